@@ -30,8 +30,8 @@ from sklearn.metrics import r2_score
 from tables import SHARED, generated
 
 import bocage
-from bocage.cluster.growing import Orchard
-from bocage.engine.threads import watching
+from bocage.cluster.tree.levelwise import LevelwiseGrower
+from bocage.engine.runtime.threads import watching
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from clusters import assert_same_model, partitioned, start_cluster
@@ -137,16 +137,16 @@ def _bytes_between_workers(client: Client) -> int:
 
 def levels(n_rows: int | None) -> bool:
     """A default fit grows six trees at once: its own and one for each fold."""
-    ask, passes = Orchard._ask, []
+    ask, passes = LevelwiseGrower._ask, []
     with cluster() as client:
 
-        def measured(orchard: Orchard, batches: list) -> list:
+        def measured(levelwise: LevelwiseGrower, batches: list) -> list:
             sent, start = _bytes_between_workers(client), time.perf_counter()
-            answers = ask(orchard, batches)
+            answers = ask(levelwise, batches)
             passes.append((time.perf_counter() - start, _bytes_between_workers(client) - sent))
             return answers
 
-        Orchard._ask = measured
+        LevelwiseGrower._ask = measured
         model, largest = bocage.TreeRegressor(max_depth=8, ccp_alpha="cv"), n_rows or 4_000_000
         clone(model).set_params(max_depth=1).fit(generate(2 * _PARTITION_ROWS), "y")
         for count in (largest // 4, largest):
@@ -158,7 +158,7 @@ def levels(n_rows: int | None) -> bool:
             )
             for level, (seconds, sent) in enumerate(passes[1:]):
                 print(f"| {level} | {seconds:.2f} | {sent / 1e6:.1f} |", flush=True)
-        Orchard._ask = ask
+        LevelwiseGrower._ask = ask
     return True
 
 

@@ -9,7 +9,7 @@ import tables
 from harness import THREADS, measure
 
 import bocage
-from bocage.views.report.page import MOST_BYTES
+from bocage.apps.report.page import MOST_BYTES
 
 _MOST_SECONDS = {"titanic": 4, "season": 20}
 

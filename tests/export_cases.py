@@ -11,7 +11,7 @@ import polars as pl
 from bocage import TreeClassifier, TreeRegressor
 from bocage.data.schema import Column, Kind, Schema, Target
 from bocage.engine.nodes import LEAF, Tree, left_children
-from bocage.engine.threads import Crew
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 
@@ -171,11 +171,11 @@ def _near(column, threshold):
 @cache
 def case(name):
     """A model, and rows that reach each of its splits with every value that could go the wrong way."""
-    model, rows, crew = _BUILDERS[name](), table().to_dicts(), Crew()
+    model, rows, threads = _BUILDERS[name](), table().to_dicts(), ThreadBudget()
     probes = rows[:50]
     for tree in model.trees:
         alone = Model(model.schema, model.target, (tree,))
-        visitor = dict(zip(alone.leaves(alone.encode(table(), crew), crew).tolist(), rows, strict=True))
+        visitor = dict(zip(alone.leaves(alone.encode(table(), threads), threads).tolist(), rows, strict=True))
         for node in tree.splits[::-1].tolist():
             visitor[node] = row = visitor[tree.left[node]]
             column = model.schema.columns[tree.column[node]]
@@ -185,10 +185,10 @@ def case(name):
 
 def expected(model, rows):
     """What Bocage itself answers: the `prediction`, `values` and, for one tree, `leaf` of each row."""
-    crew = Crew()
-    matrix = model.encode(rows, crew)
-    truth = {"prediction": model.answers(matrix, crew).tolist(), "values": model.values(matrix, crew)}
-    return truth | ({} if model.ensemble else {"leaf": model.leaves(matrix, crew).tolist()})
+    threads = ThreadBudget()
+    matrix = model.encode(rows, threads)
+    truth = {"prediction": model.answers(matrix, threads).tolist(), "values": model.values(matrix, threads)}
+    return truth | ({} if model.ensemble else {"leaf": model.leaves(matrix, threads).tolist()})
 
 
 def assert_same(found, truth):

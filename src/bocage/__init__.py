@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bocage.apps.report.page import report as report
     from bocage.data.example import example as example
     from bocage.data.files.reading import read_table as read_table
     from bocage.errors import BocageError as BocageError
@@ -18,20 +19,19 @@ if TYPE_CHECKING:
     from bocage.estimators.trees import TreeClassifier as TreeClassifier
     from bocage.estimators.trees import TreeRegressor as TreeRegressor
     from bocage.interop.export import export as export
-    from bocage.study.alternatives import alternatives as alternatives
-    from bocage.study.comparison import compare as compare
-    from bocage.study.dependence import partial_dependence as partial_dependence
-    from bocage.study.depths import depth_curve as depth_curve
-    from bocage.study.description import describe as describe
-    from bocage.study.evaluation import evaluate as evaluate
-    from bocage.study.explanation import explain as explain
-    from bocage.study.importance import importance as importance
-    from bocage.study.regions import regions as regions
-    from bocage.study.rules import rules as rules
-    from bocage.study.shap import shap_values as shap_values
-    from bocage.study.splits import splits as splits
-    from bocage.study.stability import stability as stability
-    from bocage.views.report.page import report as report
+    from bocage.study.compare.comparison import compare as compare
+    from bocage.study.describe.description import describe as describe
+    from bocage.study.describe.rules import rules as rules
+    from bocage.study.evaluate.depths import depth_curve as depth_curve
+    from bocage.study.evaluate.evaluation import evaluate as evaluate
+    from bocage.study.evaluate.importance import importance as importance
+    from bocage.study.explain.dependence import partial_dependence as partial_dependence
+    from bocage.study.explain.explanation import explain as explain
+    from bocage.study.explain.shap import shap_values as shap_values
+    from bocage.study.regions.regions import regions as regions
+    from bocage.study.splits.splits import splits as splits
+    from bocage.study.stability.alternatives import alternatives as alternatives
+    from bocage.study.stability.stability import stability as stability
 
 __version__ = "0.1.0"
 
@@ -41,30 +41,30 @@ _HOMES = {
     "ModelFileError": "errors",
     "TreeClassifier": "estimators.trees",
     "TreeRegressor": "estimators.trees",
-    "describe": "study.description",
+    "describe": "study.describe.description",
     "load": "estimators.loading",
     "read_table": "data.files.reading",
-    "rules": "study.rules",
-    "explain": "study.explanation",
-    "splits": "study.splits",
-    "depth_curve": "study.depths",
-    "evaluate": "study.evaluation",
-    "compare": "study.comparison",
-    "importance": "study.importance",
-    "stability": "study.stability",
-    "regions": "study.regions",
+    "rules": "study.describe.rules",
+    "explain": "study.explain.explanation",
+    "splits": "study.splits.splits",
+    "depth_curve": "study.evaluate.depths",
+    "evaluate": "study.evaluate.evaluation",
+    "compare": "study.compare.comparison",
+    "importance": "study.evaluate.importance",
+    "stability": "study.stability.stability",
+    "regions": "study.regions.regions",
     "export": "interop.export",
     "convert": "estimators.converting",
-    "shap_values": "study.shap",
-    "partial_dependence": "study.dependence",
+    "shap_values": "study.explain.shap",
+    "partial_dependence": "study.explain.dependence",
     "BoostingClassifier": "estimators.boosting",
     "BoostingRegressor": "estimators.boosting",
     "example": "data.example",
     "ForestClassifier": "estimators.forests",
     "ForestRegressor": "estimators.forests",
     "distill": "estimators.distilling",
-    "alternatives": "study.alternatives",
-    "report": "views.report.page",
+    "alternatives": "study.stability.alternatives",
+    "report": "apps.report.page",
 }
 __all__ = list(_HOMES)
 

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from support import mixed_table
 
 import bocage
-from bocage.cluster import files
+from bocage.cluster.runtime import files
 
 pytestmark = pytest.mark.slow
 

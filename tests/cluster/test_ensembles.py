@@ -4,7 +4,7 @@ import pytest
 from clusters import COLUMNS, assert_learns_as_one_machine, partitioned, table
 
 from bocage import BocageError, BoostingClassifier, BoostingRegressor, ForestClassifier, ForestRegressor
-from bocage.cluster import forests
+from bocage.cluster.tree import forests
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
 

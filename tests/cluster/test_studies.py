@@ -6,7 +6,7 @@ from clusters import COLUMNS, partitioned, table
 
 import bocage
 from bocage import BocageError, BoostingClassifier, ForestRegressor, TreeClassifier, TreeRegressor
-from bocage.cluster import condensing
+from bocage.cluster.table import condensing
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
 

@@ -9,7 +9,9 @@ from support import FEATURES
 
 import bocage
 from bocage import BocageError, TreeClassifier, TreeRegressor
-from bocage.cluster import dealing, growing, workers
+from bocage.cluster.runtime import workers
+from bocage.cluster.table import fold_plan
+from bocage.cluster.tree import levelwise
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
 
@@ -59,7 +61,7 @@ def test_copies_of_a_row_share_a_fold_across_partitions():
 
 @pytest.mark.parametrize("copies", [1, 2])
 def test_a_table_too_long_for_a_census_gets_the_same_folds(copies):
-    random, n_rows = np.random.default_rng(0), dealing.SAMPLED_ROWS + 3_000
+    random, n_rows = np.random.default_rng(0), fold_plan.SAMPLED_ROWS + 3_000
     frame = pd.DataFrame(random.integers(0, 3_000, (n_rows, 3)), columns=list("abc")).drop_duplicates()
     frame["y"] = (frame["a"] + random.integers(0, 3_000, len(frame))) // 2_000
     model = TreeClassifier(max_depth=3, ccp_alpha="cv")
@@ -77,7 +79,7 @@ def test_a_level_too_large_for_one_task_is_examined_in_several(monkeypatch):
 
 
 def test_a_tree_without_limits_stops_at_the_stated_bound_and_says_so(monkeypatch):
-    monkeypatch.setattr(growing, "MOST_LEAVES", 20)
+    monkeypatch.setattr(levelwise, "MOST_LEAVES", 20)
     frame = table()[[*COLUMNS, "amount"]]
     found = TreeRegressor(ccp_alpha=0.0).fit(partitioned(frame, 4), "amount")
     expected = TreeRegressor(max_leaf_nodes=20).fit(frame, "amount")

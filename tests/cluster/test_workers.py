@@ -9,10 +9,10 @@ from distributed import Client
 from sklearn.base import clone
 
 from bocage import BocageError, BoostingRegressor, TreeRegressor
-from bocage.cluster import boosting
-from bocage.cluster.relay import Relay
-from bocage.cluster.workers import Job, Workers, add_numbers
-from bocage.engine.threads import watching
+from bocage.cluster.boosting import fit
+from bocage.cluster.runtime.relay import Relay
+from bocage.cluster.runtime.workers import Job, Workers, add_numbers
+from bocage.engine.runtime.threads import watching
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +32,7 @@ def fullest(held):
 
 @pytest.fixture
 def round_by_round(monkeypatch):
-    monkeypatch.setattr(boosting, "_SECONDS_A_TASK", 0)
+    monkeypatch.setattr(fit, "_SECONDS_A_TASK", 0)
 
 
 BOOSTER = BoostingRegressor(max_iter=5, max_depth=2, early_stopping=False)

@@ -101,7 +101,7 @@ def test_ctrl_c_stops_a_fit_and_its_threads():
     predictions()
     code = """
 import signal, numpy, bocage
-from bocage.engine.threads import watching
+from bocage.engine.runtime.threads import watching
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 X = numpy.random.default_rng(0).normal(size=(300_000, 20))
 bocage.TreeRegressor().fit(X[:50], X[:50, 0])  # Python drops an interrupt that lands in a callback from LLVM.
@@ -121,7 +121,11 @@ with watching(watch):
 
 @pytest.mark.slow
 def test_the_kernels_pass_their_tests_uncompiled_where_every_index_is_checked():
-    tests = ["tests/engine/test_growth.py", "tests/engine/test_walk.py", "tests/engine/test_screening.py"]
+    tests = [
+        "tests/engine/cart/test_growth.py",
+        "tests/engine/predict/test_walk.py",
+        "tests/engine/cart/test_screening.py",
+    ]
     chosen = (
         "(first_best and (1- or 6-)) or large_nodes or their_due or one_question or (as_much and 1-narrow)"
     )

@@ -3,7 +3,7 @@ import pytest
 
 from bocage import BocageError, TreeClassifier, TreeRegressor
 from bocage.data.dataset import learn_dataset
-from bocage.engine.threads import Crew
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.folds import hold_out_rows, make_folds
 
 RANDOM = np.random.default_rng(0)
@@ -11,7 +11,7 @@ X = RANDOM.normal(size=(200, 2))
 
 
 def dataset(y, X=X, classify=False, **roles):
-    return learn_dataset(X[: len(y)], y, classify=classify, crew=Crew(), **roles)
+    return learn_dataset(X[: len(y)], y, classify=classify, threads=ThreadBudget(), **roles)
 
 
 def all_splits(data):

@@ -8,7 +8,7 @@ from support import FEATURES, mixed_table
 
 import bocage
 from bocage import BocageError, ForestClassifier, ForestRegressor, TreeRegressor
-from bocage.engine.draws import bootstrap_counts
+from bocage.engine.runtime.draws import bootstrap_counts
 
 TABLE, OTHERS = mixed_table(), mixed_table(seed=1)
 X, Y = TABLE.select(FEATURES), TABLE["amount"].to_numpy()

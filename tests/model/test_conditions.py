@@ -4,7 +4,7 @@ import pytest
 from support import FEATURES, mixed_table
 
 from bocage import TreeRegressor
-from bocage.engine.threads import Crew
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.conditions import path_to, walk_tree
 
 
@@ -16,8 +16,8 @@ def test_a_leafs_merged_rule_holds_for_exactly_the_rows_that_reach_it(seed):
 
     model = TreeRegressor(ccp_alpha=0).fit(table(8, seed), "amount").model_
     other = table(11, seed + 9).with_columns(pl.col("age").replace(range(30, 40), None))
-    matrix = model.encode(other, Crew())
-    reached = model.leaves(matrix, Crew())
+    matrix = model.encode(other, ThreadBudget())
+    reached = model.leaves(matrix, ThreadBudget())
     for step in walk_tree(model.tree, model.schema):
         assert len({condition.position for condition in step.rule}) == len(step.rule)
         if step.is_leaf:

@@ -13,9 +13,9 @@ from sklearn.svm import LinearSVC
 from support import FEATURES, mixed_table
 
 from bocage import BocageError, TreeClassifier, TreeRegressor, compare, evaluate, example
-from bocage.study.comparison import compare_rows
-from bocage.study.result import Style
-from bocage.study.rows import bind
+from bocage.study.base.result import Style
+from bocage.study.base.rows import bind
+from bocage.study.compare.comparison import compare_rows
 
 TRAIN, TEST = mixed_table(300), mixed_table(200, seed=1)
 

@@ -10,8 +10,8 @@ from support import FEATURES, mixed_table
 import bocage
 from bocage import BocageError, TreeClassifier, TreeRegressor, evaluate
 from bocage.data.dataset import learn_dataset
-from bocage.engine.threads import Crew
-from bocage.study.metrics import Scorer
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.study.evaluate.metrics import Scorer
 
 TRAIN, TEST = mixed_table(400), mixed_table(300, seed=1)
 
@@ -80,7 +80,7 @@ def test_counts_are_judged_per_unit_of_exposure():
 @pytest.mark.parametrize("grouped", [False, True])
 def test_intervals_cover_the_truth_nineteen_times_in_twenty(grouped):
     random, covered = np.random.default_rng(0), []
-    data = learn_dataset(np.zeros((600, 1)), np.zeros(600), classify=False, crew=Crew())
+    data = learn_dataset(np.zeros((600, 1)), np.zeros(600), classify=False, threads=ThreadBudget())
     units = np.arange(600) // (3 if grouped else 1)
     for _ in range(400):
         signal, error, side = random.normal(size=(3, 600))[:, units]
@@ -151,7 +151,7 @@ def test_a_tree_without_questions_ranks_nothing_in_cross_validation():
 def test_groups_hold_the_rows_that_their_conditions_describe(column):
     model = fitted(TreeRegressor(max_depth=3), "amount")
     by = evaluate(model, TEST, by=column).by
-    data = learn_dataset(TEST[[column]], TEST["amount"], classify=False, crew=Crew())
+    data = learn_dataset(TEST[[column]], TEST["amount"], classify=False, threads=ThreadBudget())
     for group in by.groups:
         inside = group.condition.passes(data.matrix.columns[0])
         expected = (inside.sum(), data.y[inside].mean(), model.predict(TEST)[inside].mean())

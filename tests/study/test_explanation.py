@@ -10,7 +10,7 @@ from support import FEATURES, mixed_table
 import bocage
 from bocage import BoostingClassifier, ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
 from bocage.model.conditions import walk_tree
-from bocage.study.rows import bind
+from bocage.study.base.rows import bind
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ from sklearn.preprocessing import OneHotEncoder
 from support import FEATURES, mixed_table
 
 import bocage
-from bocage.study.maps.surfaces import find_surface
-from bocage.study.regions import MOST_POINTS
+from bocage.study.regions.regions import MOST_POINTS
+from bocage.study.regions.surfaces import find_surface
 
 
 def drawn(result):

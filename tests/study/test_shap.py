@@ -15,7 +15,7 @@ from bocage.estimators.loading import estimator_for
 from bocage.model.conditions import branches
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
-from bocage.study.features import bind_features
+from bocage.study.base.features import bind_features
 
 
 def expected_answer(model, row, known, node=0):

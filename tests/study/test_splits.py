@@ -9,8 +9,8 @@ from support import FEATURES, mixed_table
 import bocage
 from bocage import BocageError, TreeClassifier, TreeRegressor
 from bocage.model.conditions import branches
-from bocage.study.rows import bind
-from bocage.study.splits import NodeSurveyor
+from bocage.study.base.rows import bind
+from bocage.study.splits.splits import CandidateScorer
 
 CASES = [
     (TreeClassifier, "bought", "gini"),
@@ -51,9 +51,9 @@ def loss(criterion, y, w):
 def test_the_best_candidate_is_the_question_that_the_tree_asks(estimator, target, criterion, weighted):
     table, weight = table_for(target, 400, weighted)
     model = estimator(criterion=criterion, max_depth=5, min_samples_leaf=0.01).fit(table, target, weight)
-    surveyor, tree = NodeSurveyor(bind(model, table)), model.model_.tree
+    measurer, tree = CandidateScorer(bind(model, table)), model.model_.tree
     for node in tree.splits.tolist():
-        found = surveyor.at(node)
+        found = measurer.at(node)
         best, children = found.candidates[0], [tree.left[node], tree.left[node] + 1]
         for mine, own in zip(best.conditions, branches(tree, model.model_.schema, node), strict=True):
             assert mine == own or (own.seen is None and mine.levels == own.levels)
@@ -100,9 +100,9 @@ def test_a_saved_model_is_surveyed_under_its_own_constraints(target, settings, t
     estimator = TreeRegressor if target == "amount" else TreeClassifier
     estimator(max_depth=5, **settings).fit(table, target).save(tmp_path / "m")
     model = bocage.load(tmp_path / "m")
-    surveyor = NodeSurveyor(bind(model, table))
+    measurer = CandidateScorer(bind(model, table))
     for node in model.model_.tree.splits.tolist():
-        found = surveyor.at(node)
+        found = measurer.at(node)
         assert (found.source, found.chosen.sides) == ("training", found.candidates[0].sides)
 
 
@@ -195,7 +195,7 @@ def test_mistakes_are_named(options, message):
 def test_a_short_survey_is_the_top_of_the_full_one_and_the_trees_own_column():
     X = np.random.default_rng(0).normal(size=(200, 30))
     model = bocage.TreeRegressor(max_depth=1).fit(X, X[:, 29])
-    surveyor = NodeSurveyor(bind(model, X, X[:, :3].sum(axis=1)))
-    full, short = surveyor.at(0), surveyor.at(0, most_columns=3)
+    measurer = CandidateScorer(bind(model, X, X[:, :3].sum(axis=1)))
+    full, short = measurer.at(0), measurer.at(0, most_columns=3)
     assert short.candidates[:3] == full.candidates[:3] and short.chosen == full.chosen
     assert [one.column for one in short.candidates[3:]] == ["x29"]

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from support import FEATURES, mixed_table, real_table
 
 import bocage
-from bocage.views.layout import Layout
-from bocage.views.palette import DIVERGING, Diverging
-from bocage.views.shapes import Box, Text, text_width, wrapped
-from bocage.views.svg import tree_svg
+from bocage.views.drawing.layout import Layout
+from bocage.views.drawing.palette import DIVERGING, Diverging
+from bocage.views.drawing.shapes import Box, Text, text_width, wrapped
+from bocage.views.drawing.svg import tree_svg
 
 
 def extent(mark):
@@ -121,7 +121,7 @@ def test_a_lone_leaf_and_a_long_chain_are_drawn():
 
 
 def test_svg_needs_no_matplotlib():
-    code = "import sys, bocage.views.svg; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, bocage.views.drawing.svg; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -2,9 +2,9 @@ import pytest
 
 from bocage.data.schema import Column, Kind
 from bocage.model.conditions import Condition
-from bocage.study.result import Style
-from bocage.views.phrases import phrase, rule_phrase
-from bocage.views.wording import Wording
+from bocage.study.base.result import Style
+from bocage.views.language.phrases import phrase, rule_phrase
+from bocage.views.language.wording import Wording
 
 NUMBER, WHOLE = Column("x"), Column("n", whole=True)
 TOWN = Column("town", Kind.CATEGORY, tuple("abcdefgh"))

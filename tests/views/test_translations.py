@@ -28,7 +28,7 @@ def said():
 
 
 def catalogued():
-    for path in sorted(PACKAGE.glob("views/locale/fr/*.po")):
+    for path in sorted(PACKAGE.glob("views/language/locale/fr/*.po")):
         with path.open("rb") as stream:
             yield from ((as_tuple(entry.id), as_tuple(entry.string)) for entry in read_po(stream) if entry.id)
 

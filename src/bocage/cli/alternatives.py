@@ -42,9 +42,9 @@ def alternatives(
 
     from bocage.cli.inputs import read_labelled
     from bocage.data.files.writing import refuse_overwrite, write_batches
-    from bocage.engine.threads import Crew
+    from bocage.engine.runtime.threads import ThreadBudget
     from bocage.model.file import load_model, save_model
-    from bocage.study.alternatives import alternatives as find_alternatives
+    from bocage.study.stability.alternatives import alternatives as find_alternatives
 
     paths = [save / f"tree-{number + 1}.bocage" for number in range(count + 1)] if save else []
     refuse_overwrite([disputed, *paths], [model, file])
@@ -55,11 +55,11 @@ def alternatives(
         found = find_alternatives(fitted, table, count=count, tolerance=tolerance, max_rows=max_rows, **style)
         if disputed:
             rows = table[found.dispute.rows]
-            crew = Crew()
+            threads = ThreadBudget()
             answers = [
                 pl.Series(
                     f"{fitted.target.name}_tree_{number}",
-                    tree.answers(tree.encode(rows, crew), crew).tolist(),
+                    tree.answers(tree.encode(rows, threads), threads).tolist(),
                 )
                 for number, tree in enumerate(found.models, 1)
             ]

@@ -41,7 +41,7 @@ class Columns:
     group: Column = None
     time: Column = None
 
-    def request(self, target: str, by: str | None = None) -> "Request":
+    def request(self, target: str, by: str | None = None) -> "ColumnRequest":
         if self.features and self.ignore:
             raise BocageError("Give --features or --ignore, not both.")
         roles = {
@@ -50,7 +50,7 @@ class Columns:
             "groups": self.group,
             "time": self.time,
         }
-        return Request(
+        return ColumnRequest(
             target=target,
             features=split_names(self.features),
             ignored=split_names(self.ignore),
@@ -62,7 +62,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Request:
+class ColumnRequest:
     target: str
     features: list[str]
     ignored: list[str]

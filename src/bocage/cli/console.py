@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bocage.study.result import Result
+    from bocage.study.base.result import Result
 
 #: Work that ends sooner than this many seconds gets no bar.
 _PATIENCE = 1.0
@@ -27,7 +27,7 @@ def emit(result: "Result", as_json: bool, **extra: Any) -> None:
     print(json.dumps(result.to_dict() | extra, ensure_ascii=False, indent=1) if as_json else result)
 
 
-class _Bar:
+class _ProgressBar:
     """One bar, which each stage of the work takes over."""
 
     def __init__(self, cleanup: ExitStack) -> None:
@@ -62,13 +62,13 @@ class _Bar:
 @contextmanager
 def working() -> Iterator[None]:
     """Explain the wait: the first compile, and on a terminal, long work."""
-    from bocage.engine.jit import on_first_compile
-    from bocage.engine.threads import watching
+    from bocage.engine.runtime.jit import on_first_compile
+    from bocage.engine.runtime.threads import watching
 
     with ExitStack() as stack:
         stack.enter_context(
             on_first_compile(lambda: notice("Compiling for this machine; later runs skip this."))
         )
         if sys.stderr.isatty():
-            stack.enter_context(watching(_Bar(stack).watch))
+            stack.enter_context(watching(_ProgressBar(stack).watch))
         yield

@@ -9,16 +9,16 @@ from bocage.cli.console import notice
 from bocage.cli.options import split_names
 from bocage.cli.output_options import Outputs
 from bocage.cli.rule_files import check_dialect, write_rules
-from bocage.data.files.names import find_column
 from bocage.data.files.writing import refuse_overwrite, writer_for
+from bocage.data.names import find_column
 from bocage.errors import BocageError
 from bocage.model.file import save_model
 from bocage.model.model import Family, Model
-from bocage.study.description import Description, describe
-from bocage.study.rows import bind
-from bocage.study.rules import rules
-from bocage.study.scores import score_rows
-from bocage.study.summary import Summary
+from bocage.study.base.rows import bind
+from bocage.study.base.scores import score_rows
+from bocage.study.describe.description import Description, describe
+from bocage.study.describe.rules import rules
+from bocage.study.describe.summary import Summary
 
 
 def check_outputs(outputs: Outputs, family: Family, inputs: list[str | None]) -> None:
@@ -60,7 +60,7 @@ def deliver(
     if outputs.rules:
         write_rules(rules(model, held_out, **style), model, outputs.rules, outputs.sql)
     if outputs.report and rows is not None:
-        from bocage.views.report.page import report
+        from bocage.apps.report.page import report
 
         by = outputs.by and find_column(outputs.by, rows.columns)
         axes = [find_column(name, model.schema.names) for name in split_names(outputs.axes)]

@@ -44,7 +44,7 @@ class Display:
 
 
 def _by_column(option: str, entries: Sequence[str], known: list[str]) -> dict[str, str]:
-    from bocage.data.files.names import find_column
+    from bocage.data.names import find_column
 
     if wrong := [entry for entry in entries if "=" not in entry]:
         raise BocageError(f"{option} takes COLUMN=TEXT, not {wrong[0]!r}.")

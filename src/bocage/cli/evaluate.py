@@ -27,7 +27,7 @@ def evaluate(
         The class of interest. By default the second of two, or the commonest of many.
     """
     from bocage.model.file import load_model
-    from bocage.study import evaluation
+    from bocage.study.evaluate import evaluation
 
     with working():
         fitted = load_model(model)

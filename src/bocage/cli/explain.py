@@ -34,7 +34,7 @@ def explain(
     """
     from bocage.cli.inputs import read_row
     from bocage.model.file import load_model
-    from bocage.study.explanation import explain as explain_rows
+    from bocage.study.explain.explanation import explain as explain_rows
 
     with working():
         fitted = load_model(model)

@@ -48,17 +48,17 @@ def explore(
     from contextlib import suppress
     from threading import Thread
 
+    from bocage.apps.explorer.server import Explorer
+    from bocage.apps.explorer.session import Session
+    from bocage.apps.explorer.sources import TableSource
     from bocage.cli.training import prepare
-    from bocage.engine.threads import Crew
-    from bocage.views.explorer.server import Explorer
-    from bocage.views.explorer.session import Session
-    from bocage.views.explorer.sources import Table
+    from bocage.engine.runtime.threads import ThreadBudget
 
     with working():
         table = None
         if file is not None and target is not None:
-            found = prepare(file, reading, columns.request(target), holdout, 0, Crew.of(-1))
-            table = Table(Path(file).name, found.data, found.frame, found.held_out, found.record)
+            found = prepare(file, reading, columns.request(target), holdout, 0, ThreadBudget.of(-1))
+            table = TableSource(Path(file).name, found.data, found.frame, found.held_out, found.record)
         session = Session(table, lang)
         session.warm_up()
     explorer = Explorer(session, port)

@@ -51,7 +51,7 @@ def fit(
     from bocage.cli.delivery import check_outputs, deliver
     from bocage.cli.inputs import read_with_groups
     from bocage.cli.training import prepare
-    from bocage.engine.threads import Crew
+    from bocage.engine.runtime.threads import ThreadBudget
     from bocage.learn.fitting import fit_model
 
     check_outputs(outputs, settings.model, inputs=[file, test])
@@ -68,7 +68,7 @@ def fit(
                 description = replace(description, scores=(*description.scores, score))
         else:
             training = prepare(
-                file, reading, request, holdout, settings.seed, Crew.of(settings.threads or -1)
+                file, reading, request, holdout, settings.seed, ThreadBudget.of(settings.threads or -1)
             )
             if settings.objective and training.data.target.classes is None:
                 raise BocageError("--objective is for classes, and this target is a number. Leave it out.")

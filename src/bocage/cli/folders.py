@@ -13,32 +13,32 @@ import dask
 import polars as pl
 
 from bocage.cli.cluster_options import Cluster
-from bocage.cli.column_options import Request
+from bocage.cli.column_options import ColumnRequest
 from bocage.cli.console import notice
 from bocage.cli.inputs import tell_blank_targets
 from bocage.cli.options import AS_FOUND
 from bocage.cli.predictions import optional_columns, reasons_in, with_predictions
 from bocage.cli.training import choose_columns, choose_task, flag_suspects
-from bocage.cluster.dealing import Deck
-from bocage.cluster.files import as_polars, connected, in_order, list_files, read_files
 from bocage.cluster.fitting import fit_partitions
-from bocage.cluster.outline import Outline
-from bocage.cluster.partitions import Partitions
-from bocage.cluster.shards import as_nothing
+from bocage.cluster.runtime.files import as_polars, connected, in_order, list_files, read_files
+from bocage.cluster.runtime.workers import Workers, current_workers, shared
 from bocage.cluster.studies import score_held_out
-from bocage.cluster.workers import Workers, current_workers, shared
+from bocage.cluster.table.fold_plan import ShardedTable
+from bocage.cluster.table.partitions import Partitions
+from bocage.cluster.table.shards import as_nothing
+from bocage.cluster.table.summary import TableSummary
 from bocage.data.files.batches import Batch
-from bocage.data.files.casting import Caster
-from bocage.data.files.names import find_column, listed, match_column
+from bocage.data.files.parsing.casting import Caster
 from bocage.data.files.writing import refuse_overwrite, write_batches
 from bocage.data.limits import MAX_CLASSES
+from bocage.data.names import find_column, listed, match_column
 from bocage.data.outcomes import NoRowsError
-from bocage.engine.partitions.sketch import MOST_VALUES
-from bocage.engine.threads import Crew
+from bocage.engine.cart.partitions.sketch import MOST_VALUES
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.model import Family, Model
-from bocage.study.result import Style
-from bocage.study.scores import Score
+from bocage.study.base.result import Style
+from bocage.study.base.scores import Score
 
 #: Identifiers are told from the first rows, and leaks from rows drawn across the table.
 _FIRST_ROWS, _DRAWN_ROWS = 200_000, 50_000
@@ -100,7 +100,7 @@ def _first_rows(workers: Workers, table: Any) -> pl.DataFrame:
 def fit_folder(
     workers: Workers,
     pattern: str,
-    request: Request,
+    request: ColumnRequest,
     family: Family,
     parameters: dict[str, Any],
     test: str | None,
@@ -129,16 +129,18 @@ def fit_folder(
         tell_blank_targets(glance.n_blank, target)
     classify = choose_task(glance.targets, request)
     try:
-        leaks = flag_suspects(chosen.encode(glance.drawn, classify, Crew()), request)
+        leaks = flag_suspects(chosen.encode(glance.drawn, classify, ThreadBudget()), request)
     except NoRowsError:
         leaks = []
         notice("Too few rows have a weight to look for leaks.")
 
     rows = Partitions.of(labelled(table, target), y=target, **roles)
     if holdout:
-        deck = Deck(workers, rows, Outline.of(workers, rows, classify, categorical), as_nothing)
-        rows = deck.mark(deck.hold_out(holdout, parameters["random_state"])).select(fold=0)
-        del deck
+        sharded = ShardedTable(
+            workers, rows, TableSummary.of(workers, rows, classify, categorical), as_nothing
+        )
+        rows = sharded.mark(sharded.hold_out(holdout, parameters["random_state"])).select(fold=0)
+        del sharded
     parameters = {**parameters, "categorical_features": categorical or None}
     model = _as_written(fit_partitions(family, rows, parameters, classify=classify, validate=True))
     model = replace(model, record={**model.record, **chosen.record(first, leaks, {})})
@@ -183,7 +185,9 @@ def _predict(partition: Any, terms: tuple[Model, Style | None, bool]) -> pl.Data
         for column in (*optional, *model.schema.columns)
     }
     reasons = reasons_in(model, style) if style else None
-    return next(with_predictions(model, [Batch(source, pl.DataFrame(typed), [])], reasons, leaf, Crew()))
+    return next(
+        with_predictions(model, [Batch(source, pl.DataFrame(typed), [])], reasons, leaf, ThreadBudget())
+    )
 
 
 def _write(frame: pl.DataFrame, path: Path) -> int:

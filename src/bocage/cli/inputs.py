@@ -6,10 +6,10 @@ import polars as pl
 
 from bocage.cli.console import counted, notice
 from bocage.data.files.batches import Batch, read_batches
-from bocage.data.files.cells import Context
-from bocage.data.files.inference import infer, infer_text
-from bocage.data.files.names import listed, match_column
 from bocage.data.files.options import ReadOptions
+from bocage.data.files.parsing.cells import Context
+from bocage.data.files.parsing.inference import infer, infer_text
+from bocage.data.names import listed, match_column
 from bocage.data.schema import Column, Kind, Label
 from bocage.errors import BocageError
 from bocage.model.model import Model

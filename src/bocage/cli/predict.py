@@ -34,7 +34,7 @@ def predict(
     from bocage.cli.predictions import predicted_batches, reasons_in
     from bocage.data.files.writing import refuse_overwrite, write_batches
     from bocage.model.file import load_model
-    from bocage.study.result import Style
+    from bocage.study.base.result import Style
 
     refuse_overwrite([output], [model, file])
     with working():

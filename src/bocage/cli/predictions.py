@@ -6,21 +6,21 @@ import polars as pl
 
 from bocage.cli.inputs import features_of, other_column, read_by_schema
 from bocage.data.files.batches import Batch
-from bocage.data.files.names import fold
 from bocage.data.files.options import ReadOptions
+from bocage.data.names import fold
 from bocage.data.schema import Column
-from bocage.engine.threads import Crew
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.model import Model
-from bocage.study.result import Style
+from bocage.study.base.result import Style
 
 #: From a batch's features to its column of reasons.
 Reasons = Callable[[pl.DataFrame], pl.Series]
 
 
 def reasons_in(model: Model, style: Style) -> Reasons:
-    from bocage.study.explanation import Explainer
-    from bocage.views.reasons import ReasonWriter
+    from bocage.study.explain.explanation import Explainer
+    from bocage.views.language.reasons import ReasonWriter
 
     explainer = Explainer(model, (), None, style)
     writer = ReasonWriter(style)
@@ -35,7 +35,7 @@ def predicted_batches(
     leaf: bool,
 ) -> Iterator[pl.DataFrame]:
     batches = read_by_schema(path, model.schema.columns, options, optional_columns(model))
-    return with_predictions(model, batches, reasons, leaf, Crew.of(-1))
+    return with_predictions(model, batches, reasons, leaf, ThreadBudget.of(-1))
 
 
 def optional_columns(model: Model) -> list[Column]:
@@ -48,13 +48,13 @@ def with_predictions(
     batches: Iterable[Batch],
     reasons: Reasons | None,
     leaf: bool,
-    crew: Crew,
+    threads: ThreadBudget,
 ) -> Iterator[pl.DataFrame]:
     exposure = model.roles.get("exposure")
     for batch in batches:
         features = features_of(model, batch)
-        matrix = model.encode(features, crew)
-        values = model.values(matrix, crew)
+        matrix = model.encode(features, threads)
+        values = model.values(matrix, threads)
         if (classes := model.target.classes) is None:
             added = {"prediction": pl.Series(values[:, 0])}
         else:
@@ -67,7 +67,7 @@ def with_predictions(
                 )
             added["expected"] = batch.frame[exposure] * added["prediction"]
         if leaf:
-            added["leaf"] = pl.Series(model.leaves(matrix, crew))
+            added["leaf"] = pl.Series(model.leaves(matrix, threads))
         if reasons:
             added["reason"] = reasons(features)
         taken = set(map(fold, batch.source.columns))

@@ -9,7 +9,7 @@ from bocage.data.files.writing import write_batches
 from bocage.errors import BocageError
 from bocage.interop.export import export
 from bocage.model.model import Model
-from bocage.study.rules import Rules
+from bocage.study.describe.rules import Rules
 
 
 def check_dialect(dialect: str | None, path: Path | None, path_option: str) -> None:

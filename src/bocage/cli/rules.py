@@ -35,7 +35,7 @@ def rules(
     from bocage.cli.rule_files import check_dialect, write_rules
     from bocage.data.files.writing import refuse_overwrite
     from bocage.model.file import load_model
-    from bocage.study.rules import rules as rank_rules
+    from bocage.study.describe.rules import rules as rank_rules
 
     check_dialect(sql, output, "--output")
     refuse_overwrite([output], [model, file])

@@ -18,7 +18,7 @@ def show(
         How many leaves to show before folding the rest.
     """
     from bocage.model.file import load_model
-    from bocage.study.description import describe
+    from bocage.study.describe.description import describe
 
     with working():
         fitted = load_model(model)

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bocage.cli.column_options import Request
+from bocage.cli.column_options import ColumnRequest
 from bocage.cli.console import counted, notice
 from bocage.cli.inputs import without_blank_targets
 from bocage.cli.options import join_names
 from bocage.data.dataset import Dataset, learn_dataset
-from bocage.data.files.names import find_column, fold, listed, match_column
 from bocage.data.files.options import ReadOptions
 from bocage.data.files.reading import Reading, read_file
 from bocage.data.frames import read_series
-from bocage.engine.threads import Crew
+from bocage.data.names import find_column, fold, listed, match_column
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.folds import hold_out_rows
 from bocage.study.identifiers import identifier_kind, likely_exposure
@@ -46,10 +46,10 @@ class Chosen:
         """The target and the roles."""
         return list(dict.fromkeys([self.target, *self.roles.values()]))
 
-    def encode(self, rows: pl.DataFrame, classify: bool, crew: Crew) -> Dataset:
+    def encode(self, rows: pl.DataFrame, classify: bool, threads: ThreadBudget) -> Dataset:
         table = pl.DataFrame([rows[name] for name in [*self.features, *self.others]])
         return learn_dataset(
-            table, self.target, classify=classify, categorical=self.categorical, crew=crew, **self.roles
+            table, self.target, classify=classify, categorical=self.categorical, threads=threads, **self.roles
         )
 
     def record(self, rows: pl.DataFrame, leaks: list[Leak], notation: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,7 +73,12 @@ class Training:
 
 
 def prepare(
-    path: str, options: ReadOptions, request: Request, holdout: float | None, seed: int, crew: Crew
+    path: str,
+    options: ReadOptions,
+    request: ColumnRequest,
+    holdout: float | None,
+    seed: int,
+    threads: ThreadBudget,
 ) -> Training:
     asked = [request.target, *request.roles.values(), *request.features, *request.categorical]
     asked += [request.by] if request.by else []
@@ -84,19 +89,19 @@ def prepare(
     chosen = choose_columns(reading.frame, request)
     frame = without_blank_targets(reading.frame, chosen.target)
     classify = choose_task(frame[chosen.target], request)
-    data = chosen.encode(frame, classify, crew)
+    data = chosen.encode(frame, classify, threads)
     held_out = None
     if holdout is not None:
         split = hold_out_rows(data, holdout, seed)
         rows = np.arange(frame.height) if data.kept is None else np.flatnonzero(data.kept)
         frame, held_out = frame[rows[split.train]], frame[rows[split.test]]
-        data = chosen.encode(frame, classify, crew)
+        data = chosen.encode(frame, classify, threads)
     data = _with_notation(data, reading)
     record = chosen.record(frame, flag_suspects(data, request), reading.notation)
     return Training(data, frame, held_out, chosen.categorical, record)
 
 
-def choose_columns(frame: pl.DataFrame, request: Request) -> Chosen:
+def choose_columns(frame: pl.DataFrame, request: ColumnRequest) -> Chosen:
     names = frame.columns
     target = find_column(request.target, names)
     roles = {role: find_column(name, names) for role, name in request.roles.items()}
@@ -110,7 +115,7 @@ def choose_columns(frame: pl.DataFrame, request: Request) -> Chosen:
 
 
 def _choose_features(
-    frame: pl.DataFrame, request: Request, others: list[str], categorical: list[str]
+    frame: pl.DataFrame, request: ColumnRequest, others: list[str], categorical: list[str]
 ) -> tuple[list[str], list[str]]:
     if request.features:
         features = list(dict.fromkeys(find_column(name, frame.columns) for name in request.features))
@@ -138,7 +143,7 @@ def _choose_features(
     return features, left_out
 
 
-def choose_task(target: pl.Series, request: Request) -> bool:
+def choose_task(target: pl.Series, request: ColumnRequest) -> bool:
     if request.task:
         return request.task == "classification"
     if "exposure" in request.roles:
@@ -163,7 +168,7 @@ def _with_notation(data: Dataset, reading: Reading) -> Dataset:
     return replace(data, schema=replace(data.schema, columns=tuple(columns)))
 
 
-def flag_suspects(data: Dataset, request: Request) -> list[Leak]:
+def flag_suspects(data: Dataset, request: ColumnRequest) -> list[Leak]:
     """Say which features look like an exposure or a leak, each with the option that would deal with it."""
     if exposure := likely_exposure(data):
         notice(

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bocage.cluster.boosting import fit_boosting
-from bocage.cluster.forests import fit_forest
-from bocage.cluster.growing import refuse_absolute_error
-from bocage.cluster.outline import Outline
-from bocage.cluster.partitions import Partitions
-from bocage.cluster.trees import fit_tree
-from bocage.cluster.workers import current_workers
+from bocage.cluster.boosting.fit import fit_boosting
+from bocage.cluster.runtime.workers import current_workers
+from bocage.cluster.table.partitions import Partitions
+from bocage.cluster.table.summary import TableSummary
+from bocage.cluster.tree.fit import fit_tree
+from bocage.cluster.tree.forests import fit_forest
+from bocage.cluster.tree.levelwise import refuse_absolute_error
 from bocage.errors import BocageError
 from bocage.model.model import Family, Model
 
@@ -31,5 +31,5 @@ def fit_partitions(
             "An optimal search needs the rows on one machine. Use search='greedy', or fit a sample."
         )
     with current_workers() as workers:
-        outline = Outline.of(workers, partitions, classify, parameters.get("categorical_features"))
+        outline = TableSummary.of(workers, partitions, classify, parameters.get("categorical_features"))
         return _LEARNERS[family](workers, partitions, outline, parameters, validate)

@@ -7,21 +7,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bocage.cluster.partitions import Part, Partitions, require_table
-from bocage.cluster.workers import current_workers, shared
+from bocage.cluster.runtime.workers import current_workers, shared
+from bocage.cluster.table.partitions import Partition, Partitions, require_table
 from bocage.data.dataset import match_inputs
-from bocage.engine.matrix import Matrix
-from bocage.engine.threads import Crew
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.levels import with_schema
 from bocage.model.model import Model
 
-Method = Callable[[Model, Matrix, Crew], NDArray]
+Method = Callable[[Model, Matrix, ThreadBudget], NDArray]
 
 
 def _apply(table: pd.DataFrame, work: tuple[Model, Method, str, Any]) -> Any:
     model, method, name, labels = work
-    found = method(model, model.encode(table, Crew()), Crew())
+    found = method(model, model.encode(table, ThreadBudget()), ThreadBudget())
     if found.ndim == 1:
         return pd.Series(found, table.index, name=name)
     return pd.DataFrame(found, table.index, labels)
@@ -36,12 +36,12 @@ def apply_lazily(model: Model, table: Any, method: Method, name: str, labels: An
     return table.map_partitions(_apply, shared(work), meta=meta)
 
 
-def _sum_errors(model: Model, part: Part) -> NDArray[np.float64]:
+def _sum_errors(model: Model, part: Partition) -> NDArray[np.float64]:
     """The rows' weight, their errors, their mean target, and their squared distances from it."""
     if (inputs := part.inputs()) is None:
         return np.zeros(4)
-    data = match_inputs(inputs, model.schema, model.target, Crew())
-    values, weight = with_schema(model, data.schema).values(data.matrix, Crew()), data.weights
+    data = match_inputs(inputs, model.schema, model.target, ThreadBudget())
+    values, weight = with_schema(model, data.schema).values(data.matrix, ThreadBudget()), data.weights
     errors = (
         np.square(values[:, 0] - data.y) if model.target.classes is None else values.argmax(axis=1) != data.y
     )

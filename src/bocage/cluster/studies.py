@@ -8,31 +8,31 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.cluster.condensing import Condensed, condense
-from bocage.cluster.dealing import Deck
 from bocage.cluster.fitting import fit_partitions
-from bocage.cluster.outline import Outline
-from bocage.cluster.partitions import Part, Partitions
-from bocage.cluster.shards import as_nothing
-from bocage.cluster.survey import Seen
-from bocage.cluster.workers import Workers, current_workers
+from bocage.cluster.runtime.workers import Workers, current_workers
+from bocage.cluster.table.condensing import Condensed, condense
+from bocage.cluster.table.fold_plan import ShardedTable
+from bocage.cluster.table.partitions import Partition, Partitions
+from bocage.cluster.table.shards import as_nothing
+from bocage.cluster.table.summary import TableSummary
+from bocage.cluster.table.survey import Seen
 from bocage.data.dataset import Dataset, match_inputs
 from bocage.data.encoding import encode_frame, widen_column
 from bocage.data.outcomes import encode_target
 from bocage.data.schema import Kind, Target
 from bocage.data.values import Values
-from bocage.engine.matrix import Matrix, hash_rows
-from bocage.engine.threads import Crew
+from bocage.engine.columns.matrix import Matrix, hash_rows
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.settings import check, is_count
 from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
-from bocage.study.breakdown import Grouping, read_by
-from bocage.study.checks import check_top
-from bocage.study.evaluation import TOP, Evaluation, evaluate_predictions, find_label
-from bocage.study.refits import Basis, Caveat, Predictions, seed_of, why_no_refit
-from bocage.study.result import Source, Style
-from bocage.study.rows import with_defaults
-from bocage.study.scores import Score
+from bocage.study.base.checks import check_top
+from bocage.study.base.refits import Basis, Caveat, Predictions, seed_of, why_no_refit
+from bocage.study.base.result import Source, Style
+from bocage.study.base.rows import with_defaults
+from bocage.study.base.scores import Score
+from bocage.study.evaluate.breakdown import Grouping, read_by
+from bocage.study.evaluate.evaluation import TOP, Evaluation, evaluate_predictions, find_label
 
 #: The groups of `by` are drawn from at most about this many values.
 _MOST_GROUPED = 1_000_000
@@ -52,20 +52,20 @@ class _Scored(NamedTuple):
     fingerprint: int
 
 
-def _score_part(brief: _Brief, part: Part) -> _Scored | None:
+def _score_part(brief: _Brief, part: Partition) -> _Scored | None:
     if (inputs := part.inputs()) is None:
         return None
-    model, crew = brief.model, Crew()
-    data = match_inputs(inputs, model.schema, brief.target, crew)
+    model, threads = brief.model, ThreadBudget()
+    data = match_inputs(inputs, model.schema, brief.target, threads)
     # A fold's model has not seen every level, and widening would renumber those that it knows.
     same = data.schema == model.schema
-    matrix = data.matrix if same else encode_frame(inputs.frame, model.schema, crew, model.used_columns)
+    matrix = data.matrix if same else encode_frame(inputs.frame, model.schema, threads, model.used_columns)
     matrix = matrix if same or inputs.kept is None else matrix.take(inputs.kept)
-    values, zeros = model.values(matrix, crew), np.zeros(data.n_rows, np.int64)
+    values, zeros = model.values(matrix, threads), np.zeros(data.n_rows, np.int64)
     if (classes := model.target.classes) is not None:
         scores, values = values, np.zeros((data.n_rows, brief.target.n_outputs))
         values[:, [(brief.target.classes or ()).index(label) for label in classes]] = scores
-    leaves = zeros if model.ensemble else model.leaves(matrix, crew)
+    leaves = zeros if model.ensemble else model.leaves(matrix, threads)
     groups = (
         brief.grouping.codes_of(read_by(part.given["by"], part.table, data)[1]) if brief.grouping else zeros
     )
@@ -76,7 +76,7 @@ def _score_part(brief: _Brief, part: Part) -> _Scored | None:
         np.array([leaves, groups, *labels], np.int64),
         np.array(measures, np.float64),
         example,
-        hash_rows(Matrix(example), crew),
+        hash_rows(Matrix(example), threads),
         np.array([np.ones(data.n_rows), weight, weight**2]),
     )
     return _Scored(condense([rows]), int(data.fingerprint, 16))
@@ -102,7 +102,7 @@ def _add_scored(found: Sequence[_Scored | None]) -> _Scored | None:
     return _Scored(condense([part.rows for part in parts]), sum(part.fingerprint for part in parts) % 2**64)
 
 
-def _see_by(_: None, part: Part) -> tuple[str, Seen] | None:
+def _see_by(_: None, part: Partition) -> tuple[str, Seen] | None:
     if (inputs := part.inputs()) is None:
         return None
     name, values = read_by(part.given["by"], part.table, inputs)  # type: ignore[arg-type]
@@ -132,7 +132,7 @@ class _Sitting:
         self.workers, self.partitions = workers, partitions.select(features=model.schema)
         columns, classifies = model.schema.columns, model.target.classes is not None
         marked = [column.name for column in columns if column.numeric_levels and column.kind == Kind.CATEGORY]
-        self.outline = outline = Outline.of(workers, self.partitions, classifies, marked or None)
+        self.outline = outline = TableSummary.of(workers, self.partitions, classifies, marked or None)
         widened = map(widen_column, columns, (seen.witnesses() for seen in outline.survey.columns.values()))
         self.model = with_schema(model, replace(model.schema, columns=tuple(widened)))
         target, weights, position = model.target, outline.survey.class_weights, 0
@@ -168,13 +168,13 @@ class _Sitting:
 
     def refit(self, n_folds: int) -> tuple[list[Condensed], Basis]:
         """Each fold's rows, as predicted by the same fit on the other rows."""
-        model, deck = self.model, Deck(self.workers, self.partitions, self.outline, as_nothing)
-        dealer = deck.folds(n_folds, seed_of(model))
-        marked, scored = deck.mark(dealer), []
+        model, sharded = self.model, ShardedTable(self.workers, self.partitions, self.outline, as_nothing)
+        fold_plan = sharded.folds(n_folds, seed_of(model))
+        marked, scored = sharded.mark(fold_plan), []
         settings = {
             name: value for name, value in model.settings.items() if not name.startswith(("oob", "keep"))
         }
-        for fold in range(dealer.n_folds):
+        for fold in range(fold_plan.n_folds):
             classifies = model.target.classes is not None
             refitted = fit_partitions(model.family, marked.select(fold=fold), settings, classify=classifies)
             brief = self.brief._replace(model=replace(refitted, sizes=None))
@@ -184,7 +184,7 @@ class _Sitting:
                 )
             )
         folds = [part.rows for part in scored if part]
-        kind = deck.kind if dealer.by_time is None else "time"
+        kind = sharded.kind if fold_plan.by_time is None else "time"
         return folds, Basis("cross-validated", sum(map(_count, folds)), len(folds), kind)
 
 

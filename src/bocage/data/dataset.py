@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from bocage.data import outcomes
 from bocage.data.encoding import ROWS_PER_THREAD, encode_column, learn_column, locate_columns, widen_column
-from bocage.data.files.names import find_column
 from bocage.data.frames import Frame, open_frame, read_series
+from bocage.data.names import find_column
 from bocage.data.partitioned import require_in_memory
 from bocage.data.schema import Column, Kind, Schema, Target
 from bocage.data.values import Values, refuse_collisions
-from bocage.engine.matrix import Matrix, hash_rows
-from bocage.engine.threads import Crew
+from bocage.engine.columns.matrix import Matrix, hash_rows
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 
 #: What a column can be besides a feature or the target, by the name of its argument.
@@ -42,7 +42,7 @@ class Dataset:
     roles: Mapping[str, str | None] = field(default_factory=dict)
     #: Which of the caller's rows these are. None when they are all there.
     kept: NDArray[np.bool_] | None = None
-    crew: Crew = field(default_factory=Crew)
+    threads: ThreadBudget = field(default_factory=ThreadBudget)
     #: Where each row stands for several that are alike, whose weights it sums: how many they are, and the
     #: sum of their squared weights over the square of that sum. Only scores read these.
     repeats: NDArray[np.int64] | None = None
@@ -64,14 +64,14 @@ class Dataset:
     @cached_property
     def row_hashes(self) -> NDArray[np.uint64]:
         """Equal for rows whose features are equal."""
-        return hash_rows(self.matrix, self.crew)
+        return hash_rows(self.matrix, self.threads)
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for the same features and target, in any order of rows and from any library."""
         counts = self.y if self.exposure is None else np.round(self.y * self.exposure, 6)
         halves = self.row_hashes.view(np.uint32).reshape(-1, 2).T
-        return f"{hash_rows(Matrix([*halves, counts]), self.crew).sum():016x}"
+        return f"{hash_rows(Matrix([*halves, counts]), self.threads).sum():016x}"
 
     def without_features(self) -> "Dataset":
         """For scoring, where taking rows need not copy the table."""
@@ -161,7 +161,9 @@ class Inputs:
     def column(self, position: int) -> Values:
         return self._keep(self.frame.values(position))
 
-    def dataset(self, schema: Schema, matrix: Matrix, target: Target, y: NDArray, crew: Crew) -> Dataset:
+    def dataset(
+        self, schema: Schema, matrix: Matrix, target: Target, y: NDArray, threads: ThreadBudget
+    ) -> Dataset:
         weight, values = self.weight, self.values
         if self.exposure is not None:
             if target.classes is not None:
@@ -171,7 +173,9 @@ class Inputs:
         groups = outcomes.read_groups(values["groups"]) if "groups" in values else None
         time = outcomes.read_time(values["time"], self.name("time")) if "time" in values else None
         roles = {role: name for role, name in self.names.items() if role != "y"}
-        return Dataset(schema, matrix, target, y, weight, self.exposure, groups, time, roles, self.kept, crew)
+        return Dataset(
+            schema, matrix, target, y, weight, self.exposure, groups, time, roles, self.kept, threads
+        )
 
 
 def _same(one: Values, other: Values) -> bool:
@@ -182,7 +186,7 @@ def _same(one: Values, other: Values) -> bool:
 
 
 def learn_dataset(
-    table: Any, y: Any, *, classify: bool, categorical: Any = None, crew: Crew, **roles: Any
+    table: Any, y: Any, *, classify: bool, categorical: Any = None, threads: ThreadBudget, **roles: Any
 ) -> Dataset:
     """Encode a training table. The target and each of `ROLES` is a column's name, or a series of its own."""
     inputs = Inputs(table, y, roles)
@@ -196,21 +200,23 @@ def learn_dataset(
         columns: Sequence[Column] = [Column(frame.name(position), kind) for position in positions]
         matrix = inputs.frame.matrix(positions, inputs.kept)
     else:
-        learned = crew.at_most(frame.n_rows // ROWS_PER_THREAD).map(
+        learned = threads.at_most(frame.n_rows // ROWS_PER_THREAD).map(
             lambda at: learn_column(frame.name(at), inputs.column(at), at in marked), positions
         )
         columns = [column for column, _ in learned]
         matrix = Matrix([cells for _, cells in learned])
     target, outcome = outcomes.learn_target(inputs.values["y"], inputs.name("y"), classify)
-    return inputs.dataset(Schema(tuple(columns), frame.names is not None), matrix, target, outcome, crew)
+    return inputs.dataset(Schema(tuple(columns), frame.names is not None), matrix, target, outcome, threads)
 
 
-def match_dataset(table: Any, y: Any, schema: Schema, target: Target, *, crew: Crew, **roles: Any) -> Dataset:
+def match_dataset(
+    table: Any, y: Any, schema: Schema, target: Target, *, threads: ThreadBudget, **roles: Any
+) -> Dataset:
     """Encode rows as a model's were. The result's schema and target also know the levels that are new."""
-    return match_inputs(Inputs(table, y, roles), schema, target, crew)
+    return match_inputs(Inputs(table, y, roles), schema, target, threads)
 
 
-def match_inputs(inputs: Inputs, schema: Schema, target: Target, crew: Crew) -> Dataset:
+def match_inputs(inputs: Inputs, schema: Schema, target: Target, threads: ThreadBudget) -> Dataset:
     positions = locate_columns(inputs.frame, schema)
     if inputs.frame.block is not None and schema.all_numbers:
         matrix = inputs.frame.matrix(positions, inputs.kept)
@@ -221,10 +227,10 @@ def match_inputs(inputs: Inputs, schema: Schema, target: Target, crew: Crew) -> 
             column = widen_column(schema.columns[index], values)
             return column, encode_column(column, values)
 
-        encoded = crew.at_most(inputs.frame.n_rows // ROWS_PER_THREAD).map(encode, range(len(positions)))
+        encoded = threads.at_most(inputs.frame.n_rows // ROWS_PER_THREAD).map(encode, range(len(positions)))
         schema = replace(schema, columns=tuple(column for column, _ in encoded))
         matrix = Matrix([cells for _, cells in encoded])
-    return inputs.dataset(schema, matrix, *outcomes.encode_target(target, inputs.values["y"]), crew)
+    return inputs.dataset(schema, matrix, *outcomes.encode_target(target, inputs.values["y"]), threads)
 
 
 def marked_positions(categorical: Any, frame: Frame) -> set[int]:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.files.names import find_column
 from bocage.data.frames import Frame
+from bocage.data.names import find_column
 from bocage.data.schema import UNSEEN, Column, Kind, Schema
 from bocage.data.values import NO_LEVEL, SECONDS_PER_DAY, Values
-from bocage.engine.matrix import Matrix
-from bocage.engine.threads import Crew
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 
 _QUANTITIES = (Kind.NUMBER, Kind.BOOLEAN)
@@ -168,7 +168,11 @@ def locate_columns(frame: Frame, schema: Schema, owner: str = "the model") -> Se
 
 
 def encode_frame(
-    frame: Frame, schema: Schema, crew: Crew, needed: Collection[int] | None = None, owner: str = "the model"
+    frame: Frame,
+    schema: Schema,
+    threads: ThreadBudget,
+    needed: Collection[int] | None = None,
+    owner: str = "the model",
 ) -> Matrix:
     """Encode the schema's columns. Those that are not `needed` must be there, but are left as zeros."""
     positions = locate_columns(frame, schema, owner)
@@ -180,5 +184,5 @@ def encode_frame(
     def encode(index: int) -> None:
         columns[index] = encode_column(schema.columns[index], frame.values(positions[index]))
 
-    crew.at_most(frame.n_rows // ROWS_PER_THREAD).map(encode, wanted)
+    threads.at_most(frame.n_rows // ROWS_PER_THREAD).map(encode, wanted)
     return Matrix(columns)

@@ -21,7 +21,7 @@ from bocage.data.values import (
     refuse_collisions,
     unreadable_cells,
 )
-from bocage.engine.matrix import Matrix
+from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
 
 _SHORT_COLUMN = 5_000

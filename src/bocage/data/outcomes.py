@@ -9,9 +9,9 @@ from bocage.data.encoding import are_numbers, as_levels, level_text, used_labels
 from bocage.data.limits import MAX_CLASSES
 from bocage.data.schema import Kind, Target
 from bocage.data.values import Values
-from bocage.engine.matrix import Matrix
-from bocage.engine.ranks import rank_columns
-from bocage.engine.threads import Crew
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.columns.ranks import rank_columns
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 
 
@@ -76,7 +76,7 @@ def _class_labels(values: Values, name: str) -> Values:
         plain = [label if isinstance(label, str | int | float) else str(label) for label in values.labels]
         return values._replace(labels=plain)
     _numbers(values, subject)
-    ranked = rank_columns(Matrix([values.cells]), Crew()).columns[0]
+    ranked = rank_columns(Matrix([values.cells]), ThreadBudget()).columns[0]
     if ranked.n_codes > 2 and not ranked.whole:
         raise BocageError(
             f"Unknown label type: the target {name!r} is continuous, not a set of classes. Use regression."

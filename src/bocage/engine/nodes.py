@@ -18,7 +18,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.jit import kernel
+from bocage.engine.runtime.jit import kernel
 
 LEAF = -1
 

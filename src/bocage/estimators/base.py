@@ -13,8 +13,8 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from bocage.data.dataset import learn_dataset
 from bocage.data.frames import open_frame
 from bocage.data.partitioned import is_partitioned, require_in_memory
-from bocage.engine.matrix import Matrix
-from bocage.engine.threads import Crew
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.fitting import fit_model
 from bocage.model.file import save_model
@@ -66,14 +66,14 @@ class Estimator(BaseEstimator):
         classify = is_classifier(self)
         if y is not None and any(map(is_partitioned, (X, y))):
             from bocage.cluster.fitting import fit_partitions
-            from bocage.cluster.partitions import Partitions
+            from bocage.cluster.table.partitions import Partitions
 
             partitions = Partitions.of(X, y=y, **roles)
             self.model_ = fit_partitions(self.family, partitions, parameters, classify=classify)
             return self
-        categorical, crew = self.categorical_features, Crew.of(self.n_jobs)
+        categorical, threads = self.categorical_features, ThreadBudget.of(self.n_jobs)
         data = learn_dataset(
-            X, _one_target(y), classify=classify, categorical=categorical, crew=crew, **roles
+            X, _one_target(y), classify=classify, categorical=categorical, threads=threads, **roles
         )
         self.model_ = fit_model(self.family, data, parameters)
         return self
@@ -92,13 +92,13 @@ class Estimator(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.model_
 
-    def _encode(self, X: Any) -> tuple[Matrix, Crew]:
+    def _encode(self, X: Any) -> tuple[Matrix, ThreadBudget]:
         require_in_memory(X)
-        crew = Crew.of(self.n_jobs)
-        return self._model.encode(X, crew, type(self).__name__), crew
+        threads = ThreadBudget.of(self.n_jobs)
+        return self._model.encode(X, threads, type(self).__name__), threads
 
     def _apply(
-        self, X: Any, method: Callable[[Model, Matrix, Crew], NDArray], name: str, labels: Any = None
+        self, X: Any, method: Callable[[Model, Matrix, ThreadBudget], NDArray], name: str, labels: Any = None
     ) -> Any:
         """An array; or for a Dask table a lazy Series of that `name`, or a DataFrame under `labels`."""
         if not is_partitioned(X):

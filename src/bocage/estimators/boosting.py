@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.matrix import Matrix
-from bocage.engine.threads import Crew
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.estimators.base import Classifier, Estimator, Regressor
 from bocage.model.model import Model
 
@@ -47,8 +47,8 @@ _PARAMETERS = """
     """
 
 
-def _decisions(model: Model, matrix: Matrix, crew: Crew) -> NDArray[np.float64]:
-    scores = model.scores(matrix, crew)
+def _decisions(model: Model, matrix: Matrix, threads: ThreadBudget) -> NDArray[np.float64]:
+    scores = model.scores(matrix, threads)
     return scores[:, 0] if scores.shape[1] == 1 else scores
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from bocage.estimators.base import Estimator
 from bocage.estimators.loading import estimator_for
-from bocage.study.distillation import MOST_LEAVES, distil_model
-from bocage.study.features import bind_features
-from bocage.study.result import Style
+from bocage.study.base.features import bind_features
+from bocage.study.base.result import Style
+from bocage.study.describe.distillation import MOST_LEAVES, distil_model
 
 
 def distill(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.walk import find_leaves
+from bocage.engine.predict.walk import find_leaves
 from bocage.errors import BocageError
 from bocage.estimators.base import Classifier, Estimator, Regressor
 from bocage.estimators.loading import estimator_for
@@ -37,8 +37,8 @@ class _Forest(Estimator):
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The leaf of each row in each tree."""
-        matrix, crew = self._encode(X)
-        return np.column_stack([find_leaves(routes, matrix, crew) for routes in self._model.routes])
+        matrix, threads = self._encode(X)
+        return np.column_stack([find_leaves(routes, matrix, threads) for routes in self._model.routes])
 
     @property
     def estimators_(self) -> list[Estimator]:

@@ -8,13 +8,13 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from bocage.estimators.base import Classifier, Estimator, Regressor
-from bocage.learn import editing
-from bocage.learn.cart import pruned
+from bocage.learn.tree import editing
+from bocage.learn.tree.cart import pruned
 from bocage.model.model import Model
-from bocage.study.distillation import Fidelity, fidelity_of
-from bocage.study.pruning import PruningTable, pruning_table
-from bocage.study.result import Style
-from bocage.study.rows import bind
+from bocage.study.base.result import Style
+from bocage.study.base.rows import bind
+from bocage.study.describe.distillation import Fidelity, fidelity_of
+from bocage.study.describe.pruning import PruningTable, pruning_table
 
 _PARAMETERS = """
     max_depth, max_leaf_nodes : int, optional

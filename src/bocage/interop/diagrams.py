@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from bocage.errors import BocageError
 from bocage.model.model import Model
-from bocage.study.description import Description, describe_tree
-from bocage.study.result import Style
-from bocage.views.answers import answers_for
-from bocage.views.palette import FAINT, INK, ink_on
-from bocage.views.phrases import phrase
-from bocage.views.svg import tree_svg
+from bocage.study.base.result import Style
+from bocage.study.describe.description import Description, describe_tree
+from bocage.views.drawing.colour_scale import answers_for
+from bocage.views.drawing.palette import FAINT, INK, ink_on
+from bocage.views.drawing.svg import tree_svg
+from bocage.views.language.phrases import phrase
 
 Texts = Mapping[str, str] | None
 

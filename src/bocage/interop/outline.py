@@ -23,14 +23,14 @@ from bocage.model.conditions import Condition, branches
 MOST_NESTED = 8
 
 
-class Case(NamedTuple):
+class Clause(NamedTuple):
     """All the `tests` hold. The last case of a list has none."""
 
     tests: tuple[str, ...]
-    then: "str | list[Case]"
+    then: "str | list[Clause]"
 
 
-class Outline:
+class NestedCases:
     """One tree, whose conditions `render` writes in some language."""
 
     def __init__(self, tree: Tree, schema: Schema, render: Callable[[Condition], str]) -> None:
@@ -43,7 +43,7 @@ class Outline:
             self._conditions.update(enumerate(branches(tree, schema, node), self._left[node]))
         self._tests: dict[int, str] = {}
 
-    def cases(self, answers: Sequence[str]) -> str | list[Case]:
+    def cases(self, answers: Sequence[str]) -> str | list[Clause]:
         """Lead to each leaf's entry in `answers`. A branch whose leaves all agree asks nothing."""
         answers, nesting = list(answers), [0] * len(answers)
         for node in reversed(self._splits):
@@ -54,18 +54,18 @@ class Outline:
             else:
                 answers[node] = answers[left]
 
-        def listed(node: int, room: int, above: tuple[str, ...]) -> list[Case]:
+        def listed(node: int, room: int, above: tuple[str, ...]) -> list[Clause]:
             cases = []
             while nesting[node]:
                 first, node = self._ordered(node, nesting, room)
                 tests = (*above, self._test(first))
                 if not nesting[first]:
-                    cases.append(Case(tests, answers[first]))
+                    cases.append(Clause(tests, answers[first]))
                 elif room:
-                    cases.append(Case(tests, listed(first, room - 1, ())))
+                    cases.append(Clause(tests, listed(first, room - 1, ())))
                 else:
                     cases += listed(first, 0, tests)
-            return [*cases, Case(above, answers[node])]
+            return [*cases, Clause(above, answers[node])]
 
         return listed(0, MOST_NESTED - 1, ()) if nesting[0] else answers[0]
 

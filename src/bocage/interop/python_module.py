@@ -12,12 +12,12 @@ from bocage.data.schema import Column, Kind
 from bocage.engine.nodes import LEAF, Tree
 from bocage.interop import python_runtime
 from bocage.interop.levels import membership
-from bocage.interop.outline import Case, Outline, indented
+from bocage.interop.outline import Clause, NestedCases, indented
 from bocage.model.conditions import Condition
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
-from bocage.views.phrases import cell
-from bocage.views.wording import Wording
+from bocage.views.language.phrases import cell
+from bocage.views.language.wording import Wording
 
 _MARGIN = "    "
 _DOCSTRING = '''"""A {family} model, exported by Bocage.
@@ -83,7 +83,7 @@ def to_python(model: Model) -> str:
     ]
     words = Wording()
     for index, tree in enumerate(model.trees):
-        outline = Outline(tree, model.schema, lambda condition: _test(condition, words))
+        outline = NestedCases(tree, model.schema, lambda condition: _test(condition, words))
         body = _statements(outline.cases([str(node) for node in range(tree.n_nodes)]))
         blocks.append("\n".join([f"def _tree_{index}(x):", *indented(body, _MARGIN)]))
         blocks.append("\n".join([f"_LEAVES_{index} = {{", *_leaves(tree), "}"]))
@@ -120,7 +120,7 @@ def _leaves(tree: Tree) -> Iterator[str]:
         yield f"    {node}: {tuple(values)},"
 
 
-def _statements(cases: str | list[Case]) -> list[str]:
+def _statements(cases: str | list[Clause]) -> list[str]:
     if isinstance(cases, str):
         return [f"return {cases}"]
     lines = []

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from bocage.data.dataset import Dataset
-from bocage.learn.cart import fit_tree
 from bocage.learn.settings import TreeSettings
+from bocage.learn.tree.cart import fit_tree
 from bocage.model.model import Family, Model
 
 

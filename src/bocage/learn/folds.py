@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.data.outcomes import number_by_appearance
-from bocage.engine.draws import deal_folds
-from bocage.engine.ranks import Ranks, rank_columns
+from bocage.engine.columns.ranks import Ranks, rank_columns
+from bocage.engine.runtime.draws import deal_folds
 from bocage.errors import BocageError
-from bocage.learn.census import Census
+from bocage.learn.key_counts import KeyCounts
 
 FoldKind = Literal["shuffled", "copies", "groups", "time", "custom"]
 
@@ -124,17 +124,17 @@ def _find_copies(data: Dataset, ranks: Ranks | None) -> NDArray[np.intp] | None:
         return None
 
     def agreements() -> Iterator[float]:
-        for column in (ranks or rank_columns(data.matrix, data.crew)).columns:
+        for column in (ranks or rank_columns(data.matrix, data.threads)).columns:
             shares = np.bincount(column.codes) / data.n_rows
             yield float(shares @ shares)
 
-    sample = Census.of(data.row_hashes, data.y, limit=SAMPLED_ROWS)
+    sample = KeyCounts.of(data.row_hashes, data.y, limit=SAMPLED_ROWS)
     if not has_copies(sample, data.n_rows, agreements()):
         return None
     return number_by_appearance(data.row_hashes >> unit_shift(sample))
 
 
-def has_copies(sample: Census, n_rows: int, agreements: Iterable[float]) -> bool:
+def has_copies(sample: KeyCounts, n_rows: int, agreements: Iterable[float]) -> bool:
     """Whether rows with equal features are copies, rather than repeats due to columns with few values.
 
     `sample` holds row hashes with their targets, and `agreements` each column's sum of squared shares.
@@ -153,7 +153,7 @@ def has_copies(sample: Census, n_rows: int, agreements: Iterable[float]) -> bool
     return n_rows * collision < _CHANCE_SHARE * (n_rows - n_distinct) / n_distinct
 
 
-def unit_shift(sample: Census) -> np.uint64:
+def unit_shift(sample: KeyCounts) -> np.uint64:
     """How many bits to drop from a row's hash to get its unit, so that there are never many units."""
     return np.uint64(64 - _UNIT_BITS if len(sample.keys) == SAMPLED_ROWS else 0)
 

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.engine.draws import bootstrap_counts
 from bocage.engine.nodes import Tree
-from bocage.engine.threads import Crew
-from bocage.engine.walk import find_leaves, pack_routes
+from bocage.engine.predict.walk import find_leaves, pack_routes
+from bocage.engine.runtime.draws import bootstrap_counts
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.folds import units_of
-from bocage.learn.nursery import Nursery
 from bocage.learn.out_of_bag import judge_out_of_bag
 from bocage.learn.settings import TreeSettings, check, is_between, is_count
+from bocage.learn.tree.grower import TreeGrower
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 from bocage.model.quantiles import LeafTargets
@@ -64,7 +64,7 @@ class ForestSettings:
             raise BocageError("oob_score, oob_importance and max_samples need bootstrap=True.")
 
 
-class Planting:
+class ForestGrower:
     """All that a forest's trees share. Any thread, or any machine, grows the same tree for an index."""
 
     def __init__(self, data: Dataset, parameters: Mapping[str, Any], n_rows: int | None = None) -> None:
@@ -76,7 +76,7 @@ class Planting:
             raise BocageError("keep_targets is for quantiles, which need a number as the target.")
         given = {name: value for name, value in parameters.items() if name not in own}
         settings = TreeSettings.for_data(data, {"max_features": "sqrt" if classifies else None} | given)
-        self.nursery = Nursery(data, settings, data.crew)
+        self.grower = TreeGrower(data, settings, data.threads)
         size = self.forest.max_samples
         self.rate = (
             1.0 if size is None else size / (n_rows or data.n_rows) if is_count(size, 1) else float(size)
@@ -86,37 +86,37 @@ class Planting:
     @cached_property
     def units(self) -> NDArray[np.intp] | None:
         """Groups and copies are drawn whole, or a row out of the bag would have its twin in it."""
-        return units_of(self.nursery.data, self.nursery.ranks)[0] if self.forest.bootstrap else None
+        return units_of(self.grower.data, self.grower.ranks)[0] if self.forest.bootstrap else None
 
     def counts(self, index: int) -> NDArray[np.float64] | None:
         if not self.forest.bootstrap:
             return None
-        nursery, units = self.nursery, self.units
-        n_units = nursery.data.n_rows if units is None else int(units.max()) + 1
-        counts = bootstrap_counts(n_units, nursery.settings.random_state, index, self.rate)
+        grower, units = self.grower, self.units
+        n_units = grower.data.n_rows if units is None else int(units.max()) + 1
+        counts = bootstrap_counts(n_units, grower.settings.random_state, index, self.rate)
         counts = counts if units is None else counts[units]
-        return counts if nursery.weight is None or counts @ nursery.weight else np.ones(len(counts))
+        return counts if grower.weight is None or counts @ grower.weight else np.ones(len(counts))
 
-    def grow(self, index: int, crew: Crew) -> Tree:
-        return self.nursery.grow(crew, counts=self.counts(index), seed=self.seed(index))
+    def grow(self, index: int, threads: ThreadBudget) -> Tree:
+        return self.grower.grow(threads, counts=self.counts(index), seed=self.seed(index))
 
     def seed(self, index: int) -> int:
-        return (self.nursery.settings.random_state * 1_000_003 + index) % 2**63
+        return (self.grower.settings.random_state * 1_000_003 + index) % 2**63
 
     def model(self, trees: list[Tree], *, validate: bool) -> Model:
-        nursery, data, forest = self.nursery, self.nursery.data, self.forest
+        grower, data, forest = self.grower, self.grower.data, self.forest
         model = Model(
-            schema=nursery.schema,
+            schema=grower.schema,
             target=data.target,
             trees=tuple(trees),
             family="forest",
             ensemble=Ensemble((0.0,) * data.target.n_outputs, "mean", "identity", (0,) * len(trees)),
-            settings={name: getattr(nursery.settings, name) for name in _TREE_PARAMETERS} | asdict(forest),
+            settings={name: getattr(grower.settings, name) for name in _TREE_PARAMETERS} | asdict(forest),
             roles=data.roles,
             fingerprint=data.fingerprint,
         )
         if forest.keep_targets:
-            kept = data.crew.map(lambda index: self._leaf_targets(trees[index], index), range(len(trees)))
+            kept = data.threads.map(lambda index: self._leaf_targets(trees[index], index), range(len(trees)))
             model = replace(model, leaf_targets=LeafTargets(*map(np.concatenate, zip(*kept, strict=True))))
         if forest.oob_score or forest.oob_importance or (validate and forest.bootstrap):
             values, record = judge_out_of_bag(model, data, self.counts, forest.oob_importance)
@@ -124,21 +124,24 @@ class Planting:
         return model
 
     def _leaf_targets(self, tree: Tree, index: int) -> tuple[NDArray, NDArray]:
-        data, counts = self.nursery.data, self.counts(index)
+        data, counts = self.grower.data, self.counts(index)
         weight = data.weights if counts is None else data.weights * counts
         rows = np.flatnonzero(weight).astype(np.uint32)
-        leaves = find_leaves(pack_routes(tree), data.matrix, Crew(), rows)
+        leaves = find_leaves(pack_routes(tree), data.matrix, ThreadBudget(), rows)
         order = np.lexsort((data.y[rows], leaves))  # The order of the rows themselves is nobody's business.
         return data.y[rows[order]], weight[rows[order]] / tree.weight[leaves[order]]
 
 
 def fit_forest(data: Dataset, parameters: Mapping[str, Any], *, validate: bool = False) -> Model:
-    planting = Planting(data, parameters)
-    n_trees, _ = planting.forest.n_estimators, planting.units  # Found once, before threads ask for them.
-    share = -np.expm1(-planting.rate) if planting.forest.bootstrap else 1.0
-    crew = data.crew.stage("growing", n_trees * data.n_rows * share)
-    crew = crew.at_most(data.n_rows // _ROWS_PER_THREAD)
-    per_tree = crew.at_most(crew.size // n_trees)
-    return planting.model(
-        crew.map(lambda index: planting.grow(index, per_tree), range(n_trees)), validate=validate
+    forest_grower = ForestGrower(data, parameters)
+    n_trees, _ = (
+        forest_grower.forest.n_estimators,
+        forest_grower.units,
+    )  # Found once, before threads ask for them.
+    share = -np.expm1(-forest_grower.rate) if forest_grower.forest.bootstrap else 1.0
+    threads = data.threads.stage("growing", n_trees * data.n_rows * share)
+    threads = threads.at_most(data.n_rows // _ROWS_PER_THREAD)
+    per_tree = threads.at_most(threads.size // n_trees)
+    return forest_grower.model(
+        threads.map(lambda index: forest_grower.grow(index, per_tree), range(n_trees)), validate=validate
     )

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.engine.matrix import Matrix
-from bocage.engine.threads import Crew
-from bocage.engine.walk import find_leaves
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.predict.walk import find_leaves
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.losses import average_answer, loss_of, row_losses, skill
 from bocage.model.model import Model
 
@@ -30,7 +30,7 @@ def judge_out_of_bag(
     outcomes = data.without_features()
     for index, (tree, routes) in enumerate(zip(model.trees, model.routes, strict=True)):
         rows = np.flatnonzero(counts_of(index) == 0).astype(np.uint32)
-        total[rows] += tree.value[find_leaves(routes, data.matrix, data.crew, rows)]
+        total[rows] += tree.value[find_leaves(routes, data.matrix, data.threads, rows)]
         n_votes[rows] += 1
         if index + 1 in stops and len(judged := np.flatnonzero(n_votes)):
             values, part = total[judged] / n_votes[judged, None], outcomes.take(judged)
@@ -53,7 +53,7 @@ def _importances(model: Model, data: Dataset, counts_of: Callable[[int], Any]) -
     loss = loss_of(model)
     average = np.broadcast_to(average_answer(loss, data), (data.n_rows, data.target.n_outputs))
     unit = np.average(row_losses(loss, average, data.y), weights=data.weight) or 1.0
-    crew = data.crew.stage("shuffling columns", len(model.trees))
+    threads = data.threads.stage("shuffling columns", len(model.trees))
 
     def rises(index: int) -> NDArray[np.float64]:
         random = np.random.default_rng([model.settings["random_state"], index])
@@ -61,7 +61,7 @@ def _importances(model: Model, data: Dataset, counts_of: Callable[[int], Any]) -
         found, part, routes = np.zeros(data.matrix.n_columns), data.take(rows), model.routes[index]
 
         def mean_loss(columns: Any) -> float:
-            values = model.trees[index].value[find_leaves(routes, Matrix(columns), Crew())]
+            values = model.trees[index].value[find_leaves(routes, Matrix(columns), ThreadBudget())]
             return float(np.average(row_losses(loss, values, part.y), weights=part.weight))
 
         columns = list(part.matrix.columns)
@@ -71,9 +71,9 @@ def _importances(model: Model, data: Dataset, counts_of: Callable[[int], Any]) -
             found[column] = (
                 mean_loss([*columns[:column], np.roll(columns[column], 1), *columns[column + 1 :]]) - before
             )
-        crew.advance(1)
+        threads.advance(1)
         return found / unit
 
-    by_tree = np.array(crew.map(rises, range(len(model.trees))))
+    by_tree = np.array(threads.map(rises, range(len(model.trees))))
     errors = by_tree.std(axis=0) / np.sqrt(len(by_tree))
     return {"importance": by_tree.mean(axis=0).tolist(), "importance_error": errors.tolist()}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bocage.data.dataset import Dataset
-from bocage.engine import state
+from bocage.engine.cart import state
 from bocage.errors import BocageError
 
 CLASS_CRITERIA = {"gini": state.GINI, "entropy": state.ENTROPY, "log_loss": state.ENTROPY}

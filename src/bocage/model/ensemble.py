@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.ensembles.packing import PackedTrees
-from bocage.engine.matrix import Matrix
-from bocage.engine.threads import Crew
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.predict.packing import PackedTrees
+from bocage.engine.runtime.threads import ThreadBudget
 
 Combine = Literal["mean", "sum"]
 Link = Literal["identity", "exp", "logistic", "softmax"]
@@ -23,9 +23,9 @@ class Ensemble:
     #: Per tree, the first of the scores that its leaves add to.
     first_score: tuple[int, ...]
 
-    def scores(self, packed: PackedTrees, matrix: Matrix, crew: Crew) -> NDArray[np.float64]:
+    def scores(self, packed: PackedTrees, matrix: Matrix, threads: ThreadBudget) -> NDArray[np.float64]:
         """The answer before the link."""
-        total = packed.sum_leaves(matrix, len(self.base), crew)
+        total = packed.sum_leaves(matrix, len(self.base), threads)
         if self.combine == "mean":
             total /= len(self.first_score)
         if any(self.base):

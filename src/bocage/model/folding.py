@@ -5,8 +5,8 @@ import heapq
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.engine.cart.pruning import collapse_prices
 from bocage.engine.nodes import LEAF, Tree
-from bocage.engine.pruning import collapse_prices
 
 
 def opened_splits(tree: Tree, max_leaves: int | None) -> NDArray[np.bool_]:

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from bocage.data.encoding import encode_frame
 from bocage.data.frames import open_frame
 from bocage.data.schema import Schema, Target
-from bocage.engine.ensembles.packing import PackedTrees
-from bocage.engine.ensembles.shallow import columns_asked
-from bocage.engine.matrix import Matrix
+from bocage.engine.columns.matrix import Matrix
 from bocage.engine.nodes import Tree
-from bocage.engine.threads import Crew
-from bocage.engine.walk import Routes, find_leaves, pack_routes
+from bocage.engine.predict.packing import PackedTrees
+from bocage.engine.predict.shallow import columns_asked
+from bocage.engine.predict.walk import Routes, find_leaves, pack_routes
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.ensemble import Ensemble
 from bocage.model.quantiles import LeafTargets
@@ -75,30 +75,30 @@ class Model:
         assert self.ensemble is not None
         return PackedTrees(self.trees, self.ensemble.first_score)
 
-    def scores(self, matrix: Matrix, crew: Crew) -> NDArray[np.float64]:
+    def scores(self, matrix: Matrix, threads: ThreadBudget) -> NDArray[np.float64]:
         """As `values`, but before an ensemble's link."""
         if self.ensemble is None:
-            return self.tree.value.take(self.leaves(matrix, crew), axis=0)
-        return self.ensemble.scores(self._packed, matrix, crew)
+            return self.tree.value.take(self.leaves(matrix, threads), axis=0)
+        return self.ensemble.scores(self._packed, matrix, threads)
 
-    def encode(self, table: Any, crew: Crew, owner: str = "the model") -> Matrix:
+    def encode(self, table: Any, threads: ThreadBudget, owner: str = "the model") -> Matrix:
         """Encode as much of a table as prediction reads."""
-        return encode_frame(open_frame(table), self.schema, crew, self.used_columns, owner)
+        return encode_frame(open_frame(table), self.schema, threads, self.used_columns, owner)
 
-    def leaves(self, matrix: Matrix, crew: Crew) -> NDArray[np.int32]:
+    def leaves(self, matrix: Matrix, threads: ThreadBudget) -> NDArray[np.int32]:
         """The node at which each row ends, in a single tree."""
-        return find_leaves(self.routes[self.trees.index(self.tree)], matrix, crew)
+        return find_leaves(self.routes[self.trees.index(self.tree)], matrix, threads)
 
-    def values(self, matrix: Matrix, crew: Crew) -> NDArray[np.float64]:
+    def values(self, matrix: Matrix, threads: ThreadBudget) -> NDArray[np.float64]:
         """A row of class probabilities, or of one number, for each row."""
-        scores = self.scores(matrix, crew)
+        scores = self.scores(matrix, threads)
         return scores if self.ensemble is None else self.ensemble.apply_link(scores)
 
-    def answers(self, matrix: Matrix, crew: Crew) -> NDArray:
+    def answers(self, matrix: Matrix, threads: ThreadBudget) -> NDArray:
         """The likeliest class, or the number, for each row."""
         if self.ensemble is None:
-            return self._node_answers.take(self.leaves(matrix, crew))
-        return self.answers_of(self.values(matrix, crew))
+            return self._node_answers.take(self.leaves(matrix, threads))
+        return self.answers_of(self.values(matrix, threads))
 
     def answers_of(self, values: NDArray[np.float64]) -> NDArray:
         return values[:, 0] if self.target.classes is None else self.classes.take(values.argmax(axis=1))

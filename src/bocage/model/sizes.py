@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.engine.cart.pruning import LEAST_PRICE, collapse_prices
+from bocage.engine.cart.state import TIE
 from bocage.engine.nodes import Tree
-from bocage.engine.pruning import LEAST_PRICE, collapse_prices
-from bocage.engine.state import TIE
 from bocage.errors import BocageError
 
 

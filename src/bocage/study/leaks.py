@@ -6,14 +6,14 @@ import numpy as np
 
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Schema
-from bocage.engine.grower import survey_root
-from bocage.engine.matrix import Matrix
+from bocage.engine.cart.grower import survey_root
+from bocage.engine.columns.matrix import Matrix
 from bocage.learn.fitting import fit_model
-from bocage.learn.nursery import Nursery
 from bocage.learn.settings import TreeSettings
+from bocage.learn.tree.grower import TreeGrower
 from bocage.model.losses import Loss, average_answer, row_losses, skill
 from bocage.model.model import Model
-from bocage.study.sampling import sample_of
+from bocage.study.base.sampling import sample_of
 
 _LEAK_SAMPLE = 50_000
 _FEWEST_LEAK_ROWS = 30
@@ -41,17 +41,17 @@ def find_leaks(data: Dataset) -> list[Leak]:
     if data.y.min() == data.y.max():
         return []
     classifies = data.target.classes is not None
-    nursery = Nursery(data, TreeSettings("gini" if classifies else "squared_error"), data.crew)
-    sample, _ = nursery.sample()
+    grower = TreeGrower(data, TreeSettings("gini" if classifies else "squared_error"), data.threads)
+    sample, _ = grower.sample()
     scaled = replace(
-        data, y=nursery.target, weight=sample.weight if sample.weighted else None, groups=None, time=None
+        data, y=grower.target, weight=sample.weight if sample.weighted else None, groups=None, time=None
     )
     loss: Loss = "brier" if classifies else "squared_error"
     average = average_answer(loss, scaled)
     impurity = scaled.weights.dot(
         row_losses(loss, np.broadcast_to(average, (data.n_rows, len(average))), scaled.y)
     )
-    shares = survey_root(sample, nursery.rules(sample)) * nursery.impurity_unit[0] / impurity
+    shares = survey_root(sample, grower.rules(sample)) * grower.impurity_unit[0] / impurity
     least = 0.4 / max(data.target.n_outputs - 1, 1)
     leaks = []
     for position in np.argsort(-shares, kind="stable")[:_MOST_CANDIDATES].tolist():

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import Any
 
-from bocage.study.result import Result
-from bocage.views.wording import Wording
+from bocage.study.base.result import Result
+from bocage.views.language.wording import Wording
 
 
 def text(result: Result) -> str:

@@ -5,9 +5,9 @@ import io
 from html import escape
 from typing import Any
 
-from bocage.study.description import Description, describe
-from bocage.study.result import Pictured, Result
-from bocage.views.svg import tree_svg
+from bocage.study.base.result import Pictured, Result
+from bocage.study.describe.description import Description, describe
+from bocage.views.drawing.svg import tree_svg
 
 _DOTS_PER_INCH = 192
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from bocage.model.conditions import Condition
-from bocage.study.result import Result
-from bocage.views.phrases import phrase
-from bocage.views.wording import Wording
+from bocage.study.base.result import Result
+from bocage.views.language.phrases import phrase
+from bocage.views.language.wording import Wording
 
 
 def plain(result: Result) -> dict[str, Any]:

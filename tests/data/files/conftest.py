@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 import xlsxwriter
 
-from bocage.data.files import parquet, source
+from bocage.data.files import source
+from bocage.data.files.formats import parquet
 
 
 @pytest.fixture

@@ -79,7 +79,7 @@ def test_an_accent_far_down_the_file_settles_the_encoding(saved, small_blocks, e
 def test_an_accent_is_found_however_late_and_a_change_of_encoding_is_refused(
     saved, small_blocks, monkeypatch
 ):
-    monkeypatch.setattr("bocage.data.files.decoding.EXAMINED_BYTES", 30)
+    monkeypatch.setattr("bocage.data.files.formats.decoding.EXAMINED_BYTES", 30)
     text = "name,n\n" + "plain,1\n" * 20 + "été,2\n"
     for encoding in ("utf-8", "cp1252"):
         assert read_table(saved(text.encode(encoding)))["name"][-1] == "été"

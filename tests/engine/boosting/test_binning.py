@@ -3,13 +3,13 @@ import pytest
 
 from bocage.engine.boosting.binning import bin_levels, bin_table
 from bocage.engine.boosting.bundles import ALONE, lay_out
-from bocage.engine.matrix import Matrix
-from bocage.engine.threads import Crew
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.runtime.threads import ThreadBudget
 
 
 def binned(*columns, max_bins=255):
     no = np.zeros(len(columns), bool)
-    return bin_table(Matrix(columns), no, no, max_bins, Crew())
+    return bin_table(Matrix(columns), no, no, max_bins, ThreadBudget())
 
 
 @pytest.mark.parametrize("n_rows", [900, 40_000])
@@ -62,7 +62,7 @@ def test_bundling_saves_bytes_and_loses_no_bin():
     random = np.random.default_rng(0)
     columns = [random.integers(0, size, 9_000) for size in (2, 200, 3, 2, 5, 40, 1)]
     binnings, bins = binned(*columns)
-    table = lay_out(binnings, bins, 1, Crew())
+    table = lay_out(binnings, bins, 1, ThreadBudget())
     assert table.width.tolist() == [3]
     for column, (lane, first) in enumerate(zip(table.lane, table.first_code, strict=True)):
         codes = table.words >> 8 * lane & 255

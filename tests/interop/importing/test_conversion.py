@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 import bocage
-from bocage.engine.threads import Crew
-from bocage.engine.walk import find_leaves, pack_routes
+from bocage.engine.predict.walk import find_leaves, pack_routes
+from bocage.engine.runtime.threads import ThreadBudget
 
 #: The last for Python 3.11.
 OLD_XGBOOST = xgboost.__version__.startswith("3.2.")
@@ -68,9 +68,9 @@ def table(categories=True, gaps=True, n_rows=700):
 def probes(converted, X, gaps=True):
     """Rows that reach each split, set on its threshold and on the floats and doubles around it."""
     model, parts = converted.model_, [X]
-    matrix = model.encode(X, Crew())
+    matrix = model.encode(X, ThreadBudget())
     for member in model.trees:
-        leaves = find_leaves(pack_routes(member), matrix, Crew())
+        leaves = find_leaves(pack_routes(member), matrix, ThreadBudget())
         row_at = dict(zip(leaves.tolist(), range(len(X)), strict=True))
         for node in range(member.n_nodes - 1, 0, -1):
             if node in row_at:

@@ -6,7 +6,7 @@ from support import FEATURES, mixed_table
 import bocage
 from bocage import BocageError, BoostingClassifier, BoostingRegressor
 from bocage.data.dataset import learn_dataset
-from bocage.engine.threads import Crew, watching
+from bocage.engine.runtime.threads import ThreadBudget, watching
 from bocage.learn.fitting import fit_model
 from bocage.learn.folds import hold_out_rows
 
@@ -39,7 +39,7 @@ def test_noise_is_given_few_rounds_even_when_its_rows_are_doubled():
 
 
 def test_early_stopping_keeps_the_best_round_and_reports_the_rows_that_it_held_out():
-    data = learn_dataset(X, TABLE["amount"], classify=False, crew=Crew())
+    data = learn_dataset(X, TABLE["amount"], classify=False, threads=ThreadBudget())
     test = hold_out_rows(data, 0.2, 0).test
     model = BoostingRegressor(early_stopping=True, validation_fraction=0.2, tol=0).fit(X, TABLE["amount"])
     assert model.n_iter_ == model.validation_score_.argmax() == len(model.validation_score_) - 21
@@ -62,12 +62,14 @@ def test_groups_and_times_are_held_out_whole():
 
 
 def test_validating_scores_a_model_without_changing_it():
-    data = learn_dataset(X, TABLE["tier"], classify=True, crew=Crew())
+    data = learn_dataset(X, TABLE["tier"], classify=True, threads=ThreadBudget())
     plain = fit_model("boosting", data, SHORT)
     validated = fit_model("boosting", data, plain.settings, validate=True)
     assert "held_out" not in plain.record
     assert validated.record["held_out"]["n_rows"] == 120
-    assert np.array_equal(plain.values(data.matrix, Crew()), validated.values(data.matrix, Crew()))
+    assert np.array_equal(
+        plain.values(data.matrix, ThreadBudget()), validated.values(data.matrix, ThreadBudget())
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from support import FEATURES, mixed_table
 
 from bocage import BoostingClassifier, BoostingRegressor
 from bocage.engine.boosting import booster
-from bocage.engine.walk import find_leaves
+from bocage.engine.predict.walk import find_leaves
 
 
 def slow_steps(X, gradient, hessian, n_leaves, least, l2):
@@ -150,10 +150,10 @@ def test_nodes_describe_the_rows_that_the_finished_tree_sends_them():
     X = table.select(*FEATURES, code=pl.Series(random.zipf(1.2, 9_000) % 900).cast(pl.String))
     y, weight = table["amount"] + X["code"].cast(int) % 3, random.integers(1, 9, 9_000)
     fitted = BoostingRegressor(early_stopping=False, max_iter=8, max_depth=6).fit(X, y, weight)
-    model, (matrix, crew) = fitted.model_, fitted._encode(X)
+    model, (matrix, threads) = fitted.model_, fitted._encode(X)
     assert 5 in model.used_columns
     for tree, routes in zip(model.trees, model.routes, strict=True):
-        leaves, is_leaf = find_leaves(routes, matrix, crew), tree.column < 0
+        leaves, is_leaf = find_leaves(routes, matrix, threads), tree.column < 0
         assert np.array_equal(np.bincount(leaves)[is_leaf], tree.rows[is_leaf])
         assert np.array_equal(np.bincount(leaves, weight)[is_leaf], tree.weight[is_leaf])
         assert tree.value[0, 0] == pytest.approx(np.average(tree.value[leaves, 0], weights=weight))

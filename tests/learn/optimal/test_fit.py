@@ -10,7 +10,7 @@ import bocage
 from bocage import BocageError, TreeClassifier, TreeRegressor
 from bocage.data.dataset import learn_dataset
 from bocage.engine.optimal import search, shallow
-from bocage.engine.threads import Crew, watching
+from bocage.engine.runtime.threads import ThreadBudget, watching
 from bocage.learn.fitting import fit_model
 
 
@@ -216,7 +216,7 @@ def test_a_cross_validated_score_is_that_of_optimal_trees():
     X, y = hidden_xor(300)
     y ^= np.random.default_rng(1).random(300) < 0.1
     folds = [(np.arange(150), np.arange(150, 300)), (np.arange(150, 300), np.arange(150))]
-    data = learn_dataset(X, y, classify=True, crew=Crew())
+    data = learn_dataset(X, y, classify=True, threads=ThreadBudget())
     model = fit_model("tree", data, {"search": "optimal", "max_depth": 2, "cv": folds}, validate=True)
     scores = [optimal(max_depth=2).fit(X[train], y[train]).score(X[test], y[test]) for train, test in folds]
     assert bocage.describe(model).scores[1].accuracy == pytest.approx(np.mean(scores))

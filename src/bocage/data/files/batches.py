@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from bocage.data.files.casting import Caster
-from bocage.data.files.names import match_column
+from bocage.data.files.formats.parquet import ParquetFile
 from bocage.data.files.opening import locate, open_table, present
 from bocage.data.files.options import ReadOptions
-from bocage.data.files.parquet import ParquetFile
-from bocage.data.files.trimming import above_footer
+from bocage.data.files.parsing.casting import Caster
+from bocage.data.files.parsing.trimming import above_footer
+from bocage.data.names import match_column
 from bocage.data.schema import Column
 
 

@@ -7,12 +7,12 @@ from typing import Protocol
 
 import polars as pl
 
-from bocage.data.files.delimited import DelimitedFile
-from bocage.data.files.header import Header
-from bocage.data.files.names import find_column, match_column
+from bocage.data.files.formats.delimited import DelimitedFile
+from bocage.data.files.formats.parquet import ParquetFile
 from bocage.data.files.options import ReadOptions
-from bocage.data.files.parquet import ParquetFile
+from bocage.data.files.parsing.header import Header
 from bocage.data.files.source import Format, open_source
+from bocage.data.names import find_column, match_column
 from bocage.errors import BocageError
 
 
@@ -36,7 +36,7 @@ def open_table(
 ) -> Iterator[TableFile]:
     with open_source(path) as source:
         if source.format is Format.EXCEL:
-            from bocage.data.files.excel import ExcelFile
+            from bocage.data.files.formats.excel import ExcelFile
 
             yield ExcelFile(source, options, asked)
         elif source.format is Format.PARQUET:

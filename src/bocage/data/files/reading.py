@@ -10,17 +10,17 @@ from typing import Any
 import polars as pl
 
 from bocage.data.files import bounds
-from bocage.data.files.cells import Context, Typed
-from bocage.data.files.conventions import AmbiguousError
-from bocage.data.files.delimited import DelimitedFile
-from bocage.data.files.inference import as_percentages, infer, infer_text
-from bocage.data.files.levels import nameless
-from bocage.data.files.missing import without_sentinels
-from bocage.data.files.names import find_column, listed
+from bocage.data.files.formats.delimited import DelimitedFile
+from bocage.data.files.formats.parquet import ParquetFile
 from bocage.data.files.opening import TableFile, locate, open_table
 from bocage.data.files.options import CHOICES, PARAMETERS, ReadOptions
-from bocage.data.files.parquet import ParquetFile
-from bocage.data.files.trimming import trimmed
+from bocage.data.files.parsing.cells import Context, Typed
+from bocage.data.files.parsing.conventions import AmbiguousError
+from bocage.data.files.parsing.inference import as_percentages, infer, infer_text
+from bocage.data.files.parsing.levels import nameless
+from bocage.data.files.parsing.missing import without_sentinels
+from bocage.data.files.parsing.trimming import trimmed
+from bocage.data.names import find_column, listed
 from bocage.spelling import naming_parameters
 
 _THREADED_ROWS = 50_000

@@ -110,7 +110,7 @@ def _write_parquet(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
 
 
 def _write_xlsx(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
-    from bocage.data.files.workbook import write_workbook
+    from bocage.data.files.formats.workbook import write_workbook
 
     write_workbook(map(_flattened, frames), stream)
 

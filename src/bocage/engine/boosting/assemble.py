@@ -10,11 +10,11 @@ from bocage.engine.boosting.binning import Binning
 from bocage.engine.boosting.booster import Grown
 from bocage.engine.boosting.choose import gain_of
 from bocage.engine.boosting.state import NODE
-from bocage.engine.jit import kernel
 from bocage.engine.nodes import LEAF, Tree
+from bocage.engine.runtime.jit import kernel
 
 
-class Units(NamedTuple):
+class Scaling(NamedTuple):
     """What undoes the scaling that growth worked under."""
 
     value_exponent: int
@@ -23,7 +23,7 @@ class Units(NamedTuple):
     first_loss: float
 
 
-class _Layout(NamedTuple):
+class _BoostedArrays(NamedTuple):
     source: NDArray[np.int64]
     left: NDArray[np.int32]
     value: NDArray[np.float64]
@@ -32,11 +32,11 @@ class _Layout(NamedTuple):
     gain_below: NDArray[np.float64]
 
 
-def assemble(grown: Sequence[Grown], binnings: Sequence[Binning], units: Units) -> tuple[Tree, ...]:
+def assemble(grown: Sequence[Grown], binnings: Sequence[Binning], units: Scaling) -> tuple[Tree, ...]:
     """An inner node's value is the mean of its leaves; its impurity, the gain still to come below it."""
     records = np.frombuffer(b"".join(tree.nodes for tree in grown), NODE)
     starts = np.cumsum([0, *(len(tree.nodes) // NODE.itemsize for tree in grown)], dtype=np.int64)
-    out = _Layout(*(np.zeros(len(records), dtype) for dtype in ("i8", "i4", "f8", "f8", "f8", "f8")))
+    out = _BoostedArrays(*(np.zeros(len(records), dtype) for dtype in ("i8", "i4", "f8", "f8", "f8", "f8")))
     _lay_out(records, starts, np.array([tree.gain_unit for tree in grown]), out)
 
     asks = out.left > 0
@@ -88,7 +88,7 @@ def assemble(grown: Sequence[Grown], binnings: Sequence[Binning], units: Units) 
 
 
 @kernel
-def _lay_out(records: NDArray, starts: NDArray, gain_units: NDArray, out: _Layout) -> None:
+def _lay_out(records: NDArray, starts: NDArray, gain_units: NDArray, out: _BoostedArrays) -> None:
     for tree in range(len(gain_units)):
         start, stop, n_placed = starts[tree], starts[tree + 1], 1
         out.source[start] = start

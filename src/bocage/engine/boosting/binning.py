@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.jit import inner, kernel
-from bocage.engine.machine import Pointer, as_int, pointers, shift, signed_bits
-from bocage.engine.matrix import Cells, Matrix, read_run
-from bocage.engine.search import count_below, rank_values
-from bocage.engine.threads import Crew
-from bocage.engine.thresholds import round_threshold, round_threshold_slowly
+from bocage.engine.columns.binary_search import count_below, rank_values
+from bocage.engine.columns.matrix import Cells, Matrix, read_run
+from bocage.engine.columns.thresholds import round_threshold, round_threshold_slowly
+from bocage.engine.runtime.intrinsics import Pointer, as_int, pointers, shift, signed_bits
+from bocage.engine.runtime.jit import inner, kernel
+from bocage.engine.runtime.threads import ThreadBudget
 
 MOST_BINS = 255
 _BLOCK = 512
@@ -111,11 +111,15 @@ def write_bins(matrix: Matrix, column: int, binning: Binning, out: NDArray[np.ui
 
 
 def bin_table(
-    matrix: Matrix, by_level: NDArray[np.bool_], in_seconds: NDArray[np.bool_], max_bins: int, crew: Crew
+    matrix: Matrix,
+    by_level: NDArray[np.bool_],
+    in_seconds: NDArray[np.bool_],
+    max_bins: int,
+    threads: ThreadBudget,
 ) -> tuple[list[Binning], NDArray[np.uint8]]:
     """Each column's Binning, and the bins, with one row per column."""
     bins = np.empty((matrix.n_columns, matrix.n_rows), np.uint8)
-    crew = crew.stage("sorting", matrix.n_columns)
+    threads = threads.stage("sorting", matrix.n_columns)
 
     def bin_column(column: int) -> Binning:
         values = matrix.columns[column]
@@ -124,10 +128,10 @@ def bin_table(
         else:
             binning = bin_numbers(summarise(matrix, column), max_bins, bool(in_seconds[column]))
         write_bins(matrix, column, binning, bins[column])
-        crew.advance(1)
+        threads.advance(1)
         return binning
 
-    return crew.at_most(matrix.n_rows // 2_000).map(bin_column, range(matrix.n_columns)), bins
+    return threads.at_most(matrix.n_rows // 2_000).map(bin_column, range(matrix.n_columns)), bins
 
 
 @inner

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.boosting.bundles import Table
+from bocage.engine.boosting.bundles import BinnedTable
 from bocage.engine.boosting.gather import GROUP_SIZE
 from bocage.engine.boosting.growth import DIFFERENTIATE, GROW, SERVE, act
 from bocage.engine.boosting.state import (
@@ -18,13 +18,13 @@ from bocage.engine.boosting.state import (
     NODE,
     QUANTILE,
     SCRATCH,
-    Outcome,
-    Rules,
+    BoostingLimits,
     Shards,
     Space,
+    TargetArrays,
 )
-from bocage.engine.boosting.tasks import TICKET_PITCH, Work
-from bocage.engine.threads import Crew
+from bocage.engine.boosting.team import TICKET_PITCH, TeamArrays
+from bocage.engine.runtime.threads import ThreadBudget
 
 Result = TypeVar("Result")
 
@@ -46,7 +46,7 @@ class Grown(NamedTuple):
     gain_unit: float
 
 
-class Staffing(NamedTuple):
+class ThreadPlan(NamedTuple):
     """How threads are used: one team on each tree, or several teams of one, each on a tree of its own."""
 
     n_teams: int
@@ -54,8 +54,8 @@ class Staffing(NamedTuple):
     n_shards: int
 
     @classmethod
-    def of(cls, n_rows: int, n_columns: int, n_scores: int, crew: Crew) -> "Staffing":
-        size = crew.at_most(n_rows * n_columns // _CELLS_PER_MEMBER).size
+    def of(cls, n_rows: int, n_columns: int, n_scores: int, threads: ThreadBudget) -> "ThreadPlan":
+        size = threads.at_most(n_rows * n_columns // _CELLS_PER_MEMBER).size
         if n_scores >= _TREES_PER_THREAD * size or n_scores % size == 0:
             return cls(size, 1, 1)
         n_shards = max(min(size, n_rows // _ROWS_PER_SHARD), 1)
@@ -74,8 +74,10 @@ def _aligned(count: int) -> NDArray[np.int64]:
 
 
 class Team:
-    def __init__(self, table: Table, outcome: Outcome, rules: Rules, staffing: Staffing) -> None:
-        _, n_members, n_shards = staffing
+    def __init__(
+        self, table: BinnedTable, outcome: TargetArrays, rules: BoostingLimits, thread_plan: ThreadPlan
+    ) -> None:
+        _, n_members, n_shards = thread_plan
         max_nodes, histogram_size = 2 * rules.max_leaves - 1, int(table.first_cell[-1])
         shard_size = -(-table.n_rows // (n_shards * BLOCK)) * BLOCK + 2 * AHEAD
         shards = Shards(
@@ -109,7 +111,7 @@ class Team:
             doubles=np.empty(n_members * SCRATCH),
         )
         self.nodes, self.jobs = np.zeros(max_nodes, NODE), np.zeros(1, JOB)
-        self.work = Work(table, outcome, rules, shards, space)
+        self.work = TeamArrays(table, outcome, rules, shards, space)
         self._bytes, self._n_nodes = self.nodes.view(np.uint8), self.jobs["n_nodes"]
 
     def act(self, action: int, first: int, second: int = 0) -> float:
@@ -123,23 +125,30 @@ class Team:
 class Booster:
     """Grows rounds of trees, and keeps `outcome.scores` up to date for every row."""
 
-    def __init__(self, table: Table, outcome: Outcome, rules: Rules, staffing: Staffing, crew: Crew) -> None:
-        self.staffing, self.n_scores = staffing, outcome.n_scores
-        self.crew = crew.at_most(staffing.n_teams * staffing.n_members)
-        self.teams = [Team(table, outcome, rules, staffing) for _ in range(staffing.n_teams)]
+    def __init__(
+        self,
+        table: BinnedTable,
+        outcome: TargetArrays,
+        rules: BoostingLimits,
+        thread_plan: ThreadPlan,
+        threads: ThreadBudget,
+    ) -> None:
+        self.thread_plan, self.n_scores = thread_plan, outcome.n_scores
+        self.threads = threads.at_most(thread_plan.n_teams * thread_plan.n_members)
+        self.teams = [Team(table, outcome, rules, thread_plan) for _ in range(thread_plan.n_teams)]
         self.idle: SimpleQueue[Team] = SimpleQueue()
         for team in self.teams:
             self.idle.put(team)
         n_blocks = -(-table.n_rows // BLOCK)
-        self.spans = self.crew.at_most(staffing.n_teams).spans(n_blocks, 8, 50_000 // self.n_scores + 8)
+        self.spans = self.threads.at_most(thread_plan.n_teams).spans(n_blocks, 8, 50_000 // self.n_scores + 8)
 
     def run(self, lead: Callable[[], Result]) -> Result:
         """Call `lead`, which asks for rounds, while the other members of the team stand by."""
-        if self.staffing.n_members == 1:
+        if self.thread_plan.n_members == 1:
             return lead()
         team, leader, finished = self.teams[0], threading.get_ident(), threading.Event()
         team.act(DIFFERENTIATE, 0, 0)  # Compiles on this thread, if need be.
-        members, results = iter(range(1, self.staffing.n_members)), []
+        members, results = iter(range(1, self.thread_plan.n_members)), []
 
         def take_part(_: int) -> None:
             if finished.is_set():  # The leader was done before this member's thread had started.
@@ -152,17 +161,17 @@ class Booster:
                 return
             member = next(members)
             team.act(SERVE, member)
-            while not finished.wait(_NAP_SECONDS) and not self.crew.cancelled.is_set():
+            while not finished.wait(_NAP_SECONDS) and not self.threads.cancelled.is_set():
                 team.act(SERVE, member)
 
-        self.crew.map(take_part, range(self.staffing.n_members))
+        self.threads.map(take_part, range(self.thread_plan.n_members))
         return results[0]
 
     def grow_round(self, round_number: int) -> list[Grown]:
         """One tree for each score."""
-        crew = self.crew.at_most(self.staffing.n_teams)
-        crew.map(lambda span: self._lend(lambda team: team.act(DIFFERENTIATE, *span)), self.spans)
-        return crew.map(
+        threads = self.threads.at_most(self.thread_plan.n_teams)
+        threads.map(lambda span: self._lend(lambda team: team.act(DIFFERENTIATE, *span)), self.spans)
+        return threads.map(
             lambda score: self._lend(lambda team: team.grow(round_number, score)), range(self.n_scores)
         )
 

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.engine.boosting.binning import Binning
-from bocage.engine.boosting.instructions import padded
-from bocage.engine.jit import kernel
-from bocage.engine.machine import as_int, pointers
-from bocage.engine.threads import Crew
+from bocage.engine.boosting.intrinsics import padded
+from bocage.engine.runtime.intrinsics import as_int, pointers
+from bocage.engine.runtime.jit import kernel
+from bocage.engine.runtime.threads import ThreadBudget
 
 N_LANES = 8
 #: Spreading a code costs about as much, per tree, as gathering this many rows.
@@ -24,7 +24,7 @@ _ROWS_PER_CODE = 80
 ALONE = -1
 
 
-class Table(NamedTuple):
+class BinnedTable(NamedTuple):
     """A binned table, as kernels read it. Two-dimensional arrays are flat."""
 
     n_rows: int
@@ -67,7 +67,9 @@ def _bundled(bins: NDArray[np.uint8], n_bins: NDArray[np.int64]) -> list[_Bundle
     return bundles
 
 
-def lay_out(binnings: Sequence[Binning], bins: NDArray[np.uint8], multiple: int, crew: Crew) -> Table:
+def lay_out(
+    binnings: Sequence[Binning], bins: NDArray[np.uint8], multiple: int, threads: ThreadBudget
+) -> BinnedTable:
     """The number of groups is a multiple of `multiple`, if there are bundles enough."""
     n_columns, n_rows = bins.shape
     n_bins = np.array([binning.n_bins for binning in binnings], np.int64)
@@ -88,9 +90,9 @@ def lay_out(binnings: Sequence[Binning], bins: NDArray[np.uint8], multiple: int,
         for lane, bundle in enumerate(groups[index]):
             _fill_lane(bundle.codes, lane, words[index])
 
-    crew.at_most(bins.size // 500_000).map(fill_words, range(n_groups))
+    threads.at_most(bins.size // 500_000).map(fill_words, range(n_groups))
     members = [[column for bundle in group for column in bundle.columns] for group in groups]
-    return Table(
+    return BinnedTable(
         n_rows=n_rows,
         n_columns=n_columns,
         n_groups=n_groups,

@@ -12,9 +12,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bocage.engine.boosting.instructions import STRIDE, padded
-from bocage.engine.jit import inner
-from bocage.engine.machine import LANES, Pointer, as_int, count_smaller, double_of, shift, signed_bits
+from bocage.engine.boosting.intrinsics import STRIDE, padded
+from bocage.engine.runtime.intrinsics import (
+    LANES,
+    Pointer,
+    as_int,
+    count_smaller,
+    double_of,
+    shift,
+    signed_bits,
+)
+from bocage.engine.runtime.jit import inner
 
 #: A choice is the bits of a gain, whose lowest are replaced by the side of missing values and the cut.
 CHOICE_BITS = 9
@@ -33,7 +41,7 @@ _POOL = 256
 _ROOM = _POOL + 2 * LANES
 
 
-class Terms(NamedTuple):
+class GainTerms(NamedTuple):
     """What judging a node's splits takes, in the units of its cells."""
 
     gradient: int
@@ -56,29 +64,29 @@ def packed_part(sums: Pointer, n_bins: int) -> Pointer:
 
 
 @inner
-def rows_in(terms: Terms, packed: int) -> int:
+def rows_in(terms: GainTerms, packed: int) -> int:
     return packed & ((1 << terms.count_bits) - 1)
 
 
 @inner
-def step_of(terms: Terms, gradient: int, packed: int) -> float:
+def step_of(terms: GainTerms, gradient: int, packed: int) -> float:
     hessian = max(packed >> terms.count_bits, terms.min_hessian) + terms.l2
     return min(max(-gradient / hessian, terms.low), terms.high)
 
 
 @inner
-def _drop(terms: Terms, gradient: int, packed: int, step: float) -> float:
+def _drop(terms: GainTerms, gradient: int, packed: int, step: float) -> float:
     return -step * (2.0 * gradient + ((packed >> terms.count_bits) + terms.l2) * step)
 
 
 @inner
-def with_own_drop(terms: Terms) -> Terms:
+def with_own_drop(terms: GainTerms) -> GainTerms:
     own = _drop(terms, terms.gradient, terms.packed, step_of(terms, terms.gradient, terms.packed))
-    return Terms(*terms[:-1], own + _NOISE * abs(own))
+    return GainTerms(*terms[:-1], own + _NOISE * abs(own))
 
 
 @inner
-def _leaves_enough(terms: Terms, packed: int) -> bool:
+def _leaves_enough(terms: GainTerms, packed: int) -> bool:
     """Whether a left child and its sibling both have the rows and the hessian of a leaf."""
     spare_rows = rows_in(terms, terms.packed) - 2 * terms.min_rows
     spare_hessian = (terms.packed >> terms.count_bits) - 2 * terms.min_hessian
@@ -93,7 +101,7 @@ def gain_of(choice: int) -> float:
 
 @inner
 def _best_cut(
-    terms: Terms, gradients: Pointer, packeds: Pointer, count: int, extra: tuple[int, int], direction: int
+    terms: GainTerms, gradients: Pointer, packeds: Pointer, count: int, extra: tuple[int, int], direction: int
 ) -> int:
     """The best of `count` cuts, each of which sends a running sum and `extra` left. Zero if none gains."""
     first, best, most_rows = 0, 0, rows_in(terms, terms.packed) - terms.min_rows
@@ -128,7 +136,7 @@ def _bin_sum(running: Pointer, index: int) -> int:
 
 
 @inner
-def _order_levels(terms: Terms, sums: Pointer, n_bins: int, scratch: Pointer, keys: Pointer) -> int:
+def _order_levels(terms: GainTerms, sums: Pointer, n_bins: int, scratch: Pointer, keys: Pointer) -> int:
     """Count the groups: levels, and the pool. Leave their running sums, then their bins, in `scratch`."""
     packeds, n_present = packed_part(sums, n_bins), 0
     group_gradient, group_packed = shift(scratch, 3 * _ROOM), shift(scratch, 4 * _ROOM)
@@ -166,7 +174,13 @@ def _order_levels(terms: Terms, sums: Pointer, n_bins: int, scratch: Pointer, ke
 
 @inner
 def best_choice(
-    terms: Terms, sums: Pointer, n_bins: int, by_level: bool, direction: int, scratch: Pointer, keys: Pointer
+    terms: GainTerms,
+    sums: Pointer,
+    n_bins: int,
+    by_level: bool,
+    direction: int,
+    scratch: Pointer,
+    keys: Pointer,
 ) -> int:
     """A column's best split, as an integer that grows with its gain. Zero if there is none."""
     packeds, nothing = packed_part(sums, n_bins), (as_int(0), as_int(0))
@@ -187,7 +201,9 @@ def best_choice(
 
 
 @inner
-def settle_order(terms: Terms, sums: Pointer, n_bins: int, node: Any, goes_right: Pointer) -> tuple[int, int]:
+def settle_order(
+    terms: GainTerms, sums: Pointer, n_bins: int, node: Any, goes_right: Pointer
+) -> tuple[int, int]:
     """Spell out the node's choice on an ordered column. Return the left child's cell."""
     packeds, cut = packed_part(sums, n_bins), 255 - (node["choice"] & 255)
     gradient, packed = sums[cut], packeds[cut]
@@ -211,7 +227,13 @@ def settle_order(terms: Terms, sums: Pointer, n_bins: int, node: Any, goes_right
 
 @inner
 def settle_levels(
-    terms: Terms, sums: Pointer, n_bins: int, node: Any, goes_right: Pointer, scratch: Pointer, keys: Pointer
+    terms: GainTerms,
+    sums: Pointer,
+    n_bins: int,
+    node: Any,
+    goes_right: Pointer,
+    scratch: Pointer,
+    keys: Pointer,
 ) -> tuple[int, int]:
     """Spell out the node's choice on a column of levels. Return the left child's cell."""
     packeds, cut = packed_part(sums, n_bins), 255 - (node["choice"] & 255)

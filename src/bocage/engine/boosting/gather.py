@@ -5,12 +5,12 @@ those. For each column it holds running sums over the bins, missing last: first 
 packed hessians and rows. Running sums add and subtract as plain ones do, and are what a scan needs.
 """
 
-from bocage.engine.boosting.bundles import ALONE, N_LANES, Table
-from bocage.engine.boosting.instructions import accumulate, add_cell, add_word, padded, round_cell
+from bocage.engine.boosting.bundles import ALONE, N_LANES, BinnedTable
+from bocage.engine.boosting.intrinsics import accumulate, add_cell, add_word, padded, round_cell
 from bocage.engine.boosting.state import AHEAD, LANE_PITCH
-from bocage.engine.jit import inner
-from bocage.engine.machine import Pointer, as_int, shift
-from bocage.engine.prefetch import prefetch
+from bocage.engine.runtime.intrinsics import Pointer, as_int, shift
+from bocage.engine.runtime.jit import inner
+from bocage.engine.runtime.prefetch import prefetch
 
 GROUP_SIZE = N_LANES * LANE_PITCH
 
@@ -26,14 +26,16 @@ def fill_cells(
 
 
 @inner
-def clear_lanes(table: Table, group: int, lanes: Pointer) -> None:
+def clear_lanes(table: BinnedTable, group: int, lanes: Pointer) -> None:
     for lane in range(table.width[group]):
         for index in range(2 * padded(table.n_codes[group * N_LANES + lane])):
             lanes[lane * LANE_PITCH + index] = 0
 
 
 @inner
-def add_rows(table: Table, group: int, rows: Pointer, count: int, cells: Pointer, lanes: Pointer) -> None:
+def add_rows(
+    table: BinnedTable, group: int, rows: Pointer, count: int, cells: Pointer, lanes: Pointer
+) -> None:
     words, width = shift(table.words, group * table.n_rows), table.width[group]
     for position in range(count):
         prefetch(words, as_int(rows[position + AHEAD]))
@@ -41,7 +43,7 @@ def add_rows(table: Table, group: int, rows: Pointer, count: int, cells: Pointer
 
 
 @inner
-def add_lanes(table: Table, group: int, others: Pointer, lanes: Pointer) -> None:
+def add_lanes(table: BinnedTable, group: int, others: Pointer, lanes: Pointer) -> None:
     for lane in range(table.width[group]):
         for index in range(2 * table.n_codes[group * N_LANES + lane]):
             lanes[lane * LANE_PITCH + index] += others[lane * LANE_PITCH + index]
@@ -49,7 +51,7 @@ def add_lanes(table: Table, group: int, others: Pointer, lanes: Pointer) -> None
 
 @inner
 def write_column(
-    table: Table, group: int, column: int, lanes: Pointer, scratch: Pointer, out: Pointer
+    table: BinnedTable, group: int, column: int, lanes: Pointer, scratch: Pointer, out: Pointer
 ) -> None:
     """Write a column's part of a histogram."""
     size, cells = padded(table.n_bins[column] + 1), shift(lanes, table.lane[column] * LANE_PITCH)

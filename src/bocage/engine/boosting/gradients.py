@@ -12,10 +12,10 @@ import math
 
 import numpy as np
 
-from bocage.engine.boosting.instructions import ROUNDER, add_loosely
-from bocage.engine.boosting.state import BLOCK, LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED, Outcome
-from bocage.engine.jit import inner
-from bocage.engine.machine import Pointer, double_of, shift, signed_bits
+from bocage.engine.boosting.intrinsics import ROUNDER, add_loosely
+from bocage.engine.boosting.state import BLOCK, LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED, TargetArrays
+from bocage.engine.runtime.intrinsics import Pointer, double_of, shift, signed_bits
+from bocage.engine.runtime.jit import inner
 
 _LOG_2 = math.log(2)
 #: These two keep every gradient and hessian within a float32.
@@ -34,7 +34,7 @@ def _exp(x: float) -> float:
 
 
 @inner
-def find_gradients(outcome: Outcome, n_rows: int, block: int, scratch: Pointer) -> None:
+def find_gradients(outcome: TargetArrays, n_rows: int, block: int, scratch: Pointer) -> None:
     first = block * BLOCK
     count, loss, n_scores = min(BLOCK, n_rows - first), outcome.loss, outcome.n_scores
     y, gradient, hessian = shift(outcome.y, first), scratch, shift(scratch, BLOCK)
@@ -80,7 +80,13 @@ def _normalise(scores: Pointer, n_rows: int, n_scores: int, count: int, top: Poi
 
 @inner
 def _store(
-    outcome: Outcome, n_rows: int, index: int, block: int, count: int, gradient: Pointer, hessian: Pointer
+    outcome: TargetArrays,
+    n_rows: int,
+    index: int,
+    block: int,
+    count: int,
+    gradient: Pointer,
+    hessian: Pointer,
 ) -> None:
     first = block * BLOCK
     for row in range(count if outcome.weighted else 0):

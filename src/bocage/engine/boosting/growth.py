@@ -9,15 +9,15 @@ from bocage.engine.boosting.choose import CHOICE_BITS, rows_in, settle_levels, s
 from bocage.engine.boosting.gradients import choose_units
 from bocage.engine.boosting.leaves import bound_children, restore_monotony, weight_scale
 from bocage.engine.boosting.shards import bounds_of
-from bocage.engine.boosting.state import BLOCK, NONE, QUANTILE, Rules, Space
-from bocage.engine.boosting.tasks import (
+from bocage.engine.boosting.state import BLOCK, NONE, QUANTILE, BoostingLimits, Space
+from bocage.engine.boosting.team import (
     COLUMNS,
     DEAL,
     GRADIENTS,
     QUANTILES,
     ROWS,
     SCORES,
-    Work,
+    TeamArrays,
     may_split,
     serve,
     share_task,
@@ -25,9 +25,9 @@ from bocage.engine.boosting.tasks import (
     terms_of,
     total_of,
 )
-from bocage.engine.draws import below, mix
-from bocage.engine.jit import inner, kernel
-from bocage.engine.machine import Pointer, as_int, pointers, shift
+from bocage.engine.runtime.draws import below, mix
+from bocage.engine.runtime.intrinsics import Pointer, as_int, pointers, shift
+from bocage.engine.runtime.jit import inner, kernel
 
 SERVE, DIFFERENTIATE, GROW = range(3)
 #: A node with fewer rows than this, per shard, is gathered by columns: adding up lanes would cost more.
@@ -35,7 +35,7 @@ _LEAST_BY_ROWS = 400
 
 
 @kernel
-def act(arrays: Work, nodes: NDArray, jobs: NDArray, action: int, first: int, second: int) -> float:
+def act(arrays: TeamArrays, nodes: NDArray, jobs: NDArray, action: int, first: int, second: int) -> float:
     """The one way in, so that the tasks are compiled once. GROW returns what turns gains into losses."""
     work, job = pointers(arrays), jobs[0]
     if action == SERVE:
@@ -53,7 +53,7 @@ def act(arrays: Work, nodes: NDArray, jobs: NDArray, action: int, first: int, se
 
 
 @inner
-def _start_tree(work: Work, nodes: NDArray, job: Any) -> None:
+def _start_tree(work: TeamArrays, nodes: NDArray, job: Any) -> None:
     table, outcome, rules, shards, space = work
     size = curvature = square = 0.0
     for block in range((table.n_rows + BLOCK - 1) // BLOCK):
@@ -72,7 +72,7 @@ def _start_tree(work: Work, nodes: NDArray, job: Any) -> None:
 
 
 @inner
-def set_units(rules: Rules, job: Any, size: float, curvature: float, square: float) -> None:
+def set_units(rules: BoostingLimits, job: Any, size: float, curvature: float, square: float) -> None:
     """Begin a tree, given the sums of |gradient|, hessian and squared gradient."""
     gradient_scale, hessian_scale = choose_units(size, curvature, rules.count_bits)
     job["gradient_scale"], job["hessian_scale"], job["n_nodes"] = gradient_scale, hessian_scale, 1
@@ -80,7 +80,7 @@ def set_units(rules: Rules, job: Any, size: float, curvature: float, square: flo
 
 
 @inner
-def _grow(work: Work, nodes: NDArray, job: Any) -> None:
+def _grow(work: TeamArrays, nodes: NDArray, job: Any) -> None:
     rules, space = work.rules, work.space
     root, none = nodes[0], as_int(NONE)
     _examine(work, nodes, job, none, as_int(0), none)
@@ -105,7 +105,7 @@ def _grow(work: Work, nodes: NDArray, job: Any) -> None:
 
 
 @inner
-def _examine(work: Work, nodes: NDArray, job: Any, parent: int, gathered: int, derived: int) -> None:
+def _examine(work: TeamArrays, nodes: NDArray, job: Any, parent: int, gathered: int, derived: int) -> None:
     """Send the parent's rows down, and find the best split of the other two. Any of them may be NONE."""
     table, _, _, shards, space = work
     job["parent"], job["gathered"], job["derived"] = parent, gathered, derived
@@ -127,7 +127,7 @@ def _examine(work: Work, nodes: NDArray, job: Any, parent: int, gathered: int, d
 
 
 @inner
-def draw_columns(work: Work, node: Any, job: Any, side: int) -> None:
+def draw_columns(work: TeamArrays, node: Any, job: Any, side: int) -> None:
     """The draw follows from what the node holds, not from its number, which a cluster learns only later."""
     n_columns, rules = work.table.n_columns, work.rules
     tree = mix(mix(np.uint64(rules.seed), np.uint64(2 * job["round"] + 1)), np.uint64(job["score"]))
@@ -139,7 +139,7 @@ def draw_columns(work: Work, node: Any, job: Any, side: int) -> None:
 
 
 @inner
-def pick_column(work: Work, node: Any, side: int) -> None:
+def pick_column(work: TeamArrays, node: Any, side: int) -> None:
     table, best, best_column = work.table, 0, 0
     for position in range(table.n_columns):
         choice, column = work.space.choices[side * table.n_columns + position], table.grouped[position]
@@ -199,7 +199,7 @@ def _take_best(queue: Pointer, nodes: NDArray, n_queued: int) -> int:
 
 
 @inner
-def split_node(work: Work, nodes: NDArray, job: Any, parent: int) -> None:
+def split_node(work: TeamArrays, nodes: NDArray, job: Any, parent: int) -> None:
     table, _, rules, shards, space = work
     node = nodes[parent]
     column, terms = node["column"], terms_of(rules, job, node, (node["gradient"], node["packed"]))
@@ -220,7 +220,7 @@ def split_node(work: Work, nodes: NDArray, job: Any, parent: int) -> None:
 
 
 @inner
-def set_steps(rules: Rules, nodes: NDArray, job: Any) -> None:
+def set_steps(rules: BoostingLimits, nodes: NDArray, job: Any) -> None:
     start, unit = 0, job["hessian_scale"] / job["gradient_scale"]
     for index in range(job["n_nodes"]):
         node = nodes[index]
@@ -231,7 +231,7 @@ def set_steps(rules: Rules, nodes: NDArray, job: Any) -> None:
 
 
 @inner
-def _finish_tree(work: Work, nodes: NDArray, job: Any) -> None:
+def _finish_tree(work: TeamArrays, nodes: NDArray, job: Any) -> None:
     _, outcome, rules, shards, _ = work
     n_nodes = job["n_nodes"]
     set_steps(rules, nodes, job)

@@ -4,27 +4,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.engine.boosting.shards import bounds_of
-from bocage.engine.boosting.state import Outcome, Rules, Shards
-from bocage.engine.jit import inner
-from bocage.engine.machine import Pointer, as_int, shift, signed_bits
+from bocage.engine.boosting.state import BoostingLimits, Shards, TargetArrays
+from bocage.engine.runtime.intrinsics import Pointer, as_int, shift, signed_bits
+from bocage.engine.runtime.jit import inner
 
 #: Scores are updated this many rows at a time, leaf by leaf, so that they stay in the cache meanwhile.
 _WINDOW = 1 << 16
 
 
 @inner
-def weight_scale(rules: Rules) -> float:
+def weight_scale(rules: BoostingLimits) -> float:
     """Weights are summed as whole numbers too, once multiplied by this."""
     return np.float64(1 << min(62 - rules.count_bits, 52))
 
 
 @inner
-def _whole_weight(outcome: Outcome, row: int, scale: float) -> int:
+def _whole_weight(outcome: TargetArrays, row: int, scale: float) -> int:
     return as_int(np.ceil(outcome.weight[row] * scale)) if outcome.weighted else 1
 
 
 @inner
-def leaf_quantile(shards: Shards, outcome: Outcome, rules: Rules, leaf: int, start: int) -> float:
+def leaf_quantile(
+    shards: Shards, outcome: TargetArrays, rules: BoostingLimits, leaf: int, start: int
+) -> float:
     """The weighted quantile of a leaf's residuals, by selection. Between two, it is their middle."""
     values, weights = shift(shards.residuals, start), shift(shards.cells, start)
     count, total, scale = 0, 0, weight_scale(rules)
@@ -71,7 +73,7 @@ def bound_children(nodes: NDArray, parent: int, direction: int, middle: float) -
 
 
 @inner
-def restore_monotony(nodes: NDArray, n_nodes: int, rules: Rules) -> None:
+def restore_monotony(nodes: NDArray, n_nodes: int, rules: BoostingLimits) -> None:
     """Quantiles replace the steps that growth kept in order, so they are bounded afresh."""
     for index in range(n_nodes - 1, -1, -1):
         first = nodes[index]["left"]
@@ -90,7 +92,7 @@ def restore_monotony(nodes: NDArray, n_nodes: int, rules: Rules) -> None:
 
 @inner
 def weigh_leaves(
-    shards: Shards, shard: int, outcome: Outcome, rules: Rules, nodes: NDArray, count: int
+    shards: Shards, shard: int, outcome: TargetArrays, rules: BoostingLimits, nodes: NDArray, count: int
 ) -> None:
     scale = weight_scale(rules)
     for leaf in range(count):

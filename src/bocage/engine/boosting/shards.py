@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bocage.engine.boosting.state import AHEAD, BLOCK, Outcome, Rules, Shards
-from bocage.engine.draws import mix
-from bocage.engine.jit import inner
-from bocage.engine.machine import Pointer, as_int, shift
-from bocage.engine.prefetch import prefetch
+from bocage.engine.boosting.state import AHEAD, BLOCK, BoostingLimits, Shards, TargetArrays
+from bocage.engine.runtime.draws import mix
+from bocage.engine.runtime.intrinsics import Pointer, as_int, shift
+from bocage.engine.runtime.jit import inner
+from bocage.engine.runtime.prefetch import prefetch
 
 
 @inner
@@ -24,7 +24,7 @@ def is_drawn(seed: int, round_number: int, row: int, share: float) -> bool:
 
 @inner
 def deal_rows(
-    shards: Shards, shard: int, outcome: Outcome, rules: Rules, n_rows: int, round_number: int
+    shards: Shards, shard: int, outcome: TargetArrays, rules: BoostingLimits, n_rows: int, round_number: int
 ) -> None:
     """Put a shard's rows at the root. Shards take blocks in turn, so a sorted table loads them evenly."""
     start = shards.start[shard]

@@ -63,7 +63,7 @@ JOB = np.dtype(
 )
 
 
-class Outcome(NamedTuple):
+class TargetArrays(NamedTuple):
     """The target, and how far the model has come. Arrays go by score, then row."""
 
     loss: int
@@ -79,7 +79,7 @@ class Outcome(NamedTuple):
     block_sums: NDArray[np.float64]  #: Per block: the sums of |gradient|, hessian and squared gradient.
 
 
-class Rules(NamedTuple):
+class BoostingLimits(NamedTuple):
     max_leaves: int
     max_depth: int
     min_rows: int

@@ -1,6 +1,6 @@
 """Vectors of 64 numbers, one for each of 64 sets of rows that are scanned at once.
 
-As in `engine.machine`, each operation is a plain Python function, which runs on NumPy arrays when the JIT
+As in `runtime.intrinsics`, each operation is a plain Python function, which runs on NumPy arrays when the JIT
 is off, followed by the LLVM that replaces it. A mask is a 64-bit word with a bit per lane.
 """
 
@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from bocage.engine.machine import Pointer, replaces
+from bocage.engine.runtime.intrinsics import Pointer, replaces
 
 WIDTH = 64
 Lanes = Any

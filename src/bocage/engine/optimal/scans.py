@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.jit import inner
-from bocage.engine.machine import Pointer
 from bocage.engine.optimal.lanes import at_least, choose, larger, load, spread, store
 from bocage.engine.optimal.subsets import Subset
+from bocage.engine.runtime.intrinsics import Pointer
+from bocage.engine.runtime.jit import inner
 
-#: The vectors in `Tallies.figures`. LEAST is the fewest rows in a leaf. LEAF and STUMP are scores, and
+#: The vectors in `LaneSums.figures`. LEAST is the fewest rows in a leaf. LEAF and STUMP are scores, and
 #: ORDERING is the one that the best stump cuts.
 COUNT, WEIGHT, COST, LEAST, LEAF, STUMP, ORDERING = range(7)
 N_FIGURES = 7
@@ -23,7 +23,7 @@ _NO_WEIGHT = 1e-150
 _ALL, _NONE = ~np.uint64(0), np.uint64(0)
 
 
-class Tallies(NamedTuple):
+class LaneSums(NamedTuple):
     members: NDArray[np.uint64]
     figures: NDArray
     #: A vector per slot.
@@ -33,7 +33,7 @@ class Tallies(NamedTuple):
 
 
 @inner
-def score_leaves(rows: Subset, size: int, tallies: Tallies, n_slots: int, squared: bool | None) -> None:
+def score_leaves(rows: Subset, size: int, tallies: LaneSums, n_slots: int, squared: bool | None) -> None:
     figures, totals = tallies.figures, tallies.totals
     zero = weight = cost = score = spread(figures, 0)
     for slot in range(n_slots):
@@ -56,7 +56,7 @@ def score_leaves(rows: Subset, size: int, tallies: Tallies, n_slots: int, square
 
 @inner
 def scan_votes(
-    rows: Subset, order: Pointer, rank: Pointer, size: int, tallies: Tallies, n_slots: int, limited: bool
+    rows: Subset, order: Pointer, rank: Pointer, size: int, tallies: LaneSums, n_slots: int, limited: bool
 ) -> None:
     """Raise STUMP to the most weight that one cut of this ordering classifies rightly.
 
@@ -89,7 +89,7 @@ def scan_votes(
 
 @inner
 def scan_squares(
-    rows: Subset, order: Pointer, rank: Pointer, size: int, tallies: Tallies, n_slots: int, limited: bool
+    rows: Subset, order: Pointer, rank: Pointer, size: int, tallies: LaneSums, n_slots: int, limited: bool
 ) -> None:
     """Raise STUMP to the best that one cut of this ordering scores under squared error."""
     figures, before = tallies.figures, tallies.before

@@ -19,10 +19,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.engine.cart.state import UNLIMITED
 from bocage.engine.optimal.shallow import Goal, eased_leaves, new_bench, search_two_levels
 from bocage.engine.optimal.stumps import best_stump
 from bocage.engine.optimal.subsets import NO_CUT, Subset, cut_near, leaf_loss, side_of, sort_rows
-from bocage.engine.state import UNLIMITED
 
 #: Losses within this share of the rows' total cost are equal.
 _SLACK = 1e-12
@@ -45,7 +45,7 @@ class Found(NamedTuple):
     sides: tuple["Found", ...] = ()
 
 
-class _Task(NamedTuple):
+class _Subproblem(NamedTuple):
     depth: int
     leaves: int
     min_leaf: int
@@ -56,7 +56,7 @@ class _Task(NamedTuple):
     known: Found | None = None
 
 
-class _Outcome(NamedTuple):
+class _Solution(NamedTuple):
     found: Found
     #: If the search was complete, no tree loses less.
     floor: float
@@ -99,7 +99,7 @@ class Search:
         pair = np.arange(2, dtype=np.uint32)
         rows = Subset(pair[None], pair[None], *(np.resize(terms, 2) for terms in self.rows[2:]))
         self._solve_two_levels(
-            rows, _Task(2, 4, 1, 1), self._smallest(rows, 2, 1, self.stop)[0], np.zeros((2, 1))
+            rows, _Subproblem(2, 4, 1, 1), self._smallest(rows, 2, 1, self.stop)[0], np.zeros((2, 1))
         )
         side_of(rows, 0, cut_near(rows.order, rows.rank, 0, 0, 1, 2), True, self.stop)
         eased_leaves(rows.order, rows.rank, 0, 0, 1, 2, 1)
@@ -108,7 +108,7 @@ class Search:
         """The best tree, which is `start` unless another is better, and whether that is proven."""
         best, complete = start, False
         for effort in self._efforts(min(depth, leaves - 1)):
-            task = _Task(depth, leaves, self.min_leaf, effort, known=best)
+            task = _Subproblem(depth, leaves, self.min_leaf, effort, known=best)
             best, _, complete, _ = self.solve(self.rows, task, _CUTS_IN_HAND, pool)
             if complete or self.stop[0]:
                 break
@@ -151,7 +151,9 @@ class Search:
                 return Found(loss, 2, ordering), cut
         return Found(own), NO_CUT
 
-    def solve(self, rows: Subset, task: _Task, in_hand: int = 1, pool: Executor | None = None) -> _Outcome:
+    def solve(
+        self, rows: Subset, task: _Subproblem, in_hand: int = 1, pool: Executor | None = None
+    ) -> _Solution:
         depth = min(task.depth, task.leaves - 1)
         task = task._replace(depth=depth, leaves=min(task.leaves, 1 << depth))
         best = self._smallest(rows, task.leaves if depth < 2 else 1, task.min_leaf, self.stop)[0]
@@ -162,10 +164,12 @@ class Search:
             if depth == 2:
                 best, complete = self._solve_two_levels(rows, task, best, leads)
             else:
-                best, complete = _Node(self, rows, task, best, leads).explore(in_hand, pool)
-        return _Outcome(best, min(best.loss, task.bound), complete, leads)
+                best, complete = _RootSearch(self, rows, task, best, leads).explore(in_hand, pool)
+        return _Solution(best, min(best.loss, task.bound), complete, leads)
 
-    def _solve_two_levels(self, rows: Subset, task: _Task, best: Found, leads: NDArray) -> tuple[Found, bool]:
+    def _solve_two_levels(
+        self, rows: Subset, task: _Subproblem, best: Found, leads: NDArray
+    ) -> tuple[Found, bool]:
         if not hasattr(self._own, "bench"):
             self._own.bench = new_bench(self.rows, self.n_slots)
         bench, bound = self._own.bench, min(task.bound, best.loss)
@@ -179,23 +183,25 @@ class Search:
             )
         return best, complete
 
-    def solve_side(self, rows: Subset, ordering: int, cut: int, left: bool, task: _Task) -> _Outcome | None:
+    def solve_side(
+        self, rows: Subset, ordering: int, cut: int, left: bool, task: _Subproblem
+    ) -> _Solution | None:
         side = None if self.stop[0] else side_of(rows, ordering, cut, left, self.stop)
         return None if side is None or self.stop[0] else self.solve(side, task)
 
 
-class _Trial(NamedTuple):
+class _TriedCut(NamedTuple):
     span: _Span
     cut: int
     #: Its sides are solved under the task's own least size of leaf, so they make a tree.
     exact: bool
-    sides: list[Callable[[], _Outcome | None]]
+    sides: list[Callable[[], _Solution | None]]
 
 
-class _Node:
+class _RootSearch:
     """The search for the first question of a tree three or more deep."""
 
-    def __init__(self, search: Search, rows: Subset, task: _Task, best: Found, leads: NDArray) -> None:
+    def __init__(self, search: Search, rows: Subset, task: _Subproblem, best: Found, leads: NDArray) -> None:
         self.search, self.rows, self.task, self.best, self.leads = search, rows, task, best, leads
         self.spans: list[_Span] = []
         # A pass of limited effort spends none on floors that hold under a least size of leaf.
@@ -209,7 +215,7 @@ class _Node:
     def explore(self, in_hand: int, pool: Executor | None) -> tuple[Found, bool]:
         search, task = self.search, self.task
         self._open_spans(in_hand, pool)
-        trials: deque[_Trial] = deque()
+        trials: deque[_TriedCut] = deque()
         effort = task.effort
         while self.best.loss > task.floor + search.slack:
             while self.spans and effort and len(trials) < in_hand and not search.stop[0]:
@@ -226,7 +232,9 @@ class _Node:
         task, size, n_orderings = self.task, len(self.rows.slot), len(self.rows.order)
         losses, cuts = self.leads.tolist()
         if task.effort > 1 or self.best.cut == NO_CUT:
-            scouting = _Task(task.depth - 1, task.leaves, task.min_leaf, min(task.effort, _SCOUTING_EFFORT))
+            scouting = _Subproblem(
+                task.depth - 1, task.leaves, task.min_leaf, min(task.effort, _SCOUTING_EFFORT)
+            )
             scouted = self.search.solve(self.rows, scouting, in_hand, pool)
             losses, cuts = scouted.leads.tolist()
             self._keep(scouted.found)
@@ -256,7 +264,7 @@ class _Node:
     def _is_open(self, span: _Span) -> bool:
         return span.left_floor + span.right_floor < self.ceiling - self.search.slack
 
-    def _try(self, span: _Span, pool: Executor | None) -> _Trial | None:
+    def _try(self, span: _Span, pool: Executor | None) -> _TriedCut | None:
         rows, task, best, ordering = self.rows, self.task, self.best, span.ordering
         if not self._is_open(span):
             return None
@@ -267,16 +275,18 @@ class _Node:
         if self.eases:
             least = eased_leaves(rows.order, rows.rank, ordering, span.low, cut, span.high, task.min_leaf)
         leaves, floors = (span.leaves, task.leaves - span.leaves), (span.left_floor, span.right_floor)
-        sides: list[Callable[[], _Outcome | None]] = []
+        sides: list[Callable[[], _Solution | None]] = []
         for side in (0, 1):
             fits = (best.ordering, best.cut) == (ordering, cut) and best.sides[side].leaves <= leaves[side]
             bound, known = self.ceiling - floors[1 - side], best.sides[side] if fits else None
-            below = _Task(task.depth - 1, leaves[side], least[side], task.effort, bound, floors[side], known)
+            below = _Subproblem(
+                task.depth - 1, leaves[side], least[side], task.effort, bound, floors[side], known
+            )
             work = partial(self.search.solve_side, rows, ordering, cut, side == 0, below)
             sides.append(work if pool is None else pool.submit(work).result)
-        return _Trial(span, cut, min(least) == task.min_leaf, sides)
+        return _TriedCut(span, cut, min(least) == task.min_leaf, sides)
 
-    def _learn(self, trial: _Trial) -> None:
+    def _learn(self, trial: _TriedCut) -> None:
         span, cut = trial.span, trial.cut
         left, right = (side() for side in trial.sides)
         if left is None or right is None:

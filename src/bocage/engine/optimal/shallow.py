@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.jit import inner, kernel
-from bocage.engine.machine import as_int, pointers
 from bocage.engine.optimal import scans
 from bocage.engine.optimal.lanes import WIDTH, at_least, choose, load, new_blocks, spread, store
-from bocage.engine.optimal.scans import Tallies, scan_squares, scan_votes, score_leaves
+from bocage.engine.optimal.scans import LaneSums, scan_squares, scan_votes, score_leaves
 from bocage.engine.optimal.subsets import NO_CUT, Subset, cut_near
+from bocage.engine.runtime.intrinsics import as_int, pointers
+from bocage.engine.runtime.jit import inner, kernel
 
 _CUTS = WIDTH // 2
 #: Spans are taken oldest first. With less than this much room left, newest first, which adds fewer than that.
@@ -42,10 +42,10 @@ class Goal(NamedTuple):
     most_cuts: int
 
 
-class Bench(NamedTuple):
+class SearchBuffers(NamedTuple):
     """One thread's buffers."""
 
-    tallies: Tallies
+    tallies: LaneSums
     spans: NDArray
     trials: NDArray
     goes_left: NDArray[np.uint32]
@@ -54,11 +54,11 @@ class Bench(NamedTuple):
     losses: NDArray[np.float64]
 
 
-def new_bench(rows: Subset, n_slots: int) -> Bench:
+def new_bench(rows: Subset, n_slots: int) -> SearchBuffers:
     n_orderings, n_rows = rows.order.shape
     blocks = [new_blocks(count, rows.cost.dtype) for count in (scans.N_FIGURES, n_slots, n_slots, n_slots)]
-    return Bench(
-        Tallies(np.empty(n_rows, np.uint64), *blocks),
+    return SearchBuffers(
+        LaneSums(np.empty(n_rows, np.uint64), *blocks),
         np.empty(2 * n_orderings + 2 * _HEADROOM, np.dtype(_SPAN, align=True)),
         np.empty(_CUTS, np.dtype(_TRIAL, align=True)),
         np.empty(n_rows, np.uint32),
@@ -105,7 +105,7 @@ def eased_leaves(
 
 
 @inner
-def _mark_sides(subset: Subset, bench: Bench, n_trials: int, min_leaf: int) -> None:
+def _mark_sides(subset: Subset, bench: SearchBuffers, n_trials: int, min_leaf: int) -> None:
     """Lanes 0 to 31 hold the trials' left sides, and lanes 32 to 63 their right sides."""
     size, figures = len(subset.slot), pointers(bench.tallies.figures)
     goes_left, members = pointers(bench.goes_left), pointers(bench.tallies.members)
@@ -128,7 +128,9 @@ def _mark_sides(subset: Subset, bench: Bench, n_trials: int, min_leaf: int) -> N
 
 
 @inner
-def _score_sides(subset: Subset, bench: Bench, squared: bool | None, limited: bool, stop: NDArray) -> None:
+def _score_sides(
+    subset: Subset, bench: SearchBuffers, squared: bool | None, limited: bool, stop: NDArray
+) -> None:
     n_orderings, size = subset.order.shape
     rows, tallies, n_slots = pointers(subset), pointers(bench.tallies), len(bench.tallies.totals) // WIDTH
     figures = tallies.figures
@@ -159,7 +161,7 @@ def _side_loss(figures: NDArray, lane: int, leaves: int) -> float:
 
 @kernel
 def search_two_levels(
-    rows: Subset, goal: Goal, bench: Bench, squared: bool | None, leads: NDArray, stop: NDArray
+    rows: Subset, goal: Goal, bench: SearchBuffers, squared: bool | None, leads: NDArray, stop: NDArray
 ) -> tuple[float, bool]:
     """The least loss below the bound, or else the bound, and whether the search was complete.
 

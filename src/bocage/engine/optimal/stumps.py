@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.jit import kernel
-from bocage.engine.machine import pointers, shift
+from bocage.engine.columns.thresholds import round_threshold, round_threshold_slowly
 from bocage.engine.optimal.scans import LEAST_WEIGHT
 from bocage.engine.optimal.subsets import NO_CUT, Subset, score_of
-from bocage.engine.thresholds import round_threshold, round_threshold_slowly
+from bocage.engine.runtime.intrinsics import pointers, shift
+from bocage.engine.runtime.jit import kernel
 
 
 @kernel

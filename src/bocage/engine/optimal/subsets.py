@@ -21,8 +21,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.jit import inner, kernel
-from bocage.engine.machine import Pointer, as_int, pointers
+from bocage.engine.runtime.intrinsics import Pointer, as_int, pointers
+from bocage.engine.runtime.jit import inner, kernel
 
 NO_CUT = 0
 

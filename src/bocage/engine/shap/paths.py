@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.jit import kernel
 from bocage.engine.nodes import LEAF, Tree
+from bocage.engine.runtime.jit import kernel
 
 
-class Paths(NamedTuple):
+class PathArrays(NamedTuple):
     """Per node, about the branch that leads to it."""
 
     parent: NDArray[np.int32]
@@ -25,25 +25,27 @@ class Paths(NamedTuple):
     depth: NDArray[np.int32]
 
 
-class Survey(NamedTuple):
-    paths: Paths
+class TreeSummary(NamedTuple):
+    paths: PathArrays
     #: The most columns that one path asks about.
     most_columns: int
     #: The tree's answer when no column is known.
     mean: NDArray[np.float64]
 
 
-def survey(tree: Tree) -> Survey:
+def survey(tree: Tree) -> TreeSummary:
     size = tree.n_nodes
-    paths = Paths(tree.parent, np.ones(size), np.zeros(size, np.int32), np.ones(size), tree.depth)
+    paths = PathArrays(tree.parent, np.ones(size), np.zeros(size, np.int32), np.ones(size), tree.depth)
     reach, latest = np.ones(size), np.zeros(tree.column.max() + 1, np.int32)
     most_columns = _tour(tree.column, tree.left, tree.weight, paths, reach, latest) if size > 1 else 0
-    return Survey(paths, int(most_columns), np.einsum("n,nk->k", reach * (tree.column == LEAF), tree.value))
+    return TreeSummary(
+        paths, int(most_columns), np.einsum("n,nk->k", reach * (tree.column == LEAF), tree.value)
+    )
 
 
 @kernel
 def _tour(
-    column: NDArray, left: NDArray, weight: NDArray, paths: Paths, reach: NDArray, latest: NDArray
+    column: NDArray, left: NDArray, weight: NDArray, paths: PathArrays, reach: NDArray, latest: NDArray
 ) -> int:
     """Fill `paths`, and each node's share of the root. `latest` holds the last branch on each column."""
     node, n_columns, most_columns = 1, 0, 0

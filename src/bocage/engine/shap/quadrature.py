@@ -25,12 +25,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.jit import inner, kernel
-from bocage.engine.machine import Pointer, as_int, pointers, shift
-from bocage.engine.matrix import Matrix
+from bocage.engine.columns.matrix import Matrix
 from bocage.engine.nodes import LEAF, Tree
-from bocage.engine.shap.paths import Paths, Survey, survey
-from bocage.engine.threads import Crew
+from bocage.engine.runtime.intrinsics import Pointer, as_int, pointers, shift
+from bocage.engine.runtime.jit import inner, kernel
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.engine.shap.paths import PathArrays, TreeSummary, survey
 
 #: A row has met all that the path asks of a branch's column, fails on this branch, or failed above it.
 _PASSES, _FAILS, _FAILED = 1.0, 0.0, -1.0
@@ -90,7 +90,7 @@ def _ask(tree: _Questions, node: int, cells: Pointer, count: int, tour: _Tour, g
 
 
 @inner
-def _descend(paths: Paths, node: int, count: int, tour: _Tour) -> None:
+def _descend(paths: PathArrays, node: int, count: int, tour: _Tour) -> None:
     depth, earlier, lanes = as_int(paths.depth[node]), paths.earlier[node], tour.n_lanes
     state, before = shift(tour.state, depth * lanes), shift(tour.state, paths.depth[earlier] * lanes)
     goes_left, side = shift(tour.goes_left, (depth - 1) * lanes), np.float64(node & 1)
@@ -113,7 +113,14 @@ def _descend(paths: Paths, node: int, count: int, tour: _Tour) -> None:
 
 @inner
 def _ascend(
-    paths: Paths, node: int, output: int, value: float, sums: Pointer, count: int, tour: _Tour, total: Pointer
+    paths: PathArrays,
+    node: int,
+    output: int,
+    value: float,
+    sums: Pointer,
+    count: int,
+    tour: _Tour,
+    total: Pointer,
 ) -> None:
     """Credit a branch with `value * sums`, and hand the same up to its parent."""
     depth, lanes = as_int(paths.depth[node]), tour.n_lanes
@@ -137,7 +144,7 @@ def _ascend(
 def _add_tree(
     questions: _Questions,
     values: NDArray,
-    tree_paths: Paths,
+    tree_paths: PathArrays,
     stacks: _Tour,
     cells: NDArray,
     start: int,
@@ -207,7 +214,12 @@ def _new_tour(tree: Tree, most_columns: int, n_rows: int) -> _Tour:
 
 
 def _explain_rows(
-    tree: Tree, surveyed: Survey, cells: NDArray, first_score: int, totals: NDArray, crew: Crew
+    tree: Tree,
+    surveyed: TreeSummary,
+    cells: NDArray,
+    first_score: int,
+    totals: NDArray,
+    threads: ThreadBudget,
 ) -> None:
     n_rows = cells.shape[1]
     tour = _new_tour(tree, surveyed.most_columns, n_rows)
@@ -219,11 +231,11 @@ def _explain_rows(
         _add_tree(
             questions, tree.value, surveyed.paths, tour, cells.ravel(), *span, totals.ravel(), totals.shape
         )
-        crew.advance((stop - start) * tree.n_nodes)
+        threads.advance((stop - start) * tree.n_nodes)
 
 
 def summed_shapley_values(
-    trees: Sequence[Tree], first_scores: Sequence[int], n_scores: int, matrix: Matrix, crew: Crew
+    trees: Sequence[Tree], first_scores: Sequence[int], n_scores: int, matrix: Matrix, threads: ThreadBudget
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Over all the trees: the values by row, column and score, and the scores when no column is known."""
     if any(tree.column.max() >= matrix.n_columns for tree in trees):
@@ -232,7 +244,9 @@ def summed_shapley_values(
     for surveyed, first in zip(surveys, first_scores, strict=True):
         base[first : first + len(surveyed.mean)] += surveyed.mean
     values = np.empty((matrix.n_rows, matrix.n_columns, n_scores))
-    crew = crew.stage("explaining", matrix.n_rows * sum(tree.n_nodes for tree in trees if tree.n_nodes > 1))
+    threads = threads.stage(
+        "explaining", matrix.n_rows * sum(tree.n_nodes for tree in trees if tree.n_nodes > 1)
+    )
 
     def explain(span: tuple[int, int]) -> None:
         rows = slice(*span)
@@ -240,10 +254,10 @@ def summed_shapley_values(
         totals = np.zeros((matrix.n_columns, n_scores, cells.shape[1]))
         for tree, surveyed, first in zip(trees, surveys, first_scores, strict=True):
             if tree.n_nodes > 1:
-                _explain_rows(tree, surveyed, cells, first, totals, crew)
+                _explain_rows(tree, surveyed, cells, first, totals, threads)
         values[rows] = totals.transpose(2, 0, 1)
 
     most_rows = min(max(_MOST_CELLS // (matrix.n_columns * n_scores), _MOST_LANES), 4_000)
     least_rows = min(max(10**7 // sum(tree.n_nodes for tree in trees), _MOST_LANES // 2), 1_000)
-    crew.map(explain, crew.spans(matrix.n_rows, least_rows, most_rows))
+    threads.map(explain, threads.spans(matrix.n_rows, least_rows, most_rows))
     return values, base

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bocage.errors import BocageError
-from bocage.interop.outline import Case, Outline, indented
+from bocage.interop.outline import Clause, NestedCases, indented
 from bocage.interop.sql.dialects import Dialect
 from bocage.interop.sql.predicates import Predicates
 from bocage.model.ensemble import Ensemble
@@ -32,7 +32,7 @@ def check_size(dialect: Dialect, n_bytes: int) -> None:
         raise too_large(dialect, f"a query of at most {dialect.most_bytes:,} bytes")
 
 
-def _case(cases: str | list[Case]) -> Lines:
+def _case(cases: str | list[Clause]) -> Lines:
     if isinstance(cases, str):
         return [cases]
     lines = []
@@ -72,8 +72,8 @@ class Expressions:
         self._written = 0
 
     @cached_property
-    def _outlines(self) -> list[Outline]:
-        return [Outline(tree, self.model.schema, self.predicates) for tree in self.model.trees]
+    def _outlines(self) -> list[NestedCases]:
+        return [NestedCases(tree, self.model.schema, self.predicates) for tree in self.model.trees]
 
     def leaf(self) -> Lines:
         return self._tree(0, [str(node) for node in range(self.model.tree.n_nodes)])

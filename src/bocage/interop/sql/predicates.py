@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from bocage.data.files.names import find_column
+from bocage.data.names import find_column
 from bocage.data.schema import Column, Kind, Label, Schema
 from bocage.errors import BocageError
 from bocage.interop.levels import holds_codes, membership

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 
 from bocage.data.encoding import level_text
-from bocage.data.files.names import listed
+from bocage.data.names import listed
 from bocage.data.schema import Label, Target
 from bocage.errors import BocageError
 from bocage.interop.outline import indented

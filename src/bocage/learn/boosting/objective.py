@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.engine.boosting import state
 from bocage.learn.boosting.settings import BoostingSettings
-from bocage.learn.nursery import criterion_of, exponent_of, weigh_classes
+from bocage.learn.tree.grower import criterion_of, exponent_of, weigh_classes
 from bocage.model.ensemble import Ensemble, Link
 
 _NUMBER_LOSSES = {

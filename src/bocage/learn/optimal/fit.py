@@ -14,10 +14,10 @@ from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.optimal.search import Found
 from bocage.errors import BocageError
 from bocage.learn.folds import make_folds
-from bocage.learn.nursery import Nursery
 from bocage.learn.optimal.problem import Problem
 from bocage.learn.settings import TreeSettings, check
-from bocage.learn.validation import Jury, try_tree, typical_prices
+from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.validation import FoldScores, fold_tree, typical_prices
 from bocage.model.sizes import Sizes
 
 MOST_DEPTH = 12
@@ -63,17 +63,17 @@ class _Attempt(NamedTuple):
 
 def search_sizes(
     data: Dataset, settings: TreeSettings, validate: bool
-) -> tuple[Nursery, Sizes, dict[str, Any]]:
+) -> tuple[TreeGrower, Sizes, dict[str, Any]]:
     """The tree found, with its pruning sequence, and the facts for `Model.record["search"]`."""
     _check(settings, data)
     clock = _Clock(settings.time_limit)
     with event.install_listener("numba:compile", clock.timer):
-        nursery = Nursery(data, settings, data.crew)
-        tree, greedy, ending, sampled = _attempt(nursery, None, clock)
-        seconds, sizes = clock.spent, Sizes(tree, bool(nursery.n_classes))
+        grower = TreeGrower(data, settings, data.threads)
+        tree, greedy, ending, sampled = _attempt(grower, None, clock)
+        seconds, sizes = clock.spent, Sizes(tree, bool(grower.n_classes))
         if validate and ending == "proof":
-            sizes = _validated(sizes, nursery, clock)
-    objective = settings.objective if nursery.n_classes else "squared_error"
+            sizes = _validated(sizes, grower, clock)
+    objective = settings.objective if grower.n_classes else "squared_error"
     facts = {
         "objective": objective,
         "proven": ending == "proof",
@@ -83,7 +83,7 @@ def search_sizes(
         "loss": training_loss(tree, objective),
         "sampled_categories": [data.schema.names[position] for position in sampled],
     }
-    return nursery, sizes, facts
+    return grower, sizes, facts
 
 
 def _check(settings: TreeSettings, data: Dataset) -> None:
@@ -114,16 +114,16 @@ def training_loss(tree: Tree, objective: str) -> float:
     return min(float(losses @ (tree.weight[leaves] / tree.weight[0])), float(np.finfo(float).max))
 
 
-def _attempt(nursery: Nursery, rows: NDArray | None, clock: _Clock) -> _Attempt:
-    greedy = nursery.grow(nursery.data.crew, rows)
+def _attempt(grower: TreeGrower, rows: NDArray | None, clock: _Clock) -> _Attempt:
+    greedy = grower.grow(grower.data.threads, rows)
     try:
-        problem = Problem(nursery, rows, greedy, lambda: clock.left > 0)
+        problem = Problem(grower, rows, greedy, lambda: clock.left > 0)
         if clock.left <= 0:
             return _Attempt(greedy, greedy, "time_limit", [])
         before = clock.spent
         start = problem.start()
         reserve = _FINISHING * (clock.spent - before)
-        if len(problem.surveyor.rows) > 1:
+        if len(problem.measurer.rows) > 1:
             problem.search.warm_up()
     except KeyboardInterrupt:
         return _Attempt(greedy, greedy, "interrupt", [])
@@ -133,19 +133,19 @@ def _attempt(nursery: Nursery, rows: NDArray | None, clock: _Clock) -> _Attempt:
 
 def _watch(problem: Problem, start: Found, seconds: float) -> tuple[Found, Ending]:
     """Search on other threads, so that this one is free for the clock and for Ctrl-C."""
-    search, settings, crew = problem.search, problem.nursery.settings, problem.nursery.data.crew
+    search, settings, threads = problem.search, problem.grower.settings, problem.grower.data.threads
     depth = int(settings.max_depth or 1)
     leaves = int(settings.max_leaf_nodes or 1 << depth)
-    shares = crew.size > 1 and (depth > 3 or search.size > _WORTH_SHARING)
-    crew = crew.stage("searching", seconds) if 0 < seconds < math.inf else crew
+    shares = threads.size > 1 and (depth > 3 or search.size > _WORTH_SHARING)
+    threads = threads.stage("searching", seconds) if 0 < seconds < math.inf else threads
     deadline = time.perf_counter() + seconds
     ending: Ending = "time_limit"
-    with ThreadPoolExecutor(crew.size + 1, "bocage-search") as pool:
+    with ThreadPoolExecutor(threads.size + 1, "bocage-search") as pool:
         running = pool.submit(search.run, start, depth, leaves, pool if shares else None)
         try:
             while not running.done() and (left := deadline - time.perf_counter()) > 0:
                 if wait([running], min(left, _POLL_SECONDS)).not_done:
-                    crew.advance(_POLL_SECONDS)
+                    threads.advance(_POLL_SECONDS)
         except KeyboardInterrupt:
             ending = "interrupt"
         finally:
@@ -154,22 +154,20 @@ def _watch(problem: Problem, start: Found, seconds: float) -> tuple[Found, Endin
     return found, "proof" if proven else ending
 
 
-def _validated(sizes: Sizes, nursery: Nursery, clock: _Clock) -> Sizes:
+def _validated(sizes: Sizes, grower: TreeGrower, clock: _Clock) -> Sizes:
     """With cross-validated scores, if there is time to prove the best tree of every fold."""
-    data, settings, seconds = nursery.data, nursery.settings, clock.spent
-    plan = make_folds(data, settings.cv, settings.random_state, nursery.ranks)
-    weightless = nursery.weight is not None and not all(
-        nursery.weight[fold.train].any() for fold in plan.folds
-    )
+    data, settings, seconds = grower.data, grower.settings, clock.spent
+    plan = make_folds(data, settings.cv, settings.random_state, grower.ranks)
+    weightless = grower.weight is not None and not all(grower.weight[fold.train].any() for fold in plan.folds)
     if not plan.folds or weightless or seconds * len(plan.folds) / 2 > clock.left:
         return sizes
     trials = []
     for fold in plan.folds:
-        attempt = _attempt(nursery, fold.train, clock)
+        attempt = _attempt(grower, fold.train, clock)
         if attempt.ending != "proof":
             return sizes
-        trials.append(try_tree(attempt.tree, nursery, fold.test, data.crew))
+        trials.append(fold_tree(attempt.tree, grower, fold.test, data.threads))
     prices = typical_prices(sizes.path.prices)
     since = [np.searchsorted(prices, trial.prices) for trial in trials]
-    scores = Jury(nursery, trials, since, len(sizes), data.crew).scores()
+    scores = FoldScores(grower, trials, since, len(sizes), data.threads).scores()
     return sizes.at(0, validated=scores, folds={"count": len(trials), "kind": plan.kind})

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine import state
-from bocage.learn.nursery import Nursery
-from bocage.learn.questions import Outline, Surveyor, cells_of
+from bocage.engine.cart import state
+from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.questions import NodeMeasurer, Outline, cells_of
 
 #: Up to this many levels, of which "missing" is one, every set is tried. They take ten orderings.
 MOST_EXHAUSTED = 6
@@ -27,36 +27,36 @@ class Ordering(NamedTuple):
 
 
 class Orderings:
-    def __init__(self, surveyor: Surveyor, greedy: Outline) -> None:
-        self.surveyor, nursery = surveyor, surveyor.nursery
+    def __init__(self, measurer: NodeMeasurer, greedy: Outline) -> None:
+        self.measurer, grower = measurer, measurer.grower
         self.all: list[Ordering] = []
         #: The categories of which only some sets are tried.
         self.sampled: list[int] = []
-        for position, column in enumerate(nursery.ranks.columns):
-            if nursery.split_kind[position] == state.ORDERED:
+        for position, column in enumerate(grower.ranks.columns):
+            if grower.split_kind[position] == state.ORDERED:
                 missing_first = [np.roll(np.arange(column.n_codes), -1)] if column.has_missing else []
                 keys: list = [None, *missing_first]
             elif column.n_codes <= MOST_EXHAUSTED:
                 keys = _every_set(column.n_codes)
             else:
                 self.sampled.append(position)
-                keys = self._by_target(position) + _asked(nursery, position, greedy)
+                keys = self._by_target(position) + _asked(grower, position, greedy)
             self.all += [Ordering(position, key) for key in keys]
 
     def keys_of(self, ordering: Ordering) -> NDArray:
-        codes = self.surveyor.nursery.ranks.columns[ordering.position].codes[self.surveyor.rows]
+        codes = self.measurer.grower.ranks.columns[ordering.position].codes[self.measurer.rows]
         return codes if ordering.keys is None else ordering.keys[codes]
 
     def _by_target(self, position: int) -> list[NDArray]:
         """Levels in order of their mean target, or of their share of each of the commonest classes."""
-        nursery, rows = self.surveyor.nursery, self.surveyor.rows
-        n_codes, codes = nursery.ranks.columns[position].n_codes, self.keys_of(Ordering(position))
+        grower, rows = self.measurer.grower, self.measurer.rows
+        n_codes, codes = grower.ranks.columns[position].n_codes, self.keys_of(Ordering(position))
         group = np.arange(n_codes)
-        if nursery.split_kind[position] == state.MANY_LEVELS:
+        if grower.split_kind[position] == state.MANY_LEVELS:
             group[np.bincount(codes, minlength=n_codes) < max(_RARE_ROWS, _RARE_SHARE * len(rows))] = n_codes
-        groups, weight, target = group[codes], self.surveyor.weight[rows], nursery.target[rows]
+        groups, weight, target = group[codes], self.measurer.weight[rows], grower.target[rows]
         targets = [target]
-        if nursery.n_classes > 2:
+        if grower.n_classes > 2:
             commonest = np.argsort(-np.bincount(target.astype(np.intp), weight), kind="stable")
             targets = [target == label for label in commonest[:_MOST_CLASSES]]
         totals = np.bincount(groups, weight, n_codes + 1)
@@ -79,11 +79,11 @@ def _every_set(n_codes: int) -> list[NDArray]:
     ]
 
 
-def _asked(nursery: Nursery, position: int, outline: Outline) -> list[NDArray]:
+def _asked(grower: TreeGrower, position: int, outline: Outline) -> list[NDArray]:
     """An ordering with one cut for each of the outline's questions on a column."""
-    column = nursery.ranks.columns[position]
+    column = grower.ranks.columns[position]
     example = np.empty(column.n_codes, np.intp)
     example[column.codes] = np.arange(len(column.codes))
-    cells = cells_of(nursery, position, example)
+    cells = cells_of(grower, position, example)
     asked = dict.fromkeys(question for question in outline.values() if question.position == position)
     return [(~question.sends_left(cells)).astype(np.intp) for question in asked]

@@ -4,14 +4,14 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from bocage.study.comparison import Comparison
-from bocage.views.judging import MOST_GROUPS
-from bocage.views.palette import ACCENT, FAINT, MAIN, class_colour
-from bocage.views.phrases import skill_name, source_name
+from bocage.study.compare.comparison import Comparison
+from bocage.views.drawing.palette import ACCENT, FAINT, MAIN, class_colour
+from bocage.views.language.phrases import skill_name, source_name
+from bocage.views.language.score_names import MOST_GROUPS
+from bocage.views.language.wording import Wording, capital
 from bocage.views.plots.groups import draw_groups
 from bocage.views.plots.theme import label, name_ticks, number_ticks, panels
 from bocage.views.text.comparison import model_name, sources_differ
-from bocage.views.wording import Wording, capital
 
 
 def draw(result: Comparison, words: Wording, ax: Any, *, groups: bool = True) -> Axes | list[Axes]:

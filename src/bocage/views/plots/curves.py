@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from bocage.study.result import Source
-from bocage.views.palette import FAINT, INK, SOURCES
-from bocage.views.phrases import source_name
+from bocage.study.base.result import Source
+from bocage.views.drawing.palette import FAINT, INK, SOURCES
+from bocage.views.language.phrases import source_name
+from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import number_ticks, safe
-from bocage.views.wording import Wording
 
 _MOST_MARKERS = 40
 

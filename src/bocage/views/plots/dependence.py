@@ -8,13 +8,13 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bocage.data.schema import Kind
-from bocage.study.dependence import PartialDependence, Sweep
-from bocage.views.palette import MAIN, MUTED, Diverging, class_colour
-from bocage.views.phrases import cell
+from bocage.study.explain.dependence import PartialDependence, Sweep
+from bocage.views.drawing.palette import MAIN, MUTED, Diverging, class_colour
+from bocage.views.language.phrases import cell
+from bocage.views.language.wording import Wording
 from bocage.views.plots import theme
 from bocage.views.plots.classes import class_position
 from bocage.views.text.dependence import band_name, cell_names, quantity, spread_over, title
-from bocage.views.wording import Wording
 
 _MOST_CLASSES = 6
 _MOST_TICKS = 8

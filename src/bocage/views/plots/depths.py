@@ -2,14 +2,14 @@
 
 from matplotlib.axes import Axes
 
-from bocage.study.depths import DepthCurve
-from bocage.study.result import Source
-from bocage.views.palette import MAIN
-from bocage.views.phrases import skill_name
+from bocage.study.base.result import Source
+from bocage.study.evaluate.depths import DepthCurve
+from bocage.views.drawing.palette import MAIN
+from bocage.views.language.phrases import skill_name
+from bocage.views.language.wording import Wording
 from bocage.views.plots.curves import mark_size, score_curves
 from bocage.views.plots.theme import axes, label, legend, safe
 from bocage.views.text.depths import title
-from bocage.views.wording import Wording
 
 
 def draw(curve: DepthCurve, words: Wording, ax: Axes | None, *, zoom: bool = False) -> Axes:

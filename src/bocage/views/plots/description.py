@@ -7,11 +7,11 @@ from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text as Lettering
 
-from bocage.study.description import Description
-from bocage.views.layout import Layout
+from bocage.study.describe.description import Description
+from bocage.views.drawing.layout import Layout
+from bocage.views.drawing.shapes import Box, Branch, Shape
+from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import axes, safe
-from bocage.views.shapes import Box, Branch, Shape
-from bocage.views.wording import Wording
 
 _PIXELS_PER_INCH = 100
 #: DejaVu Sans, the one font that Matplotlib always has, is this much wider than the layout's.

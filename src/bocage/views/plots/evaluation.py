@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from bocage.errors import BocageError
-from bocage.study.evaluation import Confusion, Evaluation, Residuals
-from bocage.views.judging import outcome_name
-from bocage.views.palette import FAINT, INK, MAIN, PAPER, SOURCES, blend, ink_on
-from bocage.views.phrases import source_name
+from bocage.study.evaluate.evaluation import Confusion, Evaluation, Residuals
+from bocage.views.drawing.palette import FAINT, INK, MAIN, PAPER, SOURCES, blend, ink_on
+from bocage.views.language.phrases import source_name
+from bocage.views.language.score_names import outcome_name
+from bocage.views.language.wording import Wording
 from bocage.views.plots.groups import draw_groups
 from bocage.views.plots.theme import FONT_SIZE, axes, label, name_ticks, number_ticks, panels
-from bocage.views.wording import Wording
 
 _MOST_CLASSES, _MOST_NUMBERED = 30, 8
 _LONGEST_CLASS = 18

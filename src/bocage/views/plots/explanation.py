@@ -7,16 +7,16 @@ from itertools import accumulate
 from matplotlib.axes import Axes
 
 from bocage.errors import BocageError
-from bocage.study.cases import EnsembleCase, TreeCase
-from bocage.study.explanation import Explanation
-from bocage.views.amounts import full_value_name
-from bocage.views.palette import DIVERGING, FAINT, INK
-from bocage.views.phrases import phrase
+from bocage.study.explain.cases import EnsembleCase, TreeCase
+from bocage.study.explain.explanation import Explanation
+from bocage.views.drawing.palette import DIVERGING, FAINT, INK
+from bocage.views.language.amounts import full_value_name
+from bocage.views.language.phrases import phrase
+from bocage.views.language.reasons import ReasonWriter, Scale
+from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import FONT_SIZE, axes, label, name_ticks, number_ticks, safe
-from bocage.views.reasons import ReasonWriter, Scale
 from bocage.views.text.explanation import amounts_for, followed_label, named_contributions, score_name, title
 from bocage.views.text.wrapping import wrap_clauses
-from bocage.views.wording import Wording
 
 _MOST_QUESTIONS = 20
 

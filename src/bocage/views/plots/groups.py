@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from matplotlib.axes import Axes
 
 from bocage.data.schema import Label, Target
-from bocage.study.breakdown import Breakdown
-from bocage.views.judging import group_name, outcome_name, shown_groups
-from bocage.views.palette import FAINT, INK, class_colour
+from bocage.study.evaluate.breakdown import Breakdown
+from bocage.views.drawing.palette import FAINT, INK, class_colour
+from bocage.views.language.score_names import group_name, outcome_name, shown_groups
+from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import axes, label, legend, name_ticks, number_ticks, safe
-from bocage.views.wording import Wording
 
 _MARKERS = "osD^vPX<>"
 _LONGEST_NAME = 45

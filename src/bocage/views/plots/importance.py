@@ -4,11 +4,11 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from bocage.study.importance import Importance
-from bocage.views.palette import FAINT, INK, SOURCES
-from bocage.views.phrases import skill_name, source_name
+from bocage.study.evaluate.importance import Importance
+from bocage.views.drawing.palette import FAINT, INK, SOURCES
+from bocage.views.language.phrases import skill_name, source_name
+from bocage.views.language.wording import Wording, capital
 from bocage.views.plots.theme import label, name_ticks, number_ticks, panels
-from bocage.views.wording import Wording, capital
 
 
 def draw(result: Importance, words: Wording, ax: Any, *, max_columns: int = 15) -> list[Axes]:

@@ -2,11 +2,11 @@
 
 from matplotlib.axes import Axes
 
-from bocage.study.pruning import PruningTable
-from bocage.views.phrases import skill_name
+from bocage.study.describe.pruning import PruningTable
+from bocage.views.language.phrases import skill_name
+from bocage.views.language.wording import Wording, capital
 from bocage.views.plots.curves import mark_size, score_curves
 from bocage.views.plots.theme import axes, label, legend
-from bocage.views.wording import Wording, capital
 
 _MOST_POINTS = 150
 _MOST_LEAVES_ON_A_PLAIN_SCALE = 30

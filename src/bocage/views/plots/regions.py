@@ -12,18 +12,18 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
-from bocage.study.maps.plane import Axis
-from bocage.study.regions import Points, Regions
-from bocage.views.answers import Answers
-from bocage.views.keys import keyed_classes
-from bocage.views.outlines import label_places, outline
-from bocage.views.palette import INK, MUTED, PAPER, blend, class_colour
-from bocage.views.phrases import source_name
+from bocage.study.regions.plane import Axis
+from bocage.study.regions.regions import Points, Regions
+from bocage.views.drawing.colour_scale import ColourScale
+from bocage.views.drawing.legend import keyed_classes
+from bocage.views.drawing.palette import INK, MUTED, PAPER, blend, class_colour
+from bocage.views.drawing.polygons import label_places, outline
+from bocage.views.drawing.ticks import is_to_scale, number_ticks, ticks
+from bocage.views.language.phrases import source_name
+from bocage.views.language.wording import Wording
 from bocage.views.plots import theme
 from bocage.views.plots.staircase import draw_staircase
-from bocage.views.rulers import is_to_scale, number_ticks, ticks
 from bocage.views.text.regions import answers_of, notes, title
-from bocage.views.wording import Wording
 
 #: Beyond these, zones are too small for labels, and then for outlines.
 _MOST_LABELLED, _MOST_OUTLINED = 40, 400
@@ -99,7 +99,7 @@ def _rule(ruler: Ruler, axis: Axis, words: Wording) -> None:
         line(axis.limits[1], color=MUTED, linewidth=0.8, linestyle=(0, (2, 2)), zorder=2)
 
 
-def _colours(values: NDArray, answers: Answers) -> NDArray:
+def _colours(values: NDArray, answers: ColourScale) -> NDArray:
     if not answers.by_class:
         return theme.COLOUR_MAP(theme.colour_norm(answers.scale)(values[..., -1]))
     distinct, index = np.unique(values.reshape(-1, values.shape[-1]).round(2), axis=0, return_inverse=True)
@@ -119,7 +119,7 @@ def _are_coloured(regions: Regions, points: Points) -> bool:
     return points.outcome is not None and (len(points.x) <= _FEW_POINTS or regions.target.classes is not None)
 
 
-def _paint(ax: Axes, regions: Regions, y: Axis, answers: Answers, with_points: bool) -> None:
+def _paint(ax: Axes, regions: Regions, y: Axis, answers: ColourScale, with_points: bool) -> None:
     if (values := regions.values) is None:
         return
     tint = _tint(regions, with_points)
@@ -141,7 +141,7 @@ def _paint(ax: Axes, regions: Regions, y: Axis, answers: Answers, with_points: b
             ax.contour(regions.x.middles, y.middles, lead, [0], colors=INK, linewidths=0.9, zorder=0.7)
 
 
-def _scatter(ax: Axes, regions: Regions, points: Points, y: Axis, answers: Answers) -> None:
+def _scatter(ax: Axes, regions: Regions, points: Points, y: Axis, answers: ColourScale) -> None:
     assert points.y is not None
     places = _spread(regions.x, points.x, 0), _spread(y, points.y, 1)
     size = float(np.clip(9000 / len(points.x), 6, 42))
@@ -175,7 +175,7 @@ def _sample_note(regions: Regions, points: Points, words: Wording) -> str:
     )
 
 
-def _label_zones(ax: Axes, regions: Regions, y: Axis, answers: Answers) -> None:
+def _label_zones(ax: Axes, regions: Regions, y: Axis, answers: ColourScale) -> None:
     ax.set_xlim(regions.x.edges[0], regions.x.edges[-1])
     box = ax.get_position().transformed(ax.figure.transSubfigure)
     width, height = box.width * 72 / ax.figure.dpi, box.height * 72 / ax.figure.dpi
@@ -206,7 +206,7 @@ def _label_zones(ax: Axes, regions: Regions, y: Axis, answers: Answers) -> None:
                 break
 
 
-def _key(ax: Axes, regions: Regions, answers: Answers, with_points: bool) -> None:
+def _key(ax: Axes, regions: Regions, answers: ColourScale, with_points: bool) -> None:
     words = answers.words
     tint = _tint(regions, with_points)
     if answers.by_class or (

@@ -2,15 +2,15 @@
 
 from matplotlib.axes import Axes
 
-from bocage.study.result import Source
-from bocage.study.rules import Leaf, Rules
-from bocage.views.amounts import full_value_name
-from bocage.views.palette import FAINT, INK, MAIN, MUTED, SOURCES
-from bocage.views.phrases import clauses, phrase, source_name
+from bocage.study.base.result import Source
+from bocage.study.describe.rules import Leaf, Rules
+from bocage.views.drawing.palette import FAINT, INK, MAIN, MUTED, SOURCES
+from bocage.views.language.amounts import full_value_name
+from bocage.views.language.phrases import clauses, phrase, source_name
+from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import FONT_SIZE, axes, label, legend, number_ticks, safe
 from bocage.views.text.rules import shown_leaves, title
 from bocage.views.text.wrapping import wrap_clauses
-from bocage.views.wording import Wording
 
 _MOST_RULES = 15
 _LINE, _MOST_LINES, _MOST_LISTED = 58, 3, 3

@@ -10,12 +10,12 @@ from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
 from bocage.learn.settings import check, is_count
-from bocage.study.shap import ShapValues
-from bocage.views.palette import ACCENT, FAINT, MAIN, SOURCES
+from bocage.study.explain.shap import ShapValues
+from bocage.views.drawing.palette import ACCENT, FAINT, MAIN, SOURCES
+from bocage.views.language.wording import Wording
 from bocage.views.plots import theme
 from bocage.views.plots.classes import class_position
 from bocage.views.text.shap import quantity
-from bocage.views.wording import Wording
 
 _MOST_DOTS = 1_500
 _SLOTS = 100

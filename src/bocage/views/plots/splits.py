@@ -5,13 +5,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bocage.data.schema import Kind
-from bocage.study.candidates import GainCurve, Question, Splits
-from bocage.views.palette import ACCENT, INK, MAIN, MUTED, class_colour
-from bocage.views.phrases import cell, phrase
+from bocage.study.splits.candidates import Candidate, GainCurve, Splits
+from bocage.views.drawing.palette import ACCENT, INK, MAIN, MUTED, class_colour
+from bocage.views.language.phrases import cell, phrase
+from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import FONT_SIZE, axes, label, legend, number_ticks, safe
 from bocage.views.text.splits import criterion_name, title
 from bocage.views.text.wrapping import wrap
-from bocage.views.wording import Wording
 
 _MOST_COLUMNS = 5
 #: A curve of more thresholds than this is a line alone.
@@ -97,7 +97,7 @@ def _draw_columns(splits: Splits, words: Wording, ax: Axes) -> None:
         legend(ax, loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2)
 
 
-def _share(question: Question, curve: GainCurve | None) -> float:
+def _share(question: Candidate, curve: GainCurve | None) -> float:
     if curve and (cut := question.conditions[0].high) is not None:
         return float(np.interp(cut, curve.thresholds, curve.shares))
     return question.sides[0].rows / sum(side.rows for side in question.sides)

@@ -2,11 +2,11 @@
 
 from matplotlib.axes import Axes
 
-from bocage.study.stability import Stability
-from bocage.views.palette import INK, MAIN, MUTED
+from bocage.study.stability.stability import Stability
+from bocage.views.drawing.palette import INK, MAIN, MUTED
+from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import FONT_SIZE, axes, label, name_ticks, number_ticks, safe
 from bocage.views.text.stability import question_name, threshold_span
-from bocage.views.wording import Wording
 
 _MOST_COLUMNS = 15
 

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from bocage.study.regions import Regions
-from bocage.views.answers import Answers
-from bocage.views.palette import ACCENT, INK, MAIN, MUTED, class_colour
-from bocage.views.phrases import source_name
+from bocage.study.regions.regions import Regions
+from bocage.views.drawing.colour_scale import ColourScale
+from bocage.views.drawing.palette import ACCENT, INK, MAIN, MUTED, class_colour
+from bocage.views.language.phrases import source_name
 from bocage.views.plots import theme
 
 #: So few rows of a number are shown as they are, not in bins.
@@ -14,7 +14,7 @@ _FEW_ROWS = 150
 _MOST_CLASSES = 6
 
 
-def draw_staircase(ax: Axes, regions: Regions, answers: Answers, *, points: bool, key: bool) -> None:
+def draw_staircase(ax: Axes, regions: Regions, answers: ColourScale, *, points: bool, key: bool) -> None:
     words = answers.words
     values = np.asarray(regions.values)[0]
     bins = regions.bins

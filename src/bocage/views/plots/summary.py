@@ -4,11 +4,11 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from bocage.study.summary import Summary
-from bocage.views.palette import SOURCES
-from bocage.views.phrases import skill_name
+from bocage.study.describe.summary import Summary
+from bocage.views.drawing.palette import SOURCES
+from bocage.views.language.phrases import skill_name
+from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import label, name_ticks, number_ticks, panels
-from bocage.views.wording import Wording
 
 
 def draw(summary: Summary, words: Wording, ax: Any, *, max_columns: int = 15) -> list[Axes]:

@@ -19,8 +19,8 @@ from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
 from matplotlib.ticker import Formatter, MaxNLocator, NullFormatter
 
-from bocage.views.palette import DIVERGING, FAINT, GRID, INK, MUTED, PAPER, Diverging
-from bocage.views.wording import Wording, printable
+from bocage.views.drawing.palette import DIVERGING, FAINT, GRID, INK, MUTED, PAPER, Diverging
+from bocage.views.language.wording import Wording, printable
 
 Grid = Literal["x", "y", "both"] | None
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bocage.study.alternatives import Alternative, Alternatives
-from bocage.views.phrases import phrase, rule_phrase, skill_name
+from bocage.study.stability.alternatives import Alternative, Alternatives
+from bocage.views.language.phrases import phrase, rule_phrase, skill_name
+from bocage.views.language.wording import Wording, decimals_for
 from bocage.views.text.grid import grid
-from bocage.views.wording import Wording, decimals_for
 
 _MOST_COLUMNS = _MOST_LEVELS = 3
 

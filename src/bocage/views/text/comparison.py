@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from bocage.study.comparison import Comparison, Contestant
-from bocage.views import judging
-from bocage.views.judging import group_name, span
-from bocage.views.phrases import skill_name, source_name
+from bocage.study.compare.comparison import ComparedModel, Comparison
+from bocage.views.language import score_names
+from bocage.views.language.phrases import skill_name, source_name
+from bocage.views.language.score_names import group_name, span
+from bocage.views.language.wording import Wording, printable
 from bocage.views.text.evaluation import by_title, hidden_line, reversal_lines
 from bocage.views.text.grid import grid
-from bocage.views.wording import Wording, printable
 
 #: Past this many characters, the names of the models are too long to head columns.
 _WIDEST_NAMES = 64
 
 
-def model_name(model: Contestant, result: Comparison, words: Wording) -> str:
+def model_name(model: ComparedModel, result: Comparison, words: Wording) -> str:
     if model.name is not None:
         return printable(model.name)
     plain = {"brier": words.say("majority"), "absolute_error": words.say("median")}
@@ -47,7 +47,7 @@ def sources_differ(result: Comparison) -> bool:
 
 def render(result: Comparison, words: Wording) -> str:
     first = result.models[0]
-    basis = judging.basis_name(first.basis, words)
+    basis = score_names.basis_name(first.basis, words)
     if sources_differ(result):
         basis = words.rows(first.basis.n_rows)
     title = words.say("Models for {target}: {basis}", target=words.name(result.target.name), basis=basis)
@@ -62,11 +62,12 @@ def _scores(result: Comparison, words: Wording) -> str:
         "accuracy": words.say("accuracy"),
         "auc": "AUC",
         "mae": words.say("absolute error"),
-        "top": words.say("best {share}", share=judging.top_share(result.top, words)),
+        "top": words.say("best {share}", share=score_names.top_share(result.top, words)),
     }
     keys = [key for key in short if key in models[0].scores]
     shows = [
-        judging.score_format(key, result.target, [one.scores[key] for one in models], words) for key in keys
+        score_names.score_format(key, result.target, [one.scores[key] for one in models], words)
+        for key in keys
     ]
     rows = [
         ["", skill_name(result.loss, words), words.say("95% interval"), "", *map(short.__getitem__, keys)]
@@ -86,7 +87,7 @@ def _scores(result: Comparison, words: Wording) -> str:
     return grid(rows)
 
 
-def _mark(rival: Contestant) -> str:
+def _mark(rival: ComparedModel) -> str:
     if rival.gain.low > 0:
         return "▲"
     return "▼" if rival.gain.high < 0 else "≈"
@@ -95,44 +96,44 @@ def _mark(rival: Contestant) -> str:
 def _notes(result: Comparison, words: Wording) -> list[str]:
     first = result.models[0]
     marks = words.say("Against the first model, row by row: ▲ better, ▼ worse, ≈ within chance.")
-    top = judging.score_format("top", result.target, [one.scores["top"] for one in result.models], words)
+    top = score_names.score_format("top", result.target, [one.scores["top"] for one in result.models], words)
     notes = [marks] if len(result.models) > 1 else []
     notes.append(
         words.say(
             "Best {share}: {outcome} in the rows that a model ranks highest, against {overall} in all rows.",
-            share=judging.top_share(result.top, words),
-            outcome=judging.outcome_name(result.target, result.label, words),
+            share=score_names.top_share(result.top, words),
+            outcome=score_names.outcome_name(result.target, result.label, words),
             overall=top(first.scores["overall"].value),
         )
     )
     for model in result.models:
-        lines = judging.caveat_lines(model.basis.caveats, words)
+        lines = score_names.caveat_lines(model.basis.caveats, words)
         if model.sampled:
             lines.append(words.say("Learnt from a sample of {count} rows.", count=words.count(model.sampled)))
         notes += [_about(model, line, result, words) for line in lines]
     return notes
 
 
-def _about(model: Contestant, sentence: str, result: Comparison, words: Wording) -> str:
+def _about(model: ComparedModel, sentence: str, result: Comparison, words: Wording) -> str:
     return f"{model_name(model, result, words)} – {sentence}"
 
 
 def _groups(result: Comparison, words: Wording) -> str:
     pairs = [(model, model.by) for model in result.models if model.by]
     by = pairs[0][1]
-    show = judging.outcome_format(result.target, (group.actual.value for group in by.groups), words)
+    show = score_names.outcome_format(result.target, (group.actual.value for group in by.groups), words)
     names = [
         tag or model_name(model, result, words)
         for tag, model in zip(_tags(result, words), result.models, strict=True)
     ]
     rows = [[words.name(by.column), words.say("rows"), words.say("actual"), *names]]
-    for at in judging.shown_groups(by):
+    for at in score_names.shown_groups(by):
         group = by.groups[at]
         predicted = (show(own.groups[at].predicted) for _, own in pairs)
         rows.append(
             [group_name(by, group, words), words.count(group.rows), show(group.actual.value), *predicted]
         )
-    if hidden := hidden_line(len(by.groups) - judging.MOST_GROUPS, words):
+    if hidden := hidden_line(len(by.groups) - score_names.MOST_GROUPS, words):
         rows.append([hidden.lstrip()])
     in_order = (f"{words.count(own.n_in_order)}/{words.count(own.n_pairs)}" for _, own in pairs)
     rows += [
@@ -145,7 +146,7 @@ def _groups(result: Comparison, words: Wording) -> str:
         for model, own in pairs
         for line in reversal_lines(own, show, words)[:1]
     ]
-    title = by_title(judging.outcome_name(result.target, result.label, words), by, words)
+    title = by_title(score_names.outcome_name(result.target, result.label, words), by, words)
     return "\n".join([title, grid(rows), *worst])
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.schema import Kind
-from bocage.study.dependence import BAND, PartialDependence, Sweep
-from bocage.views.phrases import cell
+from bocage.study.explain.dependence import BAND, PartialDependence, Sweep
+from bocage.views.language.phrases import cell
+from bocage.views.language.wording import Wording, decimals_for
 from bocage.views.text.grid import grid
 from bocage.views.text.scales import scale_name
-from bocage.views.wording import Wording, decimals_for
 
 _MOST_LINES = 20
 _MOST_ACROSS = 6

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from bocage.study.depths import DepthCurve
-from bocage.views.judging import basis_name, caveat_lines
-from bocage.views.phrases import skill_name
+from bocage.study.evaluate.depths import DepthCurve
+from bocage.views.language.phrases import skill_name
+from bocage.views.language.score_names import basis_name, caveat_lines
+from bocage.views.language.wording import Wording, capital
 from bocage.views.text.grid import grid
-from bocage.views.wording import Wording, capital
 
 _MOST_LINES = 31
 

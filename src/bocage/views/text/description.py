@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from bocage.study.description import Description, ShownNode
-from bocage.study.scores import Score
-from bocage.views.amounts import amount, measure_name, measure_of, weight_format
-from bocage.views.judging import folds_name
-from bocage.views.phrases import phrase, rule_phrase, skill_name, source_name
+from bocage.study.base.scores import Score
+from bocage.study.describe.description import Description, ShownNode
+from bocage.views.language.amounts import amount, measure_name, measure_of, weight_format
+from bocage.views.language.phrases import phrase, rule_phrase, skill_name, source_name
+from bocage.views.language.score_names import folds_name
+from bocage.views.language.wording import Wording, decimals_for
 from bocage.views.text.findings import finding_lines
 from bocage.views.text.grid import grid
 from bocage.views.text.pruning import size_lines
 from bocage.views.text.wrapping import glued, room_beside, wrap
-from bocage.views.wording import Wording, decimals_for
 
 _NARROWEST = 30
 

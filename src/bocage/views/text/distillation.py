@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from bocage.study.distillation import Fidelity
-from bocage.views.wording import Wording
+from bocage.study.describe.distillation import Fidelity
+from bocage.views.language.wording import Wording
 
 
 def render(fidelity: Fidelity, words: Wording) -> str:

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from bocage.study.breakdown import Breakdown
-from bocage.study.evaluation import Confusion, Evaluation, Residuals
-from bocage.views import judging
-from bocage.views.judging import Format, group_name, span
-from bocage.views.phrases import source_name
+from bocage.study.evaluate.breakdown import Breakdown
+from bocage.study.evaluate.evaluation import Confusion, Evaluation, Residuals
+from bocage.views.language import score_names
+from bocage.views.language.phrases import source_name
+from bocage.views.language.score_names import Format, group_name, span
+from bocage.views.language.wording import Wording, capital
 from bocage.views.text.grid import grid
-from bocage.views.wording import Wording, capital
 
 _MOST_IN_MATRIX = 8
 _MOST_CLASSES = 30
@@ -20,9 +20,12 @@ def render(result: Evaluation, words: Wording) -> str:
     title = words.say(
         "Scores for {target}: {basis}",
         target=words.name(result.target.name),
-        basis=judging.basis_name(result.basis, words),
+        basis=score_names.basis_name(result.basis, words),
     )
-    parts = ["\n".join([title, *judging.caveat_lines(result.basis.caveats, words)]), _scores(result, words)]
+    parts = [
+        "\n".join([title, *score_names.caveat_lines(result.basis.caveats, words)]),
+        _scores(result, words),
+    ]
     if result.confusion is not None:
         parts.append(_confusion(result, result.confusion, words))
     if result.residuals is not None:
@@ -40,8 +43,8 @@ def _scores(result: Evaluation, words: Wording) -> str:
         rows[0].append(words.say("training"))
     for key, score in result.scores.items():
         scale = result.scores.get("mae", result.scores["overall"]) if key == "bias" else score
-        show = judging.score_format(key, result.target, [score, scale], words)
-        name = judging.score_name(key, result.loss, result.label, result.top, words)
+        show = score_names.score_format(key, result.target, [score, scale], words)
+        name = score_names.score_name(key, result.loss, result.label, result.top, words)
         rows.append([name, show(score.value), span(score.low, score.high, show, words)])
         if training:
             rows[-1].append(show(training[key].value))
@@ -75,15 +78,15 @@ def hidden_line(count: int, words: Wording) -> str:
 
 
 def _residuals(result: Evaluation, residuals: Residuals, words: Wording) -> str:
-    show = judging.outcome_format(result.target, residuals.quantiles.values(), words)
+    show = score_names.outcome_format(result.target, residuals.quantiles.values(), words)
     heads = [words.say("percentile"), *(words.percent(share, 0) for share in residuals.quantiles)]
     return grid([heads, [words.say("actual less predicted"), *map(show, residuals.quantiles.values())]])
 
 
 def _calibration(result: Evaluation, words: Wording) -> str:
     bins = result.calibration
-    show = judging.outcome_format(result.target, bins.actual.value, words)
-    outcome = judging.outcome_name(result.target, result.label, words)
+    show = score_names.outcome_format(result.target, bins.actual.value, words)
+    outcome = score_names.outcome_name(result.target, result.label, words)
     outcome = words.say("rate of right answers") if bins.of_answers else outcome
     rows = [[words.say("predicted"), words.say("actual"), words.say("95% interval"), words.say("rows")]]
     for count, predicted, actual, low, high in zip(bins.rows, bins.predicted, *bins.actual, strict=True):
@@ -92,10 +95,10 @@ def _calibration(result: Evaluation, words: Wording) -> str:
 
 
 def _groups(result: Evaluation, by: Breakdown, words: Wording) -> str:
-    show = judging.outcome_format(result.target, (group.actual.value for group in by.groups), words)
+    show = score_names.outcome_format(result.target, (group.actual.value for group in by.groups), words)
     heads = [words.say("rows"), words.say("actual"), words.say("95% interval"), words.say("predicted")]
     rows = [[words.name(by.column), *heads]]
-    for group in map(by.groups.__getitem__, judging.shown_groups(by)):
+    for group in map(by.groups.__getitem__, score_names.shown_groups(by)):
         actual = group.actual
         figures = [show(actual.value), span(actual.low, actual.high, show, words), show(group.predicted)]
         rows.append([group_name(by, group, words), words.count(group.rows), *figures])
@@ -104,8 +107,8 @@ def _groups(result: Evaluation, by: Breakdown, words: Wording) -> str:
         error=show(by.mean_error),
         weighted=show(by.weighted_error),
     )
-    table = grid(rows) + hidden_line(len(by.groups) - judging.MOST_GROUPS, words)
-    title = by_title(judging.outcome_name(result.target, result.label, words), by, words)
+    table = grid(rows) + hidden_line(len(by.groups) - score_names.MOST_GROUPS, words)
+    title = by_title(score_names.outcome_name(result.target, result.label, words), by, words)
     return "\n".join([title, table, error, *_order(by, words), *reversal_lines(by, show, words)])
 
 

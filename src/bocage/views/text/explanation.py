@@ -4,16 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 from bocage.data.schema import Kind
-from bocage.study.cases import Case, EnsembleCase, Notice, TreeCase
-from bocage.study.changes import Change
-from bocage.study.explanation import Explanation
-from bocage.views.amounts import Amounts, value_name
-from bocage.views.phrases import phrase
+from bocage.study.explain.cases import Case, EnsembleCase, Notice, TreeCase
+from bocage.study.explain.counterfactuals import Counterfactual
+from bocage.study.explain.explanation import Explanation
+from bocage.views.language.amounts import Amounts, value_name
+from bocage.views.language.phrases import phrase
+from bocage.views.language.reasons import ReasonWriter, Scale, cell_text
+from bocage.views.language.wording import Wording
 from bocage.views.plain import plain
-from bocage.views.reasons import ReasonWriter, Scale, cell_text
 from bocage.views.text.grid import grid
 from bocage.views.text.wrapping import paragraph, wrapped_grid
-from bocage.views.wording import Wording
 
 _MOST_CASES = 5
 _MOST_COLUMNS = 10
@@ -138,7 +138,7 @@ def _contributions(explanation: Explanation, case: EnsembleCase, writer: ReasonW
     )
 
 
-def _change(explanation: Explanation, case: TreeCase, change: Change, words: Wording) -> str:
+def _change(explanation: Explanation, case: TreeCase, change: Counterfactual, words: Wording) -> str:
     moves = [
         words.say(
             "{condition} (now {value})",

@@ -1,12 +1,12 @@
 """The findings of `describe`, as sentences."""
 
 from bocage.model.conditions import Condition, Rule
-from bocage.study.description import Description
-from bocage.study.findings import Effect, OneSided, Reversal
-from bocage.views.amounts import Amounts
-from bocage.views.phrases import all_of, phrase
+from bocage.study.describe.description import Description
+from bocage.study.describe.findings import Effect, OneSided, Reversal
+from bocage.views.language.amounts import Amounts
+from bocage.views.language.phrases import all_of, phrase
+from bocage.views.language.wording import Wording, capital
 from bocage.views.text.wrapping import wrap
-from bocage.views.wording import Wording, capital
 
 _MOST_LISTED = 3
 _LONGEST_CONTEXT = 70

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from bocage.study.importance import Importance
-from bocage.views.judging import basis_name, caveat_lines, span
-from bocage.views.phrases import skill_name
+from bocage.study.evaluate.importance import Importance
+from bocage.views.language.phrases import skill_name
+from bocage.views.language.score_names import basis_name, caveat_lines, span
+from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
-from bocage.views.wording import Wording
 
 _MOST_LINES = 25
 

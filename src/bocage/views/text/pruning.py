@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bocage.study.pruning import PruningTable
-from bocage.views.phrases import skill_name
+from bocage.study.describe.pruning import PruningTable
+from bocage.views.language.phrases import skill_name
+from bocage.views.language.wording import Wording, capital
 from bocage.views.text.grid import grid
-from bocage.views.wording import Wording, capital
 
 _MOST_LINES = 20
 

@@ -4,24 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from bocage.study.regions import Regions
-from bocage.views.amounts import measure_of
-from bocage.views.answers import Answers
-from bocage.views.phrases import cell, named, rule_phrase
+from bocage.study.regions.regions import Regions
+from bocage.views.drawing.colour_scale import ColourScale
+from bocage.views.language.amounts import measure_of
+from bocage.views.language.phrases import cell, named, rule_phrase
+from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
-from bocage.views.wording import Wording
 
 _MOST_LINES = 20
 
 
-def answers_of(regions: Regions, words: Wording) -> Answers:
+def answers_of(regions: Regions, words: Wording) -> ColourScale:
     measure = measure_of(regions.loss, "exposure" in regions.roles)
     if regions.zones:
         values = [zone.value for zone in regions.zones]
         rows = [zone.rows or 1 for zone in regions.zones]
-        return Answers(regions.target, regions.average, values, words, rows, measure)
+        return ColourScale(regions.target, regions.average, values, words, rows, measure)
     table = _table(regions)
-    return Answers(regions.target, regions.average, table[~np.isnan(table[:, 0])], words, measure=measure)
+    return ColourScale(regions.target, regions.average, table[~np.isnan(table[:, 0])], words, measure=measure)
 
 
 def _table(regions: Regions) -> np.ndarray:
@@ -29,7 +29,7 @@ def _table(regions: Regions) -> np.ndarray:
     return np.reshape(np.asarray(values), (-1, len(regions.average)))
 
 
-def title(regions: Regions, answers: Answers, words: Wording) -> str:
+def title(regions: Regions, answers: ColourScale, words: Wording) -> str:
     axes = [words.name(axis.column.name) for axis in (regions.x, regions.y) if axis]
     what = answers.title
     if answers.by_class and regions.y is None:

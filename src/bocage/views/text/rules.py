@@ -5,12 +5,12 @@ from dataclasses import fields
 from itertools import pairwise, zip_longest
 from typing import Any
 
-from bocage.study.rules import Figures, Leaf, Rules
-from bocage.views.amounts import Amounts, amount, full_value_name, value_name, weight_format
-from bocage.views.phrases import clauses, phrase, rule_phrase
+from bocage.study.describe.rules import Figures, Leaf, Rules
+from bocage.views.language.amounts import Amounts, amount, full_value_name, value_name, weight_format
+from bocage.views.language.phrases import clauses, phrase, rule_phrase
+from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
 from bocage.views.text.wrapping import paragraph, room_beside, wrap_clauses
-from bocage.views.wording import Wording
 
 _NARROWEST_RULE = 32
 

@@ -2,7 +2,7 @@
 
 from bocage.data.schema import Label, Target
 from bocage.model.ensemble import Link
-from bocage.views.wording import Wording
+from bocage.views.language.wording import Wording
 
 
 def scale_name(target: Target, link: Link, label: Label | None, words: Wording) -> str:

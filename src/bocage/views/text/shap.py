@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bocage.study.shap import ShapValues
+from bocage.study.explain.shap import ShapValues
+from bocage.views.language.wording import Wording, decimals_for
 from bocage.views.text.grid import grid
 from bocage.views.text.scales import scale_name
-from bocage.views.wording import Wording, decimals_for
 
 _MOST_LINES = 15
 _BAR = 20

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from bocage.study.candidates import Group, Question, Splits
-from bocage.views.amounts import Amounts, amount, value_name
-from bocage.views.phrases import cell, phrase, rule_phrase, source_name
+from bocage.study.splits.candidates import Candidate, RowSummary, Splits
+from bocage.views.language.amounts import Amounts, amount, value_name
+from bocage.views.language.phrases import cell, phrase, rule_phrase, source_name
+from bocage.views.language.wording import Wording, decimals_for
 from bocage.views.text.wrapping import paragraph, wrapped_grid
-from bocage.views.wording import Wording, decimals_for
 
 _MOST_CANDIDATES = 8
 _MOST_LOOKALIKES = 5
@@ -63,14 +63,14 @@ def render(splits: Splits, words: Wording) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _sum(splits: Splits, question: Question, impurity: Callable[[float], str], words: Wording) -> str:
+def _sum(splits: Splits, question: Candidate, impurity: Callable[[float], str], words: Wording) -> str:
     outcome, parent, classes = splits.outcome, splits.parent, splits.outcome.target.classes
     groups = (parent, *question.sides)
     amounts = Amounts(outcome.target, (group.value[0] for group in groups), words)
     shown = 1 if classes and len(classes) == 2 else parent.value.index(max(parent.value))
     weight_decimals = decimals_for(group.weight for group in groups)
 
-    def weight(group: Group) -> str:
+    def weight(group: RowSummary) -> str:
         return amount(group.weight, weight_decimals, words)
 
     weight_head = words.say("exposure") if outcome.per_exposure else words.say("weight")
@@ -94,7 +94,11 @@ def _sum(splits: Splits, question: Question, impurity: Callable[[float], str], w
 
 
 def _ranking(
-    splits: Splits, questions: Sequence[Question], head: str, impurity: Callable[[float], str], words: Wording
+    splits: Splits,
+    questions: Sequence[Candidate],
+    head: str,
+    impurity: Callable[[float], str],
+    words: Wording,
 ) -> str:
     charged = any(question.charge for question in questions)
     rows = [

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from bocage.study.stability import Question, Stability
-from bocage.views.judging import basis_name, caveat_lines, outcome_format, span
-from bocage.views.phrases import cell, phrase, rule_phrase
+from bocage.study.stability.stability import SplitStability, Stability
+from bocage.views.language.phrases import cell, phrase, rule_phrase
+from bocage.views.language.score_names import basis_name, caveat_lines, outcome_format, span
+from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
-from bocage.views.wording import Wording
 
 _MOST_COLUMNS = 12
 _MOST_LISTED = 3
@@ -24,11 +24,11 @@ def render(result: Stability, words: Wording) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def question_name(question: Question, words: Wording) -> str:
+def question_name(question: SplitStability, words: Wording) -> str:
     return phrase(question.condition, words, _MOST_LISTED)
 
 
-def threshold_span(question: Question, words: Wording) -> str:
+def threshold_span(question: SplitStability, words: Wording) -> str:
     if (moves := question.threshold) is None:
         return ""
     column = question.condition.column

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bocage.study.summary import Summary
-from bocage.views.phrases import skill_name, source_name
+from bocage.study.describe.summary import Summary
+from bocage.views.language.phrases import skill_name, source_name
+from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
-from bocage.views.wording import Wording
 
 _MOST_COLUMNS = 12
 

@@ -1,0 +1,1 @@
+"""The pages: an offline report and a live explorer."""

@@ -1,0 +1,154 @@
+"""One tree as the explorer's controls ask for it: alone, on a resample, or as a member of a forest."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from threading import Lock
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.engine.runtime.draws import bootstrap_counts
+from bocage.errors import BocageError
+from bocage.learn.fitting import fit_model
+from bocage.learn.forest import ForestGrower
+from bocage.learn.settings import check
+from bocage.learn.tree import editing
+from bocage.learn.tree.cart import pruned
+from bocage.learn.tree.questions import Question
+from bocage.model.conditions import Condition
+from bocage.model.model import Model
+from bocage.study.base.rows import Rows
+from bocage.study.splits.candidates import Splits
+from bocage.study.splits.splits import CandidateScorer
+
+N_TREES = 50
+_CURVE_POINTS = 120
+
+
+@dataclass(frozen=True)
+class Controls:
+    criterion: str
+    max_depth: int | None = None
+    min_leaf: int = 1
+    #: "cv", a number of leaves, or None for no pruning.
+    prune: Literal["cv"] | int | None = None
+    forest: bool = False
+    #: 0 learns from every row. In a forest, this is the member on show.
+    resample: int = 0
+
+    def __post_init__(self) -> None:
+        check("resample", self.resample, 0 <= self.resample < 2**31, "a count")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`ask` sets the best question about `column`, `cut` moves a threshold, and `split` grows one level."""
+
+    kind: Literal["ask", "cut", "collapse", "split", "regrow"]
+    node: int
+    column: str = ""
+    threshold: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class LiveTree:
+    #: Every row, and the single tree on show.
+    data: Dataset
+    model: Model
+    #: How many times the tree's resample holds each row.
+    counts: NDArray[np.float64] | None = None
+    forest: Model | None = None
+    _surveying: Lock = field(default_factory=Lock, init=False)
+
+    @property
+    def predictor(self) -> Model:
+        return self.forest or self.model
+
+    @cached_property
+    def learnt(self) -> Dataset:
+        """The rows behind the tree on show."""
+        return _resampled(self.data, self.counts)
+
+    @cached_property
+    def values(self) -> NDArray[np.float64]:
+        return self.predictor.values(self.data.matrix, self.data.threads)
+
+    @property
+    def wrong(self) -> NDArray[np.bool_]:
+        """The rows given another class than their own."""
+        if self.data.target.classes is None:
+            return np.zeros(self.data.n_rows, bool)
+        return self.values.argmax(axis=1) != self.data.y
+
+    def splits(self, node: int) -> Splits:
+        """A surveyor has one set of buffers, and requests come on several threads."""
+        with self._surveying:
+            return self._surveyor.at(node, points=_CURVE_POINTS)
+
+    @cached_property
+    def _surveyor(self) -> CandidateScorer:
+        return CandidateScorer(Rows(self.model, self.learnt))
+
+
+def _resampled(data: Dataset, counts: NDArray | None) -> Dataset:
+    return data if counts is None else replace(data, weight=data.weights * counts).take(counts > 0)
+
+
+def run(data: Dataset, recipe: Controls, *, validate: bool) -> LiveTree:
+    """`validate` asks for a score on rows that were not learnt from: by folds, or out of bag."""
+    parameters: dict[str, Any] = {
+        "criterion": recipe.criterion,
+        "max_depth": recipe.max_depth,
+        "min_samples_leaf": recipe.min_leaf,
+        "categorical_features": [one.name for one in data.schema.columns if one.numeric_levels] or None,
+    }
+    if recipe.forest:
+        forest = fit_model("forest", data, parameters | {"n_estimators": N_TREES}, validate=validate)
+        return member(LiveTree(data, forest, forest=forest), recipe.resample)
+    counts = bootstrap_counts(data.n_rows, 0, recipe.resample) if recipe.resample else None
+    parameters["ccp_alpha"] = "cv" if recipe.prune == "cv" else 0.0
+    model = fit_model("tree", _resampled(data, counts), parameters, validate=validate)
+    return LiveTree(data, pruned(model, recipe.prune) if isinstance(recipe.prune, int) else model, counts)
+
+
+def member(trial: LiveTree, index: int) -> LiveTree:
+    """The same forest, with another of its trees on show."""
+    forest, index = trial.predictor, index % N_TREES
+    model = replace(forest, trees=(forest.trees[index],), family="tree", ensemble=None, record={})
+    return LiveTree(trial.data, model, ForestGrower(trial.data, forest.settings).counts(index), forest)
+
+
+def edited(trial: LiveTree, edit: Edit) -> LiveTree:
+    if trial.forest:
+        raise BocageError("A forest's trees cannot be edited. Turn the forest off first.")
+    model, data, node = trial.model, trial.learnt, edit.node
+    if edit.kind == "collapse":
+        model = editing.collapse(model, node)
+    elif edit.kind in ("split", "regrow"):
+        model = editing.regrow(model, data, node, max_depth=1 if edit.kind == "split" else None)
+    else:
+        question = _best_about(trial, edit) if edit.kind == "ask" else _moved(model, edit)
+        model = editing.set_question(model, data, node, question)
+    return replace(trial, model=model)
+
+
+def _best_about(trial: LiveTree, edit: Edit) -> Question:
+    for candidate in trial.splits(edit.node).candidates:
+        if candidate.column == edit.column:
+            return _question_of(candidate.conditions[0])
+    raise BocageError(f"No question about {edit.column!r} separates the rows of this node.")
+
+
+def _question_of(left: Condition) -> Question:
+    if left.levels is not None:
+        return Question(left.position, levels=left.levels, negated=left.negated, missing_left=left.missing)
+    return Question(left.position, np.inf if left.high is None else left.high, missing_left=left.missing)
+
+
+def _moved(model: Model, edit: Edit) -> Question:
+    position = int(editing.column_at(model, edit.node, None))
+    if not np.isfinite(model.tree.threshold[edit.node]):
+        raise BocageError("This node's question has no threshold to move.")
+    return Question(position, edit.threshold)

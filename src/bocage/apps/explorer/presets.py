@@ -1,0 +1,129 @@
+"""The planes on offer. Each draws its points from a known source, which can also draw fresh ones."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from bocage.views.language.wording import Wording
+
+#: Returns a row per point: x, y and the class's index.
+Draw = Callable[[Generator, int], NDArray[np.float64]]
+
+
+@dataclass(frozen=True)
+class Ruler:
+    name: str
+    low: float
+    high: float
+    #: Points are rounded to this many, so that thresholds read well.
+    decimals: int
+
+
+@dataclass(frozen=True)
+class Preset:
+    title: str
+    lesson: str
+    x: Ruler
+    y: Ruler
+    draw: Draw
+    n_points: int
+    seed: int
+    max_depth: int
+    #: Otherwise y is the target.
+    classifies: bool = True
+    #: False where the points are the user's own, so that no fresh ones can be drawn.
+    has_source: bool = True
+
+    def points(self, count: int, seed: int) -> NDArray[np.float64]:
+        points = self.draw(np.random.default_rng(seed), count)
+        for cells, ruler in zip(points.T, (self.x, self.y), strict=False):
+            margin = (ruler.high - ruler.low) / 50
+            cells[:] = cells.clip(ruler.low + margin, ruler.high - margin).round(ruler.decimals)
+        return points
+
+
+def _scattered(random: Generator, count: int) -> NDArray:
+    """x and y from 0 to 1. Each point has a cell of a grid to itself, so that none hides another."""
+    side = math.isqrt(2 * count)
+    cells = np.divmod(random.permutation(side * side)[:count], side)
+    return (np.array(cells) + random.uniform(0.2, 0.8, (2, count))) / side
+
+
+def _flipped(random: Generator, classes: NDArray, every: int) -> NDArray:
+    """One point in `every` is an exception."""
+    return classes ^ (random.permutation(len(classes)) % every == every - 1)
+
+
+def _exceptions(random: Generator, count: int) -> NDArray:
+    x, y = 10 * _scattered(random, count)
+    return np.column_stack([x, y, _flipped(random, (x > 4) & (y < 6.5), 12)])
+
+
+def _houses(random: Generator, count: int) -> NDArray:
+    """Near the centre houses are recent, and far from it old: either column tells the two apart."""
+    far = np.arange(count) % 5 < 2
+    across, up = _scattered(random, count)
+    distance = np.where(far, 12 + 12 * across, 10 * across)
+    year = np.where(far, 1954, 1992) + 31 * up
+    return np.column_stack([distance, year, far ^ (np.arange(count) % 20 % 12 == 0)])
+
+
+def _diagonal(random: Generator, count: int) -> NDArray:
+    x, y = 10 * _scattered(random, count)
+    return np.column_stack([x, y, x > y])
+
+
+def _xor(random: Generator, count: int) -> NDArray:
+    """Mirrored in fours, so that every first cut gains exactly nothing."""
+    offsets = (0.3 + 4.4 * _scattered(random, count // 4).T[:, None]) * [(1, 1), (1, -1), (-1, 1), (-1, -1)]
+    x, y = offsets.reshape(-1, 2).T
+    return np.column_stack([5 + x, 5 + y, x * y < 0])
+
+
+def _prices(random: Generator, count: int) -> NDArray:
+    area = 100 + 180 * (np.arange(count) + random.random(count)) / count
+    price = 270 + 470 / (1 + np.exp((195 - area) / 17)) + random.normal(0, 28, count)
+    return np.column_stack([area, price, np.zeros(count)])
+
+
+def _pair(random: Generator, count: int) -> NDArray:
+    return np.array([[3.0, 6.0, 0.0], [7.0, 4.0, 1.0]])
+
+
+def presets(words: Wording) -> dict[str, Preset]:
+    x, y = Ruler("x", 0, 10, 1), Ruler("y", 0, 10, 1)
+    distance, year = Ruler(words.say("distance"), 0, 25, 1), Ruler(words.say("year"), 1950, 2025, 0)
+    area, price = Ruler(words.say("area"), 60, 360, 0), Ruler(words.say("price"), 100, 1000, 0)
+    exceptions = words.say(
+        "Two questions catch the pattern. Raise the depth, and the tree fences in each exception: training "
+        "errors fall to zero while errors on fresh points rise. That is overfitting."
+    )
+    tie = words.say(
+        "Distance and year separate these houses equally well. The tree asks about the first and ignores "
+        "the other, which matters just as much. Choose the rival question below to see the other tree."
+    )
+    diagonal = words.say(
+        "A question is about one column, so every cut is upright or level and a diagonal becomes stairs. "
+        "Resample to see the stairs jump, then let a forest smooth them."
+    )
+    xor = words.say(
+        "Two questions would do, but no first cut gains anything alone, so a greedy tree starts in the wrong "
+        "place. Drag the first threshold to 5, then regrow each side."
+    )
+    staircase = words.say(
+        "For a number, each leaf answers with its mean, so the tree is a staircase. It follows a bend that "
+        "the dashed line cannot, but stays flat beyond the last house."
+    )
+    own = words.say("Click to add points of either colour, and watch the tree follow.")
+    return {
+        "exceptions": Preset(words.say("Exceptions"), exceptions, x, y, _exceptions, 60, 73, 2),
+        "tie": Preset(words.say("Tied questions"), tie, distance, year, _houses, 20, 12, 1),
+        "diagonal": Preset(words.say("Diagonal"), diagonal, x, y, _diagonal, 120, 4, 4),
+        "xor": Preset(words.say("XOR"), xor, x, y, _xor, 64, 0, 3),
+        "staircase": Preset(words.say("Staircase"), staircase, area, price, _prices, 24, 3, 2, False),
+        "own": Preset(words.say("Your own"), own, x, y, _pair, 2, 0, 8, has_source=False),
+    }

@@ -1,0 +1,92 @@
+"""The explorer's routes and its socket. No route takes a path, so none can be made to read a file."""
+
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from bocage.apps.explorer.guard import LOOPBACK, OwnPageOnly
+from bocage.apps.explorer.page import render
+from bocage.apps.explorer.session import Session
+from bocage.apps.explorer.state import State
+from bocage.apps.web import bundle
+from bocage.errors import BocageError
+
+MOST_BYTES = 1 << 20
+_FOLDER = Path(__file__).parent
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def _fixed(path: str, content: str, media_type: str) -> Route:
+    async def send(request: Request) -> Response:
+        return Response(content, headers=_HEADERS, media_type=media_type)
+
+    return Route(path, send)
+
+
+def _posted(path: str, answer: Callable[[State], bytes], media_type: str) -> Route:
+    async def send(request: Request) -> Response:
+        try:
+            state = msgspec.json.decode(await request.body(), type=State)
+            return Response(await run_in_threadpool(answer, state), headers=_HEADERS, media_type=media_type)
+        except (BocageError, msgspec.DecodeError, UnicodeError, ClientDisconnect) as error:
+            return PlainTextResponse(str(error), 400, _HEADERS)
+
+    return Route(path, send, methods=["POST"], max_body_size=MOST_BYTES)
+
+
+def _view(session: Session, state: State) -> bytes:
+    return msgspec.json.encode(session.view(state), enc_hook=lambda number: number.item())
+
+
+def application(session: Session, port: int) -> Starlette:
+    styles = "".join(file.read_text("utf-8") for file in (bundle.FOLDER / "scenes.css", _FOLDER / "page.css"))
+    routes = [
+        _fixed("/", render(session), "text/html"),
+        _fixed("/explorer.css", styles, "text/css"),
+        _fixed("/explorer.js", bundle.bundled(_FOLDER / "main.js"), "text/javascript"),
+        _posted("/view", lambda state: _view(session, state), "application/json"),
+        _posted("/model", lambda state: session.download(state, "model"), "application/octet-stream"),
+        _posted("/report", lambda state: session.download(state, "report"), "application/octet-stream"),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(OwnPageOnly, port=port)])
+
+
+class Explorer:
+    """Listens on loopback from the moment that it is made: at `port` or, if that is taken, at a free one."""
+
+    def __init__(self, session: Session, port: int = 0) -> None:
+        try:
+            self.socket = socket.create_server((LOOPBACK, port))
+        except OSError:
+            self.socket = socket.create_server((LOOPBACK, 0))
+        # Connections inherit this. Without it a reply's body waits 40 ms for its headers to be acknowledged.
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self.port = self.socket.getsockname()[1]
+        self.url = f"http://{LOOPBACK}:{self.port}/"
+        app = application(session, self.port)
+        self._server = uvicorn.Server(
+            uvicorn.Config(app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=1)
+        )
+
+    def serve(self) -> None:
+        """Until Ctrl-C or `stop`."""
+        with self.socket:
+            self._server.run([self.socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True

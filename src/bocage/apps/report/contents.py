@@ -1,0 +1,238 @@
+"""Every study that a report shows, each on as many rows as it can afford."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bocage.apps.report import budgets
+from bocage.apps.report.form import Field, by_importance, form_fields
+from bocage.apps.web.maps import TreeMap, atlas_of
+from bocage.apps.web.size_slider import FEWEST_ROWS, MOST_SPLITS, RareLevels, SizeSlider, ladder_of
+from bocage.data.dataset import Dataset
+from bocage.data.encoding import locate_columns
+from bocage.data.frames import open_frame
+from bocage.data.schema import Column
+from bocage.errors import BocageError
+from bocage.model.model import Family, Model
+from bocage.model.totals import subtree_totals
+from bocage.study.base.held_out import bind_test, named_roles, split_test
+from bocage.study.base.refits import folds_of, on_sample, why_no_refit
+from bocage.study.base.result import Style
+from bocage.study.base.rows import Rows, bind
+from bocage.study.base.sampling import sample_of
+from bocage.study.compare.comparison import Comparison, compare_rows
+from bocage.study.describe.description import SCREENFUL, Description, describe_tree
+from bocage.study.describe.distillation import Fidelity, distil_model, fidelity_of
+from bocage.study.describe.pruning import PruningTable, pruning_table
+from bocage.study.describe.rules import Rules, rules
+from bocage.study.evaluate.breakdown import Grouping, read_by
+from bocage.study.evaluate.depths import DepthCurve, depth_curve_rows
+from bocage.study.evaluate.evaluation import Evaluation, evaluate_rows
+from bocage.study.evaluate.importance import Importance, importance_rows
+from bocage.study.identifiers import identifier_kind
+from bocage.study.leaks import Leak, find_leaks
+from bocage.study.regions.subjects import Subject
+from bocage.study.splits.candidates import Splits
+from bocage.study.splits.splits import CandidateScorer
+from bocage.study.stability.alternatives import Alternatives, alternatives_rows
+from bocage.study.stability.stability import Stability, stability_rows
+
+_CURVE_POINTS, _RIVAL_COLUMNS = 70, 8
+_DEEPEST = 16
+
+
+@dataclass(frozen=True, eq=False)
+class ReportContents:
+    """A study is None where this model or so few rows do not allow it."""
+
+    rows: Rows
+    style: Style
+    #: The model or, for an ensemble, the tree distilled from it; and how well that mimics it.
+    tree: Model
+    fidelity: Fidelity | None
+    description: Description
+    slider: SizeSlider
+    #: The page's allowance of splits, which its other parts scale with.
+    most_splits: int
+    sheets: Sequence[TreeMap]
+    #: By node of the ladder.
+    questions: Mapping[int, Splits]
+    #: If only a sample, how many rows are behind the questions, and behind the refits.
+    questions_sample: int | None
+    refits_sample: int | None
+    rare: RareLevels
+    fields: Sequence[Field]
+    rules: Rules
+    has_test: bool
+    evaluation: Evaluation
+    #: The first sets the model against the average and a line. Ensembles may need a second, on a sample.
+    comparisons: Sequence[Comparison]
+    comparison_sample: int | None
+    #: Boosting is left out of them, as it would take too long.
+    skips_boosting: bool
+    pruning: PruningTable | None
+    depths: DepthCurve | None
+    importance: Importance
+    stability: Stability | None
+    stability_sample: int | None
+    alternatives: Alternatives | None
+    leaks: Sequence[Leak]
+    #: Identifiers that the fit left out, and columns that look like them but that the model uses.
+    left_out: Sequence[str]
+    used_identifiers: Sequence[str]
+
+
+def gather(
+    model: Any,
+    X: Any,
+    y: Any,
+    style: Style,
+    *,
+    test: Any = None,
+    by: Any = None,
+    axes: Sequence[str] = (),
+    ensembles: bool = True,
+    show_rows: bool = False,
+    most_splits: int = MOST_SPLITS,
+    **roles: Any,
+) -> ReportContents:
+    rows = bind(model, X, y, **roles)
+    fitted, data = rows.model, rows.data
+    single = fitted.ensemble is None
+    tested = bind_test(model, test, y, roles)
+    if tested is not None and tested.data.fingerprint == data.fingerprint:
+        raise BocageError("The test rows are the rows that the report is about. Leave test out.")
+    if tested is not None and not (by is None or isinstance(by, str)):
+        raise BocageError("With test rows, by must be the name of one of their columns.")
+    table, outcomes = (X, y) if tested is None else split_test(test, y)
+    by_column = None if by is None else read_by(by, table, (tested or rows).data)
+
+    tree = fitted if single else distil_model(fitted, data)
+    slider = ladder_of(tree, data, most_splits)
+    subject = Subject(
+        data.schema,
+        fitted.target,
+        slider.shown,
+        None,
+        open_frame(X),
+        data.matrix,
+        data,
+        fewest_rows=FEWEST_ROWS,
+    )
+    ranked = _ranked_columns(tree, slider)
+    sheets = atlas_of(slider, subject, ranked, [subject.column(name)[0] for name in axes], show_rows)
+
+    taken = (budgets.FOR_A_TREE if single else budgets.FOR_AN_ENSEMBLE).sample(data, fitted.family)
+    main = on_sample(rows, taken)
+    if by_column and tested is None and taken is not None:
+        by_column = by_column[0], by_column[1].take(taken)
+    evaluation = evaluate_rows(tested or main, style, by=by_column and Grouping(*by_column))
+    can_fold, can_refit = bool(folds_of(main).folds), not why_no_refit(fitted)
+    rivals = [family for family in ("forest", "boosting") if ensembles and family != fitted.family]
+    if skips_boosting := "boosting" in rivals and not budgets.affords_boosting(data):
+        rivals.remove("boosting")
+    comparisons, comparison_sample = (
+        _compare(rows if tested else main, tested, style, rivals) if can_fold or tested else ([], None)
+    )
+    most_surveyed = budgets.FOR_QUESTIONS.most_rows(data)
+    stability, stability_sample = _stability(rows, style) if can_fold and can_refit else (None, None)
+    greedy = single and can_fold and can_refit and "search" not in fitted.record
+    leaks = fitted.record.get("leaks")
+    return ReportContents(
+        rows=rows,
+        style=style,
+        tree=tree,
+        fidelity=None if single else fidelity_of(tree, style),
+        description=describe_tree(tree, SCREENFUL, style),
+        slider=slider,
+        most_splits=most_splits,
+        sheets=sheets,
+        questions=_questions(sample_of(data, most_surveyed), slider, style) if single else {},
+        questions_sample=most_surveyed,
+        refits_sample=None if taken is None else len(taken),
+        rare=RareLevels(data),
+        fields=form_fields(rows) if single else [],
+        rules=rules(tree, table, outcomes, max_rules=None, **(named_roles(roles) if tested else roles)),
+        has_test=tested is not None,
+        evaluation=evaluation,
+        comparisons=comparisons,
+        comparison_sample=comparison_sample,
+        skips_boosting=skips_boosting,
+        pruning=pruning_table(fitted) if fitted.sizes else None,
+        depths=_depths(main, tested, fitted, style) if greedy else None,
+        importance=importance_rows(tested or main, style),
+        stability=stability,
+        stability_sample=stability_sample,
+        alternatives=_alternatives(rows, style) if single and can_fold and tree.used_columns else None,
+        leaks=find_leaks(data) if leaks is None else [Leak(**leak) for leak in leaks],
+        left_out=fitted.record.get("identifiers", ()),
+        used_identifiers=_identifiers(fitted, X),
+    )
+
+
+def _ranked_columns(tree: Model, slider: SizeSlider) -> list[Column]:
+    """The model's own columns, the most important first; those of larger sizes if it has none."""
+    model = tree if tree.used_columns else slider.shown
+    return [model.schema.columns[position] for position in by_importance(model)]
+
+
+def _compare(
+    rows: Rows, test: Rows | None, style: Style, rivals: list[str]
+) -> tuple[list[Comparison], int | None]:
+    """The comparisons; and the size of the sample on which the `rivals`, which are ensembles, are fitted."""
+    plain = ["average", "linear"]
+    slowest: Family = "boosting" if "boosting" in (*rivals, rows.model.family) else "forest"
+    taken = budgets.FOR_MANY_TREES.sample(rows.data, slowest)
+    if not rivals or taken is None:
+        return [compare_rows(rows, style, test=test, baselines=plain + rivals)], None
+    return [
+        compare_rows(rows, style, test=test, baselines=plain),
+        compare_rows(on_sample(rows, taken), style, test=test, baselines=rivals),
+    ], len(taken)
+
+
+def _stability(rows: Rows, style: Style) -> tuple[Stability, int | None]:
+    """Even on a sample, the questions that are sought are the model's own."""
+    model, single = rows.model, rows.model.ensemble is None
+    most = (budgets.FOR_A_TREE if single else budgets.FOR_MANY_TREES).most_rows(rows.data, model.family)
+    data = sample_of(rows.data, most)
+    count = budgets.affordable_resamples(data) if single else None
+    return stability_rows(Rows(model, data), style, n_resamples=count), most
+
+
+def _alternatives(rows: Rows, style: Style) -> Alternatives | None:
+    """Other trees are shown only so far as they point at no few rows."""
+    if rows.model.settings.get("monotonic_cst") is not None:
+        return None
+    most = budgets.FOR_MANY_TREES.most_rows(rows.data)
+    found, rare = alternatives_rows(rows, style, max_rows=most), RareLevels(sample_of(rows.data, most))
+    first, *others = found.trees
+    others = [tree for tree in others if not (tree.first and rare.named_by(tree.first))]
+    return replace(found, trees=(first, *others), dispute=replace(found.dispute, hotbed=None))
+
+
+def _depths(rows: Rows, test: Rows | None, model: Model, style: Style) -> DepthCurve:
+    depth = int(model.tree.depth.max())
+    return replace(depth_curve_rows(rows, style, test=test, max_depth=_DEEPEST), model_depth=depth)
+
+
+def _questions(data: Dataset, slider: SizeSlider, style: Style) -> dict[int, Splits]:
+    if not slider.order:
+        return {}
+    tree = slider.shown.tree
+    at_leaves = np.bincount(slider.shown.leaves(data.matrix, data.threads), minlength=tree.n_nodes)
+    counts = subtree_totals(tree.left, at_leaves)
+    measurer = CandidateScorer(Rows(slider.shown, data))
+    nodes = [node for node in slider.order if counts[node] >= FEWEST_ROWS]
+    return {
+        node: measurer.at(node, points=_CURVE_POINTS, most_columns=_RIVAL_COLUMNS, style=style)
+        for node in nodes
+    }
+
+
+def _identifiers(model: Model, table: Any) -> list[str]:
+    frame, names = open_frame(table), model.schema.names
+    places = locate_columns(frame, model.schema)
+    return [names[at] for at in model.used_columns if identifier_kind(names[at], frame.values(places[at]))]

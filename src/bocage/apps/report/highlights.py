@@ -1,0 +1,290 @@
+"""The findings with which a report opens, in plain sentences."""
+
+from dataclasses import dataclass, replace
+
+from bocage.apps.report.contents import ReportContents
+from bocage.apps.web.size_slider import FEWEST_ROWS
+from bocage.study.base.refits import Basis
+from bocage.study.base.result import Source
+from bocage.study.compare.comparison import ComparedModel
+from bocage.study.describe.rules import Figures, Leaf
+from bocage.views.drawing.colour_scale import ColourScale
+from bocage.views.drawing.palette import PAPER, blend, class_colour, ink_on
+from bocage.views.language.phrases import clauses, named, phrase, source_name
+from bocage.views.language.score_names import basis_name, caveat_lines, top_share
+from bocage.views.language.wording import Wording
+
+#: A segment is large if it holds this share of the rows, this part of an even share, or this many rows.
+_LEAST_SHARE, _LEAST_OF_EVEN, _ENOUGH_ROWS = 0.02, 0.5, 400
+#: A rare class may live in a sliver of a large table, but a sliver says little of a number.
+_SLIVER = 0.01
+#: A first question that fewer resamples ask first is unstable.
+_STEADY = 0.7
+_MOST_CLASSES, _MOST_LISTED = 3, 3
+
+
+@dataclass(frozen=True)
+class Highlight:
+    heading: str
+    figure: str
+    #: In pieces that are best not broken.
+    rule: list[str]
+    detail: str
+    fill: str
+    ink: str
+    #: In the tree that is shown, if it is there.
+    node: int | None
+
+
+@dataclass(frozen=True)
+class Opening:
+    kind: str
+    sentences: list[str]
+    basis: str
+    caption: str
+    highlights: list[Highlight]
+    cautions_heading: str
+    cautions: list[str]
+
+
+def title(contents: ReportContents, words: Wording) -> str:
+    return words.say("What predicts “{target}”?", target=words.name(contents.tree.target.name))
+
+
+def opening(contents: ReportContents, answers: ColourScale) -> Opening:
+    words, basis = answers.words, contents.evaluation.basis
+    kinds = {
+        "tree": words.say("Decision tree"),
+        "forest": words.say("Random forest"),
+        "boosting": words.say("Gradient boosting"),
+    }
+    rows = words.rows(contents.rows.data.n_rows)
+    source = given_source(contents) if contents.has_test else basis.source
+    scored = scored_on(contents, basis, words)
+    useful = _beats_average(contents)
+    return Opening(
+        kind=f"{kinds[contents.rows.model.family]} · {rows}",
+        sentences=[_subject(contents, words), *_performance(contents, answers, source, useful)],
+        basis=f"{words.say('Scores: {basis}.', basis=scored)} {refits_note(contents, words)}".rstrip(),
+        caption=answers.title,
+        highlights=_highlights(contents, answers) if useful else [],
+        cautions_heading=words.say("Take care"),
+        cautions=_cautions(contents, words),
+    )
+
+
+def sample_note(count: int | None, words: Wording) -> str:
+    if count is None:
+        return ""
+    return words.say("Measured on a random sample of {count} rows.", count=words.count(count))
+
+
+def refits_note(contents: ReportContents, words: Wording) -> str:
+    """Test rows are never sampled."""
+    return "" if contents.has_test else sample_note(contents.refits_sample, words)
+
+
+def shown_node(contents: ReportContents, leaf: Leaf) -> int | None:
+    return next(iter((contents.slider.own == leaf.node).nonzero()[0].tolist()), None)
+
+
+def given_source(contents: ReportContents) -> Source:
+    """What to call the rows that the rules were checked on."""
+    if contents.rows.is_training:
+        return "held-out" if contents.has_test else "training"
+    return "supplied"
+
+
+def scored_on(contents: ReportContents, basis: Basis, words: Wording) -> str:
+    """Studies cannot know that the rows given to them were the test rows."""
+    return basis_name(replace(basis, source=given_source(contents)) if contents.has_test else basis, words)
+
+
+def observed(contents: ReportContents, leaf: Leaf) -> Figures:
+    """A distilled tree's own figures are the ensemble's answers, not outcomes."""
+    return leaf.supplied if contents.fidelity and leaf.supplied else leaf.training
+
+
+def _beats_average(contents: ReportContents) -> bool:
+    return bool(contents.rows.model.used_columns) and contents.evaluation.scores["skill"].value > 0.0005
+
+
+def _subject(contents: ReportContents, words: Wording) -> str:
+    model = contents.rows.model
+    target = words.name(contents.tree.target.name)
+    ranked = sorted(model.used_columns, key=lambda at: -model.importances[at])
+    if not ranked:
+        return words.say("The model asks no question: it gives every row the same “{target}”.", target=target)
+    columns = named(tuple(model.schema.names[at] for at in ranked), words)
+    if model.ensemble is not None:
+        return words.say(
+            "The model predicts “{target}” from {columns}, by combining {trees}.",
+            target=target,
+            columns=columns,
+            trees=words.say_count("{count} tree", "{count} trees", len(model.trees)),
+        )
+    return words.say(
+        "The tree predicts “{target}” from {columns}, by sorting the rows into {count} segments.",
+        target=target,
+        columns=columns,
+        count=words.count(model.tree.n_leaves),
+    )
+
+
+def _performance(contents: ReportContents, answers: ColourScale, source: str, useful: bool) -> list[str]:
+    words, result = answers.words, contents.evaluation
+    scores = result.scores
+    comparison = next(iter(contents.comparisons), None)
+    rivals = {one.kind: one for one in comparison.models[1:]} if comparison else {}
+    if not useful:
+        return []
+    where = {
+        "training": words.say("On the rows that it learnt from"),
+        "supplied": words.say("On the rows supplied"),
+    }
+    unseen = words.say("On rows that it had not seen")
+    first = words.say(
+        "{where}, it removes {share} of the error made by always answering the average.",
+        where=where.get(source, unseen),
+        share=_share(scores["skill"].value, words),
+    )
+    if "linear" in rivals:
+        first += " " + _against_line(rivals["linear"], words)
+    second = []
+    if "accuracy" in scores and "average" in rivals:
+        second.append(
+            words.say(
+                "It gives the right answer {own} of the time, against {usual} for always giving the same "
+                "one.",
+                own=words.percent(scores["accuracy"].value),
+                usual=words.percent(rivals["average"].scores["accuracy"].value),
+            )
+        )
+    fields = {key: answers.number(scores[key].value) for key in ("top", "overall")}
+    fields["share"] = top_share(result.top, words)
+    if result.label is None:
+        text = words.say(
+            "The {share} of rows that it ranks highest average {top}, against {overall} overall.", **fields
+        )
+    else:
+        text = words.say(
+            "Among the {share} of rows that it ranks highest, {top} have {target} = {label}, against "
+            "{overall} overall.",
+            target=words.name(result.target.name),
+            label=words.label(result.label),
+            **fields,
+        )
+    return [first, " ".join([*second, text])]
+
+
+def _share(skill: float, words: Wording) -> str:
+    return words.percent(skill, 1 if abs(skill) < 0.1 else 0)
+
+
+def _against_line(line: ComparedModel, words: Wording) -> str:
+    skill = line.scores["skill"].value
+    if not skill > 0:
+        return words.say("A linear model removes none.")
+    share = _share(skill, words)
+    if line.gain.high < 0:
+        return words.say("A linear model removes only {share}.", share=share)
+    if line.gain.low > 0:
+        return words.say("A linear model does better, and removes {share}.", share=share)
+    return words.say("A linear model removes {share}, a gap within chance.", share=share)
+
+
+def _highlights(contents: ReportContents, answers: ColourScale) -> list[Highlight]:
+    words, leaves = answers.words, contents.rules.leaves
+    total = sum(observed(contents, leaf).rows for leaf in leaves)
+    enough = _ENOUGH_ROWS if answers.classes else max(_ENOUGH_ROWS, _SLIVER * total)
+    least = min(total * min(_LEAST_SHARE, _LEAST_OF_EVEN / len(leaves)), enough)
+    least = max(least, min(3 * FEWEST_ROWS, total / len(leaves) / 2))
+    large = [leaf for leaf in leaves if observed(contents, leaf).rows >= least]
+    large.sort(key=lambda leaf: -observed(contents, leaf).value)
+    if answers.by_class:
+        best = {leaf.label: leaf for leaf in reversed(large)}
+        chosen = sorted(best.values(), key=lambda leaf: -observed(contents, leaf).rows)[:_MOST_CLASSES]
+        picks = [(words.say("Most often {label}", label=words.label(leaf.label)), leaf) for leaf in chosen]
+    else:
+        ends = [(words.say("Highest large segment"), 0), (words.say("Lowest large segment"), -1)]
+        picks = [(heading, large[at]) for heading, at in ends if len(large) > 1]
+
+    def highlight(heading: str, leaf: Leaf) -> Highlight:
+        figures = observed(contents, leaf)
+        index = answers.classes.index(leaf.label) if answers.classes else 0
+        fill = (
+            blend(PAPER, class_colour(index), 0.55)
+            if answers.by_class
+            else answers.scale.colour(figures.value)
+        )
+        detail = words.say(
+            "{rows} ({source}); overall {overall}",
+            rows=words.rows(figures.rows),
+            source=source_name("training" if figures is leaf.training else given_source(contents), words),
+            overall=answers.number(answers.average[index]),
+        )
+        rule = clauses([phrase(condition, words, _MOST_LISTED) for condition in leaf.rule], words)
+        return Highlight(
+            heading,
+            answers.number(figures.value),
+            rule,
+            detail,
+            fill,
+            ink_on(fill),
+            shown_node(contents, leaf),
+        )
+
+    return [highlight(*pick) for pick in picks]
+
+
+def _cautions(contents: ReportContents, words: Wording) -> list[str]:
+    cautions = []
+    skill = contents.evaluation.scores["skill"]
+    if not _beats_average(contents):
+        cautions.append(
+            words.say("This model is no better than always answering the average. Do not act on it.")
+        )
+    elif skill.low <= 0:
+        cautions.append(words.say("The gain over always answering the average could be chance."))
+    for leak in contents.leaks:
+        cautions.append(
+            words.say(
+                "Possible leak: {column} alone removes {share} of the error. If it is known only afterwards, "
+                "these scores will not hold.",
+                column=words.name(leak.column),
+                share=words.percent(leak.skill, 0),
+            )
+        )
+    if contents.used_identifiers:
+        text = named(contents.used_identifiers, words)
+        cautions.append(words.say("The model uses what looks like an identifier: {columns}.", columns=text))
+    if contents.left_out:
+        cautions.append(
+            words.say("Left out as identifiers: {columns}.", columns=named(contents.left_out, words))
+        )
+    cautions += _unstable(contents, words)
+    if count := sum(leaf.contradicted for leaf in contents.rules.leaves if not contents.fidelity):
+        cautions.append(
+            words.say_count(
+                "{count} segment behaves clearly otherwise on the new rows than in training.",
+                "{count} segments behave clearly otherwise on the new rows than in training.",
+                count,
+            )
+        )
+    return cautions + caveat_lines(contents.evaluation.basis.caveats, words)
+
+
+def _unstable(contents: ReportContents, words: Wording) -> list[str]:
+    if contents.stability is None or len(contents.description.nodes) < 2:
+        return []
+    condition = contents.description.nodes[1].condition
+    assert condition is not None
+    share = next(use.first for use in contents.stability.columns if use.column == condition.column.name)
+    if share >= _STEADY:
+        return []
+    sentence = words.say(
+        "The first question, {question}, is unstable: only {share} of resamples start with that column.",
+        question=phrase(condition, words, _MOST_LISTED),
+        share=words.percent(share, 0),
+    )
+    return [sentence]

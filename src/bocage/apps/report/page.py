@@ -1,0 +1,140 @@
+"""Writing the report."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from bocage.apps.report import highlights, sections, tree_panel, whatif
+from bocage.apps.report.contents import ReportContents, gather
+from bocage.apps.web import bundle
+from bocage.apps.web.map import map_scene
+from bocage.apps.web.size_slider import MOST_SPLITS
+from bocage.apps.web.tree import lay_out, tree_scene
+from bocage.data.atomic import replacing
+from bocage.errors import BocageError
+from bocage.study.base.result import Style
+from bocage.views.drawing.svg import tree_svg
+
+MOST_BYTES = 1_500_000
+_FOLDER = Path(__file__).parent
+_SPARE_BYTES = 20_000
+
+
+def report(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    path: str | os.PathLike[str] = "report.html",
+    *,
+    test: Any = None,
+    by: Any = None,
+    axes: str | Sequence[str] = (),
+    title: str | None = None,
+    ensembles: bool = True,
+    show_rows: bool = False,
+    sample_weight: Any = None,
+    groups: Any = None,
+    exposure: Any = None,
+    time: Any = None,
+    lang: str = "en",
+    names: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Path:
+    """Write one offline page that explains a model to someone who was not there, and return its path.
+
+    Parameters
+    ----------
+    model
+        A fitted tree, forest or boosting model. An ensemble is shown through a tree that mimics it.
+    X, y
+        The rows that it learnt from, and their target: a series or a column's name, by default the
+        training one. Other rows are labelled as supplied.
+    path
+        Where to write. An old file stays whole if writing fails.
+    test
+        Rows to score on, in place of folds: a table that holds the target, or a pair `(X_test, y_test)`.
+    by
+        A column's name or a series. Adds actual against predicted in each of its groups.
+    axes
+        The map's two columns, or the staircase's one. By default those that show the tree best.
+    title
+        The page's heading.
+    ensembles
+        Whether to fit a forest and a boosting model for the comparison.
+    show_rows
+        Puts a sample of the rows on the map. Otherwise the page holds aggregates only.
+    sample_weight, groups, exposure, time
+        As in `fit`. By default, the columns that played these roles in training.
+    lang, names, units
+        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+    """
+    style = Style(lang, names, units)
+    path = Path(path)
+    axes = [axes] if isinstance(axes, str) else list(axes)
+    if len(axes) > 2:
+        raise BocageError(f"axes takes one or two columns, not {len(axes)}.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise BocageError(f"Cannot write the report to {path}. Give a file's name in a folder that exists.")
+    roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
+    options = {"test": test, "by": by, "axes": axes, "ensembles": ensembles, "show_rows": show_rows}
+    # Only very long names, in a deep tree, ever call for a second try.
+    for most_splits in (MOST_SPLITS, MOST_SPLITS // 4, MOST_SPLITS // 16):
+        page = render(gather(model, X, y, style, most_splits=most_splits, **options, **roles), title).encode()
+        if len(page) < MOST_BYTES:
+            break
+    with replacing(path) as stream:
+        stream.write(page)
+    return path
+
+
+def render(contents: ReportContents, title: str | None = None) -> str:
+    layout = lay_out(contents.slider, contents.style)
+    answers, words = layout.answers, layout.words
+    script = bundle.bundled(_FOLDER / "main.js")
+    scenes = {
+        "tree": tree_scene(contents.slider, layout),
+        "maps": [map_scene(contents.slider, sheet, answers) for sheet in contents.sheets],
+        "sizes": tree_panel.size_captions(contents, words),
+    }
+    context = {
+        "lang": contents.style.lang,
+        "title": title or highlights.title(contents, words),
+        "opening": highlights.opening(contents, answers),
+        "stage": tree_panel.wording(contents, layout),
+        "panels": tree_panel.panels(contents, layout),
+        "sections": sections.sections(contents, answers),
+        "still": tree_svg(contents.description),
+        "styles": "".join(
+            file.read_text("utf-8") for file in (bundle.FOLDER / "scenes.css", _FOLDER / "page.css")
+        ),
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    page = _template().render(context, scenes=scenes, form=None)
+    if not contents.fields:
+        return page
+    # The form's tests get whatever room the rest leaves.
+    form = whatif.form(contents, answers, MOST_BYTES - _SPARE_BYTES - len(page.encode()))
+    return _template().render(context, scenes=scenes | {"routes": form.routes}, form=form)
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    # Jinja writes "<" as six characters, and scenes are mostly markup. Only "</" and "<!" can end a script.
+    environment.filters["embedded"] = lambda value: (
+        whatif.compact(value).replace("</", "<\\/").replace("<!", "\\u003c!")
+    )
+    return environment.get_template("page.html")

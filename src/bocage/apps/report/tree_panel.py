@@ -1,0 +1,166 @@
+"""The words around the tree: its slider, and the panel of each node."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bocage.apps.report.charts import gain_chart
+from bocage.apps.report.contents import ReportContents
+from bocage.apps.report.highlights import sample_note
+from bocage.apps.report.tables import Bars, Cell, Head, Table
+from bocage.study.describe.description import ShownNode
+from bocage.study.splits.candidates import Candidate, Splits
+from bocage.views.drawing.layout import Layout
+from bocage.views.drawing.palette import ACCENT, FAINT
+from bocage.views.language.amounts import weight_format
+from bocage.views.language.phrases import named, phrase, question_phrase
+from bocage.views.language.wording import Wording, capital
+
+_MOST_RIVALS, _MOST_CLASSES, _MOST_LISTED, _MOST_CONDITIONS = 4, 4, 3, 12
+
+
+@dataclass(frozen=True)
+class Panel:
+    node: int
+    conditions: list[str]
+    #: Each figure, and what it is.
+    figures: list[tuple[str, str]]
+    chart: str
+    rivals: Table | None
+
+
+def wording(contents: ReportContents, layout: Layout) -> dict[str, str]:
+    words, fidelity = layout.words, contents.fidelity
+    lead = words.say(
+        "Read from the top: each row follows the branch that describes it, down to its segment. Branch width "
+        "shows rows, and figures are from training. Choose a node for its details."
+    )
+    if fidelity:
+        lead = words.say(
+            "No one can read the whole model, so this tree mimics it, and reproduces {share} of the "
+            "variation in its answers (cross-validated). The figures are the model's average answers.",
+            share=words.percent(fidelity.r2, 0),
+        )
+    return {
+        "heading": words.say("A tree that sums it up") if fidelity else words.say("The tree"),
+        "lead": lead,
+        "title": layout.answers.title,
+        "size": words.say("Size"),
+        "reset": words.say("Back to the model"),
+        "zoom_in": words.say("Zoom in"),
+        "zoom_out": words.say("Zoom out"),
+        "fit": words.say("Fit"),
+        "keys": words.say("Arrow keys move between nodes, Enter chooses one, and Space folds or unfolds it."),
+        "map": words.say("Where each answer holds"),
+        "plane": words.say("Map"),
+        "steps": words.say("Staircase"),
+        "node": words.say("Chosen node"),
+        "contents": words.say("Contents"),
+        "footer": words.say("Made with Bocage. This file works offline, and sends nothing anywhere."),
+    }
+
+
+def size_captions(contents: ReportContents, words: Wording) -> list[str]:
+    captions = []
+    for at, slider_step in enumerate(contents.slider.slider_steps):
+        size = words.leaves(int(slider_step.leaves[0]))
+        size = words.say("{leaves} (the model)", leaves=size) if at == contents.slider.chosen else size
+        if not math.isnan(slider_step.cv_score):
+            score = f"{words.percent(slider_step.cv_score)} ± {words.fixed(100 * slider_step.cv_error, 1)}"
+            size = words.say("{size}: {score} of the error removed, cross-validated", size=size, score=score)
+        elif not math.isnan(slider_step.train_score):
+            score = words.percent(slider_step.train_score)
+            size = words.say("{size}: {score} of the error removed in training", size=size, score=score)
+        captions.append(size)
+    return captions
+
+
+def panels(contents: ReportContents, layout: Layout) -> list[Panel]:
+    words = layout.words
+    found = []
+    for node in layout.tree.nodes:
+        splits = contents.questions.get(node.node)
+        splits = splits if splits and splits.chosen and splits.parent.impurity > 0 else None
+        conditions = [phrase(condition, words) for condition in node.rule[:_MOST_CONDITIONS]]
+        if len(node.rule) > _MOST_CONDITIONS:
+            conditions.append("…")
+        found.append(
+            Panel(
+                node.node,
+                conditions or [words.say("all rows")],
+                _figures(node, layout),
+                _chart(splits, words) if splits else "",
+                _rivals(splits, contents, words) if splits else None,
+            )
+        )
+    return found
+
+
+def _figures(node: ShownNode, layout: Layout) -> list[tuple[str, str]]:
+    answers = layout.answers
+    words, root = layout.words, layout.tree.nodes[0]
+    if answers.by_class:
+        likeliest = np.argsort(node.value)[::-1][:_MOST_CLASSES].tolist()
+        figures = [
+            (words.percent(node.value[at]), words.label(answers.classes[at]))
+            for at in likeliest
+            if node.value[at]
+        ]
+    else:
+        figures = [(answers.figure(node.value), answers.title)]
+        if node.depth and root.value[-1] > 0 and answers.span[0] >= 0:
+            figures.append(
+                (f"{words.fixed(node.value[-1] / root.value[-1], 2)}×", words.say("the overall figure"))
+            )
+    if answers.measure == "rate":
+        figures.append((weight_format(root.weight, words)(node.weight), words.say("exposure")))
+    share = words.say("training rows, {share} of all", share=words.percent(node.rows / max(root.rows, 1)))
+    return [*figures, (words.count(node.rows), share if node.depth else words.say("training rows"))]
+
+
+def _chart(splits: Splits, words: Wording) -> str:
+    """The curve of the node's own column or, if that has none, of its closest rival that does."""
+    assert splits.chosen is not None
+    own = splits.chosen.conditions[0]
+    columns = {one.column: one.conditions[0].column for one in splits.candidates}
+    for curve in sorted(splits.curves, key=lambda curve: curve.column != own.column.name):
+        cut = own.high if curve.column == own.column.name else None
+        if chart := gain_chart(curve, columns[curve.column], splits.parent.impurity, cut, words):
+            return chart
+    return ""
+
+
+def _rivals(splits: Splits, contents: ReportContents, words: Wording) -> Table:
+    assert splits.chosen is not None
+    rivals = [one for one in splits.candidates if one.column != splits.chosen.column][:_MOST_RIVALS]
+    questions = [splits.chosen, *rivals]
+    impurity = splits.parent.impurity
+    gains = [(one.gain - one.charge) / impurity for one in questions]
+    bars = Bars(gains)
+    decimals = 1 if max(gains) > 0.02 else 2
+
+    def text(question: Candidate) -> str:
+        condition = question.conditions[0]
+        if question is not splits.chosen and contents.rare.named_by(condition):
+            return words.say("some levels of {name}", name=words.name(question.column))
+        return question_phrase(question.conditions, words, _MOST_LISTED)
+
+    rows = [
+        [
+            Cell(text(one)),
+            bars.cell(gain, colour=FAINT if at else ACCENT),
+            Cell(words.percent(gain, decimals)),
+        ]
+        for at, (one, gain) in enumerate(zip(questions, gains, strict=True))
+    ]
+    notes = [words.say("Gain is the share of this node's error that a question removes.")]
+    if splits.chosen.is_best and (ties := tuple(one.column for one in rivals if one.is_best)):
+        notes.append(words.say("Exactly as good: {columns}.", columns=named(ties, words)))
+    notes.append(sample_note(contents.questions_sample, words))
+    heads = [
+        Head(words.say("Its question, and the rivals"), "text"),
+        Head("", "bar"),
+        Head(capital(words.say("gain"))),
+    ]
+    return Table(heads, rows, notes=notes, own=0)

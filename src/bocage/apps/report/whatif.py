@@ -1,0 +1,140 @@
+"""The what-if form, and the tests by which `whatif.js` takes a typed case to its leaf."""
+
+import datetime as dt
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bocage.apps.report.contents import ReportContents
+from bocage.apps.report.form import Field
+from bocage.data.schema import UNSEEN, Kind
+from bocage.model.conditions import Condition, branches
+from bocage.model.folding import opened_splits
+from bocage.views.drawing.colour_scale import ColourScale
+from bocage.views.language.wording import Wording, printable
+
+_EPOCH = dt.datetime(1970, 1, 1)
+_INPUT_TYPES = {Kind.DATE: "date", Kind.DATETIME: "datetime-local", Kind.TIME: "time"}
+_LEAST_BYTES_PER_LEAF = 30
+
+
+@dataclass(frozen=True)
+class Input:
+    label: str
+    #: An HTML input's type, or "select".
+    type: str
+    value: str
+    options: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Form:
+    title: str
+    help: str
+    target: str
+    inputs: list[Input]
+    routes: dict[str, Any]
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+def form(contents: ReportContents, answers: ColourScale, room: int) -> Form:
+    """Within `room` bytes. A tree too large for that keeps its most useful tests, and says when it stops."""
+    most = max(min(contents.tree.tree.n_leaves, room // _LEAST_BYTES_PER_LEAF), 1)
+    while True:
+        built = _form(contents, answers, most)
+        options = sum(len(text.encode()) + 40 for one in built.inputs for _, text in one.options)
+        size = len(compact(built.routes).encode()) + options + 200 * len(built.inputs)
+        if size <= room or most == 1:
+            return built
+        most = max(int(0.9 * most * max(room, 0) / size), 1)
+
+
+def _form(contents: ReportContents, answers: ColourScale, most_leaves: int) -> Form:
+    words, whole = answers.words, contents.tree.tree
+    tree, kept = whole.collapsed(opened_splits(whole, most_leaves))
+    place = {field.position: at for at, field in enumerate(contents.fields)}
+    named: dict[int, set[int]] = {position: set() for position in place}
+    nodes: list[Any] = []
+    for node in range(tree.n_nodes):
+        if tree.left[node]:
+            test = branches(tree, contents.tree.schema, node)[0]
+            named[test.position] |= test.levels or set()
+            nodes.append([int(tree.left[node]), place[test.position], int(test.missing), *_test(test)])
+        else:
+            nodes.append(None if whole.left[kept[node]] else _answer(tree.value[node].tolist(), answers))
+    own = contents.slider.own
+    routes = {
+        "nodes": nodes,
+        "shown": {
+            int(np.searchsorted(kept, own[node])): int(node) for node in np.flatnonzero(np.isin(own, kept))
+        },
+        "decimal": words.exact(0.5)[1],
+        "unreadable": words.say("One of the values cannot be read."),
+        "cut": words.say("This case goes deeper than the page has room for. Use the model itself."),
+        "deeper": words.say("More questions follow, below the part of the tree that is shown."),
+    }
+    return Form(
+        words.say("What if…"),
+        words.say("Change a value to follow a case to its answer. A blank is a missing value."),
+        words.say("Prediction for {target}", target=words.name(answers.target.name)),
+        [_input(field, named[field.position], words) for field in contents.fields],
+        routes,
+    )
+
+
+def _test(condition: Condition) -> list[Any]:
+    """What goes left: a threshold, nothing if any value does, or levels and whether they are negated."""
+    if condition.levels is not None:
+        return [sorted(condition.levels), int(condition.negated)]
+    return [] if condition.high is None else [condition.high]
+
+
+def _answer(value: list[float], answers: ColourScale) -> str:
+    if len(answers.classes) != 2:
+        return answers.text(value)
+    words = answers.words
+    rate = words.say(
+        "chance of {label}: {rate}", rate=answers.figure(value), label=words.label(answers.classes[1])
+    )
+    return f"{answers.likeliest(value)} ({rate})"
+
+
+def _input(field: Field, named: set[int], words: Wording) -> Input:
+    column = field.column
+    label = words.heading(field.column.name)
+    if not column.kind.has_levels and column.kind != Kind.BOOLEAN:
+        if column.time_zone:
+            label += " (UTC)"
+        elif column.kind == Kind.DURATION:
+            label += " (s)"
+        return Input(label, _INPUT_TYPES.get(column.kind, "text"), _typed(field, words), [])
+    if column.kind == Kind.BOOLEAN:
+        options = [(str(at), words.label(bool(at))) for at in range(2)]
+    else:
+        levels = range(len(column.levels)) if column.kind == Kind.ORDERED else sorted({*named, *field.common})
+        options = [(str(level), printable(column.levels[level])) for level in levels]
+    if column.kind == Kind.CATEGORY:
+        options.append((str(UNSEEN), words.say("(any other)")))
+    value = "" if math.isnan(field.typical) else str(int(field.typical))
+    return Input(label, "select", value, [*options, ("", words.say("(missing)"))])
+
+
+def _typed(field: Field, words: Wording) -> str:
+    kind, value = field.column.kind, field.typical
+    if math.isnan(value):
+        return ""
+    if kind not in _INPUT_TYPES:
+        return words.exact(value)
+    try:
+        moment = _EPOCH + (dt.timedelta(days=value) if kind == Kind.DATE else dt.timedelta(seconds=value))
+    except OverflowError:
+        return ""
+    if kind == Kind.DATE:
+        return moment.date().isoformat()
+    return moment.time().isoformat() if kind == Kind.TIME else moment.isoformat()

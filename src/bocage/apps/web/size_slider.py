@@ -1,0 +1,143 @@
+"""The part of a tree that a page can show, and the sizes that its slider steps through."""
+
+import heapq
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.data.schema import Kind
+from bocage.engine.nodes import LEAF, Tree
+from bocage.model.conditions import Condition, branches
+from bocage.model.folding import leaves_below
+from bocage.model.model import Model
+from bocage.model.sizes import Sizes
+from bocage.study.describe.pruning import pruning_table
+
+#: Beyond the model itself, a page tells nothing of fewer rows than this.
+FEWEST_ROWS = 10
+MOST_SPLITS = 63
+_MOST_SMALLER, _MOST_LARGER = 11, 6
+_LEAST_LARGEST = 24
+
+
+@dataclass(frozen=True, eq=False)
+class SliderStep:
+    """One size."""
+
+    #: Per node of the shown tree, its leaves at this size. 0 for a node that this size does not have.
+    leaves: NDArray[np.int64]
+    #: Skills; NaN where there is none.
+    train_score: float = np.nan
+    cv_score: float = np.nan
+    cv_error: float = np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class SizeSlider:
+    #: A model whose tree has every node that can be shown. All node numbers here are its own.
+    shown: Model
+    #: Its splits, the most useful first.
+    order: tuple[int, ...]
+    #: From the smallest up. The model's own is number `chosen`.
+    slider_steps: tuple[SliderStep, ...]
+    chosen: int
+    #: Per node, its number in the model's own tree, or -1.
+    own: NDArray[np.intp]
+
+    def ends(self, slider_step: SliderStep) -> NDArray[np.bool_]:
+        """The nodes at which a size stops, or can be shown no further."""
+        return (slider_step.leaves == 1) | ((slider_step.leaves > 0) & (self.shown.tree.column == LEAF))
+
+
+class RareLevels:
+    """Which levels so few rows have that naming them would point at those rows."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+        self._rare: dict[int, set[int]] = {}
+
+    def of(self, position: int) -> set[int]:
+        if position not in self._rare:
+            cells, column = self._data.matrix.columns[position], self._data.schema.columns[position]
+            counts = np.bincount(cells[cells >= 0].astype(np.intp), minlength=len(column.levels))
+            self._rare[position] = set(np.flatnonzero(counts < FEWEST_ROWS).tolist())
+        return self._rare[position]
+
+    def named_by(self, condition: Condition) -> bool:
+        named = (condition.levels or frozenset()) | (condition.seen or frozenset())
+        return condition.column.kind == Kind.CATEGORY and not self.of(condition.position).isdisjoint(named)
+
+
+def ladder_of(model: Model, data: Dataset | None = None, most_splits: int = MOST_SPLITS) -> SizeSlider:
+    """Given the rows, on the model's schema, it has the pruning sequence's sizes; else only the model's."""
+    sizes = model.sizes if data is not None else None
+    path = sizes or Sizes(model.tree, model.target.classes is not None)
+    # Splits that gain nothing are in no size but the very largest.
+    since = np.where(path.largest.column == LEAF, 0, np.maximum(path.path.since, 1))
+    steps = _steps(path) if sizes else [0]
+    order = _most_useful(model, path, since, steps[-1], RareLevels(data) if data else None, most_splits)
+    opened = np.zeros(path.largest.n_nodes, bool)
+    opened[order] = True
+    shown, kept = path.largest.collapsed(opened)
+    table = pruning_table(model) if sizes else None
+    slider_steps, own = [], np.empty(0, np.intp)
+    for size in steps:
+        tree, nodes = path.largest.collapsed(since > size)
+        places = np.searchsorted(nodes, kept).clip(max=len(nodes) - 1)
+        places = np.where(nodes[places] == kept, places, -1)
+        scores = (
+            [one[-1 - size] for one in (table.train_score, table.cv_score, table.cv_error)] if table else []
+        )
+        slider_steps.append(SliderStep(_leaf_counts(shown, tree, places), *map(float, scores)))
+        own = places if size == path.chosen else own
+    numbers = tuple(np.searchsorted(kept, order).tolist())
+    return SizeSlider(
+        replace(model, trees=(shown,), sizes=None),
+        numbers,
+        tuple(slider_steps),
+        steps.index(path.chosen),
+        own,
+    )
+
+
+def _steps(sizes: Sizes) -> list[int]:
+    """Size numbers, from the root alone: spread in the logarithm of their leaves, about the chosen one."""
+    counts = sizes.n_leaves
+    own = int(counts[sizes.chosen])
+    top = max(own, min(max(4 * own, _LEAST_LARGEST), MOST_SPLITS + 1))
+    smaller = np.arange(1, own) if own <= _MOST_SMALLER else np.geomspace(1, own, _MOST_SMALLER + 1)
+    wanted = np.round([*smaller, *np.geomspace(own, top, _MOST_LARGER + 1)])
+    return sorted({sizes.chosen, *(sizes.find(int(count)) for count in wanted)}, reverse=True)
+
+
+def _most_useful(
+    model: Model, sizes: Sizes, since: NDArray, largest: int, rare: RareLevels | None, count: int
+) -> list[int]:
+    tree, frontier = sizes.largest, [(0, 0.0, 0)]
+    order: list[int] = []
+    while frontier and len(order) < count:
+        node = heapq.heappop(frontier)[-1]
+        if since[node] <= largest:
+            continue
+        children = int(tree.left[node]), int(tree.left[node]) + 1
+        if since[node] <= sizes.chosen:
+            telling = rare is not None and any(map(rare.named_by, branches(tree, model.schema, node)))
+            if telling or tree.rows[list(children)].min() < FEWEST_ROWS:
+                continue
+        order.append(node)
+        for child in children:
+            heapq.heappush(frontier, (-int(since[child]), -float(tree.merit[child]), child))
+    return order
+
+
+def _leaf_counts(shown: Tree, tree: Tree, places: NDArray) -> NDArray[np.int64]:
+    counts = np.zeros(shown.n_nodes, np.int64)
+    for node in np.flatnonzero(places >= 0)[::-1].tolist():
+        left = int(shown.left[node])
+        if tree.column[places[node]] == LEAF:
+            counts[node] = 1
+        else:
+            counts[node] = counts[left] + counts[left + 1] if left else leaves_below(tree, int(places[node]))
+    return counts

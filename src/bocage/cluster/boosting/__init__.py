@@ -1,0 +1,1 @@
+"""Boosting, from summed histograms."""

@@ -1,0 +1,1 @@
+"""A partitioned table: surveyed, encoded and cut into folds."""

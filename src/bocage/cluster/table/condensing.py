@@ -1,0 +1,50 @@
+"""Scored rows in bounded space: rows that are alike become one that stands for them all.
+
+Rows are alike when they share their labels (class, leaf, group) and the leading bits of their measures
+(prediction, error). As few bits are dropped as keep the table within its bound, and usually none is.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.engine.columns.matrix import Matrix, hash_rows
+from bocage.engine.runtime.threads import ThreadBudget
+
+#: The most numbers in a condensed table.
+MOST_CELLS = 2**22
+#: How many bits of each double are dropped, step by step. The last step keeps its sign and power of two.
+_STEPS = (0, 32, 38, 41, 43, 45, 46, 47, 48, 49, 50, 51, 52)
+
+
+class Condensed(NamedTuple):
+    """Arrays have a row for each field, and a column for each set of rows."""
+
+    labels: NDArray[np.int64]
+    measures: NDArray[np.float64]
+    #: The target, the exposure, then the predicted values, of one row of the set.
+    example: NDArray[np.float64]
+    #: The example is the row with the least of these hashes, so that no order of merging changes it.
+    ticket: NDArray[np.uint64]
+    #: The rows, their weight, and their squared weights.
+    sums: NDArray[np.float64]
+    step: int = 0
+
+
+def condense(parts: Sequence[Condensed]) -> Condensed:
+    labels, measures, example, ticket, sums = (
+        np.concatenate([part[field] for part in parts], axis=-1) for field in range(5)
+    )
+    most = MOST_CELLS // (len(labels) + len(measures) + len(example) + len(sums) + 1)
+    for step in range(max(part.step for part in parts), len(_STEPS)):
+        cut = (measures.view(np.int64) >> _STEPS[step] << _STEPS[step]).view(np.float64)
+        keys = hash_rows(Matrix([*labels, *cut]), ThreadBudget())
+        ordered = np.sort(keys)
+        starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+        if len(starts) <= most:
+            break
+    order = np.lexsort((ticket, keys))
+    kept, sums = order[starts], np.add.reduceat(sums[:, order], starts, axis=1)
+    return Condensed(labels[:, kept], measures[:, kept], example[:, kept], ticket[kept], sums, step)

@@ -1,0 +1,124 @@
+"""A table in partitions, with its target and roles."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import dask
+
+from bocage.cluster.runtime.workers import shared
+from bocage.data.dataset import ROLES, Inputs
+from bocage.data.outcomes import NoRowsError
+from bocage.data.partitioned import is_partitioned
+from bocage.data.schema import Schema
+from bocage.errors import BocageError
+
+
+class Selection(NamedTuple):
+    """Which columns are features, by default all that have no role; and which rows count, by default all."""
+
+    features: Schema | None = None
+    #: A fold, and whether it is the rows that it holds out that count, or those that it learns from.
+    fold: int | None = None
+    held_out: bool = False
+
+
+class Partition(NamedTuple):
+    """One partition, on a worker."""
+
+    number: int
+    table: Any
+    #: "y", "by" and the roles, each a column's name, a number or a series; and "dealt", the rows' folds.
+    given: Mapping[str, Any]
+    selection: Selection
+
+    def inputs(self) -> Inputs | None:
+        """None if no row counts."""
+        roles = {role: cells for role, cells in self.given.items() if role in ROLES}
+        try:
+            inputs = Inputs(self.table, self.given["y"], roles)
+        except NoRowsError:
+            return None
+        _, fold, held_out = self.selection
+        if fold is not None:
+            dealt = self.given["dealt"]
+            if not (chosen := dealt.tested_in == fold if held_out else dealt.teaches(fold)).any():
+                return None
+            inputs.narrow(chosen)
+        return inputs
+
+
+def _visit(
+    task: tuple[Callable[[Any, Partition], Any], Any, Selection], number: int, table: Any, given: dict
+) -> Any:
+    work, argument, selection = task
+    try:
+        return work(argument, Partition(number, table, given, selection))
+    except BocageError as error:
+        # Messages count rows from the top of the partition.
+        raise type(error)(f"{error} (Found in partition {number}.)") from None
+
+
+@dataclass(frozen=True)
+class Partitions:
+    #: Delayed tables, of any library that `open_frame` reads.
+    tables: list[Any]
+    #: As `Partition.given`, with a list of delayed series in place of a series.
+    given: Mapping[str, Any]
+    selection: Selection = Selection()  # noqa: RUF009
+
+    @classmethod
+    def of(cls, table: Any, **given: Any) -> "Partitions":
+        require_table(table)
+        return cls(
+            table.to_delayed(),
+            {
+                role: _parted(role, cells, table.npartitions)
+                for role, cells in given.items()
+                if cells is not None
+            },
+        )
+
+    def select(self, **changes: Any) -> "Partitions":
+        return replace(self, selection=self.selection._replace(**changes))
+
+    def map(self, work: Callable[[Any, Partition], Any], argument: Any = None) -> list[Any]:
+        """`work(argument, part)` for each partition, delayed."""
+        common, visit = (
+            shared((work, argument, self.selection)),
+            dask.delayed(_visit, name=f"bocage-{work.__name__.strip('_')}"),
+        )
+        return [
+            visit(
+                common,
+                at,
+                table,
+                {r: c[at] if isinstance(c, list) else c for r, c in self.given.items()},
+            )
+            for at, table in enumerate(self.tables)
+        ]
+
+
+def require_table(table: Any) -> None:
+    if not is_partitioned(table) or table.ndim != 2:
+        raise BocageError(
+            f"X must be a Dask DataFrame when anything is partitioned, not a {type(table).__name__}."
+        )
+
+
+def _parted(role: str, cells: Any, count: int) -> Any:
+    if isinstance(cells, str) or (role != "y" and isinstance(cells, Real)):
+        return cells
+    if is_partitioned(cells) and cells.ndim == 2 and len(cells.columns) == 1:
+        cells = cells[cells.columns[0]]
+    if not is_partitioned(cells) or cells.ndim != 1:
+        raise BocageError(
+            f"With a Dask table, {role} must be a Dask Series or the name of a column, not a "
+            f"{type(cells).__name__}."
+        )
+    if cells.npartitions != count:
+        raise BocageError(
+            f"The table has {count:,} partitions, but {role} has {cells.npartitions:,}. Repartition it."
+        )
+    return list(cells.to_delayed())

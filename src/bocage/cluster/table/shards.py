@@ -1,0 +1,114 @@
+"""The second pass: each partition becomes a Shard, and then those of one worker are packed into Blocks."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bocage.cluster.table.partitions import Partition
+from bocage.data.dataset import Dataset, match_inputs
+from bocage.data.encoding import as_levels, level_text
+from bocage.data.schema import Schema, Target
+from bocage.data.values import Values
+from bocage.engine.cart.partitions.sketch import find_bins
+from bocage.engine.runtime.draws import counts_of_units
+from bocage.engine.runtime.threads import ThreadBudget
+
+
+class Encoding(NamedTuple):
+    schema: Schema
+    target: Target
+    #: Turns a partition's features into the columns that stay in memory.
+    store: Callable[[Dataset], list[NDArray]]
+
+
+class Shard(NamedTuple):
+    columns: list[NDArray]
+    y: NDArray[np.float64]
+    weight: NDArray[np.float64] | None
+    exposure: NDArray[np.float64] | None
+    time: NDArray[np.float64] | None
+    #: A hash of each row's group if there are groups, or else of its features.
+    keys: NDArray[np.uint64]
+    fingerprint: int
+
+
+def encode_part(encoding: Encoding, part: Partition) -> Shard | None:
+    if (inputs := part.inputs()) is None:
+        return None
+    data = match_inputs(inputs, encoding.schema, encoding.target, ThreadBudget())
+    keys = data.row_hashes if data.groups is None else group_keys(inputs.values["groups"], part.number)
+    # Copies, since a view would keep the whole partition alive behind Dask's back.
+    y, weight, exposure, time = (
+        None if array is None else np.array(array, np.float64)
+        for array in (data.y, data.weight, data.exposure, data.time)
+    )
+    return Shard(encoding.store(data), y, weight, exposure, time, keys, int(data.fingerprint, 16))  # type: ignore[arg-type]
+
+
+def group_keys(groups: Values, partition: int) -> NDArray[np.uint64]:
+    """A row without a group is one by itself."""
+    named = as_levels(groups)
+    hashes = pd.util.hash_array(np.array([*map(level_text, named.labels), ""], object), categorize=False)
+    own = np.arange(len(named.cells), dtype=np.uint64) + np.uint64(partition << 32)
+    return np.where(named.missing(), own, hashes[named.cells])
+
+
+def as_bins(highs: Sequence[NDArray | None], data: Dataset) -> list[NDArray]:
+    """Bin numbers, in a byte where they can be. `highs` is None for a column of levels."""
+    columns = []
+    for ends, cells in zip(highs, data.matrix.columns, strict=True):
+        bins = np.array(cells) if ends is None else find_bins(cells, ends)
+        columns.append(bins.astype(np.uint8) if bins.max() < 256 else bins)
+    return columns
+
+
+def as_values(data: Dataset) -> list[NDArray]:
+    return [np.array(cells) for cells in data.matrix.columns]
+
+
+def as_nothing(data: Dataset) -> list[NDArray]:
+    return []
+
+
+def join(arrays: Sequence[Any]) -> Any:
+    return None if arrays[0] is None else arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+class Draw(NamedTuple):
+    """The rows that one tree learns from: all of them, those outside a fold, or a resample."""
+
+    fold: int | None = None
+    #: The arguments of `counts_of_units`: a seed, an index and a rate.
+    resample: tuple[int, int, float] | None = None
+
+
+class Dealt(NamedTuple):
+    """Per row."""
+
+    #: What a resample draws whole: the number of the row, of its group or of its copies.
+    units: NDArray[np.int64]
+    #: The fold that holds it out, or -1.
+    tested_in: NDArray[np.int16]
+    #: With a time, the first fold that may learn from it.
+    known_from: NDArray[np.int16] | None
+
+    def teaches(self, fold: int) -> NDArray[np.bool_]:
+        return self.tested_in != fold if self.known_from is None else self.known_from <= fold
+
+
+class Block(NamedTuple):
+    """Rows as the engine sees them, their target and weights scaled."""
+
+    columns: list[NDArray]
+    target: NDArray[np.float64]
+    weight: NDArray[np.float64] | None
+    dealt: Dealt
+
+    def weights(self, draw: Draw) -> NDArray[np.float64]:
+        weight = np.ones(len(self.target)) if self.weight is None else self.weight
+        if draw.resample is not None:
+            return weight * counts_of_units(self.dealt.units, *draw.resample)
+        return weight if draw.fold is None else weight * self.dealt.teaches(draw.fold)

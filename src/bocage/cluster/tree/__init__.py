@@ -1,0 +1,1 @@
+"""Trees and forests, grown from sums."""

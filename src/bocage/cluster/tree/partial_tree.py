@@ -1,0 +1,155 @@
+"""A tree while it grows: the nodes examined so far, and which to examine next.
+
+Children are adjacent and come after their parent, but levels may interleave until `lay_out` sorts them.
+"""
+
+import heapq
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.cluster.table.shards import Draw
+from bocage.engine.cart.grower import queue_key
+from bocage.engine.cart.partitions.choose import Choices
+from bocage.engine.cart.partitions.state import BUD, TRY_MORE, SumsLayout
+from bocage.engine.cart.state import MISSING_LEFT, NONE_MISSING, ORDERED, GrowthLimits
+from bocage.engine.nodes import LEAF, Tree, left_children
+
+
+class PartialTree:
+    def __init__(
+        self,
+        draw: Draw,
+        layout: SumsLayout,
+        rules: GrowthLimits,
+        root: NDArray,
+        max_leaves: int | None,
+        centre_near: Callable[[NDArray], NDArray],
+    ) -> None:
+        """`root` is a bud whose rows and value are known."""
+        self.draw, self.layout, self.rules, self.max_leaves = draw, layout, rules, max_leaves
+        self.centre_near = centre_near
+        self.buds, self.class_weights = np.empty(0, BUD), np.empty((0, layout.n_sums))
+        self.parent, self.left, self.levels = (
+            np.empty(0, np.intp),
+            np.empty(0, np.intp),
+            np.empty(0, np.int32),
+        )
+        #: The nodes to examine next, and the splits that the tree keeps as things stand.
+        self.waiting, self.kept = self._append(root, np.array([-1])), np.empty(0, np.intp)
+
+    def _append(self, buds: NDArray, parents: NDArray) -> NDArray[np.intp]:
+        rules, first = self.rules, len(self.buds)
+        may_split = (buds["depth"] < rules.max_depth) & (
+            buds["rows"] >= max(rules.min_split, 2 * rules.min_leaf)
+        )
+        buds["n_tried"] = may_split * min(rules.max_columns, len(self.layout.n_bins))
+        buds["centre"], buds["column"] = self.centre_near(buds["value"]), LEAF
+        self.buds, self.parent = np.concatenate([self.buds, buds]), np.concatenate([self.parent, parents])
+        self.left = np.pad(self.left, (0, len(buds)))
+        self.class_weights = np.pad(self.class_weights, ((0, len(buds)), (0, 0)))
+        return np.arange(first, len(self.buds))
+
+    def learn(self, nodes: NDArray, choices: Choices) -> None:
+        self.buds[nodes], self.class_weights[nodes] = choices.buds, choices.class_weights
+        self.buds["first_level"][nodes] += len(self.levels)
+        self.levels = np.concatenate([self.levels, choices.levels])
+
+    def advance(self) -> None:
+        """Once all that were waiting are examined, settle which nodes come next."""
+        undecided = np.flatnonzero(self.buds["column"] == TRY_MORE)
+        self.buds["n_tried"][undecided] = len(self.layout.n_bins)
+        self.kept = np.flatnonzero(self.buds["column"] >= 0)
+        if self.max_leaves is not None and len(self.kept) >= self.max_leaves:
+            self.kept = self._best_first(self.max_leaves - 1)
+        self.waiting = np.concatenate([undecided, self._sprout(self.kept[self.left[self.kept] == 0])])
+
+    def _best_first(self, n_splits: int) -> NDArray[np.intp]:
+        """The splits that best-first growth would make if nothing lay below the nodes examined.
+
+        Sprouting them all wastes some work but few passes, and once none is new they are the true ones.
+        """
+        shares = self.buds["merit"] / self.buds["impurity"][0]
+        keys = [queue_key(share) if share else 0.0 for share in shares.tolist()]
+        starts, lefts = self.buds["start"].tolist(), self.left.tolist()
+        splits, candidates, chosen = (self.buds["column"] >= 0).tolist(), [(0.0, 0, 0)], list[int]()
+        while candidates and len(chosen) < n_splits:
+            chosen.append(node := heapq.heappop(candidates)[2])
+            for child in (lefts[node], lefts[node] + 1) if lefts[node] else ():
+                if splits[child]:
+                    heapq.heappush(candidates, (keys[child], starts[child], child))
+        return np.array(chosen)
+
+    def _sprout(self, nodes: NDArray) -> NDArray[np.intp]:
+        parents, children = self.buds[nodes], np.zeros((len(nodes), 2), BUD)
+        direction = self.layout.direction[parents["column"]]
+        middle = (parents["left_value"] / 2 + parents["right_value"] / 2).clip(
+            parents["lower"], parents["upper"]
+        )
+        for side, child in enumerate(children.T):
+            child["start"], child["depth"] = (
+                parents["start"] + side * parents["left_rows"],
+                parents["depth"] + 1,
+            )
+            child["rows"] = parents["rows"] - parents["left_rows"] if side else parents["left_rows"]
+            child["value"] = parents["right_value" if side else "left_value"]
+            rises = direction * (2 * side - 1)
+            child["lower"] = np.where(rises > 0, middle, parents["lower"])
+            child["upper"] = np.where(rises < 0, middle, parents["upper"])
+        self.left[nodes] = len(self.buds) + 2 * np.arange(len(nodes))
+        return self._append(children.ravel(), np.repeat(nodes, 2))
+
+    def ancestors(self, nodes: NDArray) -> NDArray[np.intp]:
+        found = np.zeros(len(self.buds), bool)
+        while len(nodes := self.parent[nodes[nodes > 0]]):
+            nodes = np.unique(nodes[~found[nodes]])
+            found[nodes] = True
+        return np.flatnonzero(found)
+
+    def lay_out(self, splits: NDArray) -> tuple[Tree, NDArray[np.intp]]:
+        """The tree of some splits, with thresholds between bin numbers; and its nodes' numbers here."""
+        asking = np.zeros(len(self.buds), bool)
+        asking[splits] = True
+        levels = [np.zeros(1, np.intp)]
+        while len(levels[-1]):
+            levels.append((self.left[levels[-1][asking[levels[-1]]], None] + np.arange(2)).ravel())
+        nodes = np.concatenate(levels)
+        buds, asks = self.buds[nodes], asking[nodes]
+        by_level = asks & (self.layout.split_kind[buds["column"] * asks] != ORDERED)
+        heavier_left = asks & (buds["left_weight"] >= buds["weight"] * (0.5 - 1e-12))
+        saw_missing = asks & (buds["missing"] != NONE_MISSING)
+        threshold = np.where(buds["high_bin"] < 0, np.inf, buds["low_bin"] + 0.5)
+        tree = Tree(
+            column=np.where(asks, buds["column"], LEAF).astype(np.int32),
+            left=left_children(asks),
+            threshold=np.where(by_level, np.nan, np.where(asks, threshold, 0.0)),
+            missing_left=np.where(saw_missing, buds["missing"] == MISSING_LEFT, heavier_left),
+            saw_missing=saw_missing,
+            unseen_left=by_level & heavier_left,
+            value=buds["value"].clip(buds["lower"], buds["upper"])[:, None],
+            rows=buds["rows"].copy(),
+            weight=buds["weight"].copy(),
+            impurity=buds["impurity"] / np.where(buds["weight"] > 0, buds["weight"], 1.0),
+            merit=np.where(asks, buds["merit"], 0.0) / (buds["impurity"][0] or 1.0),
+            **self._listing(buds, by_level, heavier_left),
+        )
+        return tree, nodes
+
+    def _listing(self, buds: NDArray, by_level: NDArray, heavier_left: NDArray) -> dict[str, NDArray]:
+        """The lighter child's levels, which routing needs, and the other's only if that reads shorter."""
+        counts = buds["n_levels"] * by_level
+        owner = np.repeat(np.arange(len(buds)), counts)
+        entries = self.levels[
+            (buds["first_level"] - np.cumsum(counts) + counts)[owner] + np.arange(len(owner))
+        ]
+        goes_left = (entries & 1).astype(bool)
+        lighter = goes_left != heavier_left[owner]
+        lists_all = by_level & (counts <= 2 * np.bincount(owner[lighter], minlength=len(buds)))
+        listed = lighter | lists_all[owner]
+        return {
+            "lists_all": lists_all,
+            "level_start": np.cumsum(np.bincount(owner[listed] + 1, minlength=len(buds) + 1)),
+            "levels": entries[listed] >> 1,
+            "level_left": goes_left[listed],
+        }

@@ -1,0 +1,1 @@
+"""Exact greedy growth, and pruning."""

@@ -1,0 +1,191 @@
+"""Gathering: from a node's codes in one column to a histogram with a bin for each distinct value.
+
+No sorted order is kept between nodes. Bins are found afresh, by whichever of three ways is cheapest:
+
+    codes close together    the bin is the code, less the least
+    few rows                the bin is the number of smaller codes (equal codes leave empty bins)
+    otherwise               the bin is the number of smaller distinct codes, counted in a bitmap
+
+The first and the last bin always hold rows.
+"""
+
+import numpy as np
+
+from bocage.engine.cart.state import MOST_COPIES, POISSON, SMALL_HISTOGRAM, Buffers, Node
+from bocage.engine.columns.ranks import code_at
+from bocage.engine.runtime.intrinsics import (
+    Pointer,
+    add_pair,
+    as_int,
+    count_smaller,
+    least_and_most,
+    popcount,
+    shift,
+)
+from bocage.engine.runtime.jit import inner
+
+NO_BIN = -1
+_ONE = np.uint64(1)
+#: A bin dominates a node of `_FEWEST_SAMPLED` rows if it holds all but `_MOST_OTHERS` of `_SAMPLED` of them.
+_FEWEST_SAMPLED, _SAMPLED, _MOST_OTHERS = 48, 8, 1
+_MOST_WEIGHT = 0.9
+
+
+@inner
+def assign_bins(work: Buffers, size: int, low: int, high: int) -> int:
+    """Turn `work.keys`, which lie between `low` and `high`, into `work.bins`. Return the number of bins."""
+    keys, bins = work.keys, work.bins
+    if high - low <= size + size // 2:
+        for position in range(size):
+            bins[position] = keys[position] - low
+        return high - low + 1
+    n_words = ((high - low) >> 6) + 1
+    if size * size <= 64 * size + 16 * n_words:
+        count_smaller(keys, size, bins)
+        return least_and_most(bins, size)[1] + 1
+    bitmap, before = work.bitmap, work.ends
+    for word in range(n_words):
+        bitmap[word] = 0
+    for position in range(size):
+        key = keys[position] - low
+        bitmap[key >> 6] |= _ONE << np.uint64(key & 63)
+    n_bins = 0
+    for word in range(n_words):
+        before[word] = n_bins
+        n_bins += popcount(bitmap[word])
+    for position in range(size):
+        key = keys[position] - low
+        bins[position] = before[key >> 6] + popcount(
+            bitmap[key >> 6] & ((_ONE << np.uint64(key & 63)) - _ONE)
+        )
+    return n_bins
+
+
+@inner
+def _bin_of(work: Buffers, codes: tuple | None, rows: Pointer, position: int) -> int:
+    if codes is None:
+        return as_int(work.bins[position])
+    return code_at(codes[0], codes[1], rows[position])
+
+
+@inner
+def _dominant_bin(work: Buffers, size: int, codes: tuple | None, rows: Pointer) -> int:
+    """The bin of nearly all of a few rows, or NO_BIN."""
+    if size < _FEWEST_SAMPLED:
+        return NO_BIN
+    step = size // _SAMPLED
+    first, second = _bin_of(work, codes, rows, as_int(0)), _bin_of(work, codes, rows, step)
+    guess, n_others = first if first == second else _bin_of(work, codes, rows, 2 * step), 0
+    for turn in range(_SAMPLED):
+        n_others += _bin_of(work, codes, rows, turn * step) != guess
+    return guess if n_others <= _MOST_OTHERS else NO_BIN
+
+
+@inner
+def fill_around(
+    node: Node, work: Buffers, n_bins: int, codes: tuple | None, rows: Pointer, allowed: bool
+) -> tuple[int, int]:
+    """As `fill_histogram`, but a bin with most of the rows, often zero or missing, is found by subtraction.
+
+    Return that bin, or NO_BIN, and the number of other rows, whose positions are left in `work.order`.
+    """
+    histogram, stride, others, n_others = work.histogram, node.stride, work.order, 0
+    dominant = _dominant_bin(work, node.size, codes, rows) if allowed else NO_BIN
+    if dominant != NO_BIN:
+        for position in range(node.size):
+            others[n_others] = position
+            n_others += _bin_of(work, codes, rows, position) != dominant
+        for cell in range(n_bins * stride):
+            histogram[cell] = 0.0
+        for index in range(n_others):
+            position = as_int(others[index])
+            add_row(node, work, shift(histogram, _bin_of(work, codes, rows, position) * stride), position)
+        rest = work.running
+        for slot in range(stride):
+            total = 0.0
+            for index in range(n_bins if n_others else 0):
+                total += histogram[index * stride + slot]
+            rest[slot] = total
+        # The difference would lose its digits if the dominant rows weighed next to nothing.
+        if rest[0] < _MOST_WEIGHT * node.weight:
+            for slot in range(stride):
+                histogram[dominant * stride + slot] = work.totals[slot] - rest[slot]
+            return dominant, n_others
+    fill_histogram(node, work, n_bins, codes, rows)
+    return as_int(NO_BIN), as_int(0)
+
+
+@inner
+def fill_histogram(node: Node, work: Buffers, n_bins: int, codes: tuple | None, rows: Pointer) -> None:
+    """Sum the node's rows by `work.bins` or, given the address and width of a column's codes, by those."""
+    histogram, pairs, stride, size = work.histogram, work.pairs, node.stride, node.size
+    # Successive rows often share a bin, and each addition would wait for the one before. So they take
+    # turns among copies of the histogram, a power of two apart.
+    cells, pitch = n_bins * stride, 4
+    while pitch < cells:
+        pitch *= 2
+    span = pitch
+    while span < MOST_COPIES * pitch and 2 * span <= min(size // 2, SMALL_HISTOGRAM):
+        span *= 2
+    for cell in range(cells if span == pitch else span):
+        histogram[cell] = 0.0
+    copy, by_class = 0, node.n_sums > 1 and not node.count_at and size > 2 * n_bins
+    if stride == 2:
+        for position in range(size):
+            add_pair(histogram, 2 * _bin_of(work, codes, rows, position) + copy, pairs, 2 * position)
+            copy = (copy + pitch) & (span - 1)
+    elif by_class:
+        for position in range(size):
+            histogram[_bin_of(work, codes, rows, position) * stride + copy + work.slots[position]] += pairs[
+                2 * position
+            ]
+            copy = (copy + pitch) & (span - 1)
+    else:
+        for position in range(size):
+            add_row(
+                node, work, shift(histogram, _bin_of(work, codes, rows, position) * stride + copy), position
+            )
+            copy = (copy + pitch) & (span - 1)
+    while span > pitch:
+        span //= 2
+        for cell in range(span):
+            histogram[cell] += histogram[span + cell]
+    if by_class:
+        weigh_bins(histogram, n_bins, stride)
+
+
+@inner
+def weigh_bins(histogram: Pointer, n_bins: int, stride: int) -> None:
+    """Set each bin's weight to the sum of its classes'."""
+    for index in range(n_bins):
+        sums, weight = shift(histogram, index * stride), 0.0
+        for slot in range(1, stride):
+            weight += sums[slot]
+        sums[0] = weight
+
+
+@inner
+def add_row(node: Node, work: Buffers, sums: Pointer, position: int) -> None:
+    sums[0] += work.pairs[2 * position]
+    sums[work.slots[position] if node.n_sums > 1 else 1] += work.pairs[2 * position + 1]
+    if node.count_at:
+        sums[node.count_at] += 1.0
+    if node.criterion == POISSON:
+        sums[node.stride - 1] += work.pairs[2 * position + 1] > 0
+
+
+@inner
+def order_by_bin(bins: Pointer, size: int, n_bins: int, ends: Pointer, order: Pointer) -> None:
+    """List the rows bin by bin, stably, and set `ends` to where each bin's rows stop."""
+    for index in range(n_bins):
+        ends[index] = 0
+    for position in range(size):
+        ends[bins[position]] += 1
+    start = 0
+    for index in range(n_bins):
+        count = ends[index]
+        ends[index] = start
+        start += count
+    for position in range(size):
+        order[ends[bins[position]]] = position
+        ends[bins[position]] += 1

@@ -1,0 +1,1 @@
+"""Columns of numbers: read in place, ranked, and cut at short thresholds."""

@@ -1,0 +1,1 @@
+"""Sending rows down one tree, or down many."""

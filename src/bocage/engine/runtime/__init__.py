@@ -1,0 +1,1 @@
+"""What every kernel rests on: the compiler, threads, random draws and machine instructions."""

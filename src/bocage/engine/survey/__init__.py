@@ -1,1 +1,0 @@
-"""What growth would see at one node, laid open for reading."""

@@ -1,0 +1,1 @@
+"""One tree: grown, validated, pruned and edited."""

@@ -1,0 +1,134 @@
+"""One tree, from a Dataset: grown, cross-validated and pruned."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from bocage.data.dataset import Dataset
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.errors import BocageError
+from bocage.learn.folds import Fold, FoldKind, make_folds
+from bocage.learn.settings import TreeSettings
+from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.validation import FoldScores, FoldTree, SizeScores, fold_tree, typical_prices
+from bocage.model.model import Model
+from bocage.model.sizes import Sizes
+
+#: Past this many cells, trees are grown one after another, each on every thread, to bound memory.
+_MOST_CELLS_SIDE_BY_SIDE = 50_000_000
+_CELLS_PER_THREAD = 4_000
+
+
+def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -> Model:
+    """With `validate`, every size gets a cross-validated score even if pruning does not need one."""
+    settings = settings.for_exposure(data)
+    record = {}
+    if settings.search == "optimal":
+        from bocage.learn.optimal.fit import search_sizes
+
+        grower, sizes, record["search"] = search_sizes(data, settings, validate)
+    else:
+        grower = TreeGrower(data, settings, data.threads)
+        sizes = grow_sizes(grower, data.threads, validate=validate)
+    model = tree_model(grower, sizes, record)
+    priced = record and not isinstance(settings.ccp_alpha, str) and settings.ccp_alpha
+    return pruned(model, ccp_alpha=float(settings.ccp_alpha)) if priced else model
+
+
+def tree_model(grower: TreeGrower, sizes: Sizes, record: dict[str, Any]) -> Model:
+    data, settings = grower.data, grower.settings
+    return Model(
+        schema=grower.schema,
+        target=data.target,
+        trees=(sizes.tree_at(sizes.chosen),),
+        settings={item.name: getattr(settings, item.name) for item in fields(settings)},
+        roles=data.roles,
+        fingerprint=data.fingerprint,
+        sizes=sizes,
+        record=record,
+    )
+
+
+def grow_sizes(grower: TreeGrower, threads: ThreadBudget, *, validate: bool) -> Sizes:
+    data, settings = grower.data, grower.settings
+    validate = validate or settings.prunes_by_cv
+    plan = make_folds(data, settings.cv, settings.random_state, grower.ranks) if validate else None
+    folds = [fold for fold in plan.folds if grower.has_weight(fold.train)] if plan else []
+    sizes, trials = _grow_with_folds(grower, folds, threads)
+
+    def on_training_rows() -> SizeScores:
+        trial = fold_tree(sizes.largest, grower, np.arange(data.n_rows, dtype=np.uint32), threads)
+        return FoldScores(grower, [trial], [sizes.path.since], len(sizes), threads)
+
+    def on_held_out_rows(prices: np.ndarray) -> SizeScores:
+        since = [np.searchsorted(prices, trial.prices) for trial in trials]
+        return FoldScores(grower, trials, since, len(sizes), threads)
+
+    kind = plan.kind if plan else None
+    return choose_size(grower, sizes, len(trials), kind, on_training_rows, on_held_out_rows)
+
+
+def choose_size(
+    grower: TreeGrower,
+    sizes: Sizes,
+    n_folds: int,
+    kind: FoldKind | None,
+    on_training_rows: Callable[[], SizeScores],
+    on_held_out_rows: Callable[[np.ndarray], SizeScores],
+) -> Sizes:
+    """Prune as the settings ask. The folds' trees are judged at one price for each size."""
+    settings = grower.settings
+    chosen = (
+        0
+        if isinstance(settings.ccp_alpha, str) or not settings.ccp_alpha
+        else sizes.find(ccp_alpha=settings.ccp_alpha)
+    )
+
+    if grower.direction.any():
+        # Constraints clip values, so that a node's impurity is no longer its loss.
+        scores = on_training_rows().scores()
+        sizes = sizes.at(chosen, measured=scores._replace(error=np.full(len(sizes), np.nan)))
+    if not n_folds:
+        return sizes.at(chosen)
+    scores_by_size = on_held_out_rows(typical_prices(sizes.path.prices))
+    chosen = scores_by_size.choose(settings.prune_rule) if settings.prunes_by_cv else chosen
+    return sizes.at(chosen, validated=scores_by_size.scores(), folds={"count": n_folds, "kind": kind})
+
+
+def _grow_with_folds(
+    grower: TreeGrower, folds: list[Fold], threads: ThreadBudget
+) -> tuple[Sizes, list[FoldTree]]:
+    n_rows = grower.data.n_rows
+    threads = threads.stage("growing", n_rows + sum(len(fold.train) for fold in folds))
+    cells = n_rows * grower.data.matrix.n_columns
+    n_side_by_side = (
+        min(len(folds) + 1, threads.size, cells // _CELLS_PER_THREAD)
+        if cells <= _MOST_CELLS_SIDE_BY_SIDE
+        else 1
+    )
+    share = threads.at_most(threads.size // max(n_side_by_side, 1))
+
+    def grow(fold: Fold | None) -> Sizes | FoldTree:
+        if fold is not None:
+            return fold_tree(grower.grow(share, fold.train), grower, fold.test, share)
+        return Sizes(grower.grow(share), bool(grower.n_classes))
+
+    sizes, *trials = threads.at_most(n_side_by_side).map(grow, [None, *folds])
+    return sizes, trials  # type: ignore[return-value]
+
+
+def pruned(model: Model, n_leaves: int | None = None, ccp_alpha: float | None = None) -> Model:
+    """The same model at another size of its pruning sequence."""
+    sizes = model.sizes
+    if sizes is None:
+        raise BocageError("Only a single tree that Bocage has grown can be pruned.")
+    size = sizes.find(n_leaves, ccp_alpha)
+    alpha = float(sizes.alphas[size]) if ccp_alpha is None or size == 0 < sizes.least_price else ccp_alpha
+    settings = {**model.settings, "ccp_alpha": alpha}
+    # What a search has proven of a tree does not hold for a part of it.
+    record = {name: fact for name, fact in model.record.items() if name != "search" or size == 0}
+    return replace(
+        model, trees=(sizes.tree_at(size),), sizes=sizes.at(size), settings=settings, record=record
+    )

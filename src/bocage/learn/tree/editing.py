@@ -1,0 +1,222 @@
+"""Changing a tree by hand. Each edit gives a new Model, with its figures recomputed and the edit recorded.
+
+`data` is encoded under the model's schema, as `study.rows.bind` leaves both. An edited tree has no
+cross-validated score: no fold can repeat a choice that a person made after seeing every row.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.data.encoding import encode_column, level_text
+from bocage.data.frames import read_series
+from bocage.data.names import find_column
+from bocage.data.schema import Column, Kind, Schema
+from bocage.engine.nodes import LEAF, Tree
+from bocage.errors import BocageError
+from bocage.learn.settings import check, is_count, is_one_of
+from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.questions import (
+    NodeMeasurer,
+    Outline,
+    Question,
+    build_tree,
+    is_within,
+    outline_of,
+    places_of,
+)
+from bocage.learn.tree.subtrees import SubtreeGrower, greedy_settings
+from bocage.learn.tree.validation import typical_prices
+from bocage.model.folding import leaves_below
+from bocage.model.model import Model
+from bocage.model.sizes import Sizes
+
+
+def column_at(model: Model, node: int, column: str | int | None) -> str | int:
+    """The column given, or else the one that the node asks about."""
+    own = int(_editable(model, node).column[node])
+    if column is None and own == LEAF:
+        raise BocageError(f"Node {node} is a leaf, so its question needs a column.")
+    return own if column is None else column
+
+
+def read_question(
+    schema: Schema, name: str | int, threshold: Any = None, levels: Any = None, missing: str | None = None
+) -> Question:
+    """A question in the table's own terms. With `missing` alone, it asks whether the value is missing."""
+    by_position = is_count(name, 0) and int(name) < len(schema.columns)
+    position = int(name) if by_position else schema.names.index(find_column(str(name), schema.names))
+    column = schema.columns[position]
+    check("missing", missing, missing is None or is_one_of(missing, ("left", "right")), "'left' or 'right'")
+    missing_left = None if missing is None else missing == "left"
+    if column.kind == Kind.CATEGORY:
+        if threshold is not None or (levels is None and missing is None):
+            raise BocageError(f"Column {column.name!r} is a category. Give the levels that go left.")
+        if levels is None:
+            return Question(position, negated=not missing_left, missing_left=missing_left)
+        labels = levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
+        indices = frozenset(_level_index(column, label) for label in labels)
+        return Question(position, levels=indices, missing_left=missing_left)
+    if levels is not None or (threshold is None and missing is None and column.kind != Kind.BOOLEAN):
+        raise BocageError(
+            f"Column {column.name!r} has an order. Give the threshold up to which rows go left."
+        )
+    if threshold is None and missing is not None:
+        if missing_left:
+            raise BocageError("The question 'is missing' sends missing values right. Give missing='right'.")
+        return Question(position, math.inf, missing_left=False)
+    return Question(
+        position, _encoded(column, 0.5 if threshold is None else threshold), missing_left=missing_left
+    )
+
+
+def _level_index(column: Column, label: Any) -> int:
+    if (text := level_text(label)) not in column.level_index:
+        known = ", ".join(map(repr, column.levels[:10])) + ", …" * (len(column.levels) > 10)
+        raise BocageError(f"Column {column.name!r} has no level {text!r}. It has {known}.")
+    return column.level_index[text]
+
+
+def _encoded(column: Column, threshold: Any) -> float:
+    if column.kind == Kind.ORDERED:
+        return _level_index(column, threshold) + 0.5
+    if isinstance(threshold, Real) and column.kind in (Kind.NUMBER, Kind.BOOLEAN):
+        value = float(threshold)
+    else:
+        values = read_series(np.array([threshold], object), column.name)
+        fits = values.kind == column.kind or {values.kind, column.kind} == {Kind.DATE, Kind.DATETIME}
+        value = float(encode_column(column, values)[0]) if fits else math.nan
+    check(f"The threshold on {column.name!r}", threshold, math.isfinite(value), f"a {column.kind}")
+    return value
+
+
+def set_question(
+    model: Model, data: Dataset, node: int, question: Question, *, regrow: bool | None = None
+) -> Model:
+    """Ask `question` at a node. By default those below are kept if the column is the same, else regrown."""
+    editor = _Editor(model, data, node)
+    column = data.schema.columns[question.position]
+    question, left, right = editor.measurer.split(question, editor.rows)
+    if not len(left) or not len(right):
+        raise BocageError(
+            f"This question on {column.name!r} sends all {len(editor.rows):,} rows of node {node} the same "
+            "way. Choose one that separates them."
+        )
+    if regrow is None:
+        regrow = int(model.tree.column[node]) not in (LEAF, question.position)
+    outline = editor.outline | {editor.place: question}
+    if regrow:
+        outline = editor.outside | {editor.place: question}
+        outline |= editor.grow({2 * editor.place: left, 2 * editor.place + 1: right})
+    edit: dict[str, Any] = {"edit": "set_question", "node": int(node), "column": column.name}
+    if math.isnan(question.threshold):
+        named = [column.levels[index] for index in sorted(question.levels)]
+        edit["right_levels" if question.negated else "left_levels"] = named
+    elif math.isfinite(question.threshold):
+        edit["threshold"] = question.threshold
+    missing = "left" if question.missing_left else "right"
+    return editor.finish(outline, edit | {"missing": missing, "regrown": bool(regrow)})
+
+
+def collapse(model: Model, node: int) -> Model:
+    """Make a node a leaf. No rows are needed: the node already has its figures."""
+    tree = _editable(model, node)
+    if tree.column[node] == LEAF:
+        raise BocageError(f"Node {node} is already a leaf.")
+    places = places_of(tree)
+    kept = np.array([not is_within(place, places[node]) for place in places])
+    return with_edit(model, tree.collapsed(kept)[0], {"edit": "collapse", "node": int(node)})
+
+
+def regrow(
+    model: Model, data: Dataset, node: int, *, max_depth: int | None = None, max_leaf_nodes: int | None = None
+) -> Model:
+    """Grow greedily from a node: within the model's limits and price, or unpruned to a given size."""
+    editor = _Editor(model, data, node)
+    asked = replace(editor.grower.settings, max_depth=max_depth, max_leaf_nodes=max_leaf_nodes)
+    if max_depth is None and max_leaf_nodes is None:
+        below = editor.grow({editor.place: editor.rows})
+    else:
+        below = outline_of(
+            editor.subtrees.subtree(editor.rows, asked.max_depth, asked.max_leaf_nodes), editor.place
+        )
+    edit = {"edit": "regrow", "node": int(node), "max_depth": max_depth, "max_leaf_nodes": max_leaf_nodes}
+    return editor.finish(editor.outside | below, edit)
+
+
+def _editable(model: Model, node: int) -> Tree:
+    tree = model.tree
+    check("node", node, is_count(node, 0) and node < tree.n_nodes, f"between 0 and {tree.n_nodes - 1}")
+    constraints = model.settings.get("monotonic_cst")
+    if np.any(list(constraints.values()) if isinstance(constraints, dict) else constraints):
+        raise BocageError("An edit could break this tree's monotonic constraints. Fit it without them.")
+    return tree
+
+
+def _price_of(model: Model) -> float:
+    """The `ccp_alpha` that the tree was pruned at. One chosen by folds is the middle of its range."""
+    asked, sizes = model.settings.get("ccp_alpha", 0.0), model.sizes
+    if not isinstance(asked, str):
+        return asked
+    if sizes is None:
+        return 0.0
+    typical = float(typical_prices(sizes.alphas)[sizes.chosen])
+    return typical if math.isfinite(typical) else float(sizes.alphas[sizes.chosen])
+
+
+def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
+    """The model around another tree, without the scores and the proof that were the old one's."""
+    record = {
+        name: fact for name, fact in model.record.items() if name not in ("search", "held_out", "distilled")
+    }
+    return replace(
+        model,
+        trees=(tree,),
+        sizes=Sizes(tree, model.target.classes is not None),
+        settings={**model.settings, "ccp_alpha": _price_of(model)},
+        record=record | {"edits": [*record.get("edits", ()), edit]},
+    )
+
+
+def on_rows_of(model: Model, grower: TreeGrower) -> Model:
+    """The model, saying that these are the rows it learnt from."""
+    data = grower.data
+    return replace(
+        model, schema=grower.schema, target=data.target, roles=data.roles, fingerprint=data.fingerprint
+    )
+
+
+class _Editor:
+    """A model opened at one node."""
+
+    def __init__(self, model: Model, data: Dataset, node: int) -> None:
+        tree = _editable(model, node)
+        self.model, self.node = model, node
+        self.grower = TreeGrower(data, greedy_settings(model, data), data.threads)
+        self.measurer = NodeMeasurer(self.grower)
+        self.subtrees = SubtreeGrower(self.measurer, data.threads)
+        self.place, self.outline = places_of(tree)[node], outline_of(tree)
+        #: The questions that are neither at the node nor below it.
+        self.outside = {at: asked for at, asked in self.outline.items() if not is_within(at, self.place)}
+        self.rows = self.measurer.rows
+        for steps in range(self.place.bit_length() - 1, 0, -1):
+            sides = self.measurer.split(self.outline[self.place >> steps], self.rows)[1:]
+            self.rows = sides[self.place >> (steps - 1) & 1]
+        if not len(self.rows):
+            raise BocageError(f"None of these rows reaches node {node}. Give the training table.")
+
+    def grow(self, starts: dict[int, NDArray]) -> Outline:
+        """Subtrees at some places, with as many leaves as the model's limit leaves to the node."""
+        tree, room = self.model.tree, self.grower.settings.max_leaf_nodes
+        if room is not None:
+            room = max(room - tree.n_leaves + leaves_below(tree, self.node), len(starts))
+        return self.subtrees.grow(starts, room, _price_of(self.model))
+
+    def finish(self, outline: Outline, edit: dict[str, Any]) -> Model:
+        return with_edit(on_rows_of(self.model, self.grower), build_tree(outline, self.grower), edit)

@@ -1,0 +1,215 @@
+"""Growing many trees on one table, which is ranked once. Folds and resamples are rows and weights."""
+
+import math
+from collections.abc import Collection, Mapping
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.data.names import find_column
+from bocage.data.schema import Kind, Schema
+from bocage.engine.cart import state
+from bocage.engine.cart.assemble import assemble
+from bocage.engine.cart.grower import BufferCache, grow
+from bocage.engine.cart.state import GrowthLimits, TrainingArrays
+from bocage.engine.columns.ranks import Ranks, rank_columns
+from bocage.engine.nodes import Tree
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.errors import BocageError
+from bocage.learn.settings import (
+    CLASS_CRITERIA,
+    NUMBER_CRITERIA,
+    TreeSettings,
+    check,
+    is_between,
+    is_one_of,
+    row_count,
+)
+
+NO_WEIGHT = "No row with a weight above zero is left to learn from."
+
+
+def exponent_of(values: NDArray) -> int:
+    return math.frexp(max(values.max(), -values.min()))[1]
+
+
+def _scaled(values: NDArray, exponent: int) -> NDArray[np.float64]:
+    """Times a power of two that may itself be no double."""
+    return values * 2.0**exponent if abs(exponent) < 1_000 else np.ldexp(values, exponent)
+
+
+class TreeGrower:
+    """The engine sees the target and the weights scaled by powers of two: exact, and safe from overflow."""
+
+    def __init__(self, data: Dataset, settings: TreeSettings, threads: ThreadBudget) -> None:
+        self.data, self.settings = data, settings
+        self.n_classes = len(data.target.classes or ())
+        self.criterion = criterion_of(data, settings.criterion)
+        self.ranks = rank_columns(data.matrix, threads)
+        self.schema = described_schema(data.schema, self.ranks)
+        self.split_kind = split_kinds(data.schema)
+        self.direction = directions(settings.monotonic_cst, data)
+        self.in_seconds = np.array([column.kind.in_seconds for column in data.schema.columns])
+        #: Sample weights, exposures and class weights together. None when every row counts for one.
+        self.weight = weigh_classes(data, settings.class_weight)
+        self.target_exponent = 0 if self.n_classes else exponent_of(data.y)
+        self.target = _scaled(data.y, -self.target_exponent)
+        self._buffers = BufferCache()
+
+    def without(self, columns: Collection[int]) -> "TreeGrower":
+        """The same table, on which no tree asks about some columns."""
+        other = copy(self)
+        # Buffers are sized for the columns at hand, so other sets of columns must not share them.
+        other.ranks, other._buffers = self.ranks.without(columns), BufferCache()
+        return other
+
+    def has_weight(self, rows: NDArray) -> bool:
+        return self.weight is None or bool(self.weight[rows].any())
+
+    def sample(
+        self, rows: NDArray | None = None, counts: NDArray | None = None
+    ) -> tuple[TrainingArrays, int]:
+        """Some rows, each as many times as `counts` says, and the power of two taken out of their weights."""
+        weight = self.weight if counts is None else counts if self.weight is None else counts * self.weight
+        exponent = 0
+        if weight is not None:
+            exponent = exponent_of(weight)
+            weight = _scaled(np.asarray(weight, np.float64), -exponent)
+            rows = np.flatnonzero(weight > 0) if rows is None else rows[weight[rows] > 0]
+        rows = np.arange(self.data.n_rows, dtype=np.uint32) if rows is None else np.array(rows, np.uint32)
+        if not len(rows):
+            raise BocageError(NO_WEIGHT)
+        if self.criterion == state.ABSOLUTE:
+            rows = rows[self.target[rows].argsort(kind="stable")]
+        weights = np.ones(1) if weight is None else weight
+        codes = self.ranks.codes
+        return TrainingArrays(
+            codes, self.split_kind, self.direction, self.target, weights, weight is not None, rows
+        ), exponent
+
+    @property
+    def impurity_unit(self) -> tuple[float, int]:
+        """What turns the engine's impurity into scikit-learn's: a factor and a power of two."""
+        if self.criterion == state.ENTROPY:
+            return 1 / math.log(2), 0
+        if self.criterion == state.SQUARED:
+            # Two classes are grown as the squared error of the second's share, which is half of Gini.
+            return 2.0 if self.n_classes else 1.0, 2 * self.target_exponent
+        return 1.0, self.target_exponent
+
+    def rules(self, sample: TrainingArrays, seed: int | None = None) -> GrowthLimits:
+        settings, n_rows = self.settings, len(sample.rows)
+        needs_total = settings.min_impurity_decrease or settings.min_weight_fraction_leaf
+        total = float(sample.weight[sample.rows].sum() if sample.weighted and needs_total else n_rows)
+        return self.rules_for(n_rows, total, seed)
+
+    def rules_for(self, n_rows: int, total: float, seed: int | None = None) -> GrowthLimits:
+        """For a tree on this many rows, whose weights add up to `total` in the engine's units."""
+        settings = self.settings
+        factor, exponent = self.impurity_unit
+        with np.errstate(over="ignore"):
+            min_gain = float(np.ldexp(settings.min_impurity_decrease * total / factor, -exponent))
+        return GrowthLimits(
+            criterion=self.criterion,
+            n_classes=self.n_classes,
+            max_depth=min(int(settings.max_depth or state.UNLIMITED), state.UNLIMITED),
+            min_split=row_count(settings.min_samples_split, n_rows),
+            min_leaf=row_count(settings.min_samples_leaf, n_rows),
+            min_leaf_weight=float(settings.min_weight_fraction_leaf) * total,
+            min_gain=min_gain,
+            max_columns=min(settings.columns_per_node(len(self.split_kind)), state.UNLIMITED),
+            seed=settings.random_state if seed is None else seed,
+        )
+
+    def grow(
+        self,
+        threads: ThreadBudget,
+        rows: NDArray | None = None,
+        counts: NDArray | None = None,
+        seed: int | None = None,
+    ) -> Tree:
+        """An unpruned tree, in the user's units. `threads` advances by one for each row."""
+        sample, weight_exponent = self.sample(rows, counts)
+        growth = grow(sample, self.rules(sample, seed), self.settings.max_leaf_nodes, threads, self._buffers)
+        tree = assemble(growth, sample, self.data.matrix, self.in_seconds, self.n_classes)
+        return self.in_users_units(tree, weight_exponent)
+
+    def in_users_units(self, tree: Tree, weight_exponent: int) -> Tree:
+        factor, exponent = self.impurity_unit
+        with np.errstate(over="ignore", under="ignore"):
+            return replace(
+                tree,
+                value=_scaled(tree.value, self.target_exponent) if self.target_exponent else tree.value,
+                weight=_scaled(tree.weight, weight_exponent) if weight_exponent else tree.weight,
+                impurity=_scaled(np.maximum(tree.impurity, 0.0) * factor, exponent),
+            )
+
+
+def criterion_of(data: Dataset, name: str) -> int:
+    choices = NUMBER_CRITERIA if data.target.classes is None else CLASS_CRITERIA
+    check("criterion", name, is_one_of(name, choices), "one of " + ", ".join(map(repr, choices)))
+    criterion = choices[name]
+    if criterion == state.POISSON and (data.y.min() < 0 or not data.y.any()):
+        problem = "is negative in some rows" if data.y.any() else "is zero in every row"
+        raise BocageError(f"The target {data.target.name!r} {problem}, but a Poisson model needs counts.")
+    return state.SQUARED if criterion == state.GINI and data.target.n_outputs <= 2 else criterion
+
+
+def described_schema(schema: Schema, ranks: Ranks) -> Schema:
+    """Add what ranking has shown of each column: its range, and whether its values are whole."""
+    columns = tuple(
+        column
+        if column.kind.has_levels or math.isnan(ranked.low)
+        else column.with_extent(ranked.low, ranked.high, ranked.whole)
+        for column, ranked in zip(schema.columns, ranks.columns, strict=True)
+    )
+    return replace(schema, columns=columns)
+
+
+def split_kinds(schema: Schema) -> NDArray[np.int64]:
+    by_level = np.array([column.kind == Kind.CATEGORY for column in schema.columns])
+    few = np.array([len(column.levels) <= state.MOST_FEW_LEVELS for column in schema.columns])
+    return np.where(by_level, np.where(few, state.FEW_LEVELS, state.MANY_LEVELS), state.ORDERED).astype(
+        np.int64
+    )
+
+
+def directions(constraints: Any, data: Dataset) -> NDArray[np.int64]:
+    """Read `monotonic_cst`: one of -1, 0 and 1 per column, in order or by name."""
+    names = data.schema.names
+    if constraints is None:
+        return np.zeros(len(names), np.int64)
+    signs = constraints
+    if isinstance(constraints, Mapping):
+        by_name = {find_column(str(name), names): sign for name, sign in constraints.items()}
+        signs = [by_name.get(name, 0) for name in names]
+    valid = np.shape(signs) == (len(names),) and np.isin(signs, (-1, 0, 1)).all()
+    check("monotonic_cst", constraints, bool(valid), f"-1, 0 or 1 for each of the {len(names)} columns")
+    if np.any(signs) and data.target.n_outputs > 2:
+        raise BocageError("Monotonic constraints need a number or two classes as the target.")
+    for column, sign in zip(data.schema.columns, signs, strict=True):
+        if sign and column.kind == Kind.CATEGORY:
+            raise BocageError(f"Column {column.name!r} is a category, with no order to be monotonic in.")
+    return np.array(signs, np.int64)
+
+
+def weigh_classes(data: Dataset, class_weight: Any) -> NDArray[np.float64] | None:
+    classes = data.target.classes
+    if class_weight is None or classes is None:
+        return data.weight
+    labels = data.y.astype(np.intp)
+    if isinstance(class_weight, str):
+        totals = np.bincount(labels, data.weight, len(classes))
+        return data.weights * (totals.sum() / np.count_nonzero(totals) / totals[labels])
+    unknown = [label for label in class_weight if label not in classes]
+    if unknown and not all(label in class_weight for label in classes):
+        raise BocageError(
+            f"class_weight names {unknown[0]!r}, which is not among the classes {list(classes)[:10]}."
+        )
+    valid = all(is_between(weight, 0, 1e300) for weight in class_weight.values())
+    check("class_weight", class_weight, valid, "zero or more for each class")
+    return data.weights * np.array([class_weight.get(label, 1.0) for label in classes], np.float64)[labels]

@@ -1,0 +1,104 @@
+"""Trees of one size, grown without some columns or from another first question, on the same folds."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.engine.cart.grower import survey_root
+from bocage.engine.nodes import LEAF, Tree
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.errors import BocageError
+from bocage.learn.folds import Fold
+from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.questions import ROOT, NodeMeasurer, build_tree, question_at
+from bocage.learn.tree.subtrees import SubtreeGrower, greedy_settings, with_settings
+from bocage.learn.tree.validation import FoldScores, FoldTree, fold_tree
+from bocage.model.model import Model
+from bocage.model.sizes import Sizes
+
+#: A pruned tree's variants grow to this many times its leaves, and a few more, before they are pruned back.
+_OVERGROWTH, _SPARE_LEAVES = 2, 8
+_CELLS_PER_THREAD = 20_000
+
+
+class Restriction(NamedTuple):
+    without: frozenset[int] = frozenset()
+    #: The column of the first question. None leaves it to the rows.
+    first: int | None = None
+
+
+class Variant(NamedTuple):
+    recipe: Restriction
+    tree: Tree
+    #: Cross-validated, as in `Scores`.
+    skill: float
+    accuracy: float
+    error: float
+
+
+class VariantGrower:
+    """Grows the variants of one model on one table."""
+
+    def __init__(self, model: Model, data: Dataset, folds: list[Fold]) -> None:
+        self.n_leaves, settings = model.tree.n_leaves, greedy_settings(model, data)
+        self.grower = grower = TreeGrower(data, settings, data.threads)
+        self.folds = [fold for fold in folds if grower.has_weight(fold.train)]
+        if not self.folds:
+            raise BocageError("There are too few rows to hold any out, so trees cannot be compared.")
+        pruned = settings.prunes_by_cv or settings.ccp_alpha not in ("auto", 0)
+        self.room = _OVERGROWTH * self.n_leaves + _SPARE_LEAVES if pruned else max(self.n_leaves, 2)
+        self._grown: dict[Restriction, Variant] = {}
+
+    def first_columns(self) -> list[int]:
+        """The columns that could open a tree, best first. Under monotonic constraints none is imposed."""
+        sample, _ = self.grower.sample()
+        merits = survey_root(sample, self.grower.rules(sample))
+        best_first = np.argsort(-merits, kind="stable")[: np.count_nonzero(merits > 0)]
+        return [] if self.grower.direction.any() else best_first.tolist()
+
+    def variant(self, recipe: Restriction) -> Variant:
+        if recipe not in self._grown:
+            self._grown[recipe] = self._grow_variant(recipe)
+        return self._grown[recipe]
+
+    @property
+    def variants(self) -> list[Variant]:
+        """All that have been grown, in that order."""
+        return list(self._grown.values())
+
+    def _grow_variant(self, recipe: Restriction) -> Variant:
+        data, grower = self.grower.data, self.grower.without(recipe.without)
+        threads = data.threads.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
+        alone = threads.at_most(1)
+
+        def grow(fold: Fold | None) -> Tree | FoldTree:
+            tree = self._grow(grower, recipe.first, None if fold is None else fold.train, alone)
+            return tree if fold is None else fold_tree(tree, grower, fold.test, alone)
+
+        tree, *trials = threads.map(grow, [None, *self.folds])
+        # Two sizes: the tree, then its root alone, against which a skill is measured.
+        since = [(trial.prices > 0).astype(np.int64) for trial in trials]  # type: ignore[union-attr]
+        scores = FoldScores(grower, trials, since, 2, threads).scores()  # type: ignore[arg-type]
+        return Variant(recipe, tree, *(float(figures[0]) for figures in scores))  # type: ignore[arg-type]
+
+    def _grow(
+        self, grower: TreeGrower, first: int | None, rows: NDArray | None, threads: ThreadBudget
+    ) -> Tree:
+        if first is None:
+            tree = with_settings(grower, max_leaf_nodes=self.room).grow(threads, rows)
+        else:
+            others = set(range(grower.data.matrix.n_columns)) - {first}
+            tree = with_settings(self.grower.without(others), max_depth=1, max_features=None).grow(
+                threads, rows
+            )
+            if tree.column[0] != LEAF:
+                measurer = NodeMeasurer(grower, rows)
+                question, left, right = measurer.split(question_at(tree, 0), measurer.rows)
+                below = SubtreeGrower(measurer, threads).grow(
+                    {2 * ROOT: left, 2 * ROOT + 1: right}, self.room
+                )
+                tree = build_tree({ROOT: question} | below, grower, rows)
+        sizes = Sizes(tree, bool(grower.n_classes))
+        return sizes.tree_at(sizes.find(self.n_leaves))

@@ -1,0 +1,209 @@
+"""Fair predictions for some rows: from refitted folds if the model learnt from them, or else as it stands."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.errors import BocageError
+from bocage.learn.fitting import fit_model
+from bocage.learn.folds import FoldKind, Folds, make_folds
+from bocage.model.losses import loss_of
+from bocage.model.model import Family, Model
+from bocage.study.base.result import Source
+from bocage.study.base.rows import Rows
+
+#: Why a figure deserves less trust than its source suggests. The last three name a role that is absent.
+Caveat = Literal[
+    "converted", "edited", "unproven", "too_few_rows", "ignores_weights", "sample_weight", "groups", "time"
+]
+
+_FOLDS = 5
+#: What a forest measures or keeps on request, which a refit has no use for.
+_EXTRAS = ("oob_score", "oob_importance", "keep_targets")
+#: Below this many cells, one fit cannot keep several threads busy, so folds are fitted side by side.
+_MOST_CELLS_SIDE_BY_SIDE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What some figures were measured on."""
+
+    source: Source
+    n_rows: int
+    n_folds: int = 0
+    fold_kind: FoldKind | None = None
+    caveats: tuple[Caveat, ...] = ()
+
+
+class FoldModel(NamedTuple):
+    """A model, and the rows on which it is scored."""
+
+    model: Model
+    rows: NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Values for some rows of a table. Folds may leave rows out, as time does, or hold them twice."""
+
+    table: Dataset
+    rows: NDArray
+    values: NDArray[np.float64]
+    #: No fold tells its rows apart, so that ranking them would only rank the folds.
+    flat: bool
+
+    @classmethod
+    def join(cls, table: Dataset, parts: Sequence[tuple[NDArray, NDArray]]) -> "Predictions":
+        """From the rows and the values of each fold. Classes that a model never saw get no probability."""
+        rows, values = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        flat = len(rows) > len(parts) and all((part == part[0]).all() for _, part in parts)
+        return cls(table, rows, np.pad(values, ((0, 0), (0, table.target.n_outputs - values.shape[1]))), flat)
+
+    @cached_property
+    def data(self) -> Dataset:
+        """The outcomes of `rows`. Its groups are the units that vary independently of each other."""
+        data = self.table.without_features().take(self.rows)
+        repeats = data.groups is None and np.bincount(self.rows).max() > 1
+        return replace(data, groups=self.rows.astype(np.intp)) if repeats else data
+
+
+def why_no_refit(model: Model) -> Caveat | None:
+    if not model.record.get("search", {}).get("proven", True):
+        return "unproven"  # Its tree depends on the clock, and each refit would take the whole time limit.
+    if model.record.get("edits"):
+        return "edited"
+    return "converted" if model.fingerprint is None else None
+
+
+def require_refit(model: Model, study: str) -> None:
+    if reason := why_no_refit(model):
+        cause = {
+            "edited": "was edited by hand",
+            "unproven": "comes from a search that was cut short",
+            "converted": "comes from another library",
+        }[reason]
+        raise BocageError(
+            f"{study} refits the model, but this one {cause}, so its fit cannot be repeated. Fit a Bocage "
+            "model on these rows and study that."
+        )
+
+
+def seed_of(model: Model) -> int:
+    seed = model.settings.get("random_state")
+    return int(seed) if isinstance(seed, Integral) else 0
+
+
+def absent_roles(rows: Rows) -> tuple[Caveat, ...]:
+    """The roles that the fit had and these rows lack, so that a refit differs from it."""
+    roles: tuple[Caveat, ...] = ("sample_weight", "groups", "time")
+    return tuple(role for role in roles if role in rows.model.roles and role not in rows.data.roles)
+
+
+def folds_of(rows: Rows, cv: Any = None) -> Folds:
+    """The model's own folds on its training table, so that every study cuts it the same way."""
+    model, data = rows.model, rows.data
+    if cv is None:
+        cv = model.settings.get("cv", _FOLDS) if rows.is_training else _FOLDS
+    return usable_folds(data, cv, seed_of(model), counts=loss_of(model) == "poisson")
+
+
+def usable_folds(data: Dataset, cv: Any, seed: int, *, counts: bool) -> Folds:
+    if isinstance(cv, str | float) or (isinstance(cv, Integral) and int(cv) < 2):
+        raise BocageError(f"cv must be 2 or more folds, a splitter or a list of splits, not {cv!r}.")
+    plan = make_folds(data, _FOLDS if cv is None else cv, seed)
+    # A Poisson model cannot learn from a fold without a single event.
+    return replace(plan, folds=[fold for fold in plan.folds if not counts or data.y[fold.train].any()])
+
+
+def is_list_of_splits(cv: Any) -> bool:
+    """Unlike a count or a splitter, such a `cv` suits one table only, whose rows it numbers."""
+    return not (cv is None or isinstance(cv, Real | str) or hasattr(cv, "n_splits"))
+
+
+def _for_other_rows(settings: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in settings.items() if name not in _EXTRAS}
+    if is_list_of_splits(kept.get("cv")):
+        kept["cv"] = _FOLDS
+    return kept
+
+
+def refit(family: Family, settings: Mapping[str, Any], data: Dataset) -> Model:
+    """Repeat the whole fit on other rows, the choice of size included."""
+    return replace(fit_model(family, data, _for_other_rows(settings)), sizes=None)
+
+
+def on_sample(rows: Rows, taken: NDArray | None) -> Rows:
+    """A sample of training rows comes with a model fitted on it, so that studies still hold rows out."""
+    if taken is None:
+        return rows
+    model, data = rows.model, rows.data.take(taken)
+    if not rows.is_training:
+        return Rows(model, data)
+    if why_no_refit(model):
+        # It has still seen these rows, so its figures on them must still read as training ones.
+        return Rows(
+            replace(model, fingerprint=data.fingerprint, settings=_for_other_rows(model.settings)), data
+        )
+    return Rows(refit(model.family, model.settings, data), data)
+
+
+def over_parts(data: Dataset, work: Callable[[Dataset], Any], parts: Sequence[NDArray]) -> list[Any]:
+    """Apply `work` to each selection of rows, sharing out the threads."""
+    threads = data.threads.stage("refitting", len(parts))
+    small = data.n_rows * data.matrix.n_columns <= _MOST_CELLS_SIDE_BY_SIDE
+    outer = threads.at_most(len(parts) if small else 1)
+    inner = replace(data.threads.at_most(threads.size // outer.size), report=None)
+
+    def one(rows: NDArray) -> Any:
+        result = work(replace(data.take(rows), threads=inner))
+        threads.advance(1)
+        return result
+
+    return outer.map(one, parts)
+
+
+_refits: WeakKeyDictionary[Rows, tuple[Basis, list[FoldModel]]] = WeakKeyDictionary()
+
+
+def fold_models(rows: Rows, cv: Any = None) -> tuple[Basis, list[FoldModel]]:
+    """Who predicts which rows. Studies given the same `rows` and the default folds share the refits."""
+    if cv is not None:
+        return _fit_folds(rows, cv)
+    if rows not in _refits:
+        _refits[rows] = _fit_folds(rows, None)
+    return _refits[rows]
+
+
+def _fit_folds(rows: Rows, cv: Any) -> tuple[Basis, list[FoldModel]]:
+    model, data = rows.model, rows.data
+    caveat = why_no_refit(model)
+    if rows.is_training and not caveat:
+        if (plan := folds_of(rows, cv)).folds:
+            trains, tests = zip(*plan.folds, strict=True)
+            models = over_parts(data, lambda part: refit(model.family, model.settings, part), trains)
+            return folded_basis(plan, absent_roles(rows)), list(map(FoldModel, models, tests))
+        caveat = "too_few_rows"
+    return standing_basis(rows, caveat), [FoldModel(model, np.arange(data.n_rows))]
+
+
+def folded_basis(plan: Folds, caveats: tuple[Caveat, ...] = ()) -> Basis:
+    n_rows = np.count_nonzero(np.bincount(np.concatenate([fold.test for fold in plan.folds])))
+    return Basis("cross-validated", int(n_rows), len(plan.folds), plan.kind, caveats)
+
+
+def standing_basis(rows: Rows, caveat: Caveat | None) -> Basis:
+    """For a model that is applied as it stands. Edits matter only on the rows that it learnt from."""
+    matters = caveat and (rows.is_training or rows.model.fingerprint is None)
+    return Basis(rows.source, rows.data.n_rows, caveats=(caveat,) if caveat and matters else ())
+
+
+def predict(data: Dataset, fitted_folds: Sequence[FoldModel]) -> Predictions:
+    parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in fitted_folds]
+    return Predictions.join(data, parts)

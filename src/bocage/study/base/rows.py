@@ -1,0 +1,64 @@
+"""The rows that a study is given, read as its model reads them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from bocage.data.dataset import Dataset, match_dataset
+from bocage.data.frames import open_frame
+from bocage.data.names import match_column
+from bocage.data.partitioned import require_in_memory
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.errors import BocageError
+from bocage.model.levels import with_schema
+from bocage.model.model import Model, as_model
+from bocage.study.base.result import Source
+
+
+@dataclass(frozen=True)
+class Rows:
+    #: The caller's model, moved to the schema of `data`, which may know more levels.
+    model: Model
+    data: Dataset
+
+    @property
+    def is_training(self) -> bool:
+        return self.data.fingerprint == self.model.fingerprint
+
+    @property
+    def source(self) -> Source:
+        """What to call figures that come from applying the model to these rows as it is."""
+        return "training" if self.is_training else "supplied"
+
+
+def threads_for(model: Any) -> ThreadBudget:
+    return ThreadBudget.of(getattr(model, "n_jobs", as_model(model).settings.get("n_jobs", -1)))
+
+
+def on_cluster() -> ModuleType:
+    """The studies of a Dask table. Like `view_module`, this import points back up the layers."""
+    return import_module("bocage.cluster.studies")
+
+
+def bind(model: Any, table: Any, y: Any = None, **roles: Any) -> Rows:
+    require_in_memory(table)
+    fitted, frame = as_model(model), open_frame(table)
+    y, roles = with_defaults(fitted, frame.names or (), y, roles)
+    data = match_dataset(frame, y, fitted.schema, fitted.target, threads=threads_for(model), **roles)
+    return Rows(with_schema(fitted, data.schema), data)
+
+
+def with_defaults(fitted: Model, columns: Sequence[str], y: Any, roles: dict[str, Any]) -> tuple[Any, dict]:
+    """The target and each role default to the column that played it in training, if the table has it."""
+    for role, name in fitted.roles.items():
+        if roles.get(role) is None and name is not None:
+            roles[role] = match_column(name, columns)
+    if "exposure" in fitted.roles and roles.get("exposure") is None:
+        name = fitted.roles["exposure"]
+        column = f", {name!r}" if name else ""
+        raise BocageError(f"The model predicts rates, so counts need their exposure{column}.")
+    if y is None and fitted.target.name in fitted.schema.names:
+        raise BocageError(f"Give the target as y: the column {fitted.target.name!r} is one of the features.")
+    return fitted.target.name if y is None else y, roles

@@ -1,0 +1,245 @@
+"""Several models on the same rows, or the same folds."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bocage.data.dataset import ROLES, Dataset, learn_dataset, match_dataset
+from bocage.data.frames import open_frame
+from bocage.data.names import match_column
+from bocage.data.schema import Label, Target
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.errors import BocageError
+from bocage.model.levels import with_schema
+from bocage.model.losses import Loss, loss_of, row_losses
+from bocage.model.model import Model
+from bocage.study.base.checks import check_top
+from bocage.study.base.held_out import named_roles, split_test
+from bocage.study.base.refits import Basis, require_refit
+from bocage.study.base.result import Pictured, Style
+from bocage.study.base.rows import Rows, bind
+from bocage.study.compare.adapters import (
+    Entry,
+    ModelAdapter,
+    Side,
+    family_learner,
+    foreign_contender,
+    read_entries,
+)
+from bocage.study.compare.runner import ModelRun, Runner
+from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
+from bocage.study.evaluate.evaluation import TOP, find_label
+from bocage.study.evaluate.metrics import Estimate, Scorer, measure
+
+USUAL = ("average", "linear", "neighbours", "groups")
+
+
+@dataclass(frozen=True)
+class ComparedModel:
+    #: The caller's name for it, if any.
+    name: str | None
+    #: A baseline, a family of Bocage models, or the class of another estimator.
+    kind: str
+    #: Its own columns, where the caller chose them.
+    columns: tuple[str, ...] | None
+    #: 2 for the second of its kind, and so on. 0 if it is the only one.
+    number: int
+    basis: Basis
+    #: How many rows it learnt from, if only a sample.
+    sampled: int | None
+    scores: Mapping[str, Estimate]
+    #: Its skill less the first model's, with the interval of the row-by-row difference.
+    gain: Estimate
+    by: Breakdown | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Pictured):
+    view = "comparison"
+
+    target: Target
+    loss: Loss
+    label: Label | None
+    top: float
+    models: tuple[ComparedModel, ...]
+
+
+def compare(
+    models: Any,
+    X: Any,
+    y: Any = None,
+    test: Any = None,
+    by: Any = None,
+    *,
+    baselines: Sequence[str] = USUAL,
+    label: Any = None,
+    top: float = TOP,
+    cv: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    exposure: Any = None,
+    time: Any = None,
+    lang: str = "en",
+    names: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Comparison:
+    """Score several models, and some baselines, on the same folds or the same test rows.
+
+    Parameters
+    ----------
+    models
+        One model, a list, or a dictionary by name. Each is a Bocage estimator, fitted or not; a scikit-learn
+        estimator, which is cloned and fitted afresh; or "average", "linear", "neighbours", "groups", "forest"
+        or "boosting". A pair `(model, [columns])` gives one its own columns. The others take those of the
+        first fitted Bocage model.
+    X, y
+        The rows to learn from, and their target: a series or a column's name, by default the training one.
+    test
+        Rows to score on, in place of folds: a table that holds the target, or a pair `(X_test, y_test)`.
+    by
+        A column's name. Adds actual against predicted in each of its groups; numbers are binned.
+    baselines
+        Those to add to `models`. "groups", the mean of each group, is added only with `by`.
+    label, top, cv
+        As in `evaluate`.
+    sample_weight, groups, exposure, time
+        As in `fit`. By default, the columns that played these roles in training.
+    lang, names, units
+        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+    """
+    style = Style(lang, names, units)
+    check_top(top)
+    entries = _with_baselines(read_entries(models), baselines, grouped=by is not None)
+    roles = dict(zip(ROLES, (sample_weight, groups, exposure, time), strict=True))
+    tables = _Tables(entries, X, y, test, roles)
+    runner = tables.runner(by, cv)
+    return _judge(runner, entries, [tables.run(entry, runner) for entry in entries], label, top, style)
+
+
+def compare_rows(
+    rows: Rows, style: Style, *, test: Rows | None = None, baselines: Sequence[str] = USUAL
+) -> Comparison:
+    """One model against baselines on its own columns."""
+    entries = _with_baselines([Entry(None, rows.model)], baselines, grouped=False)
+    runner = Runner(rows.data, loss_of(rows.model), test.data if test else None, rows)
+    runs = [runner.run_fitted(rows, test), *(runner.run_baseline(entry.model) for entry in entries[1:])]
+    return _judge(runner, entries, runs, None, TOP, style)
+
+
+def _with_baselines(entries: list[Entry], baselines: Sequence[str], *, grouped: bool) -> list[Entry]:
+    given = {entry.model for entry in entries if isinstance(entry.model, str) and entry.columns is None}
+    added = read_entries(baselines)
+    return entries + [
+        entry for entry in added if entry.kind not in given and (grouped or entry.kind != "groups")
+    ]
+
+
+class _Tables:
+    """The caller's tables. The leading model settles the target and the roles for all."""
+
+    def __init__(self, entries: list[Entry], X: Any, y: Any, test: Any, roles: dict[str, Any]) -> None:
+        estimators = [entry for entry in entries if not isinstance(entry.model, str)]
+        if len({entry.classifies for entry in estimators}) != 1:
+            raise BocageError("Give at least one estimator to compare: all classifiers, or all regressors.")
+        self.leader = leader = next((entry for entry in estimators if entry.fitted), estimators[0])
+        self.lead = bind(leader.model, X, y, **roles) if leader.fitted else None
+        if self.lead is not None:
+            data, self.loss = self.lead.data, loss_of(self.lead.model)
+        elif y is None:
+            raise BocageError("None of these models is a fitted Bocage model, so y must give the target.")
+        else:
+            data = learn_dataset(X, y, classify=leader.classifies, threads=ThreadBudget.of(-1), **roles)
+            settings = {"loss": "poisson"} if data.exposure is not None else leader.model.get_params()
+            self.loss = loss_of(Model(data.schema, data.target, (), settings=settings))
+        self.train = self.test = Side(X, data)
+        self.y = data.target.name if y is None else y
+        self.roles = {**data.roles, **{role: cells for role, cells in roles.items() if cells is not None}}
+        if test is not None:
+            table, test_y = split_test(test, y)
+            self.test_y = data.target.name if test_y is None else test_y
+            self.test_roles = self._test_roles(table)
+            matched = match_dataset(
+                table, self.test_y, data.schema, data.target, threads=data.threads, **self.test_roles
+            )
+            self.test = Side(table, matched)
+
+    def _test_roles(self, table: Any) -> dict[str, str]:
+        columns, roles = open_frame(table).names or (), named_roles(self.train.data.roles)
+        found = {role: name for role, name in roles.items() if match_column(name, columns)}
+        if "exposure" in self.roles and "exposure" not in found:
+            raise BocageError("The test rows need their exposure. Make it a column of both tables.")
+        return found
+
+    def runner(self, by: Any, cv: Any) -> Runner:
+        train, test = self.train, self.test
+        grouping = groups = None
+        if by is not None:
+            if test is not train and not isinstance(by, str):
+                raise BocageError("With test rows, by must be the name of a column of both tables.")
+            grouping = Grouping(*read_by(by, test.table, test.data))
+            groups = grouping.codes_of(read_by(by, train.table, train.data)[1])
+        return Runner(
+            train.data, self.loss, None if test is train else test.data, self.lead, cv, grouping, groups
+        )
+
+    def _bind(self, model: Model, side: Side, y: Any, roles: Mapping[str, Any]) -> Rows:
+        if ("exposure" in model.roles) != ("exposure" in roles) and model.fingerprint is not None:
+            raise BocageError(
+                "Some of these models predict rates and others counts. Fit all with the exposure."
+            )
+        data = match_dataset(side.table, y, model.schema, model.target, threads=side.data.threads, **roles)
+        return Rows(with_schema(model, data.schema), data)
+
+    def run(self, entry: Entry, runner: Runner) -> ModelRun:
+        train, test, fitted = self.train, self.test, entry.fitted
+        if fitted is not None and entry.columns is None:
+            is_lead = entry is self.leader
+            rows = self.lead if is_lead and self.lead else self._bind(fitted, train, self.y, self.roles)
+            tested = None if test is train else self._bind(fitted, test, self.test_y, self.test_roles)
+            return runner.run_fitted(rows, tested)
+        if isinstance(entry.model, str):
+            return runner.run_baseline(entry.model, self._features(entry, runner))
+        data, asked = self._features(entry, runner)
+        if entry.family is None:
+            return runner.run(foreign_contender(entry.model, data, asked, train, test))
+        if fitted is not None:
+            require_refit(fitted, "Giving a model other columns")
+        settings = entry.model.get_params(deep=False) if fitted is None else fitted.settings
+        return runner.run(ModelAdapter(family_learner(entry.family, settings), data, asked))
+
+    def _features(self, entry: Entry, runner: Runner) -> tuple[Dataset, Matrix]:
+        marks = getattr(entry.model, "categorical_features", None) if entry.family else None
+        if entry.columns is None and marks is None:
+            return runner.features
+        data = self.train.learn(entry.columns or runner.data.schema.names, marks)
+        return data, data.matrix if self.test is self.train else self.test.encode(data.schema)
+
+
+def _judge(
+    runner: Runner, entries: list[Entry], runs: list[ModelRun], label: Any, top: float, style: Style
+) -> Comparison:
+    loss, target = runner.loss, runner.scored.target
+    position = find_label(
+        runner.lead.model.target if runner.lead else runner.data.target, runner.scored, label
+    )
+    scorer = Scorer(runs[0].found.data)
+    base = scorer.losses_of_average(loss)
+    first = row_losses(loss, runs[0].found.values, scorer.data.y)
+    keys = [(entry.name, entry.kind, entry.columns) for entry in entries]
+    counts = Counter(keys)
+    contestants = (
+        ComparedModel(
+            *key,
+            number=keys[: at + 1].count(key) if counts[key] > 1 else 0,
+            basis=basis,
+            sampled=sampled,
+            scores=measure(found, loss, position, top),
+            gain=scorer.ratio(first - row_losses(loss, found.values, scorer.data.y), base),
+            by=break_down(found, runner.by, position) if runner.by else None,
+        )
+        for at, (key, (basis, found, sampled)) in enumerate(zip(keys, runs, strict=True))
+    )
+    chosen = target.classes[position] if target.classes else None
+    return Comparison(target, loss, chosen, top, tuple(contestants), style=style)

@@ -1,0 +1,1 @@
+"""A model as it reads: its questions, rules and sizes."""

@@ -1,0 +1,163 @@
+"""A tree as one reads it: its questions, its answers and its scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bocage.data.schema import Target
+from bocage.model.conditions import Condition, Rule, walk_tree
+from bocage.model.folding import leaves_below, opened_splits
+from bocage.model.losses import Loss, loss_of
+from bocage.model.model import Model, as_model
+from bocage.study.base.checks import check_limit
+from bocage.study.base.outcome import outcome_of
+from bocage.study.base.result import Pictured, Style
+from bocage.study.base.scores import Score
+from bocage.study.describe.findings import OneSided, Reversal, find_findings
+from bocage.study.describe.pruning import PruningTable, pruning_table
+from bocage.study.describe.summary import Summary, summarise
+
+SCREENFUL = 20
+_SMALLER_SIZES = 7
+#: A skill below this prints as zero.
+_LEAST_SKILL = 0.0005
+
+
+@dataclass(frozen=True)
+class ShownNode:
+    node: int
+    depth: int
+    condition: Condition | None
+    rule: Rule
+    #: Nothing is shown below it: it is a leaf, or stands for `n_leaves` folded ones.
+    is_end: bool
+    n_leaves: int
+    value: tuple[float, ...]
+    rows: int
+    weight: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Description(Pictured):
+    view = "description"
+
+    target: Target
+    loss: Loss
+    roles: Mapping[str, str | None]
+    depth: int
+    #: In pre-order, left first.
+    nodes: tuple[ShownNode, ...]
+    scores: tuple[Score, ...]
+    #: The `count` and `kind` of the folds behind the cross-validated score.
+    folds: Mapping[str, Any]
+    #: What smaller trees score, when this one is folded.
+    smaller: PruningTable | None
+    #: What a straight line could not follow, among the splits shown.
+    reversals: tuple[Reversal, ...] = ()
+    one_sided: tuple[OneSided, ...] = ()
+    #: How an optimal search ended, and its training loss beside the greedy tree's.
+    search: Mapping[str, Any] | None = None
+    #: The columns that the tree asks about, and that `bocage fit` flagged as possible leaks.
+    leaking: tuple[str, ...] = ()
+
+    @property
+    def n_leaves(self) -> int:
+        return self.nodes[0].n_leaves
+
+    @property
+    def is_folded(self) -> bool:
+        return len(self.nodes) < 2 * self.n_leaves - 1
+
+    @property
+    def beats_average(self) -> bool:
+        fair = [score.skill for score in self.scores if score.source != "training"]
+        return self.n_leaves > 1 and not (fair and fair[-1] < _LEAST_SKILL)
+
+
+def describe(
+    model: Any,
+    *,
+    max_leaves: int | None = SCREENFUL,
+    lang: str = "en",
+    names: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Description | Summary:
+    """A tree's questions, answers and scores, and what in it a straight line could not follow.
+
+    A forest or boosting model gets a summary instead: its size, score and most useful columns.
+
+    Parameters
+    ----------
+    model
+        A fitted estimator.
+    max_leaves
+        A larger tree shows its most useful splits and folds the rest. None shows all.
+    lang, names, units
+        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+    """
+    fitted, style = as_model(model), Style(lang, names, units)
+    return summarise(fitted, style) if fitted.ensemble else describe_tree(fitted, max_leaves, style)
+
+
+def describe_tree(fitted: Model, max_leaves: int | None, style: Style) -> Description:
+    check_limit("max_leaves", max_leaves, 1)
+    tree, sizes = fitted.tree, fitted.sizes
+    nodes = shown_nodes(fitted, max_leaves)
+    table = pruning_table(fitted) if sizes else None
+    folded = table is not None and len(nodes) < tree.n_nodes
+    used = {fitted.schema.names[position] for position in fitted.used_columns}
+    description = Description(
+        target=fitted.target,
+        loss=loss_of(fitted),
+        roles=fitted.roles,
+        depth=int(tree.depth[-1]),
+        nodes=nodes,
+        scores=() if table is None else _scores(table),
+        folds=sizes.folds if sizes else {},
+        smaller=table.thinned(_SMALLER_SIZES, tree.n_leaves) if folded and table else None,
+        search=fitted.record.get("search"),
+        leaking=tuple(leak["column"] for leak in fitted.record.get("leaks", ()) if leak["column"] in used),
+        style=style,
+    )
+    if not description.beats_average:
+        return description
+    reversals, one_sided = find_findings(fitted, outcome_of(fitted), {node.node: node.rule for node in nodes})
+    return replace(description, reversals=reversals, one_sided=one_sided)
+
+
+def shown_nodes(model: Model, max_leaves: int | None) -> tuple[ShownNode, ...]:
+    tree = model.tree
+    steps = list(walk_tree(tree, model.schema, opened_splits(tree, max_leaves)))
+    n_leaves: dict[int, int] = {}
+    for step in reversed(steps):
+        left = int(tree.left[step.node])
+        n_leaves[step.node] = (
+            leaves_below(tree, step.node) if step.is_leaf else n_leaves[left] + n_leaves[left + 1]
+        )
+    return tuple(
+        ShownNode(
+            step.node,
+            step.depth,
+            step.condition,
+            step.rule,
+            step.is_leaf,
+            n_leaves[step.node],
+            tuple(tree.value[step.node].tolist()),
+            int(tree.rows[step.node]),
+            float(tree.weight[step.node]),
+        )
+        for step in steps
+    )
+
+
+def _scores(table: PruningTable) -> tuple[Score, ...]:
+    at = {
+        name: None if np.isnan(array[table.chosen]) else float(array[table.chosen])
+        for name, array in table.arrays().items()
+    }
+    training = Score("training", float(table.train_score[table.chosen]), accuracy=at["train_accuracy"])
+    if at["cv_score"] is None:
+        return (training,)
+    return training, Score("cross-validated", at["cv_score"], at["cv_error"], at["cv_accuracy"])

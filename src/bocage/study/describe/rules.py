@@ -1,0 +1,250 @@
+"""A tree's leaves as a ranked list of rules, with what each claimed and what it holds on other rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.data.partitioned import is_partitioned
+from bocage.data.schema import Label
+from bocage.engine.nodes import Tree
+from bocage.errors import BocageError
+from bocage.model.conditions import Rule, walk_tree
+from bocage.model.model import as_model
+from bocage.study.base.checks import check_limit, require_tree
+from bocage.study.base.outcome import Outcome, outcome_of
+from bocage.study.base.result import Pictured, Style
+from bocage.study.base.rows import bind, on_cluster
+from bocage.task import intervals
+from bocage.task.intervals import Interval
+
+SCREENFUL = 30
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What some rows say of a rule. NaN stands for a figure that does not exist."""
+
+    rows: int
+    weight: float
+    #: A class's rate, or a mean, a median or a rate per unit of exposure; then its 95% interval.
+    value: float
+    low: float
+    high: float
+    #: The value over that of all the rows.
+    lift: float
+    #: With the rules ranked above it: the share of all the weight, and that of the class or of the total.
+    covered: float
+    captured: float
+
+
+@dataclass(frozen=True)
+class Leaf:
+    node: int
+    rule: Rule
+    #: The class whose rate the figures give. None for a number.
+    label: Label | None
+    training: Figures
+    supplied: Figures | None
+    #: The two intervals do not meet.
+    contradicted: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rules(Pictured):
+    view = "rules"
+
+    outcome: Outcome
+    #: The class whose rate ranks the rules. None for a number, and where each rule follows its own answer.
+    label: Label | None
+    #: From the highest training value down; class by class where each rule follows its own answer.
+    leaves: tuple[Leaf, ...]
+    #: The same figures for all the rows together, where the rules share a label.
+    overall: Leaf | None
+    #: Training figures count the class weights of the fit, which supplied ones never do.
+    class_weighted: bool
+    #: The rows that were given are the training table, so nothing here is held out.
+    given_training: bool
+    #: How many rules text and pictures show. None shows all.
+    max_rules: int | None
+
+    def __len__(self) -> int:
+        return len(self.leaves)
+
+
+def rules(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    label: Any = None,
+    max_rules: int | None = SCREENFUL,
+    sample_weight: Any = None,
+    groups: Any = None,
+    exposure: Any = None,
+    time: Any = None,
+    lang: str = "en",
+    names: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Rules:
+    """A tree's leaves as rules, ranked, each with its rows, value, 95% interval, lift and capture.
+
+    Parameters
+    ----------
+    model
+        A fitted tree.
+    X, y
+        Rows to check the rules on. `y` defaults to the target's column of `X`.
+    label
+        The class whose rate ranks the rules. By default the second of two; among more, each rule's answer.
+    max_rules
+        How many rules to print or draw. `to_frame` holds them all.
+    sample_weight, groups, exposure, time
+        As in `fit`.
+    lang, names, units
+        As in `describe`.
+    """
+    style = Style(lang, names, units)
+    fitted = as_model(model)
+    roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
+    check_limit("max_rules", max_rules, 1)
+    if X is None and any(given is not None for given in (y, *roles.values())):
+        raise BocageError("A target or a weight was given without its rows. Give X too.")
+    require_tree(fitted, "rules")
+    tree, outcome = fitted.tree, outcome_of(fitted)
+    followed, classes = outcome.followed_class(label), outcome.target.classes
+    ends = [step for step in walk_tree(tree, fitted.schema) if step.is_leaf]
+    nodes = np.array([step.node for step in ends])
+    labels = tree.value[nodes].argmax(axis=1) if followed is None else np.full(len(nodes), followed)
+
+    tallies = [_LeafFigures.of_tree(tree, outcome, nodes, labels)]
+    given_training = False
+    if X is not None:
+        find_leaves = on_cluster().find_leaves if is_partitioned(X) else _find_leaves
+        data, reached, given_training = find_leaves(model, X, y, roles)
+        place = np.zeros(tree.n_nodes, np.intp)
+        place[nodes] = np.arange(len(nodes))
+        measured = _LeafFigures.of_rows(data, outcome, place[reached], labels)
+        tallies = [measured] if given_training else [*tallies, measured]
+    order = np.lexsort((-tallies[0].rows, -tallies[0].interval.value, labels))
+    ranked = [tally.ranked(order, labels) for tally in tallies]
+    class_weighted = fitted.settings.get("class_weight") is not None and not given_training
+
+    def leaf(node: int, rule: Rule, index: int, figures: tuple[Figures, ...]) -> Leaf:
+        training = figures[0]
+        supplied = figures[1] if len(figures) > 1 else None
+        apart = supplied is not None and (supplied.high < training.low or supplied.low > training.high)
+        shown = None if classes is None else classes[index]
+        return Leaf(node, rule, shown, training, supplied, apart and not class_weighted)
+
+    one_label = classes is None or followed is not None
+    return Rules(
+        outcome=outcome,
+        label=None if classes is None or followed is None else classes[followed],
+        leaves=tuple(
+            leaf(ends[at].node, ends[at].rule, labels[at], figures)
+            for at, figures in zip(order.tolist(), zip(*ranked, strict=True), strict=True)
+        ),
+        overall=leaf(0, (), labels[0], tuple(t.overall(labels[0]) for t in tallies)) if one_label else None,
+        class_weighted=class_weighted,
+        given_training=given_training,
+        max_rules=max_rules,
+        style=style,
+    )
+
+
+def _find_leaves(model: Any, X: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
+    """The rows, the leaf of each, and whether they are the training table."""
+    rows = bind(model, X, y, **roles)
+    return rows.data, rows.model.leaves(rows.data.matrix, rows.data.threads), rows.is_training
+
+
+@dataclass(frozen=True)
+class _LeafFigures:
+    """Per leaf; and `whole`, for all the rows, per class."""
+
+    rows: NDArray
+    weight: NDArray
+    interval: Interval
+    whole: Interval
+    #: The leaves' values are parts of a total, as means are and medians are not.
+    adds_up: bool
+
+    @classmethod
+    def of_tree(cls, tree: Tree, outcome: Outcome, nodes: NDArray, labels: NDArray) -> "_LeafFigures":
+        def interval(at: NDArray, label: NDArray) -> Interval:
+            value, rows = tree.value[at, label], tree.rows[at]
+            if outcome.loss == "brier":
+                return intervals.share_interval(value, rows)
+            if outcome.loss == "poisson":
+                return intervals.rate_interval(value, tree.weight[at] if outcome.per_exposure else rows)
+            # A tree grown on absolute error keeps nothing that bounds a median.
+            variance = tree.impurity[at] if outcome.loss == "squared_error" else np.nan
+            return intervals.mean_interval(value, variance, rows)
+
+        every = np.arange(outcome.target.n_outputs)
+        own, whole = interval(nodes, labels), interval(np.zeros_like(every), every)
+        return cls(tree.rows[nodes], tree.weight[nodes], own, whole, outcome.loss != "absolute_error")
+
+    @classmethod
+    def of_rows(cls, data: Dataset, outcome: Outcome, leaf: NDArray, labels: NDArray) -> "_LeafFigures":
+        count, together = len(labels), np.zeros_like(leaf)
+        if outcome.loss == "brier":
+            hits = data.y == labels[leaf]
+            own = intervals.group_intervals("share", hits, leaf, count, data.weight, None, data.concentration)
+            shares = np.bincount(data.y.astype(np.intp), data.weight, outcome.target.n_outputs)
+            whole = intervals.share_interval(shares / shares.sum(), _effective_rows(data, slice(None)))
+        else:
+            measure = _median_intervals if outcome.loss == "absolute_error" else intervals.outcome_intervals
+            own, whole = measure(data, leaf, count), measure(data, together, 1)
+        rows, weight = data.count_rows(leaf, count), np.bincount(leaf, data.weights, count)
+        return cls(rows, weight, own, whole, outcome.loss != "absolute_error")
+
+    def _bases(self) -> NDArray:
+        """Per class, what lifts are ratios to. Ratios say nothing of a target that changes sign."""
+        has_ratios = (self.whole.value > 0) & ~(self.interval.value < 0).any()
+        return np.where(has_ratios, self.whole.value, np.nan)
+
+    def overall(self, label: int) -> Figures:
+        one = np.nan if np.isnan(self._bases()[label]) else 1.0
+        value, low, high = (float(array[label]) for array in self.whole)
+        rows, weight = int(self.rows.sum()), float(self.weight.sum())
+        return Figures(rows, weight, value, low, high, one, 1.0, one if self.adds_up else np.nan)
+
+    def ranked(self, order: NDArray, labels: NDArray) -> list[Figures]:
+        value, low, high = (array[order] for array in self.interval)
+        labels, share = labels[order], self.weight[order] / self.weight.sum()
+        lift = value / self._bases()[labels]
+        # A leaf without rows captures nothing, provided that there is anything to capture.
+        parts = np.where(share > 0, share * lift, 0.0)
+        parts[np.isnan(self._bases()[labels]) | (not self.adds_up)] = np.nan
+        new_class = np.flatnonzero(np.diff(labels)) + 1
+        covered, captured = (
+            np.concatenate([run.cumsum() for run in np.split(part, new_class)]).clip(max=1)
+            for part in (share, parts)
+        )
+        arrays = (self.rows[order], self.weight[order], value, low, high, lift, covered, captured)
+        return list(map(Figures, *(array.tolist() for array in arrays)))
+
+
+def _effective_rows(data: Dataset, rows: NDArray | slice) -> float:
+    if data.weight is None:
+        return len(data.y[rows])
+    relative = data.weight[rows] / data.weight[rows].max()
+    squares = np.square(relative) * (1.0 if data.concentration is None else data.concentration[rows])
+    return float(relative.sum() ** 2 / squares.sum())
+
+
+def _median_intervals(data: Dataset, group: NDArray, n_groups: int) -> Interval:
+    """Woodruff's interval: the quantiles at either end of the interval for a share of one half."""
+    found, order = np.full((3, n_groups), np.nan), np.lexsort((data.y, group))
+    for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
+        y, weight = data.y[rows], np.ones(len(rows)) if data.weight is None else data.weight[rows]
+        reach = intervals.Z / 2 / np.sqrt(_effective_rows(data, rows))
+        shares = np.clip([0.5 - 1e-12, 0.5 + 1e-12, 0.5 - reach, 0.5 + reach], 0, 1 - 1e-12)
+        below, above, *bounds = y[np.searchsorted(np.cumsum(weight), shares * weight.sum())]
+        found[:, group[rows[0]]] = below / 2 + above / 2, *(bounds if reach < 0.5 else (np.nan, np.nan))
+    return Interval(*found)

@@ -1,0 +1,52 @@
+"""An ensemble in brief: its size, its held-out score, and the columns that it leans on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bocage.data.schema import Target
+from bocage.model.losses import Loss, loss_of
+from bocage.model.model import Family, Model
+from bocage.study.base.result import Pictured, Style
+from bocage.study.base.scores import Score
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Pictured):
+    view = "summary"
+
+    family: Family
+    target: Target
+    loss: Loss
+    n_trees: int
+    mean_leaves: float
+    scores: tuple[Score, ...]
+    #: The first score is the fit's own: out of bag, or on the rows that chose the number of rounds.
+    validated: bool
+    #: Each column's share of the impurity removed, the greatest first.
+    importance: Mapping[str, float]
+    #: Out of bag, where measured: the skill of the first so many trees;
+    skill_by_trees: Mapping[int, float]
+    #: and the skill that a tree loses when a column is shuffled, with its standard error.
+    permutation: Mapping[str, tuple[float, float]]
+
+
+def summarise(model: Model, style: Style) -> Summary:
+    names = model.schema.names
+    held_out, bag = model.record.get("held_out"), model.record.get("out_of_bag", {})
+    order = np.argsort(-model.importances, kind="stable")
+    shuffled = zip(bag.get("importance", ()), bag.get("importance_error", ()), strict=True)
+    return Summary(
+        family=model.family,
+        target=model.target,
+        loss=loss_of(model),
+        n_trees=len(model.trees),
+        mean_leaves=float(np.mean([tree.n_leaves for tree in model.trees])),
+        scores=(Score("held-out", **held_out),) if held_out else (),
+        validated=bool(held_out),
+        importance={names[at]: float(model.importances[at]) for at in order},
+        skill_by_trees=dict(zip(bag.get("n_trees", ()), bag.get("skill", ()), strict=True)),
+        permutation=dict(zip(names, shuffled, strict=False)),
+        style=style,
+    )

@@ -1,0 +1,185 @@
+"""What a tree scores at each depth. A shallow tree is the top of a deeper one, so one per fold is enough."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.engine.nodes import LEAF, Tree
+from bocage.engine.predict.walk import find_leaves, pack_routes
+from bocage.errors import BocageError
+from bocage.learn.settings import TreeSettings, check, is_count
+from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.validation import FoldScores, FoldTree
+from bocage.model.losses import Loss, loss_of, row_losses
+from bocage.model.sizes import Scores
+from bocage.study.base.checks import require_tree
+from bocage.study.base.held_out import bind_test, require_other_rows, seen_as
+from bocage.study.base.refits import (
+    Basis,
+    absent_roles,
+    folded_basis,
+    folds_of,
+    require_refit,
+)
+from bocage.study.base.result import Pictured, Style
+from bocage.study.base.rows import Rows, bind
+from bocage.study.evaluate.metrics import Scorer
+
+DEEPEST = 20
+#: Past this many cells, trees are grown one after another, each on every thread, to bound memory.
+_MOST_CELLS_SIDE_BY_SIDE = 50_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DepthCurve(Pictured):
+    """One entry per depth, from 0. Scores are skills; NaN where there is none."""
+
+    view = "depths"
+
+    loss: Loss
+    basis: Basis
+    model_depth: int
+    #: The depth with the best cross-validated score.
+    best_depth: int | None
+    depth: NDArray[np.int64]
+    n_leaves: NDArray[np.int64]
+    train_score: NDArray[np.float64]
+    cv_score: NDArray[np.float64]
+    cv_error: NDArray[np.float64]
+    test_score: NDArray[np.float64]
+    train_accuracy: NDArray[np.float64]
+    cv_accuracy: NDArray[np.float64]
+    test_accuracy: NDArray[np.float64]
+
+
+def depth_curve(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    test: Any = None,
+    *,
+    max_depth: int = DEEPEST,
+    cv: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    exposure: Any = None,
+    time: Any = None,
+    lang: str = "en",
+    names: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> DepthCurve:
+    """Training, cross-validated and test scores of unpruned trees, by depth.
+
+    The trees are grown on these rows with the model's settings, less its limits on depth and on leaves.
+
+    Parameters
+    ----------
+    model
+        A fitted tree.
+    X, y
+        A table, and its target: a series or a column's name, by default the training one.
+    test
+        Other rows to score on: a table that holds the target, or a pair `(X_test, y_test)`.
+    max_depth
+        The last depth of the curve, which stops sooner if the trees do.
+    cv
+        A number of folds, a splitter or a list of splits. By default the model's own.
+    sample_weight, groups, exposure, time
+        As in `fit`. By default, the columns that played these roles in training.
+    lang, names, units
+        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+    """
+    style = Style(lang, names, units)
+    roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
+    rows = bind(model, X, y, **roles)
+    learnt = replace(rows.model, target=rows.data.target)
+    return depth_curve_rows(rows, style, test=bind_test(learnt, test, y, roles), max_depth=max_depth, cv=cv)
+
+
+def depth_curve_rows(
+    rows: Rows, style: Style, *, test: Rows | None = None, max_depth: int = DEEPEST, cv: Any = None
+) -> DepthCurve:
+    check("max_depth", max_depth, is_count(max_depth, 1), "1 or more")
+    require_tree(rows.model, "depth_curve")
+    model, data = rows.model, rows.data
+    require_refit(model, "depth_curve")
+    if "search" in model.record:
+        raise BocageError("depth_curve is for greedy trees. Fit an optimal tree at each depth instead.")
+    if test is not None:
+        require_other_rows(data, test.data)
+    settings = replace(TreeSettings(**model.settings), max_depth=max_depth, max_leaf_nodes=None)
+    grower = TreeGrower(data, settings, data.threads)
+    plan = folds_of(rows, cv)
+    everything = np.arange(data.n_rows, dtype=np.uint32)
+    trees, trials = _grow(grower, [(everything, everything), *plan.folds])
+    deepest = max(int(tree.depth.max()) for tree in trees)
+
+    # Class weights shape the trees, but scores count each row as `evaluate` does.
+    judged = copy(grower)
+    judged.weight = data.weight
+
+    def scores(part: slice) -> Scores:
+        since = [
+            np.where(tree.column == LEAF, 0, deepest - tree.depth.astype(np.int64)) for tree in trees[part]
+        ]
+        found = FoldScores(judged, trials[part], since, deepest + 1, data.threads).scores()
+        return Scores(*(array[::-1] for array in found))
+
+    unknown = Scores(*np.full((3, deepest + 1), np.nan))
+    training = scores(slice(1))
+    validated = scores(slice(1, None)) if plan.folds else unknown
+    tested = unknown if test is None else _test(trees[0], data, test.data, loss_of(model), deepest)
+    n_splits = np.bincount(trees[0].depth[trees[0].splits] + 1, minlength=deepest + 1)
+    unfolded = Basis("training", data.n_rows, caveats=("too_few_rows",))
+    return DepthCurve(
+        loss=loss_of(model),
+        basis=folded_basis(plan, absent_roles(rows)) if plan.folds else unfolded,
+        model_depth=int(model.tree.depth.max()),
+        best_depth=int(validated.skill.round(12).argmax()) if plan.folds else None,
+        depth=np.arange(deepest + 1),
+        n_leaves=1 + np.cumsum(n_splits),
+        train_score=training.skill,
+        cv_score=validated.skill,
+        cv_error=validated.error,
+        test_score=tested.skill,
+        train_accuracy=training.accuracy,
+        cv_accuracy=validated.accuracy,
+        test_accuracy=tested.accuracy,
+        style=style,
+    )
+
+
+def _grow(grower: TreeGrower, folds: list[tuple[NDArray, NDArray]]) -> tuple[list[Tree], list[FoldTree]]:
+    data = grower.data
+    threads = data.threads.stage("growing", sum(len(train) for train, _ in folds))
+    outer = threads.at_most(
+        len(folds) if data.n_rows * data.matrix.n_columns <= _MOST_CELLS_SIDE_BY_SIDE else 1
+    )
+    inner = threads.at_most(threads.size // outer.size)
+
+    def grow(fold: tuple[NDArray, NDArray]) -> tuple[Tree, FoldTree]:
+        tree = grower.grow(inner, fold[0])
+        leaves = find_leaves(pack_routes(tree), data.matrix, inner, fold[1])
+        return tree, FoldTree(tree.value, tree.parent, np.empty(0), fold[1], leaves)
+
+    grown = outer.map(grow, folds)
+    return [tree for tree, _ in grown], [trial for _, trial in grown]
+
+
+def _test(tree: Tree, data: Dataset, test: Dataset, loss: Loss, deepest: int) -> Scores:
+    """Test rows may hold classes that the tree never saw, and are measured against their own average."""
+    nodes = find_leaves(pack_routes(tree), seen_as(test, data.schema), data.threads)
+    scores = Scores(*np.full((3, deepest + 1), np.nan))
+    base = np.average(Scorer(test).losses_of_average(loss), weights=test.weight) or np.nan
+    for depth in range(deepest, -1, -1):
+        nodes = np.where(tree.depth[nodes] > depth, tree.parent[nodes], nodes)
+        values = tree.value[nodes]
+        scores.skill[depth] = 1 - np.average(row_losses(loss, values, test.y), weights=test.weight) / base
+        if loss == "brier":
+            scores.accuracy[depth] = np.average(values.argmax(axis=1) == test.y, weights=test.weight)
+    return scores

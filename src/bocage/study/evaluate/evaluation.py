@@ -1,0 +1,219 @@
+"""How good one model is, and where it goes wrong."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.data.partitioned import is_partitioned
+from bocage.data.schema import Label, Target
+from bocage.model.losses import Loss, average_answer, loss_of
+from bocage.model.model import Model
+from bocage.study.base.checks import check_top
+from bocage.study.base.outcome import class_index
+from bocage.study.base.refits import Basis, FoldModel, Predictions, fold_models, predict
+from bocage.study.base.result import Pictured, Style
+from bocage.study.base.rows import Rows, bind, on_cluster
+from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
+from bocage.study.evaluate.metrics import Estimate, actual_and_predicted, measure
+from bocage.task.intervals import Interval, group_intervals, outcome_intervals
+
+TOP = 0.1
+_BINS = 10
+_BARS = 40
+_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Rows binned by their prediction, in rising order."""
+
+    #: With many classes: the chance given to the answer, against how often the answer is right.
+    of_answers: bool
+    rows: NDArray[np.int64]
+    predicted: NDArray[np.float64]
+    actual: Interval
+
+
+@dataclass(frozen=True)
+class Confusion:
+    #: By actual class, then by answer. Weights are scaled to add up to the number of rows.
+    counts: NDArray[np.float64]
+    recall: NDArray[np.float64]
+    precision: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Actual less predicted."""
+
+    quantiles: Mapping[float, float]
+    #: A histogram of the middle 99%, in shares of the weight.
+    edges: NDArray[np.float64]
+    shares: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Pictured):
+    view = "evaluation"
+
+    target: Target
+    loss: Loss
+    #: The class that AUC, precision, recall, the best-ranked rows and the groups are about.
+    label: Label | None
+    #: The share of the rows that counts as best-ranked.
+    top: float
+    basis: Basis
+    scores: Mapping[str, Estimate]
+    #: The same scores in training, when `scores` are cross-validated.
+    training: Mapping[str, Estimate] | None
+    calibration: Calibration
+    confusion: Confusion | None
+    residuals: Residuals | None
+    by: Breakdown | None
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    by: Any = None,
+    *,
+    label: Any = None,
+    top: float = TOP,
+    cv: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    exposure: Any = None,
+    time: Any = None,
+    lang: str = "en",
+    names: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Evaluation:
+    """A model's scores with 95% intervals, its calibration, and its confusions or residuals.
+
+    On its training table the model is refitted on folds. On other rows it is applied as it stands.
+
+    Parameters
+    ----------
+    model
+        A fitted tree, forest or boosting model.
+    X, y
+        A table, and its target: a series or a column's name, by default the training one.
+    by
+        A column's name or a series. Adds actual against predicted in each of its groups; numbers are binned.
+    label
+        The class of interest. By default the second of two, or the commonest of many.
+    top
+        The share of the rows that counts as best-ranked.
+    cv
+        A number of folds, a splitter or a list of splits. By default the model's own.
+    sample_weight, groups, exposure, time
+        As in `fit`. By default, the columns that played these roles in training.
+    lang, names, units
+        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+    """
+    style = Style(lang, names, units)
+    roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
+    if is_partitioned(X):
+        return on_cluster().evaluate(model, X, y, roles, style, by=by, label=label, top=top, cv=cv)
+    rows = bind(model, X, y, **roles)
+    grouping = None if by is None else Grouping(*read_by(by, X, rows.data))
+    return evaluate_rows(rows, style, by=grouping, label=label, top=top, cv=cv)
+
+
+def evaluate_rows(
+    rows: Rows,
+    style: Style,
+    *,
+    by: Grouping | None = None,
+    label: Any = None,
+    top: float = TOP,
+    cv: Any = None,
+) -> Evaluation:
+    check_top(top)
+    model, data = rows.model, rows.data
+    find_label(model.target, data, label)  # A mistake is told before any refit.
+    basis, fitted_folds = fold_models(rows, cv)
+    refitted = basis.source == "cross-validated"
+    in_training = predict(data, [FoldModel(model, np.arange(data.n_rows))]) if refitted else None
+    return evaluate_predictions(model, basis, predict(data, fitted_folds), in_training, style, by, label, top)
+
+
+def evaluate_predictions(
+    model: Model,
+    basis: Basis,
+    found: Predictions,
+    in_training: Predictions | None,
+    style: Style,
+    by: Grouping | None,
+    label: Any,
+    top: float,
+) -> Evaluation:
+    data = (in_training or found).table
+    loss, classes = loss_of(model), data.target.classes
+    position = find_label(model.target, data, label)
+    return Evaluation(
+        target=data.target,
+        loss=loss,
+        label=classes[position] if classes else None,
+        top=top,
+        basis=basis,
+        scores=measure(found, loss, position, top),
+        training=measure(in_training, loss, position, top) if in_training else None,
+        calibration=_calibrate(found, position, of_answers=model.target.n_outputs > 2 and label is None),
+        confusion=_confuse(found) if classes else None,
+        residuals=None if classes or data.exposure is not None else _residuals(found),
+        by=break_down(found, by, position) if by else None,
+        style=style,
+    )
+
+
+def find_label(learnt: Target, data: Dataset, label: Any) -> int:
+    """The position of the class of interest."""
+    if label is not None:
+        return class_index(data.target, label)
+    if data.target.classes is None:
+        return 0
+    return 1 if learnt.n_outputs == 2 else int(average_answer("brier", data).argmax())
+
+
+def _calibrate(found: Predictions, label: int, *, of_answers: bool) -> Calibration:
+    data = found.data
+    predicted = found.values.max(axis=1) if of_answers else actual_and_predicted(found, label)[1]
+    keys = np.zeros(len(predicted)) if found.flat else predicted
+    if len(cuts := np.unique(keys)) > _BINS:
+        n_bins = int(np.clip(data.count_rows()[0] // 20, 2, _BINS))
+        cuts = np.quantile(keys, np.arange(1, n_bins) / n_bins, weights=data.weights, method="inverted_cdf")
+    kept, bins = np.unique(np.searchsorted(cuts, keys), return_inverse=True)
+    if of_answers:
+        right = found.values.argmax(axis=1) == data.y
+        actual = group_intervals("share", right, bins, len(kept), data.weight, None, data.concentration)
+    else:
+        actual = outcome_intervals(data, bins, len(kept), label)
+    means = np.bincount(bins, data.weights * predicted) / np.bincount(bins, data.weights)
+    return Calibration(of_answers, data.count_rows(bins), means, actual)
+
+
+def _confuse(found: Predictions) -> Confusion:
+    data, n_classes = found.data, found.values.shape[1]
+    cells = data.y.astype(np.intp) * n_classes + found.values.argmax(axis=1)
+    mean_weight = data.weights.sum() / data.count_rows()[0]
+    counts = (np.bincount(cells, data.weights, n_classes**2) / mean_weight).reshape(n_classes, -1)
+    with np.errstate(invalid="ignore"):
+        return Confusion(counts, counts.diagonal() / counts.sum(1), counts.diagonal() / counts.sum(0))
+
+
+def _residuals(found: Predictions) -> Residuals:
+    residuals, weight = found.data.y - found.values[:, 0], found.data.weights
+    low, high, *quantiles = np.quantile(
+        residuals, [0.005, 0.995, *_QUANTILES], weights=weight, method="inverted_cdf"
+    ).tolist()
+    margin = 0.0 if high > low else abs(low) or 0.5
+    n_bars = int(np.clip(found.data.count_rows()[0] ** 0.5, 5, _BARS))
+    edges = np.linspace(low - margin, high + margin, n_bars + 1)
+    shares = np.histogram(residuals, edges, weights=weight / weight.sum())[0]
+    return Residuals(dict(zip(_QUANTILES, quantiles, strict=True)), edges, shares)

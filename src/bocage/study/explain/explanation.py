@@ -1,0 +1,107 @@
+"""Why a model gives each row its answer."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from bocage.data.frames import open_frame
+from bocage.data.names import find_column
+from bocage.data.schema import Column
+from bocage.model.ensemble import Link
+from bocage.model.model import as_model
+from bocage.study.base.outcome import Outcome, outcome_of
+from bocage.study.base.result import Pictured, Style, view_module
+from bocage.study.base.rows import threads_for
+from bocage.study.explain.cases import Case, EnsembleCases, TreeCases
+from bocage.study.explain.paths import Paths
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Pictured):
+    """Indexing or slicing it gives the explanation of those rows alone."""
+
+    view = "explanation"
+
+    outcome: Outcome
+    #: An ensemble's contributions add up to its answer before this link.
+    link: Link
+    columns: Mapping[str, Column]
+    #: The columns that no change may touch.
+    fixed: tuple[str, ...]
+    #: A `TreeCase` or an `EnsembleCase` per row.
+    cases: Sequence[Case]
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def __getitem__(self, rows: int | slice) -> "Explanation":
+        return replace(self, cases=self.cases[rows] if isinstance(rows, slice) else (self.cases[rows],))
+
+    def reasons(self) -> "pl.Series":
+        """One sentence per row. For a tree, it is written once per leaf."""
+        return view_module("language.reasons").ReasonWriter(self.style).column(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return view_module("text.explanation").as_dict(self)
+
+
+def explain(
+    model: Any,
+    X: Any,
+    *,
+    fixed: str | Iterable[str] = (),
+    label: Any = None,
+    lang: str = "en",
+    names: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Explanation:
+    """Why each row gets its answer.
+
+    A tree gives the row's path, what each question did to the answer, and the smallest change that alters
+    it. A forest or boosting model gives each column's contribution. Both point out values that are missing,
+    unseen or outside the training range.
+
+    Parameters
+    ----------
+    model
+        A fitted tree, forest or boosting model.
+    X
+        A table, or one row as a dictionary. Rows are explained as they are read, so leave a table of over
+        100,000 rows, which is not copied, unchanged meanwhile.
+    fixed
+        Columns that the smallest change may not touch.
+    label
+        The class to follow, and to aim the change at. By default the second of two, or else the answer.
+    lang, names, units
+        As in `describe`.
+    """
+    return Explainer(model, fixed, label, Style(lang, names, units)).explain(X)
+
+
+class Explainer:
+    """Explains one table after another, as the batches of a file, working each path out once."""
+
+    def __init__(self, model: Any, fixed: str | Iterable[str], label: Any, style: Style) -> None:
+        self.model, self.style = as_model(model), style
+        self.threads, self.outcome = threads_for(model), outcome_of(self.model)
+        self.label = self.outcome.followed_class(label)
+        held = [fixed] if isinstance(fixed, str) else fixed
+        self.fixed = tuple(dict.fromkeys(find_column(str(name), self.model.schema.names) for name in held))
+        self.paths = None if self.model.ensemble else Paths(self.model)
+
+    def explain(self, table: Any) -> Explanation:
+        model, frame = self.model, open_frame(table)
+        positions = set(map(model.schema.names.index, self.fixed))
+        return Explanation(
+            outcome=self.outcome,
+            link=model.ensemble.link if model.ensemble else "identity",
+            columns=dict(zip(model.schema.names, model.schema.columns, strict=True)),
+            fixed=self.fixed,
+            cases=TreeCases(self.paths, frame, self.threads, self.label, positions)
+            if self.paths
+            else EnsembleCases(model, frame, self.threads, self.label),
+            style=self.style,
+        )

@@ -1,0 +1,144 @@
+"""What each column adds to each answer: exact, path-dependent TreeSHAP."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.schema import Column, Kind, Target
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.engine.shap.quadrature import summed_shapley_values
+from bocage.model.ensemble import Link
+from bocage.model.model import Model
+from bocage.study.base.features import bind_features
+from bocage.study.base.result import Pictured, Style
+
+
+def contributions(
+    model: Model, matrix: Matrix, threads: ThreadBudget
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Values by row, column and score, and a base per score. They add up to the scores before any link."""
+    ensemble = model.ensemble
+    if ensemble is None:
+        return summed_shapley_values(model.trees, [0], model.target.n_outputs, matrix, threads)
+    values, base = summed_shapley_values(
+        model.trees, ensemble.first_score, len(ensemble.base), matrix, threads
+    )
+    count = len(model.trees) if ensemble.combine == "mean" else 1
+    values /= count
+    return values, ensemble.base + base / count
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShapValues(Pictured):
+    """Laid out as the shap package does. A model with one score has no axis for it."""
+
+    view = "shap"
+
+    target: Target
+    #: The values add up to the answer before this link: log-odds for "logistic", a logarithm for "exp".
+    link: Link
+    columns: tuple[Column, ...]
+    #: By row, column and class.
+    values: NDArray[np.float64]
+    #: By row and class: the answer when no column is known.
+    base_values: NDArray[np.float64]
+    #: The rows as numbers, by row and column. A level is its index in its column's `levels`.
+    data: NDArray[np.float64]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
+        return np.array(self.values, dtype, copy=copy)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        """The class behind each score, or None for a number."""
+        classes = self.target.classes or (None,)
+        return classes[1:] if self.link == "logistic" else classes
+
+    @property
+    def by_score(self) -> NDArray[np.float64]:
+        """`values`, always with three axes."""
+        return np.atleast_3d(self.values)
+
+    @property
+    def main_score(self) -> int | None:
+        """The score that says it all, as the second of two classes does. None with more classes."""
+        return len(self.labels) - 1 if len(self.labels) <= 2 else None
+
+    def ranking(self, score: int | None) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The columns from the greatest, and their mean absolute values: for a score, or over all."""
+        sizes = np.abs(self.by_score).mean(axis=0)
+        sizes = sizes.sum(axis=1) if score is None else sizes[:, score]
+        return np.argsort(-sizes, kind="stable"), sizes
+
+    def cell_ranks(self, position: int) -> NDArray[np.float64]:
+        """Where each row stands in a column, from 0 to 1. NaN if it is missing, or a category."""
+        cells = self.data[:, position]
+        ordered = np.sort(cells[~np.isnan(cells)])
+        if self.columns[position].kind == Kind.CATEGORY or not len(ordered):
+            return np.full(len(cells), np.nan)
+        ranks = np.searchsorted(ordered, cells) + np.searchsorted(ordered, cells, "right")
+        known = ranks[~np.isnan(cells)]
+        return np.where(np.isnan(cells), np.nan, (ranks - known.min()) / (np.ptp(known) or 1))
+
+    def to_shap(self) -> Any:
+        """A `shap.Explanation`, which that package's plots take."""
+        import shap
+
+        shown = self.data.astype(object)
+        for position, column in enumerate(self.columns):
+            if column.kind.has_levels:
+                codes = np.nan_to_num(self.data[:, position], nan=-1).astype(np.intp)
+                shown[:, position] = np.array([*column.levels, "nan"], object)[codes]
+        return shap.Explanation(
+            self.values,
+            self.base_values,
+            self.data,
+            display_data=shown,
+            feature_names=self.feature_names,
+            output_names=list(map(str, self.labels)) if self.values.ndim == 3 else None,
+        )
+
+
+def shap_values(
+    model: Any,
+    X: Any,
+    *,
+    lang: str = "en",
+    names: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> ShapValues:
+    """Split each row's answer among its columns, exactly.
+
+    Parameters
+    ----------
+    model
+        A fitted tree, forest or boosting model.
+    X
+        The rows to explain.
+    lang, names, units
+        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+
+    Returns
+    -------
+    ShapValues
+        `base_values + values.sum(axis=1)` is the prediction of a tree or forest, and the score of a
+        boosting model before its link.
+    """
+    style = Style(lang, names, units)
+    rows = bind_features(model, X)
+    fitted, matrix = rows.model, rows.data.matrix
+    values, base = contributions(fitted, matrix, rows.data.threads)
+    bases = np.tile(base, (matrix.n_rows, 1))
+    if len(base) == 1:
+        values, bases = values[:, :, 0], bases[:, 0]
+    link = fitted.ensemble.link if fitted.ensemble else "identity"
+    data = np.array(matrix.columns, np.float64).T
+    return ShapValues(fitted.target, link, fitted.schema.columns, values, bases, data, style=style)

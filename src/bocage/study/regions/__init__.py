@@ -1,0 +1,1 @@
+"""A model's answers over one or two columns."""

@@ -1,0 +1,282 @@
+"""How a node chooses its question: every candidate, scored by the kernels that grow trees."""
+
+import heapq
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.schema import Column, Kind
+from bocage.engine.cart import state
+from bocage.engine.cart.inspect import UNBOUNDED, Best, NodeInspector, thresholds_between
+from bocage.errors import BocageError
+from bocage.learn.settings import check, is_count
+from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.subtrees import greedy_settings
+from bocage.model.conditions import Condition, Rule, Step, branches, path_to
+from bocage.study.base.checks import check_limit, require_tree
+from bocage.study.base.outcome import outcome_of
+from bocage.study.base.result import Style
+from bocage.study.base.rows import Rows, bind
+from bocage.study.splits.candidates import Candidate, GainCurve, Lookalike, RowSummary, Splits
+from bocage.study.splits.questions import Pair, named_questions, sending_missing, separating
+
+#: The settings that bear on which splits are allowed and on what they gain.
+_SETTINGS = ("criterion", "min_samples_leaf", "min_weight_fraction_leaf", "class_weight", "monotonic_cst")
+#: A look-alike gets right at least this share of the rows that always taking the heavier side gets wrong.
+_LEAST_LIKENESS = 0.5
+_MOST_TIED_CUTS = 10
+
+
+def splits(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    node: int = 0,
+    *,
+    ask: Mapping[str, Any] | None = None,
+    points: int | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    exposure: Any = None,
+    time: Any = None,
+    lang: str = "en",
+    names: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Splits:
+    """Every question that a node could ask, and what each would gain.
+
+    Parameters
+    ----------
+    model
+        A fitted tree.
+    X, y
+        The rows, usually those that it learnt from. `y` defaults to the target's column of `X`.
+    node
+        Nodes are numbered level by level from the root, 0. A leaf shows what it would ask next.
+    ask
+        More questions to score, by column: a threshold or a list of them, a level or a set of them, or
+        None for "is missing". For example ``{"age": [18, 65], "town": {"Lyon", "Nice"}}``.
+    points
+        The most thresholds to keep in each curve, its peak among them. By default, all.
+    sample_weight, groups, exposure, time
+        As in `fit`.
+    lang, names, units
+        As in `describe`.
+    """
+    style = Style(lang, names, units)
+    rows = bind(model, X, y, sample_weight=sample_weight, groups=groups, exposure=exposure, time=time)
+    require_tree(rows.model, "splits")
+    return CandidateScorer(rows).at(node, ask=ask, points=points, style=style)
+
+
+class CandidateScorer:
+    """Surveys any number of a tree's nodes, on rows that are ranked once."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.tree, self.data, self.source = rows.model.tree, rows.data, rows.source
+        given = {name: value for name, value in rows.model.settings.items() if name in _SETTINGS}
+        settings = greedy_settings(replace(rows.model, settings=given), self.data)
+        self.grower = grower = TreeGrower(self.data, settings, self.data.threads)
+        # On other rows, the tree's conditions must still read as they did in training.
+        self.schema, self.columns = rows.model.schema, grower.schema.columns
+        self.sample, self.weight_exponent = grower.sample()
+        self.site = NodeInspector(self.sample, grower.rules(self.sample))
+        self.outcome = replace(
+            outcome_of(rows.model),
+            target=self.data.target,
+            per_exposure=self.data.exposure is not None,
+            weighted=self.sample.weighted,
+        )
+
+    def at(
+        self,
+        node: int,
+        *,
+        ask: Mapping[str, Any] | None = None,
+        points: int | None = None,
+        most_columns: int | None = None,
+        style: Style | None = None,
+    ) -> Splits:
+        """As `splits`. With `most_columns`, only the node's own and those that gain most are described."""
+        tree = self.tree
+        check("node", node, is_count(node, 0) and node < tree.n_nodes, f"between 0 and {tree.n_nodes - 1}")
+        check_limit("points", points, 3)
+        path = path_to(tree, self.schema, int(node))
+        if not len(rows := self._passing(path[-1].rule, self.sample.rows)):
+            raise BocageError(f"None of these rows reaches node {node}. Give the rows that it learnt from.")
+        parent = self._group(rows)
+        bounds = self._bounds(path)
+        positions = self._best_columns(rows, bounds, int(tree.column[node]), most_columns)
+        candidates, curves = self._candidates(rows, bounds, positions, points)
+        chosen = None if path[-1].is_leaf else self._scored(branches(tree, self.schema, node), rows, parent)
+        for candidate in candidates:
+            if chosen and candidate.column == chosen.column and self._same_split(candidate, chosen, rows):
+                chosen = replace(candidate, conditions=chosen.conditions)
+        leading = chosen or next(iter(candidates), None)
+        return Splits(
+            outcome=self.outcome,
+            criterion=self.grower.settings.criterion,
+            source=self.source,
+            node=int(node),
+            rule=path[-1].rule,
+            parent=parent,
+            chosen=chosen,
+            candidates=tuple(candidates),
+            asked=tuple(self._asked(ask or {}, rows, parent)),
+            curves=tuple(curves[found.column] for found in candidates if found.column in curves),
+            lookalikes=self._lookalikes(leading.conditions[0], rows, positions) if leading else (),
+            style=style or Style(),
+        )
+
+    def _cells(self, position: int, rows: NDArray) -> NDArray:
+        return self.data.matrix.columns[position][rows]
+
+    def _passes(self, condition: Condition, rows: NDArray) -> NDArray[np.bool_]:
+        return condition.passes(self._cells(condition.position, rows))
+
+    def _passing(self, rule: Rule, rows: NDArray) -> NDArray[np.uint32]:
+        for condition in rule:
+            rows = rows[self._passes(condition, rows)]
+        return rows
+
+    def _same_split(self, one: Candidate, other: Candidate, rows: NDArray) -> bool:
+        return np.array_equal(self._passes(one.conditions[0], rows), self._passes(other.conditions[0], rows))
+
+    def _weights(self, rows: NDArray) -> NDArray[np.float64]:
+        return self.sample.weight[rows] if self.sample.weighted else np.ones(len(rows))
+
+    def _per_weight(self, impurity: Any, weight: float) -> Any:
+        """From the engine's sums over rows to the user's units."""
+        factor, exponent = self.grower.impurity_unit
+        with np.errstate(over="ignore", under="ignore"):
+            return np.ldexp(impurity / weight * factor, exponent)
+
+    def _group(self, rows: NDArray) -> RowSummary:
+        if not len(rows):
+            return RowSummary(0, 0.0, np.nan, (np.nan,) * self.data.target.n_outputs)
+        node = self.site.open(rows)
+        value = np.ldexp([node.value], self.grower.target_exponent)
+        if n_classes := self.grower.n_classes:
+            value = (
+                np.bincount(self.data.y[rows].astype(np.intp), self._weights(rows), n_classes) / node.weight
+            )
+        weight = float(np.ldexp(node.weight, self.weight_exponent))
+        impurity = float(self._per_weight(node.impurity, node.weight))
+        return RowSummary(len(rows), weight, impurity, tuple(value.tolist()))
+
+    def _bounds(self, path: list[Step]) -> tuple[float, float]:
+        """Below a split on a monotonic column, values stay on their side of the middle of its children's."""
+        lower, upper = UNBOUNDED
+        rows = self.sample.rows
+        for above, step in pairwise(path if self.sample.direction.any() else ()):
+            assert step.condition is not None
+            inside = self._passes(step.condition, rows)
+            if (direction := self.sample.direction[step.condition.position]) and not inside.all():
+                middle = sum(self.site.open(rows[side]).value / 2 for side in (inside, ~inside))
+                middle = min(max(middle, lower), upper)
+                is_higher = (step.node != self.tree.left[above.node]) == (direction > 0)
+                lower, upper = (middle, upper) if is_higher else (lower, middle)
+            rows = rows[inside]
+        return lower, upper
+
+    def _scored(self, pair: Pair, rows: NDArray, parent: RowSummary) -> Candidate:
+        goes_left = self._passes(pair[0], rows)
+        sides = self._group(rows[goes_left]), self._group(rows[~goes_left])
+        remaining = sum(side.weight / parent.weight * side.impurity for side in sides if side.rows)
+        return Candidate(pair[0].column.name, pair, sides, max(parent.impurity - remaining, 0.0))
+
+    def _asked(self, ask: Mapping[str, Any], rows: NDArray, parent: RowSummary) -> Iterator[Candidate]:
+        for pair in named_questions(self.grower.schema, ask):
+            seen = bool(np.isnan(self._cells(pair[0].position, rows)).any())
+            ways = (False, True) if seen and pair[1].present else (False,)
+            scored = [self._scored(sending_missing(pair, left, seen), rows, parent) for left in ways]
+            yield max(scored, key=lambda question: question.gain)
+
+    def _best_columns(
+        self, rows: NDArray, bounds: tuple[float, float], own: int, most: int | None
+    ) -> list[int]:
+        every = range(len(self.columns))
+        if most is None or len(every) <= 2 * most:  # Too few to repay searching the best ones twice.
+            return list(every)
+        self.site.open(rows, bounds)
+        merits = {at: best.merit for at in every if (best := self.site.search(at))}
+        return sorted({own, *heapq.nlargest(most, merits, key=merits.__getitem__)} & merits.keys())
+
+    def _candidates(
+        self, rows: NDArray, bounds: tuple[float, float], positions: list[int], points: int | None
+    ) -> tuple[list[Candidate], dict[str, GainCurve]]:
+        node = self.site.open(rows, bounds)
+        found: dict[int, Best] = {}
+        curves: dict[str, GainCurve] = {}
+        tied_cuts = {}
+        for position in positions:
+            if (best := self.site.search(position)) is None:
+                continue
+            found[position], column = best, self.columns[position]
+            if column.kind != Kind.CATEGORY:
+                curve, tied_cuts[position] = self._curve(column, position, best, points)
+                if curve.n_cuts:
+                    curves[column.name] = curve
+
+        # The tie rule: of the columns within the tolerance of the best, the first wins.
+        bar = max((best.merit for best in found.values()), default=0.0) - state.TIE * node.impurity
+        questions = []
+        for position in sorted(found, key=lambda at: -min(found[at].merit, bar)):
+            gain, merit, goes_left = found[position]
+            left, right = self._group(rows[goes_left]), self._group(rows[~goes_left])
+            column, cells = self.columns[position], self._cells(position, rows)
+            pair = separating(column, position, cells, goes_left, left.weight >= right.weight * (1 - 2e-12))
+            others = [cut for cut in tied_cuts.get(position, ()) if cut != pair[0].high]
+            gained, charge = self._per_weight(np.array([gain, max(gain - merit, 0.0)]), node.weight).tolist()
+            questions.append(
+                Candidate(column.name, pair, (left, right), gained, charge, merit >= bar, tuple(others))
+            )
+        return questions, curves
+
+    def _curve(
+        self, column: Column, position: int, best: Best, points: int | None
+    ) -> tuple[GainCurve, list[float]]:
+        """The curve of the column that was just searched, and the first thresholds that reach its best."""
+        cuts, node = self.site.cuts(position), self.site.node
+
+        def thresholds(at: NDArray) -> NDArray[np.float64]:
+            lows, highs = self._cells(position, cuts.rows[at]), self._cells(position, cuts.rows[at + 1])
+            return thresholds_between(lows, highs, column.kind.in_seconds)
+
+        peaks = np.flatnonzero(cuts.gains >= best.merit - state.TIE * node.impurity)[: _MOST_TIED_CUTS + 1]
+        kept = np.arange(len(cuts.gains))
+        if points is not None and len(kept) > points:
+            peak = peaks[0] if len(peaks) else np.nan_to_num(cuts.gains).argmax()
+            kept = np.union1d(np.linspace(0, kept[-1], points - 1).round().astype(np.intp), [peak])
+        gains = self._per_weight(cuts.gains[kept], node.weight)
+        curve = GainCurve(
+            column.name, column.kind, thresholds(kept), gains, cuts.shares[kept], len(cuts.gains)
+        )
+        return curve, thresholds(peaks).tolist()
+
+    def _lookalikes(self, left: Condition, rows: NDArray, positions: list[int]) -> tuple[Lookalike, ...]:
+        """Search the other columns again, with the side that each row takes as the target."""
+        taken, weights = self._passes(left, rows), self._weights(rows)
+        target = np.zeros(self.data.n_rows)
+        target[rows] = taken
+        sample = self.sample._replace(
+            target=target, rows=rows, direction=np.zeros_like(self.sample.direction)
+        )
+        site = NodeInspector(sample, state.GrowthLimits())
+        total = site.open(rows).weight
+        heavier = max(site.node.value, 1 - site.node.value)
+        found = []
+        for position in positions:
+            if position == left.position or not (best := site.search(position)) or not best.merit:
+                continue
+            same = float(weights[best.goes_left == taken].sum() / total)
+            if (agreement := max(same, 1 - same)) >= heavier + _LEAST_LIKENESS * (1 - heavier):
+                heavier_left = bool(weights[best.goes_left].sum() >= total / 2)
+                column, cells = self.columns[position], self._cells(position, rows)
+                pair = separating(column, position, cells, best.goes_left, heavier_left)
+                found.append(Lookalike(pair[same < 0.5], min(agreement, 1.0)))
+        return tuple(sorted(found, key=lambda lookalike: -lookalike.agreement))

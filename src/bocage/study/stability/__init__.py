@@ -1,0 +1,1 @@
+"""How much of a model another sample would change."""

@@ -1,0 +1,1 @@
+"""What is being predicted, and all that follows from it."""

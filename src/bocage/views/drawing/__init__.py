@@ -1,0 +1,1 @@
+"""Shapes, colours and layouts, for any back end."""

@@ -1,0 +1,59 @@
+"""What a picture's colours mean, as marks from x = 0 rightward."""
+
+from bocage.views.drawing.colour_scale import ColourScale
+from bocage.views.drawing.palette import MUTED, class_colour
+from bocage.views.drawing.shapes import Box, Mark, Part, Text, clipped, text_width
+
+_SIZE = 11
+_RAMP, _STEPS = 200, 10
+_MOST_CLASSES = 12
+
+
+def colour_key(answers: ColourScale, room: float) -> Part:
+    return _classes(answers, room) if answers.by_class else _ramp(answers)
+
+
+def keyed_classes(answers: ColourScale) -> list[int]:
+    """The commonest classes, in their own order."""
+    shares = answers.average
+    return sorted(sorted(range(len(shares)), key=lambda at: -shares[at])[:_MOST_CLASSES])
+
+
+def _classes(answers: ColourScale, room: float) -> Part:
+    marks: list[Mark] = []
+    x = y = 0.0
+    for index in keyed_classes(answers):
+        name = clipped(answers.words.label(answers.classes[index]), 160, _SIZE, 1)[0]
+        width = text_width(name, _SIZE) + 28
+        x, y = (0, y + 17) if x + width > room else (x, y)
+        marks += [
+            Box(x, y + 1, 10, 10, class_colour(index), radius=2),
+            Text(x + 14, y + 10, name, _SIZE, MUTED, anchor="start"),
+        ]
+        x += width
+    return Part(tuple(marks), y + 14)
+
+
+def _ramp(answers: ColourScale) -> Part:
+    scale, (least, greatest) = answers.scale, answers.span
+    if least == greatest:
+        return Part()
+    low, high = max(scale.low, least), min(scale.high, greatest)
+    values = [low + (scale.centre - low) * step / _STEPS for step in range(_STEPS)]
+    values += [scale.centre + (high - scale.centre) * step / _STEPS for step in range(_STEPS + 1)]
+    first = ("≤ " if least < low else "") + answers.number(low)
+    last = ("≥ " if greatest > high else "") + answers.number(high)
+    start = text_width(first, _SIZE) + 6
+    width = _RAMP / len(values)
+    average = answers.words.say("overall {answer}", answer=answers.number(scale.centre))
+    marks: list[Mark] = [
+        *(
+            Box(start + at * width, 1, width + 0.5, 10, scale.colour(value))
+            for at, value in enumerate(values)
+        ),
+        Box(start + _RAMP / 2 - 0.5, 0, 1, 14, MUTED),
+        Text(0, 10, first, _SIZE, MUTED, anchor="start"),
+        Text(start + _RAMP + 6, 10, last, _SIZE, MUTED, anchor="start"),
+        Text(start + _RAMP / 2, 25, average, _SIZE, MUTED),
+    ]
+    return Part(tuple(marks), 29)

@@ -1,0 +1,56 @@
+"""A tree as SVG. It needs no Matplotlib, and holds no script, style sheet or link."""
+
+from collections.abc import Iterable
+from html import escape
+
+from bocage.study.describe.description import Description
+from bocage.views.drawing.layout import Layout, ShapeGroup
+from bocage.views.drawing.palette import PAPER
+from bocage.views.drawing.shapes import FONTS, Box, Branch, Shape
+
+
+def tree_svg(description: Description) -> str:
+    """The described tree as a whole SVG document. Pointing at a node shows its rule."""
+    picture = Layout(description).picture()
+    width, height = pixels(picture.width), pixels(picture.height)
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="{FONTS}" role="img">',
+        f"<title>{escape(picture.title)}</title>",
+        markup([Box(0, 0, picture.width, picture.height, PAPER)]),
+        *map(_group, picture.groups),
+        "</svg>\n",
+    ]
+    return "\n".join(lines)
+
+
+def markup(shapes: Iterable[Shape]) -> str:
+    return "".join(map(_element, shapes))
+
+
+def pixels(length: float) -> str:
+    return f"{length:z.1f}".removesuffix(".0")
+
+
+def _group(group: ShapeGroup) -> str:
+    title = f"<title>{escape(group.title)}</title>" if group.title else ""
+    return f"<g>{title}{markup(group.shapes)}</g>"
+
+
+def _element(shape: Shape) -> str:
+    x, y = pixels(shape.x), pixels(shape.y)
+    if isinstance(shape, Branch):
+        to_x = pixels(shape.to_x)
+        middle = pixels((shape.y + shape.bend) / 2)
+        path = f"M{x} {y}C{x} {middle} {to_x} {middle} {to_x} {pixels(shape.bend)}V{pixels(shape.end)}"
+        return (
+            f'<path d="{path}" fill="none" stroke="{shape.colour}" stroke-width="{pixels(shape.thickness)}"/>'
+        )
+    if isinstance(shape, Box):
+        size = f'width="{pixels(shape.width)}" height="{pixels(shape.height)}"'
+        corners = f' rx="{pixels(shape.radius)}"' if shape.radius else ""
+        stroke = f' stroke="{shape.stroke}"' if shape.stroke else ""
+        return f'<rect x="{x}" y="{y}" {size}{corners} fill="{shape.fill}"{stroke}/>'
+    look = f'font-size="{pixels(shape.size)}" fill="{shape.colour}" text-anchor="{shape.anchor}"'
+    weight = ' font-weight="bold"' if shape.bold else ""
+    return f'<text x="{x}" y="{y}" {look}{weight}>{escape(shape.text)}</text>'

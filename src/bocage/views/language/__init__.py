@@ -1,0 +1,1 @@
+"""Sentences, conditions and numbers in the reader's language."""

@@ -1,0 +1,130 @@
+"""A row's answer in one sentence."""
+
+from collections.abc import Mapping
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bocage.data.schema import Column
+from bocage.model.conditions import Condition
+from bocage.study.base.outcome import Outcome
+from bocage.study.base.result import Style
+from bocage.study.explain.cases import Case, EnsembleCase, TreeCase, TreeCases
+from bocage.study.explain.explanation import Explanation
+from bocage.study.explain.paths import Reason
+from bocage.views.language import phrases
+from bocage.views.language.amounts import Amounts, signed
+from bocage.views.language.wording import Wording, decimals_for
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_MOST_CONTRIBUTIONS = 3
+
+
+def cell_text(column: Column, cell: str | float | None, words: Wording) -> str:
+    if isinstance(cell, str):
+        return phrases.level_name(cell)
+    return phrases.cell(column, np.nan if cell is None else cell, words)
+
+
+class Scale:
+    """Writes an ensemble's scores: as its answers are written, unless a link lies between the two."""
+
+    def __init__(self, explanation: Explanation, case: EnsembleCase, words: Wording) -> None:
+        self.words = words
+        self.is_answer = explanation.link == "identity"
+        self.amounts = Amounts(explanation.outcome.target, [case.base, case.score], words)
+        self.decimals = min(decimals_for([case.base, case.score, *case.contributions.values()]), 3)
+
+    def level(self, score: float) -> str:
+        return self.amounts(score) if self.is_answer else self.words.fixed(score, self.decimals)
+
+    def shift(self, difference: float) -> str:
+        return (
+            self.amounts.shift(difference) if self.is_answer else signed(self.level(difference), difference)
+        )
+
+
+class ReasonWriter:
+    """Remembers what it has written, by identity: rules share conditions, and batches share reasons."""
+
+    def __init__(self, style: Style) -> None:
+        self.words = Wording(style)
+        self._sentences: dict[tuple[Reason, int], str] = {}
+        self._phrases: dict[int, tuple[Condition, str]] = {}
+
+    def column(self, explanation: Explanation) -> "pl.Series":
+        import polars as pl
+
+        cases = explanation.cases
+        if not isinstance(cases, TreeCases):
+            return pl.Series("reason", [self.sentence(explanation, case) for case in cases], pl.String)
+        numbers = cases.reason_numbers
+        texts: list[str | None] = [None] * (int(numbers.max(initial=0)) + 1)
+        reached = np.zeros(len(texts), bool)
+        reached[numbers] = True
+        for number in np.flatnonzero(reached).tolist():
+            texts[number] = self._of_leaf(explanation.outcome, cases.paths.reason(number), cases.label)
+        return pl.Series("reason", texts, pl.String).gather(numbers.view(np.uint32))
+
+    def sentence(self, explanation: Explanation, case: Case) -> str:
+        if isinstance(case, TreeCase):
+            return self._of_leaf(explanation.outcome, case.reason, case.followed)
+        assert isinstance(case, EnsembleCase)
+        words = self.words
+        scale = Scale(explanation, case, self.words)
+        parts = [
+            f"{self.stated(explanation.columns, case, name)} ({scale.shift(added)})"
+            for name, added in islice(case.contributions.items(), _MOST_CONTRIBUTIONS)
+            if added
+        ]
+        if not parts:
+            return words.say("No column moves the answer from the average.")
+        return words.say("What counts most: {columns}.", columns=words.both(parts))
+
+    def stated(self, columns: Mapping[str, Column], case: Case, name: str) -> str:
+        words = self.words
+        if case.cells[name] is None:
+            return words.say("{name} is missing", name=words.name(name))
+        return f"{words.name(name)} = {cell_text(columns[name], case.cells[name], words)}"
+
+    def _phrase(self, condition: Condition) -> str:
+        if id(condition) not in self._phrases:
+            # Holding the condition keeps its id from passing to another.
+            self._phrases[id(condition)] = condition, phrases.phrase(condition, self.words)
+        return self._phrases[id(condition)][1]
+
+    def _of_leaf(self, outcome: Outcome, reason: Reason, followed: int | None) -> str:
+        followed = reason.value.index(max(reason.value)) if followed is None else followed
+        if (key := (reason, followed)) not in self._sentences:
+            words = self.words
+            fact = self._fact(outcome, reason, followed)
+            rule = phrases.all_of(list(map(self._phrase, reason.rule)), words)
+            # Opening on a word of ours also keeps a spreadsheet from taking a column's name for a formula.
+            self._sentences[key] = (
+                words.say("Where {rule}, {fact}.", rule=rule, fact=fact)
+                if reason.rule
+                else words.say("Overall, {fact}.", fact=fact)
+            )
+        return self._sentences[key]
+
+    def _fact(self, outcome: Outcome, reason: Reason, followed: int) -> str:
+        words, value, classes = self.words, reason.value[followed], outcome.target.classes
+        fields = {
+            "target": words.name(outcome.target.name),
+            "value": Amounts(outcome.target, [value], words)(value),
+            "rows": words.say_count("{count} training row", "{count} training rows", reason.rows),
+        }
+        if classes is not None:
+            fields["label"] = words.label(classes[followed])
+            if outcome.weighted:
+                return words.say("{target} is {label} at a weighted rate of {value} over {rows}", **fields)
+            hits = words.count(value * reason.rows)
+            return words.say("{target} is {label} in {hits} of {rows} ({value})", hits=hits, **fields)
+        if outcome.per_exposure:
+            return words.say("{target} averages {value} per unit of exposure over {rows}", **fields)
+        if outcome.loss == "absolute_error":
+            return words.say("{target} has a median of {value} over {rows}", **fields)
+        return words.say("{target} averages {value} over {rows}", **fields)

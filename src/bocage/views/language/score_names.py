@@ -1,0 +1,126 @@
+"""Words that the texts and pictures of scores share."""
+
+import math
+from collections.abc import Callable, Iterable
+
+from bocage.data.schema import Label, Target
+from bocage.model.losses import Loss
+from bocage.study.base.refits import Basis, Caveat
+from bocage.study.evaluate.breakdown import Breakdown, Group
+from bocage.study.evaluate.metrics import Estimate
+from bocage.views.language.phrases import cell, phrase, skill_name, source_name
+from bocage.views.language.wording import Wording, decimals_for
+
+Format = Callable[[float], str]
+
+MOST_GROUPS = 20
+_SHARES = ("accuracy", "balanced_accuracy", "precision", "recall")
+_IN_TARGET_UNITS = ("rmse", "mae", "bias", "top", "overall")
+
+
+def folds_name(count: int, kind: str | None, words: Wording) -> str:
+    if kind == "groups":
+        return words.say("{count} folds by group", count=count)
+    if kind == "time":
+        return words.say("{count} folds by time", count=count)
+    return words.say("{count} folds", count=count)
+
+
+def basis_name(basis: Basis, words: Wording) -> str:
+    """Such as "cross-validated (5 folds, 1,309 rows)"."""
+    details = [words.rows(basis.n_rows)]
+    if count := basis.n_folds:
+        details.insert(0, folds_name(count, basis.fold_kind, words))
+    return f"{source_name(basis.source, words)} ({', '.join(details)})"
+
+
+def caveat_lines(caveats: Iterable[Caveat], words: Wording) -> list[str]:
+    sentences = {
+        "converted": words.say(
+            "A model from another library cannot be refitted: if it learnt from these rows, they flatter it."
+        ),
+        "edited": words.say("An edited model cannot be refitted, so these training figures flatter it."),
+        "unproven": words.say(
+            "A search that was cut short cannot be repeated, so these training figures flatter it."
+        ),
+        "too_few_rows": words.say("There are too few rows to hold any out, so these are training figures."),
+        "ignores_weights": words.say("This estimator takes no weights, so it learnt without them."),
+        "sample_weight": words.say(
+            "The model was fitted with weights, which are absent here. Give them again."
+        ),
+        "groups": words.say("The model was fitted with groups, which are absent here. Give them again."),
+        "time": words.say("The model was fitted with times, which are absent here. Give them again."),
+    }
+    return [sentences[caveat] for caveat in caveats]
+
+
+def score_name(key: str, loss: Loss, label: Label | None, top: float, words: Wording) -> str:
+    name = "" if label is None else words.label(label)
+    outcome = words.say("mean outcome") if label is None else words.say("rate of {label}", label=name)
+    return {
+        "skill": skill_name(loss, words),
+        "accuracy": words.say("accuracy"),
+        "balanced_accuracy": words.say("balanced accuracy"),
+        "log_loss": words.say("log loss"),
+        "auc": words.say("AUC for {label}", label=name),
+        "precision": words.say("precision for {label}", label=name),
+        "recall": words.say("recall for {label}", label=name),
+        "f1": words.say("F1 for {label}", label=name),
+        "deviance": words.say("mean deviance"),
+        "r2": "R²",
+        "rmse": words.say("root mean squared error"),
+        "mae": words.say("mean absolute error"),
+        "bias": words.say("predicted less actual"),
+        "top": words.say("{outcome}, best-ranked {share}", outcome=outcome, share=top_share(top, words)),
+        "overall": words.say("{outcome}, all rows", outcome=outcome),
+    }[key]
+
+
+def top_share(top: float, words: Wording) -> str:
+    return words.percent(top, next((n for n in range(6) if round(top, n + 2) == top), 1))
+
+
+def outcome_name(target: Target, label: Label | None, words: Wording) -> str:
+    if label is not None:
+        return words.say("rate of {label}", label=words.label(label))
+    return words.heading(target.name)
+
+
+def outcome_format(target: Target, values: Iterable[float], words: Wording) -> Format:
+    """Percentages for a class; for a number, the decimals that suit `values`."""
+    if target.classes is not None:
+        return words.percent
+    finite = [abs(float(value)) for value in values if math.isfinite(value)]
+    decimals = decimals_for([max(finite, default=0.0) * (1 + 1e-9)])
+    return lambda value: words.fixed(value, decimals)
+
+
+def score_format(key: str, target: Target, scores: Iterable[Estimate], words: Wording) -> Format:
+    if key in _IN_TARGET_UNITS:
+        return outcome_format(target, (bound for one in scores for bound in (one.value, one.high)), words)
+    return words.percent if key in _SHARES else words.fixed
+
+
+def span(low: float, high: float, show: Format, words: Wording) -> str:
+    return "" if math.isnan(low) else words.say("{low} to {high}", low=show(low), high=show(high))
+
+
+def group_name(by: Breakdown, group: Group, words: Wording) -> str:
+    condition = group.condition
+    if not condition.present:
+        return words.say("missing")
+    if condition.levels is not None:
+        return (
+            words.say("other") if condition.negated else cell(condition.column, min(condition.levels), words)
+        )
+    if by.binned or condition.high is None:
+        return phrase(condition, words)
+    return cell(condition.column, condition.high, words)
+
+
+def shown_groups(by: Breakdown) -> list[int]:
+    """The largest groups: levels from the highest outcome down, and numbers in their own order."""
+    largest = sorted(sorted(range(len(by.groups)), key=lambda at: -by.groups[at].share)[:MOST_GROUPS])
+    if by.groups[0].condition.column.kind == "category":
+        largest.sort(key=lambda at: -by.groups[at].actual.value)
+    return largest

@@ -1,0 +1,225 @@
+import datetime as dt
+
+import numpy as np
+import polars as pl
+import pytest
+from support import FEATURES, mixed_table
+
+import bocage
+from bocage.apps.report import page as report_page
+from bocage.apps.web.size_slider import ladder_of
+from bocage.apps.web.tree import lay_out
+from bocage.study.base.result import Style
+
+HOSTILE = "</script><img src=x onerror=alert(1)><!--{{7*7}}"
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report. Any error, dialog or request beyond the file itself fails the test."""
+    page, faults = browser.new_page(viewport={"width": 1400, "height": 1300}), []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+
+    def open_report(path, width=1400):
+        page.set_viewport_size({"width": width, "height": 1300})
+        page.goto(path.as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def model():
+    return bocage.TreeClassifier().fit(bocage.example("titanic"), "survived")
+
+
+@pytest.fixture(scope="module")
+def titanic_report(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "r.html"
+    return bocage.report(model, bocage.example("titanic"), path=path, ensembles=False)
+
+
+def node(page, label):
+    return page.locator(f'.tree .node[aria-label^="{label}:"]')
+
+
+def n_ends(page):
+    return (page.locator(".tree .node").count() + 1) // 2
+
+
+def type_cases(page, cases):
+    """Each case maps a field's label to what is typed there, or to the text of the option chosen."""
+    return page.evaluate(
+        """cases => cases.map((typed) => {
+            for (const field of document.querySelectorAll("#what-if :is(input, select)")) {
+                const text = typed[field.previousElementSibling.textContent];
+                if (field.options) field.selectedIndex = [...field.options].findIndex((o) => o.text === text);
+                else field.value = text;
+            }
+            document.querySelector("#what-if").dispatchEvent(new Event("input"));
+            return document.querySelector("#what-if-answer").textContent;
+        })""",
+        cases,
+    )
+
+
+def test_the_browser_places_nodes_where_python_does(visit, titanic_report, model):
+    page = visit(titanic_report)
+    placed = {
+        layout.summary(one.shown): one.x
+        for layout in [lay_out(ladder_of(model.model_), Style())]
+        for one in layout.nodes
+    }
+    drawn = page.eval_on_selector_all(
+        ".tree .node", "all => all.map((g) => [g.ariaLabel, g.transform.baseVal[0].matrix.e])"
+    )
+    assert dict(drawn) == pytest.approx(placed)
+
+
+def test_a_region_lights_its_path_and_a_node_outlines_its_region(visit, titanic_report):
+    page = visit(titanic_report)
+    leaf = node(page, "sex is female and pclass ≤ 2")
+    leaf.locator(".body").hover()
+    region = page.locator(".map .outline").bounding_box()
+    page.mouse.move(region["x"] + region["width"] / 3, region["y"] + region["height"] / 2)
+    lit = page.eval_on_selector_all(".tree .node.lit", "all => all.map((g) => g.ariaLabel.split(':')[0])")
+    assert lit == ["all rows", "sex is female", "sex is female and pclass ≤ 2"]
+    assert "93.2%" in page.inner_text(".tip")
+    page.mouse.move(5, 5)
+    assert not page.locator(".tree .lit").count() and not page.get_attribute(".map .outline", "d")
+
+
+def test_choosing_a_node_shows_its_rule_figures_rivals_and_curve(visit, titanic_report):
+    page = visit(titanic_report)
+    node(page, "sex is male").locator(".body").click()
+    panel = page.inner_text("#node-panel")
+    assert all(part in panel for part in ("sex is male", "19.1%", "843", "age ≤ 9.5", "pclass ≤ 1"))
+    assert page.locator("#node-panel svg circle").count() == 1
+
+
+def test_the_slider_steps_through_the_pruning_sequence_with_its_scores(visit, titanic_report, model):
+    page, table = visit(titanic_report), model.pruning_
+    for step in range(table.chosen + 1):
+        page.locator("#size-slider").fill(str(step))
+        assert n_ends(page) == page.locator(".map .zones path").count() == table.n_leaves[step]
+        assert f"{table.cv_score[step]:z.1%} ±" in page.inner_text("#size-caption")
+
+
+def test_the_keyboard_moves_chooses_folds_zooms_and_sorts(visit, titanic_report):
+    page = visit(titanic_report)
+    before, width = n_ends(page), page.locator(".tree").bounding_box()["width"]
+    page.press("#zoom-in", "Enter")
+    assert page.locator(".tree").bounding_box()["width"] == pytest.approx(1.25 * width, abs=1)
+    for key in ("Tab", "Tab", "ArrowDown", "Enter", "Space"):
+        page.keyboard.press(key)
+    assert page.inner_text("#node-panel .conditions") == "sex is male" and n_ends(page) == 3
+    page.keyboard.press("Space")
+    assert n_ends(page) == before
+    page.press("#segments th:has-text('Rows') button", "Enter")
+    rows = [int(text) for text in page.locator("#segments td:nth-child(4)").all_inner_texts()]
+    assert rows == sorted(rows, reverse=True) and sum(rows) == 1309
+
+
+def test_it_fits_a_phone_and_prints_whole(visit, titanic_report):
+    page = visit(titanic_report, 390)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.locator(".tree").bounding_box()["width"] <= 390
+    page.emulate_media(media="print")
+    assert page.is_visible(".tree") and page.is_visible(".map") and not page.is_visible("#size-slider")
+
+
+@pytest.mark.parametrize("lang", ["en", "fr"])
+def test_the_form_agrees_with_predict_on_every_kind_of_column(visit, tmp_path, lang):
+    def table(seed, n_rows):
+        random = np.random.default_rng(seed)
+        seconds = pl.Series(random.integers(0, 86_400, n_rows))
+        return mixed_table(n_rows, seed).with_columns(
+            when=(seconds * 10**8)
+            .cast(pl.Datetime("us"))
+            .dt.replace_time_zone("UTC")
+            .dt.convert_time_zone("Europe/Paris"),
+            hour=(seconds.shuffle(1) * 10**9).cast(pl.Time),
+            wait=(seconds.shuffle(2) * 10**6).cast(pl.Duration("us")),
+            grade=pl.Series(random.choice(list("cab"), n_rows), dtype=pl.Enum(list("cab"))),
+        )
+
+    columns, known = [*FEATURES, "when", "hour", "wait", "grade"], table(0, 200)
+    model = bocage.TreeRegressor(ccp_alpha=0).fit(known.select(columns), known["amount"].rank())
+    path = bocage.report(
+        model, known.select(columns), known["amount"].rank(), tmp_path / "r.html", ensembles=False, lang=lang
+    )
+    tree, cases = model.model_.tree, table(1, 50).select(columns)
+    cuts = tree.threshold[(tree.column == 1) & np.isfinite(tree.threshold)]
+    cases = cases.with_columns(
+        cases["size"].scatter(range(len(cuts)), cuts), cases["town"].scatter(range(0, 50, 9), "Brest")
+    )
+    say = {
+        "en": ("(missing)", "(any other)", "false", "true"),
+        "fr": ("(manquant)", "(toute autre)", "faux", "vrai"),
+    }[lang]
+    typed = [
+        {
+            "age": str(row["age"]),
+            "size": "" if row["size"] is None else str(row["size"]).replace(".", ".,"[lang == "fr"]),
+            "town": {None: say[0], "Brest": say[1]}.get(row["town"], row["town"]),
+            "member": say[2 + row["member"]],
+            "day": row["day"].isoformat(),
+            "when (UTC)": row["when"].astimezone(dt.UTC).replace(tzinfo=None).isoformat(),
+            "hour": row["hour"].isoformat(),
+            "wait (s)": str(row["wait"].seconds),
+            "grade": row["grade"],
+        }
+        for row in cases.iter_rows(named=True)
+    ]
+    page = visit(path)
+    assert page.locator("#what-if label").count() == len(columns)
+    assert [float(text.replace(",", ".")) for text in type_cases(page, typed)] == model.predict(
+        cases
+    ).tolist()
+    assert type_cases(page, [typed[0] | {"age": "forty"}]) == ["–"]
+
+
+def test_a_tree_too_large_for_the_page_gives_no_answer_rather_than_a_wrong_one(visit, tmp_path, monkeypatch):
+    x = np.arange(3000.0)
+    y = np.random.default_rng(0).permutation(3000) % 1000
+    model = bocage.TreeRegressor(ccp_alpha=0).fit({"x": x}, y)
+
+    def write():
+        return bocage.report(model, {"x": x}, y, tmp_path / "r.html", ensembles=False)
+
+    most = write().stat().st_size - 10_000
+    monkeypatch.setattr(report_page, "MOST_BYTES", most)
+    assert write().stat().st_size <= most
+    answers = type_cases(visit(tmp_path / "r.html"), [{"x": str(at)} for at in x[::150]])
+    given = [(float(text), truth) for text, truth in zip(answers, y[::150], strict=True) if text != "–"]
+    assert 0 < len(given) < len(answers) and all(answer == truth for answer, truth in given)
+
+
+def test_names_and_levels_stay_text(visit, tmp_path):
+    levels, number = np.resize([HOSTILE, "plain"], 200), np.arange(200) % 50
+    X = pl.DataFrame({HOSTILE: levels, "n" + HOSTILE: number})
+    y = pl.Series("y" + HOSTILE, np.where((levels == HOSTILE) & (number > 20), HOSTILE, "b"))
+    model = bocage.TreeClassifier().fit(X, y)
+    page = visit(
+        bocage.report(
+            model, X, y, tmp_path / "r.html", by=HOSTILE, ensembles=False, units={"n" + HOSTILE: HOSTILE}
+        )
+    )
+    for body in page.locator(".tree .body").all():
+        body.click()
+    assert HOSTILE in page.inner_text("h1") and HOSTILE in page.inner_text("#node-panel")
+    assert page.locator("img").count() == 0 and page.locator("script").count() == 2
+
+
+def test_a_deep_tree_opens_folded_to_the_height_of_a_screen(visit, tmp_path):
+    steps = pl.DataFrame({"x": np.repeat(np.arange(11), 20)}).with_columns(y=8.0 ** pl.col("x"))
+    chain = bocage.TreeRegressor(ccp_alpha=0).fit(steps, "y")
+    page = visit(bocage.report(chain, steps, path=tmp_path / "r.html", ensembles=False), width=1800)
+    assert chain.get_depth() == 10
+    assert page.locator(".tree").bounding_box()["height"] < 800
+    assert page.locator(".tree .fold.plus").count() == 1

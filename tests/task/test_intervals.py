@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from bocage.task.intervals import group_intervals, mean_interval, rate_interval, share_interval
+
+
+@pytest.mark.parametrize(("hits", "n"), [(0, 5), (106, 216), (12, 12)])
+def test_a_share_has_wilsons_interval(hits, n):
+    expected = stats.binomtest(hits, n).proportion_ci(method="wilson")
+    assert share_interval(hits / n, n)[1:] == pytest.approx(tuple(expected))
+
+
+def test_a_mean_has_students_interval():
+    y = np.random.default_rng(0).normal(size=9)
+    assert mean_interval(y.mean(), y.var(), 9)[1:] == pytest.approx(
+        tuple(stats.ttest_1samp(y, 0).confidence_interval())
+    )
+
+
+def test_the_bounds_of_a_rate_leave_the_right_tails():
+    _, low, high = rate_interval(7 / 20, 20)
+    assert (stats.poisson.sf(6, low * 20), stats.poisson.cdf(7, high * 20)) == pytest.approx((0.025, 0.025))
+    assert rate_interval(0, 10)[1:] == pytest.approx((0, -np.log(0.025) / 10))
+
+
+@pytest.mark.parametrize("measure", ["mean", "share", "rate"])
+def test_weighted_intervals_cover_the_truth_nineteen_times_in_twenty(measure):
+    random = np.random.default_rng(1)
+    group = np.repeat(np.arange(2000), 150)
+    weight, exposure = random.uniform(0.1, 3, (2, len(group)))
+    if measure == "rate":
+        arrays = (random.poisson(0.3 * exposure) / exposure, group, 2000, weight * exposure, exposure)
+    else:
+        y = random.random(len(group)) < 0.3 if measure == "share" else random.normal(0.3, 2, len(group))
+        arrays = (y, group, 2000, weight * 1e-200)
+    _, low, high = group_intervals(measure, *arrays)
+    assert 0.935 < np.mean((low <= 0.3) & (high >= 0.3)) < 0.97
+
+
+@pytest.mark.parametrize("measure", ["mean", "share", "rate"])
+def test_a_group_without_rows_has_no_interval(measure):
+    found = group_intervals(measure, np.array([0.0, 1.0]), np.array([0, 0]), 2)
+    assert np.isnan(found).tolist() == [[False, True]] * 3
