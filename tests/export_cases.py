@@ -14,6 +14,7 @@ from bocage.engine.nodes import LEAF, Tree, left_children
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
+from bocage.task.selection import task_for
 
 ODD_NAME = 'l\'"été" `a`]\\\n  %s ${x}'
 ODD_LEVELS = [
@@ -107,7 +108,7 @@ def _tree(seed, n_classes=0, leaves=12):
 def combined(members, base, combine, link, first_score=None, classes=None):
     return Model(
         members[0].schema,
-        Target("y", classes and tuple(classes)),
+        task_for(Target("y", classes and tuple(classes))),
         tuple(member.tree for member in members),
         "forest" if combine == "mean" else "boosting",
         Ensemble(tuple(base), combine, link, tuple(first_score or [0] * len(members))),
@@ -174,7 +175,7 @@ def case(name):
     model, rows, threads = _BUILDERS[name](), table().to_dicts(), ThreadBudget()
     probes = rows[:50]
     for tree in model.trees:
-        alone = Model(model.schema, model.target, (tree,))
+        alone = Model(model.schema, model.task, (tree,))
         visitor = dict(zip(alone.leaves(alone.encode(table(), threads), threads).tolist(), rows, strict=True))
         for node in tree.splits[::-1].tolist():
             visitor[node] = row = visitor[tree.left[node]]
@@ -223,7 +224,7 @@ def hand_made(asks, thresholds, missing_left=False):
         impurity=np.zeros(count),
         merit=np.zeros(count),
     )
-    return Model(Schema((Column("x"),)), Target("y"), (tree,))
+    return Model(Schema((Column("x"),)), task_for(Target("y")), (tree,))
 
 
 def chain(depth=2_500):

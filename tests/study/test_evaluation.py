@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from bocage.study.evaluate.metrics import Scorer
 from sklearn import metrics
 from sklearn.model_selection import KFold, cross_val_predict
 from support import FEATURES, mixed_table
@@ -11,7 +12,7 @@ import bocage
 from bocage import BocageError, TreeClassifier, TreeRegressor, evaluate
 from bocage.data.dataset import learn_dataset
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.study.evaluate.metrics import Scorer
+from bocage.task.numbers import Mean
 
 TRAIN, TEST = mixed_table(400), mixed_table(300, seed=1)
 
@@ -86,7 +87,7 @@ def test_intervals_cover_the_truth_nineteen_times_in_twenty(grouped):
         signal, error, side = random.normal(size=(3, 600))[:, units]
         scorer = Scorer(replace(data, y=signal + error, groups=units if grouped else None))
         found = [
-            (scorer.skill("squared_error", signal[:, None]), 0.5),
+            (Mean(scorer.data.target).skill(scorer, signal[:, None]), 0.5),
             (scorer.share(signal > 0), 0.5),
             (scorer.auc(signal + (side > 0), side > 0), 0.76025),
         ]

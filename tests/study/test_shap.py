@@ -16,6 +16,7 @@ from bocage.model.conditions import branches
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 from bocage.study.base.features import bind_features
+from bocage.task.selection import task_for
 
 
 def expected_answer(model, row, known, node=0):
@@ -71,7 +72,9 @@ def chain(depth, n_columns, seed=0):
         impurity=nothing,
         merit=nothing,
     )
-    return Model(Schema(tuple(Column(f"x{at}") for at in range(n_columns)), False), Target("y"), (tree,))
+    return Model(
+        Schema(tuple(Column(f"x{at}") for at in range(n_columns)), False), task_for(Target("y")), (tree,)
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,7 +107,7 @@ def test_an_ensemble_gives_each_score_the_values_of_its_own_trees(combine):
     members = [chain(depth, 4, seed=depth) for depth in (0, 3, 6, 9)]
     model = replace(
         members[0],
-        target=Target("y", ("a", "b", "c")),
+        task=task_for(Target("y", ("a", "b", "c"))),
         trees=tuple(member.tree for member in members),
         family="boosting",
         ensemble=Ensemble((1.0, 2.0, 3.0), combine, "softmax", (0, 1, 2, 1)),

@@ -2,7 +2,20 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bocage.task.intervals import group_intervals, mean_interval, rate_interval, share_interval
+from bocage.data.dataset import Dataset
+from bocage.data.schema import Schema, Target
+from bocage.engine.columns.matrix import Matrix
+from bocage.task.classes import Classes
+from bocage.task.intervals import mean_interval, rate_interval, share_interval
+from bocage.task.numbers import Count, Mean
+
+TASKS = {"mean": Mean(Target("y")), "share": Classes(Target("y", (0, 1))), "rate": Count(Target("y"), True)}
+
+
+def group_intervals(measure, y, group, n_groups, weight=None, exposure=None):
+    task = TASKS[measure]
+    data = Dataset(Schema(()), Matrix([y]), task.target, y.astype(float), weight, exposure)
+    return task.row_intervals(data, group, n_groups, task.focus())
 
 
 @pytest.mark.parametrize(("hits", "n"), [(0, 5), (106, 216), (12, 12)])

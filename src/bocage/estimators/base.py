@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from bocage.errors import BocageError
 from bocage.learn.fitting import fit_model
 from bocage.model.file import save_model
 from bocage.model.model import Family, Model
+from bocage.task.classes import Classes
 
 
 class Estimator(BaseEstimator):
@@ -169,11 +170,11 @@ def _one_target(y: Any) -> Any:
 class Classifier(ClassifierMixin, Estimator):
     @property
     def classes_(self) -> NDArray:
-        return self._model.classes
+        return cast(Classes, self._model.task).labels
 
     @property
     def n_classes_(self) -> int:
-        return len(self._model.classes)
+        return self._model.task.n_outputs
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row, the probability of each of `classes_`."""

@@ -45,11 +45,10 @@ class _Forest(Estimator):
         """Each member, as a fitted tree that every study, picture and export accepts."""
         model = self._model
         single = Model(
-            model.schema, model.target, (), settings={**model.settings, "ccp_alpha": 0.0}, roles=model.roles
+            model.schema, model.task, (), settings={**model.settings, "ccp_alpha": 0.0}, roles=model.roles
         )
-        classifies = model.target.classes is not None
         return [
-            estimator_for(replace(single, trees=(tree,), sizes=Sizes(tree, classifies)))
+            estimator_for(replace(single, trees=(tree,), sizes=Sizes(tree, model.task)))
             for tree in model.trees
         ]
 

@@ -94,7 +94,8 @@ def to_onnx(model: Model, *, missing_text: str = "") -> bytes:
     if classes is None:
         graph.output("prediction", graph.column_of(values, 0), np.float64)
     else:
-        labels = model.classes.astype(str).astype(object) if model.classes.dtype == object else model.classes
+        labels = model.task.answers(np.eye(model.task.n_outputs))
+        labels = labels.astype(str).astype(object) if labels.dtype == object else labels
         best = graph.add("ArgMax", values, axis=1, keepdims=0)
         graph.output("prediction", graph.add("Gather", labels, best), labels.dtype)
         graph.output("probabilities", values, np.float64, len(classes))

@@ -107,7 +107,7 @@ class ForestGrower:
         grower, data, forest = self.grower, self.grower.data, self.forest
         model = Model(
             schema=grower.schema,
-            target=data.target,
+            task=grower.task,
             trees=tuple(trees),
             family="forest",
             ensemble=Ensemble((0.0,) * data.target.n_outputs, "mean", "identity", (0,) * len(trees)),

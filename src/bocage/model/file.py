@@ -23,6 +23,8 @@ from bocage.model.model import Model
 from bocage.model.quantiles import LeafTargets
 from bocage.model.sizes import Scores, Sizes
 from bocage.model.validation import check_model, require
+from bocage.task.selection import task_for
+from bocage.task.task import Task
 
 FORMAT = "bocage"
 VERSION = 1
@@ -165,19 +167,21 @@ def _read_model(archive: zipfile.ZipFile) -> Model:
     )
     classes, ensemble = header["target"]["classes"], header["ensemble"]
     target = Target(header["target"]["name"], None if classes is None else tuple(classes))
+    settings = {name: _read_setting(value) for name, value in header["settings"].items()}
+    task = task_for(target, settings, header["roles"])
     trees = _read_trees(archive, header["trees"])
     if ensemble is not None:
         ensemble = Ensemble(**ensemble | {key: tuple(ensemble[key]) for key in ("base", "first_score")})
     model = Model(
         schema=Schema(tuple(map(_read_column, header["columns"])), header["named"]),
-        target=target,
+        task=task,
         trees=trees,
         family=header["family"],
         ensemble=ensemble,
-        settings={name: _read_setting(value) for name, value in header["settings"].items()},
+        settings=settings,
         roles=header["roles"],
         fingerprint=header["fingerprint"],
-        sizes=None if header["sizes"] is None else _read_sizes(header["sizes"], trees[0], target),
+        sizes=None if header["sizes"] is None else _read_sizes(header["sizes"], trees[0], task),
         record=header["record"],
         leaf_targets=_read_leaf_targets(archive) if "targets" in archive.namelist() else None,
     )
@@ -208,11 +212,9 @@ def _read_scores(entry: dict[str, Any] | None) -> Scores | None:
     return Scores(**{key: np.array(array, np.float64) for key, array in entry.items()})
 
 
-def _read_sizes(entry: dict[str, Any], tree: Tree, target: Target) -> Sizes:
+def _read_sizes(entry: dict[str, Any], tree: Tree, task: Task) -> Sizes:
     validated, measured = _read_scores(entry["validated"]), _read_scores(entry["measured"])
-    return Sizes(
-        tree, target.classes is not None, 0, validated, entry["folds"], measured, float(entry["least_price"])
-    )
+    return Sizes(tree, task, 0, validated, entry["folds"], measured, float(entry["least_price"]))
 
 
 def _read_trees(archive: zipfile.ZipFile, entries: list[dict[str, int]]) -> tuple[Tree, ...]:

@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.model.model import Model
+from bocage.task.selection import task_for
+from bocage.task.task import Task
 
 #: "brier", "squared_error", "absolute_error", "poisson", or a quantile's, such as "quantile 0.9".
 Loss = str
@@ -14,12 +16,11 @@ _LEAST_RATE = 1e-100
 
 def loss_of(model: Model) -> Loss:
     """Brier's loss for classes, and the model's own for a number."""
-    if model.target.classes is not None:
-        return "brier"
-    name = model.settings.get("criterion", model.settings.get("loss"))
-    if name == "quantile":
-        return f"quantile {model.settings.get('quantile') or 0.5}"
-    return name if name in ("absolute_error", "poisson") else "squared_error"
+    return model.task.loss
+
+
+def task_of_loss(data: Dataset, loss: Loss) -> Task:
+    return task_for(data.target, {"loss": loss.split()[0], "quantile": quantile_of(loss)}, data.roles)
 
 
 def quantile_of(loss: Loss) -> float | None:

@@ -21,6 +21,7 @@ from bocage.errors import BocageError
 from bocage.model.ensemble import Ensemble
 from bocage.model.quantiles import LeafTargets
 from bocage.model.sizes import Sizes
+from bocage.task.task import Task
 
 Family = Literal["tree", "forest", "boosting"]
 
@@ -28,7 +29,7 @@ Family = Literal["tree", "forest", "boosting"]
 @dataclass(frozen=True, eq=False)
 class Model:
     schema: Schema
-    target: Target
+    task: Task
     trees: tuple[Tree, ...]
     family: Family = "tree"
     #: How the trees combine. None for a single tree.
@@ -52,15 +53,14 @@ class Model:
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
     @property
+    def target(self) -> Target:
+        return self.task.target
+
+    @property
     def tree(self) -> Tree:
         if self.ensemble is not None:
             raise BocageError(f"This needs a single tree, but the model is a {self.family} model.")
         return self.trees[0]
-
-    @cached_property
-    def classes(self) -> NDArray:
-        labels = self.target.classes or ()
-        return np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
 
     @cached_property
     def routes(self) -> tuple[Routes, ...]:
@@ -98,14 +98,11 @@ class Model:
         """The likeliest class, or the number, for each row."""
         if self.ensemble is None:
             return self._node_answers.take(self.leaves(matrix, threads))
-        return self.answers_of(self.values(matrix, threads))
-
-    def answers_of(self, values: NDArray[np.float64]) -> NDArray:
-        return values[:, 0] if self.target.classes is None else self.classes.take(values.argmax(axis=1))
+        return self.task.answers(self.values(matrix, threads))
 
     @cached_property
     def _node_answers(self) -> NDArray:
-        return self.answers_of(self.tree.value)
+        return self.task.answers(self.tree.value)
 
     @cached_property
     def importances(self) -> NDArray[np.float64]:

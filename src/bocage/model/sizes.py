@@ -11,6 +11,7 @@ from bocage.engine.cart.pruning import LEAST_PRICE, collapse_prices
 from bocage.engine.cart.state import TIE
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
+from bocage.task.task import Task
 
 
 class Scores(NamedTuple):
@@ -36,7 +37,7 @@ class Sizes:
     """All but the cross-validated scores follows from the largest tree, and is worked out on demand."""
 
     largest: Tree
-    classifies: bool
+    task: Task
     chosen: int = 0
     validated: Scores | None = None
     #: How the folds were made: their `count`, and their `kind`.
@@ -91,10 +92,10 @@ class Sizes:
         tree = self.largest
         unknown = np.full(len(self), np.nan)
         share = tree.weight / tree.weight[0]
-        loss = 1 - np.einsum("ij,ij->i", tree.value, tree.value) if self.classifies else tree.impurity
+        loss = self.task.node_losses(tree)
         with np.errstate(invalid="ignore"):
             skill = 1 - self.over_leaves(share * loss) / loss[0] if loss[0] else np.zeros(len(self))
-        accuracy = self.over_leaves(share * tree.value.max(axis=1)) if self.classifies else unknown
+        accuracy = self.over_leaves(share * self.task.chances_of_answers(tree.value))
         return Scores(skill, accuracy, unknown)
 
     def find(self, n_leaves: int | None = None, ccp_alpha: float | None = None) -> int:
@@ -115,4 +116,4 @@ class Sizes:
             for scores in (self.validated, self.measured)
         )
         price = float(self.path.prices[self.chosen])
-        return Sizes(tree, self.classifies, 0, validated, self.folds, measured, price)
+        return Sizes(tree, self.task, 0, validated, self.folds, measured, price)

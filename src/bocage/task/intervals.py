@@ -4,15 +4,13 @@ Weights say how much a row matters, not how many rows it stands for: rescaling t
 A group without rows gets NaN throughout.
 """
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import gammaincinv, stdtrit
 
 from bocage.data.dataset import Dataset
-
-Measure = Literal["mean", "share", "rate"]
 
 _TAIL = 0.025
 #: The normal quantile that leaves that tail.
@@ -25,6 +23,34 @@ class Interval(NamedTuple):
     value: NDArray[np.float64]
     low: NDArray[np.float64]
     high: NDArray[np.float64]
+
+
+class Moments(NamedTuple):
+    """All that an interval needs to know of each group of rows."""
+
+    mean: NDArray[np.float64]
+    #: The mean squared deviation.
+    variance: NDArray[np.float64]
+    #: As many equal rows, and as much exposure, as would give a mean of the same precision.
+    n_rows: NDArray
+    exposure: NDArray
+
+    @classmethod
+    def of_rows(cls, outcome: NDArray, data: Dataset, group: NDArray, n_groups: int) -> "Moments":
+        """`outcome` is weighted as the rows of `data` are, and `group` numbers their groups."""
+        weight = data.weights / data.weights.max(initial=0)
+        squares = np.square(weight) * (1.0 if data.concentration is None else data.concentration)
+
+        def total(amounts: NDArray) -> NDArray:
+            return np.bincount(group, amounts, n_groups)
+
+        weights, squared = (np.where(sums > 0, sums, np.nan) for sums in (total(weight), total(squares)))
+        mean = total(weight * outcome) / weights
+        variance = total(squares * np.square(outcome - mean[group])) / squared
+        # Kish's effective number of rows.
+        n_rows = weights**2 / squared
+        exposure = n_rows if data.exposure is None else weights**2 / total(squares / data.exposure)
+        return cls(mean, variance, n_rows, exposure)
 
 
 def share_interval(share: ArrayLike, n_rows: ArrayLike) -> Interval:
@@ -51,44 +77,15 @@ def rate_interval(rate: ArrayLike, exposure: ArrayLike) -> Interval:
     return Interval(value, low / exposure, gammaincinv(count + 1, 1 - _TAIL) / exposure)
 
 
-def group_intervals(
-    measure: Measure,
-    outcome: NDArray,
-    group: NDArray,
-    n_groups: int,
-    weight: NDArray | None = None,
-    exposure: NDArray | None = None,
-    concentration: NDArray | None = None,
-) -> Interval:
-    """The weighted mean of `outcome` in each of the groups numbered by `group`.
-
-    For a share, `outcome` is true or false. For a rate, the arrays are a Dataset's: `outcome` is the count
-    over the exposure, and `weight` includes the exposure. `concentration` is a Dataset's too.
-    """
-    weight = np.ones(len(outcome)) if weight is None else weight / weight.max(initial=0)
-
-    def total(amounts: NDArray) -> NDArray:
-        return np.bincount(group, amounts, n_groups)
-
-    weights = total(weight)
-    weights = np.where(weights > 0, weights, np.nan)
-    mean, squares = total(weight * outcome) / weights, np.square(weight)
-    squares = squares if concentration is None else squares * concentration
-    if measure == "rate":
-        return rate_interval(mean, weights**2 / total(squares if exposure is None else squares / exposure))
-    # Kish's effective number of rows.
-    squared = total(squares)
-    n_rows = weights**2 / squared
-    if measure == "share":
-        return share_interval(mean, n_rows)
-    deviations = total(squares * np.square(outcome - mean[group]))
-    return mean_interval(mean, deviations / np.where(squared > 0, squared, np.nan), n_rows)
-
-
-def outcome_intervals(data: Dataset, group: NDArray, n_groups: int, label: int = -1) -> Interval:
-    """Per group: the share of class number `label`, the rate given an exposure, or else the mean."""
-    if data.target.classes is not None:
-        chosen = data.y == label % len(data.target.classes)
-        return group_intervals("share", chosen, group, n_groups, data.weight, None, data.concentration)
-    measure: Measure = "mean" if data.exposure is None else "rate"
-    return group_intervals(measure, data.y, group, n_groups, data.weight, data.exposure, data.concentration)
+def quantile_intervals(level: float, data: Dataset, group: NDArray, n_groups: int) -> Interval:
+    """Woodruff's interval: the quantiles at either end of the interval for a share of `level`."""
+    found, order = np.full((3, n_groups), np.nan), np.lexsort((data.y, group))
+    reaches = Z * np.sqrt(level * (1 - level) / Moments.of_rows(group, data, group, n_groups).n_rows)
+    weights = data.weights
+    for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
+        y, weight, reach = data.y[rows], weights[rows], reaches[group[rows[0]]]
+        shares = np.clip(level + np.array([-1e-12, 1e-12, -reach, reach]), 0, 1 - 1e-12)
+        below, above, *bounds = y[np.searchsorted(np.cumsum(weight), shares * weight.sum())]
+        bounded = reach < min(level, 1 - level)
+        found[:, group[rows[0]]] = below / 2 + above / 2, *(bounds if bounded else (np.nan, np.nan))
+    return Interval(*found)

@@ -73,7 +73,7 @@ class RareLevels:
 def ladder_of(model: Model, data: Dataset | None = None, most_splits: int = MOST_SPLITS) -> SizeSlider:
     """Given the rows, on the model's schema, it has the pruning sequence's sizes; else only the model's."""
     sizes = model.sizes if data is not None else None
-    path = sizes or Sizes(model.tree, model.target.classes is not None)
+    path = sizes or Sizes(model.tree, model.task)
     # Splits that gain nothing are in no size but the very largest.
     since = np.where(path.largest.column == LEAF, 0, np.maximum(path.path.since, 1))
     steps = _steps(path) if sizes else [0]

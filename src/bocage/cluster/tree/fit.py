@@ -103,7 +103,7 @@ def fit_tree(
     whole, *folds = [
         (partial_tree.draw.fold, levelwise.harvest(partial_tree)) for partial_tree in partial_trees
     ]
-    sizes = Sizes(whole[1], bool(grower.n_classes))
+    sizes = Sizes(whole[1], grower.task)
 
     def on_training_rows() -> SizeScores:
         return _verdict(levelwise, [(*whole, sizes.path.since)], len(sizes))

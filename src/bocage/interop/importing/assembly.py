@@ -14,6 +14,7 @@ from bocage.interop.importing.foreign import Draft, Feature, Foreign
 from bocage.model.model import Model
 from bocage.model.sizes import Sizes
 from bocage.model.totals import subtree_totals
+from bocage.task.selection import task_for
 
 
 def assemble(foreign: Foreign, target: str) -> Model:
@@ -28,7 +29,7 @@ def assemble(foreign: Foreign, target: str) -> Model:
     classes = None if foreign.classes is None else tuple(np.asarray(foreign.classes).tolist())
     model = Model(
         Schema(columns, foreign.names is not None),
-        Target(target, classes),
+        task_for(Target(target, classes), foreign.settings),
         trees,
         foreign.family,
         foreign.ensemble,
@@ -41,7 +42,7 @@ def _with_sizes(model: Model) -> Model:
     """A lone tree's impurities give its pruning sequence, unless constraints have clipped its values."""
     root_impurity = float(model.tree.impurity[0]) or 1.0
     least_price = model.settings["ccp_alpha"] / root_impurity
-    return replace(model, sizes=Sizes(model.tree, model.target.classes is not None, least_price=least_price))
+    return replace(model, sizes=Sizes(model.tree, model.task, least_price=least_price))
 
 
 def _settings(given: Mapping[str, Any], columns: Sequence[Column]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from bocage.learn.boosting.trainer import BoostingRun, BoostingTrainer
 from bocage.learn.folds import Fold, hold_out_rows
 from bocage.model.losses import loss_of, skill
 from bocage.model.model import Model
+from bocage.task.selection import task_for
 
 #: A few held-out rows choose the rounds badly, so a small table is tried again until this many have voted.
 _ENOUGH_HELD_OUT = 1_000
@@ -85,7 +86,7 @@ def _model(trainer: BoostingTrainer, run: BoostingRun) -> Model:
     )
     return Model(
         schema=replace(data.schema, columns=columns),
-        target=data.target,
+        task=task_for(data.target, vars(trainer.settings), data.roles),
         trees=assemble([tree for trees in run.rounds for tree in trees], trainer.binnings, units),
         family="boosting",
         ensemble=objective.ensemble(run.first_scores, len(run.rounds)),

@@ -70,7 +70,7 @@ def search_sizes(
     with event.install_listener("numba:compile", clock.timer):
         grower = TreeGrower(data, settings, data.threads)
         tree, greedy, ending, sampled = _attempt(grower, None, clock)
-        seconds, sizes = clock.spent, Sizes(tree, bool(grower.n_classes))
+        seconds, sizes = clock.spent, Sizes(tree, grower.task)
         if validate and ending == "proof":
             sizes = _validated(sizes, grower, clock)
     objective = settings.objective if grower.n_classes else "squared_error"

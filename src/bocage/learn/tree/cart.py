@@ -41,7 +41,7 @@ def tree_model(grower: TreeGrower, sizes: Sizes, record: dict[str, Any]) -> Mode
     data, settings = grower.data, grower.settings
     return Model(
         schema=grower.schema,
-        target=data.target,
+        task=grower.task,
         trees=(sizes.tree_at(sizes.chosen),),
         settings={item.name: getattr(settings, item.name) for item in fields(settings)},
         roles=data.roles,
@@ -113,7 +113,7 @@ def _grow_with_folds(
     def grow(fold: Fold | None) -> Sizes | FoldTree:
         if fold is not None:
             return fold_tree(grower.grow(share, fold.train), grower, fold.test, share)
-        return Sizes(grower.grow(share), bool(grower.n_classes))
+        return Sizes(grower.grow(share), grower.task)
 
     sizes, *trials = threads.at_most(n_side_by_side).map(grow, [None, *folds])
     return sizes, trials  # type: ignore[return-value]

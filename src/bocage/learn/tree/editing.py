@@ -178,7 +178,7 @@ def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
     return replace(
         model,
         trees=(tree,),
-        sizes=Sizes(tree, model.target.classes is not None),
+        sizes=Sizes(tree, model.task),
         settings={**model.settings, "ccp_alpha": _price_of(model)},
         record=record | {"edits": [*record.get("edits", ()), edit]},
     )
@@ -188,7 +188,7 @@ def on_rows_of(model: Model, grower: TreeGrower) -> Model:
     """The model, saying that these are the rows it learnt from."""
     data = grower.data
     return replace(
-        model, schema=grower.schema, target=data.target, roles=data.roles, fingerprint=data.fingerprint
+        model, schema=grower.schema, task=grower.task, roles=data.roles, fingerprint=data.fingerprint
     )
 
 

@@ -29,6 +29,7 @@ from bocage.learn.settings import (
     is_one_of,
     row_count,
 )
+from bocage.task.selection import task_for
 
 NO_WEIGHT = "No row with a weight above zero is left to learn from."
 
@@ -47,6 +48,7 @@ class TreeGrower:
 
     def __init__(self, data: Dataset, settings: TreeSettings, threads: ThreadBudget) -> None:
         self.data, self.settings = data, settings
+        self.task = task_for(data.target, vars(settings), data.roles)
         self.n_classes = len(data.target.classes or ())
         self.criterion = criterion_of(data, settings.criterion)
         self.ranks = rank_columns(data.matrix, threads)

@@ -59,12 +59,12 @@ class SubtreeGrower:
 
     def grow(self, starts: dict[int, NDArray], max_leaves: int | None, alpha: float = 0.0) -> Outline:
         """Subtrees for the rows at some places, which share `max_leaves` and are pruned at `alpha`."""
-        max_depth, classifies = self.grower.settings.max_depth, bool(self.grower.n_classes)
+        max_depth = self.grower.settings.max_depth
         outline: Outline = {}
         worth: dict[int, float] = {}
         for place, rows in starts.items():
             depth, share = max_depth and max_depth - place.bit_length() + 1, self._share(rows)
-            sizes = Sizes(self.subtree(rows, depth, max_leaves), classifies)
+            sizes = Sizes(self.subtree(rows, depth, max_leaves), self.grower.task)
             grown = sizes.tree_at(sizes.find(ccp_alpha=alpha / share) if alpha else 0)
             outline |= outline_of(grown, place)
             gains = grown.merit * grown.impurity[0] * share

@@ -100,5 +100,5 @@ class VariantGrower:
                     {2 * ROOT: left, 2 * ROOT + 1: right}, self.room
                 )
                 tree = build_tree({ROOT: question} | below, grower, rows)
-        sizes = Sizes(tree, bool(grower.n_classes))
+        sizes = Sizes(tree, grower.task)
         return sizes.tree_at(sizes.find(self.n_leaves))

@@ -9,6 +9,7 @@ from bocage.data.frames import open_frame
 from bocage.data.schema import Target
 from bocage.model.model import as_model
 from bocage.study.base.rows import Rows, bind, threads_for
+from bocage.task.numbers import Mean
 
 
 def bind_features(model: Any, table: Any, **roles: Any) -> Rows:
@@ -16,7 +17,7 @@ def bind_features(model: Any, table: Any, **roles: Any) -> Rows:
     fitted, frame = as_model(model), open_frame(table)
     reader = replace(
         fitted,
-        target=Target(fitted.target.name),
+        task=Mean(Target(fitted.target.name)),
         roles={role: name for role, name in fitted.roles.items() if role in roles},
         settings={"n_jobs": threads_for(model).size},
     )

@@ -18,6 +18,8 @@ from bocage.model.losses import loss_of
 from bocage.model.model import Family, Model
 from bocage.study.base.result import Source
 from bocage.study.base.rows import Rows
+from bocage.task.scorer import Estimate, Scorer
+from bocage.task.task import Task
 
 #: Why a figure deserves less trust than its source suggests. The last three name a role that is absent.
 Caveat = Literal[
@@ -72,6 +74,10 @@ class Predictions:
         data = self.table.without_features().take(self.rows)
         repeats = data.groups is None and np.bincount(self.rows).max() > 1
         return replace(data, groups=self.rows.astype(np.intp)) if repeats else data
+
+    def metrics(self, task: Task, output: int, top: float) -> dict[str, Estimate]:
+        ranking = np.zeros(len(self.values)) if self.flat else self.values[:, output]
+        return task.metrics(Scorer(self.data), self.values, ranking, output, top)
 
 
 def why_no_refit(model: Model) -> Caveat | None:

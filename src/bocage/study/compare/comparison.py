@@ -13,7 +13,7 @@ from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.levels import with_schema
-from bocage.model.losses import Loss, loss_of, row_losses
+from bocage.model.losses import Loss, loss_of, row_losses, task_of_loss
 from bocage.model.model import Model
 from bocage.study.base.checks import check_top
 from bocage.study.base.held_out import named_roles, split_test
@@ -31,7 +31,8 @@ from bocage.study.compare.adapters import (
 from bocage.study.compare.runner import ModelRun, Runner
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
 from bocage.study.evaluate.evaluation import TOP, find_label
-from bocage.study.evaluate.metrics import Estimate, Scorer, measure
+from bocage.task.scorer import Estimate, Scorer
+from bocage.task.selection import task_for
 
 USUAL = ("average", "linear", "neighbours", "groups")
 
@@ -152,7 +153,7 @@ class _Tables:
         else:
             data = learn_dataset(X, y, classify=leader.classifies, threads=ThreadBudget.of(-1), **roles)
             settings = {"loss": "poisson"} if data.exposure is not None else leader.model.get_params()
-            self.loss = loss_of(Model(data.schema, data.target, (), settings=settings))
+            self.loss = task_for(data.target, settings, data.roles).loss
         self.train = self.test = Side(X, data)
         self.y = data.target.name if y is None else y
         self.roles = {**data.roles, **{role: cells for role, cells in roles.items() if cells is not None}}
@@ -225,7 +226,8 @@ def _judge(
         runner.lead.model.target if runner.lead else runner.data.target, runner.scored, label
     )
     scorer = Scorer(runs[0].found.data)
-    base = scorer.losses_of_average(loss)
+    task = task_of_loss(scorer.data, loss)
+    base = task.baseline_losses(scorer.data)
     first = row_losses(loss, runs[0].found.values, scorer.data.y)
     keys = [(entry.name, entry.kind, entry.columns) for entry in entries]
     counts = Counter(keys)
@@ -235,7 +237,7 @@ def _judge(
             number=keys[: at + 1].count(key) if counts[key] > 1 else 0,
             basis=basis,
             sampled=sampled,
-            scores=measure(found, loss, position, top),
+            scores=found.metrics(task, position, top),
             gain=scorer.ratio(first - row_losses(loss, found.values, scorer.data.y), base),
             by=break_down(found, runner.by, position) if runner.by else None,
         )

@@ -18,8 +18,8 @@ from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.outcome import Outcome, outcome_of
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import bind, on_cluster
-from bocage.task import intervals
 from bocage.task.intervals import Interval
+from bocage.task.task import Task
 
 SCREENFUL = 30
 
@@ -120,14 +120,14 @@ def rules(
     nodes = np.array([step.node for step in ends])
     labels = tree.value[nodes].argmax(axis=1) if followed is None else np.full(len(nodes), followed)
 
-    tallies = [_LeafFigures.of_tree(tree, outcome, nodes, labels)]
+    tallies = [_LeafFigures.of_tree(tree, fitted.task, nodes, labels)]
     given_training = False
     if X is not None:
         find_leaves = on_cluster().find_leaves if is_partitioned(X) else _find_leaves
         data, reached, given_training = find_leaves(model, X, y, roles)
         place = np.zeros(tree.n_nodes, np.intp)
         place[nodes] = np.arange(len(nodes))
-        measured = _LeafFigures.of_rows(data, outcome, place[reached], labels)
+        measured = _LeafFigures.of_rows(data, fitted.task, place[reached], labels)
         tallies = [measured] if given_training else [*tallies, measured]
     order = np.lexsort((-tallies[0].rows, -tallies[0].interval.value, labels))
     ranked = [tally.ranked(order, labels) for tally in tallies]
@@ -174,34 +174,23 @@ class _LeafFigures:
     adds_up: bool
 
     @classmethod
-    def of_tree(cls, tree: Tree, outcome: Outcome, nodes: NDArray, labels: NDArray) -> "_LeafFigures":
-        def interval(at: NDArray, label: NDArray) -> Interval:
-            value, rows = tree.value[at, label], tree.rows[at]
-            if outcome.loss == "brier":
-                return intervals.share_interval(value, rows)
-            if outcome.loss == "poisson":
-                return intervals.rate_interval(value, tree.weight[at] if outcome.per_exposure else rows)
-            # A tree grown on absolute error keeps nothing that bounds a median.
-            variance = tree.impurity[at] if outcome.loss == "squared_error" else np.nan
-            return intervals.mean_interval(value, variance, rows)
-
-        every = np.arange(outcome.target.n_outputs)
-        own, whole = interval(nodes, labels), interval(np.zeros_like(every), every)
-        return cls(tree.rows[nodes], tree.weight[nodes], own, whole, outcome.loss != "absolute_error")
+    def of_tree(cls, tree: Tree, task: Task, nodes: NDArray, labels: NDArray) -> "_LeafFigures":
+        every = np.arange(task.n_outputs)
+        own, whole = (
+            task.node_intervals(tree, nodes, labels),
+            task.node_intervals(tree, np.zeros_like(every), every),
+        )
+        return cls(tree.rows[nodes], tree.weight[nodes], own, whole, task.adds_up)
 
     @classmethod
-    def of_rows(cls, data: Dataset, outcome: Outcome, leaf: NDArray, labels: NDArray) -> "_LeafFigures":
+    def of_rows(cls, data: Dataset, task: Task, leaf: NDArray, labels: NDArray) -> "_LeafFigures":
         count, together = len(labels), np.zeros_like(leaf)
-        if outcome.loss == "brier":
-            hits = data.y == labels[leaf]
-            own = intervals.group_intervals("share", hits, leaf, count, data.weight, None, data.concentration)
-            shares = np.bincount(data.y.astype(np.intp), data.weight, outcome.target.n_outputs)
-            whole = intervals.share_interval(shares / shares.sum(), _effective_rows(data, slice(None)))
-        else:
-            measure = _median_intervals if outcome.loss == "absolute_error" else intervals.outcome_intervals
-            own, whole = measure(data, leaf, count), measure(data, together, 1)
+        own = task.row_intervals(data, leaf, count, labels[leaf])
+        outputs = range(task.n_outputs)
+        by_output = [task.row_intervals(data, together, 1, output) for output in outputs]
+        whole = Interval(*np.concatenate(by_output, axis=1))
         rows, weight = data.count_rows(leaf, count), np.bincount(leaf, data.weights, count)
-        return cls(rows, weight, own, whole, outcome.loss != "absolute_error")
+        return cls(rows, weight, own, whole, task.adds_up)
 
     def _bases(self) -> NDArray:
         """Per class, what lifts are ratios to. Ratios say nothing of a target that changes sign."""
@@ -228,23 +217,3 @@ class _LeafFigures:
         )
         arrays = (self.rows[order], self.weight[order], value, low, high, lift, covered, captured)
         return list(map(Figures, *(array.tolist() for array in arrays)))
-
-
-def _effective_rows(data: Dataset, rows: NDArray | slice) -> float:
-    if data.weight is None:
-        return len(data.y[rows])
-    relative = data.weight[rows] / data.weight[rows].max()
-    squares = np.square(relative) * (1.0 if data.concentration is None else data.concentration[rows])
-    return float(relative.sum() ** 2 / squares.sum())
-
-
-def _median_intervals(data: Dataset, group: NDArray, n_groups: int) -> Interval:
-    """Woodruff's interval: the quantiles at either end of the interval for a share of one half."""
-    found, order = np.full((3, n_groups), np.nan), np.lexsort((data.y, group))
-    for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
-        y, weight = data.y[rows], np.ones(len(rows)) if data.weight is None else data.weight[rows]
-        reach = intervals.Z / 2 / np.sqrt(_effective_rows(data, rows))
-        shares = np.clip([0.5 - 1e-12, 0.5 + 1e-12, 0.5 - reach, 0.5 + reach], 0, 1 - 1e-12)
-        below, above, *bounds = y[np.searchsorted(np.cumsum(weight), shares * weight.sum())]
-        found[:, group[rows[0]]] = below / 2 + above / 2, *(bounds if reach < 0.5 else (np.nan, np.nan))
-    return Interval(*found)

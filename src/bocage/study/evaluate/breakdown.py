@@ -16,8 +16,8 @@ from bocage.data.values import Values
 from bocage.errors import BocageError
 from bocage.model.conditions import Condition
 from bocage.study.base.refits import Predictions
-from bocage.study.evaluate.metrics import Estimate, actual_and_predicted
-from bocage.task.intervals import outcome_intervals
+from bocage.task.scorer import Estimate
+from bocage.task.selection import task_for
 
 _BINS = 10
 _MOST_UNBINNED = 12
@@ -123,8 +123,8 @@ def break_down(found: Predictions, grouping: Grouping, label: int) -> Breakdown:
     data = found.data
     kept, codes = np.unique(grouping.codes[found.rows], return_inverse=True)
     weight = np.bincount(codes, data.weights)
-    actual = outcome_intervals(data, codes, len(kept), label)
-    predicted = np.bincount(codes, data.weights * actual_and_predicted(found, label)[1]) / weight
+    actual = task_for(data.target, roles=data.roles).mean_intervals(data, codes, len(kept), label)
+    predicted = np.bincount(codes, data.weights * found.values[:, label]) / weight
     error = np.abs(predicted - actual.value)
     rows, share = data.count_rows(codes), weight / weight.sum()
 

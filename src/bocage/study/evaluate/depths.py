@@ -15,7 +15,7 @@ from bocage.errors import BocageError
 from bocage.learn.settings import TreeSettings, check, is_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.validation import FoldScores, FoldTree
-from bocage.model.losses import Loss, loss_of, row_losses
+from bocage.model.losses import Loss, loss_of
 from bocage.model.sizes import Scores
 from bocage.study.base.checks import require_tree
 from bocage.study.base.held_out import bind_test, require_other_rows, seen_as
@@ -28,7 +28,7 @@ from bocage.study.base.refits import (
 )
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
-from bocage.study.evaluate.metrics import Scorer
+from bocage.task.task import Task
 
 DEEPEST = 20
 #: Past this many cells, trees are grown one after another, each on every thread, to bound memory.
@@ -97,7 +97,7 @@ def depth_curve(
     style = Style(lang, names, units)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     rows = bind(model, X, y, **roles)
-    learnt = replace(rows.model, target=rows.data.target)
+    learnt = replace(rows.model, task=replace(rows.model.task, target=rows.data.target))
     return depth_curve_rows(rows, style, test=bind_test(learnt, test, y, roles), max_depth=max_depth, cv=cv)
 
 
@@ -133,7 +133,7 @@ def depth_curve_rows(
     unknown = Scores(*np.full((3, deepest + 1), np.nan))
     training = scores(slice(1))
     validated = scores(slice(1, None)) if plan.folds else unknown
-    tested = unknown if test is None else _test(trees[0], data, test.data, loss_of(model), deepest)
+    tested = unknown if test is None else _test(trees[0], data, test.data, model.task, deepest)
     n_splits = np.bincount(trees[0].depth[trees[0].splits] + 1, minlength=deepest + 1)
     unfolded = Basis("training", data.n_rows, caveats=("too_few_rows",))
     return DepthCurve(
@@ -171,15 +171,15 @@ def _grow(grower: TreeGrower, folds: list[tuple[NDArray, NDArray]]) -> tuple[lis
     return [tree for tree, _ in grown], [trial for _, trial in grown]
 
 
-def _test(tree: Tree, data: Dataset, test: Dataset, loss: Loss, deepest: int) -> Scores:
+def _test(tree: Tree, data: Dataset, test: Dataset, task: Task, deepest: int) -> Scores:
     """Test rows may hold classes that the tree never saw, and are measured against their own average."""
     nodes = find_leaves(pack_routes(tree), seen_as(test, data.schema), data.threads)
     scores = Scores(*np.full((3, deepest + 1), np.nan))
-    base = np.average(Scorer(test).losses_of_average(loss), weights=test.weight) or np.nan
+    base = np.average(task.baseline_losses(test), weights=test.weight) or np.nan
     for depth in range(deepest, -1, -1):
         nodes = np.where(tree.depth[nodes] > depth, tree.parent[nodes], nodes)
         values = tree.value[nodes]
-        scores.skill[depth] = 1 - np.average(row_losses(loss, values, test.y), weights=test.weight) / base
-        if loss == "brier":
-            scores.accuracy[depth] = np.average(values.argmax(axis=1) == test.y, weights=test.weight)
+        scores.skill[depth] = 1 - np.average(task.losses(values, test.y), weights=test.weight) / base
+        if (hits := task.hits(values, test.y)) is not None:
+            scores.accuracy[depth] = np.average(hits, weights=test.weight)
     return scores

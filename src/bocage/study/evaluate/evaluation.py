@@ -18,8 +18,9 @@ from bocage.study.base.refits import Basis, FoldModel, Predictions, fold_models,
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind, on_cluster
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
-from bocage.study.evaluate.metrics import Estimate, actual_and_predicted, measure
-from bocage.task.intervals import Interval, group_intervals, outcome_intervals
+from bocage.task.intervals import Interval, Moments
+from bocage.task.scorer import Estimate
+from bocage.task.selection import task_for
 
 TOP = 0.1
 _BINS = 10
@@ -162,8 +163,8 @@ def evaluate_predictions(
         label=classes[position] if classes else None,
         top=top,
         basis=basis,
-        scores=measure(found, loss, position, top),
-        training=measure(in_training, loss, position, top) if in_training else None,
+        scores=found.metrics(model.task, position, top),
+        training=in_training.metrics(model.task, position, top) if in_training else None,
         calibration=_calibrate(found, position, of_answers=model.target.n_outputs > 2 and label is None),
         confusion=_confuse(found) if classes else None,
         residuals=None if classes or data.exposure is not None else _residuals(found),
@@ -183,7 +184,7 @@ def find_label(learnt: Target, data: Dataset, label: Any) -> int:
 
 def _calibrate(found: Predictions, label: int, *, of_answers: bool) -> Calibration:
     data = found.data
-    predicted = found.values.max(axis=1) if of_answers else actual_and_predicted(found, label)[1]
+    predicted = found.values.max(axis=1) if of_answers else found.values[:, label]
     keys = np.zeros(len(predicted)) if found.flat else predicted
     if len(cuts := np.unique(keys)) > _BINS:
         n_bins = int(np.clip(data.count_rows()[0] // 20, 2, _BINS))
@@ -191,9 +192,9 @@ def _calibrate(found: Predictions, label: int, *, of_answers: bool) -> Calibrati
     kept, bins = np.unique(np.searchsorted(cuts, keys), return_inverse=True)
     if of_answers:
         right = found.values.argmax(axis=1) == data.y
-        actual = group_intervals("share", right, bins, len(kept), data.weight, None, data.concentration)
+        actual = task_for(data.target).interval(Moments.of_rows(right, data, bins, len(kept)))
     else:
-        actual = outcome_intervals(data, bins, len(kept), label)
+        actual = task_for(data.target, roles=data.roles).mean_intervals(data, bins, len(kept), label)
     means = np.bincount(bins, data.weights * predicted) / np.bincount(bins, data.weights)
     return Calibration(of_answers, data.count_rows(bins), means, actual)
 

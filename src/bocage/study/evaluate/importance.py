@@ -16,7 +16,7 @@ from bocage.study.base.refits import Basis, FoldModel, fold_models, predict, see
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import some_rows
-from bocage.study.evaluate.metrics import Estimate, Scorer
+from bocage.task.scorer import Estimate, Scorer
 
 #: How many rows are scored for each column, over all folds and shuffles.
 _ROWS_FOR_A_TREE, _ROWS_FOR_AN_ENSEMBLE = 100_000, 20_000
@@ -100,7 +100,7 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
         fitted_folds = [FoldModel(fitted, some_rows(own, most, random)) for fitted, own in fitted_folds]
     found = predict(data, fitted_folds)
     scorer = Scorer(found.data)
-    base, before = scorer.losses_of_average(loss), row_losses(loss, found.values, found.data.y)
+    base, before = model.task.baseline_losses(found.data), row_losses(loss, found.values, found.data.y)
     parts = [data.take(judge.rows) for judge in fitted_folds]
     unit = np.average(base, weights=scorer.weight) or np.nan
     starts = np.cumsum([0, *(part.n_rows for part in parts)])[:-1]
@@ -136,7 +136,7 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
     ]
     columns.sort(key=lambda entry: (-entry.permutation.value if unit > 0 else 0.0, -entry.impurity))
     basis = replace(basis, n_rows=len(np.unique(found.rows)))
-    skill = scorer.skill(loss, found.values).value
+    skill = model.task.skill(scorer, found.values).value
     return Importance(loss, basis, n_repeats, skill, tuple(columns), style=style)
 
 

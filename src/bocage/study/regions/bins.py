@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.study.regions.plane import Axis
-from bocage.task.intervals import outcome_intervals
+from bocage.task.selection import task_for
 
 _MOST_BINS, _ROWS_PER_BIN = 40, 50
 
@@ -58,7 +58,7 @@ def binned(axis: Axis, places: NDArray, data: Dataset, n_outputs: int, fewest_ro
     """`places` are on the axis. Bins of fewer rows than `fewest_rows` are left out."""
     group = np.unique(bin_numbers(bin_edges(axis, places), places), return_inverse=True)[1]
     rows = np.bincount(group)
-    interval = outcome_intervals(data, group, len(rows), n_outputs - 1)
+    interval = task_for(data.target, roles=data.roles).mean_intervals(data, group, len(rows), n_outputs - 1)
     if data.target.classes is None:
         actual = interval.value[:, None]
     else:

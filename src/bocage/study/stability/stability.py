@@ -226,7 +226,7 @@ def _tree_grower(model: Model, data: Dataset) -> tuple[Callable[[NDArray], Model
 
     def regrow(counts: NDArray) -> Model:
         tree = grower.grow(quiet, counts=counts)
-        return Model(model.schema, data.target, (top_of(tree, model.tree.n_leaves)[0] if pruned else tree,))
+        return Model(model.schema, grower.task, (top_of(tree, model.tree.n_leaves)[0] if pruned else tree,))
 
     return regrow, units_of(data, grower.ranks)[0]
 

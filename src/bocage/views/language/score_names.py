@@ -7,7 +7,7 @@ from bocage.data.schema import Label, Target
 from bocage.model.losses import Loss
 from bocage.study.base.refits import Basis, Caveat
 from bocage.study.evaluate.breakdown import Breakdown, Group
-from bocage.study.evaluate.metrics import Estimate
+from bocage.task.scorer import Estimate
 from bocage.views.language.phrases import cell, phrase, skill_name, source_name
 from bocage.views.language.wording import Wording, decimals_for
 

@@ -10,12 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.model.losses import Loss, average_answer, row_losses
-from bocage.study.base.refits import Predictions
-from bocage.study.base.scores import area_under_curve
 from bocage.task.intervals import mean_interval, share_interval
-
-_LEAST_PROBABILITY = 1e-15
 
 
 @dataclass(frozen=True)
@@ -69,17 +64,6 @@ class Scorer:
     def share(self, hits: NDArray, among: NDArray | float = 1.0) -> Estimate:
         return self._wilson(*self._pulls(hits * among, among), among)
 
-    def losses_of_average(self, loss: Loss) -> NDArray[np.float64]:
-        data, average = self.data, average_answer(loss, self.data)
-        if data.y.min() == data.y.max():
-            return np.zeros(data.n_rows)  # Whatever rounding does to the mean.
-        return row_losses(loss, np.broadcast_to(average, (data.n_rows, len(average))), data.y)
-
-    def skill(self, loss: Loss, values: NDArray) -> Estimate:
-        base = self.losses_of_average(loss)
-        found = self.ratio(base - row_losses(loss, values, self.data.y), base)
-        return Estimate(found.value, found.low, float(np.minimum(found.high, 1)))
-
     def balanced_accuracy(self, right: NDArray) -> Estimate:
         labels = self.data.y.astype(np.intp)
         totals = np.bincount(labels, self.weight)
@@ -101,48 +85,14 @@ class Scorer:
         return np.clip(room / weights, 0, 1)[ranks]
 
 
-def actual_and_predicted(found: Predictions, label: int) -> tuple[NDArray, NDArray]:
-    """What happened and what was predicted: the number, or whether the class is `label` and its chance."""
-    if found.data.target.classes is None:
-        return found.data.y, found.values[:, 0]
-    return found.data.y == label, found.values[:, label]
-
-
-def measure(found: Predictions, loss: Loss, label: int, top: float) -> dict[str, Estimate]:
-    """Every score that suits the target, by name."""
-    scorer, values, data = Scorer(found.data), found.values, found.data
-    actual, predicted = actual_and_predicted(found, label)
-    ranking = np.zeros(len(predicted)) if found.flat else predicted
-    best = scorer.best_ranked(ranking, top)
-    scores = {"skill": scorer.skill(loss, values)}
-    if loss == "brier":
-        scores |= _class_scores(scorer, values, label, ranking)
-        return scores | {"top": scorer.share(actual, best), "overall": scorer.share(actual)}
-    error = predicted - actual
-    if loss == "poisson":
-        scores["deviance"] = scorer.ratio(row_losses(loss, values, actual)).at_least(0)
-    if data.exposure is None:
-        if loss != "squared_error":
-            scores["r2"] = scorer.skill("squared_error", values)
-        squared = scorer.ratio(np.square(error)).at_least(0)
-        scores["rmse"] = Estimate(squared.value**0.5, squared.low**0.5, squared.high**0.5)
-        scores["mae"] = scorer.ratio(np.abs(error)).at_least(0)
-    scores["bias"] = scorer.ratio(error)
-    return scores | {"top": scorer.ratio(actual * best, best), "overall": scorer.ratio(actual)}
-
-
-def _class_scores(scorer: Scorer, values: NDArray, label: int, ranking: NDArray) -> dict[str, Estimate]:
-    y, answer = scorer.data.y.astype(np.intp), values.argmax(axis=1)
-    right, is_label, says_label = answer == y, y == label, answer == label
-    own = np.maximum(values[np.arange(len(y)), y], _LEAST_PROBABILITY)
-    # F1 is a rising function of the share of hits among rows that are the class or are said to be.
-    overlap = scorer.share(right, is_label | says_label)
-    return {
-        "accuracy": scorer.share(right),
-        "balanced_accuracy": scorer.balanced_accuracy(right),
-        "log_loss": scorer.ratio(-np.log(own)).at_least(0),
-        "auc": scorer.auc(ranking, is_label),
-        "precision": scorer.share(right, says_label),
-        "recall": scorer.share(right, is_label),
-        "f1": Estimate(*(2 * x / (1 + x) for x in (overlap.value, overlap.low, overlap.high))),
-    }
+def area_under_curve(ranking: NDArray, positive: NDArray[np.bool_], weight: NDArray) -> tuple[float, NDArray]:
+    """The chance that a positive row outranks a negative one, ties counting half; and each row's pull."""
+    if positive.all() or not positive.any():
+        return np.nan, np.zeros(len(ranking))
+    ranks = np.unique(ranking, return_inverse=True)[1]
+    part = weight / np.bincount(positive, weight)[positive.astype(np.intp)]
+    ups, downs = np.bincount(ranks, part * positive), np.bincount(ranks, part * ~positive)
+    # By rank, the share of the other class that a positive row, and a negative one, is ordered rightly with.
+    beaten, beating = np.cumsum(downs) - downs / 2, 1 - np.cumsum(ups) + ups / 2
+    area = float(np.sum(ups * beaten))
+    return area, part * (np.where(positive, beaten[ranks], beating[ranks]) - area)

@@ -1,0 +1,125 @@
+"""Predicting one of some classes, scored by Brier's loss."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.data.encoding import level_text
+from bocage.data.names import fold, listed
+from bocage.data.schema import Label
+from bocage.engine.cart import state
+from bocage.engine.nodes import Tree
+from bocage.errors import BocageError
+from bocage.task.intervals import Interval, Moments, share_interval
+from bocage.task.scorer import Estimate, Scorer
+from bocage.task.task import Measure, Task
+
+_LEAST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Classes(Task):
+    """Estimates are the probabilities of the target's classes, and the answer is the likeliest."""
+
+    criteria: ClassVar = {"gini": state.GINI, "entropy": state.ENTROPY, "log_loss": state.ENTROPY}
+
+    @property
+    def loss(self) -> str:
+        return "brier"
+
+    @property
+    def measure(self) -> Measure:
+        return "share"
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.target.classes or ()
+
+    @cached_property
+    def labels(self) -> NDArray:
+        """The classes, as an array of their own type."""
+        has_text = any(isinstance(label, str) for label in self.classes)
+        return np.array(self.classes, object if has_text else None)
+
+    def strata(self, y: NDArray) -> NDArray[np.intp]:
+        return y.astype(np.intp)
+
+    def baseline(self, data: Dataset) -> NDArray[np.float64]:
+        totals = np.bincount(data.y.astype(np.intp), data.weight, data.target.n_outputs)
+        return totals / totals.sum()
+
+    def losses(self, estimates: NDArray, y: NDArray) -> NDArray[np.float64]:
+        labels = y.astype(np.intp)
+        known = labels < estimates.shape[1]
+        own = np.take_along_axis(estimates, np.where(known, labels, 0)[:, None], axis=1)[:, 0]
+        return 1 - 2 * np.where(known, own, 0.0) + np.einsum("ij,ij->i", estimates, estimates)
+
+    def decide(self, estimates: NDArray) -> NDArray:
+        return np.argmax(estimates, axis=-1)
+
+    def answers(self, estimates: NDArray) -> NDArray:
+        return self.labels.take(self.decide(estimates))
+
+    def focus(self, label: Any = None) -> int | None:
+        if label is not None:
+            return self._index(label)
+        return 1 if self.n_outputs == 2 else None
+
+    def _index(self, label: Any) -> int:
+        """A command line gives every class as text, in any case."""
+        if label in (classes := self.classes):
+            return classes.index(label)
+        for spell in (level_text, lambda name: fold(level_text(name)), lambda name: fold(str(name))):
+            spellings = list(map(spell, classes))
+            if spellings.count(spell(label)) == 1:
+                return spellings.index(spell(label))
+        raise BocageError(
+            f"There is no class {label!r}. The classes are {listed(list(map(str, classes)), 20)}."
+        )
+
+    def followed(self, estimates: NDArray, label: Any = None) -> NDArray[np.intp]:
+        focus = self.focus(label)
+        return self.decide(estimates) if focus is None else np.full(estimates.shape[:-1], focus)
+
+    def label(self, output: int | None) -> Label | None:
+        return None if output is None else self.classes[output]
+
+    def outcomes(self, y: NDArray, output: NDArray | int) -> NDArray:
+        return y == output
+
+    def interval(self, moments: Moments) -> Interval:
+        return share_interval(moments.mean, moments.n_rows)
+
+    def node_losses(self, tree: Tree) -> NDArray[np.float64]:
+        return 1 - np.einsum("ij,ij->i", tree.value, tree.value)
+
+    def chances_of_answers(self, estimates: NDArray) -> NDArray[np.float64]:
+        return np.take_along_axis(estimates, self.decide(estimates)[..., None], axis=-1)[..., 0]
+
+    def hits(self, estimates: NDArray, y: NDArray) -> NDArray[np.bool_]:
+        return self.decide(estimates) == y
+
+    def metrics(
+        self, scorer: Scorer, estimates: NDArray, ranking: NDArray, output: int, top: float
+    ) -> dict[str, Estimate]:
+        y, answer = scorer.data.y.astype(np.intp), self.decide(estimates)
+        right, is_label, says_label = answer == y, y == output, answer == output
+        own = np.maximum(estimates[np.arange(len(y)), y], _LEAST_PROBABILITY)
+        # F1 is a rising function of the share of hits among rows that are the class or are said to be.
+        overlap = scorer.share(right, is_label | says_label)
+        return {
+            "skill": self.skill(scorer, estimates),
+            "accuracy": scorer.share(right),
+            "balanced_accuracy": scorer.balanced_accuracy(right),
+            "log_loss": scorer.ratio(-np.log(own)).at_least(0),
+            "auc": scorer.auc(ranking, is_label),
+            "precision": scorer.share(right, says_label),
+            "recall": scorer.share(right, is_label),
+            "f1": Estimate(*(2 * x / (1 + x) for x in (overlap.value, overlap.low, overlap.high))),
+            "top": scorer.share(is_label, scorer.best_ranked(ranking, top)),
+            "overall": scorer.share(is_label),
+        }

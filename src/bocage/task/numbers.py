@@ -1,0 +1,167 @@
+"""Predicting a number: its mean, one of its quantiles, or a count."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.engine.cart import state
+from bocage.engine.nodes import Tree
+from bocage.errors import BocageError
+from bocage.task.intervals import Interval, Moments, mean_interval, quantile_intervals, rate_interval
+from bocage.task.scorer import Estimate, Scorer
+from bocage.task.task import Measure, Task
+
+_LEAST_RATE = 1e-100
+
+
+@dataclass(frozen=True)
+class NumberTask(Task):
+    """One output, which is also the answer."""
+
+    criteria: ClassVar = {
+        "squared_error": state.SQUARED,
+        "absolute_error": state.ABSOLUTE,
+        "poisson": state.POISSON,
+    }
+
+    def strata(self, y: NDArray) -> NDArray[np.intp]:
+        return np.zeros(len(y), np.intp)
+
+    def baseline(self, data: Dataset) -> NDArray[np.float64]:
+        return np.array([np.average(data.y, weights=data.weight)])
+
+    def decide(self, estimates: NDArray) -> NDArray:
+        return np.asarray(estimates)[..., 0]
+
+    def answers(self, estimates: NDArray) -> NDArray:
+        return self.decide(estimates)
+
+    def focus(self, label: Any = None) -> int:
+        if label is not None:
+            raise BocageError(f"The target {self.target.name!r} is a number, so it has no class {label!r}.")
+        return 0
+
+    def followed(self, estimates: NDArray, label: Any = None) -> NDArray[np.intp]:
+        return np.full(estimates.shape[:-1], self.focus(label))
+
+    def label(self, output: int | None) -> None:
+        return None
+
+    def outcomes(self, y: NDArray, output: NDArray | int) -> NDArray:
+        return y
+
+    def interval(self, moments: Moments) -> Interval:
+        return mean_interval(moments.mean, moments.variance, moments.n_rows)
+
+    def metrics(
+        self, scorer: Scorer, estimates: NDArray, ranking: NDArray, output: int, top: float
+    ) -> dict[str, Estimate]:
+        y, best = scorer.data.y, scorer.best_ranked(ranking, top)
+        return {
+            "skill": self.skill(scorer, estimates),
+            **self._errors(scorer, estimates),
+            "bias": scorer.ratio(estimates[:, 0] - y),
+            "top": scorer.ratio(y * best, best),
+            "overall": scorer.ratio(y),
+        }
+
+    def _errors(self, scorer: Scorer, estimates: NDArray) -> dict[str, Estimate]:
+        """R² is among them where it is not the skill itself."""
+        mean = Mean(self.target)
+        return {"r2": mean.skill(scorer, estimates), **mean._errors(scorer, estimates)}
+
+
+@dataclass(frozen=True)
+class Mean(NumberTask):
+    """Squared error."""
+
+    @property
+    def loss(self) -> str:
+        return "squared_error"
+
+    @property
+    def measure(self) -> Measure:
+        return "mean"
+
+    def losses(self, estimates: NDArray, y: NDArray) -> NDArray[np.float64]:
+        return np.square(y - estimates[:, 0])
+
+    def _errors(self, scorer: Scorer, estimates: NDArray) -> dict[str, Estimate]:
+        error = estimates[:, 0] - scorer.data.y
+        squared = scorer.ratio(np.square(error)).at_least(0)
+        return {
+            "rmse": Estimate(squared.value**0.5, squared.low**0.5, squared.high**0.5),
+            "mae": scorer.ratio(np.abs(error)).at_least(0),
+        }
+
+
+@dataclass(frozen=True)
+class Quantile(NumberTask):
+    """Twice the pinball loss, which for the median is the absolute error."""
+
+    level: float = 0.5
+
+    adds_up: ClassVar = False
+
+    @property
+    def loss(self) -> str:
+        return "absolute_error" if self.level == 0.5 else f"quantile {self.level}"
+
+    @property
+    def measure(self) -> Measure:
+        return "median" if self.level == 0.5 else "quantile"
+
+    def baseline(self, data: Dataset) -> NDArray[np.float64]:
+        return np.quantile(data.y, [self.level], weights=data.weights, method="inverted_cdf")
+
+    def losses(self, estimates: NDArray, y: NDArray) -> NDArray[np.float64]:
+        answer = estimates[:, 0]
+        return 2 * (y - answer) * (self.level - (y < answer))
+
+    def row_intervals(
+        self, data: Dataset, group: NDArray, n_groups: int, output: NDArray | int = 0
+    ) -> Interval:
+        return quantile_intervals(self.level, data, group, n_groups)
+
+    def node_intervals(self, tree: Tree, nodes: NDArray, output: NDArray | int = 0) -> Interval:
+        """A tree keeps nothing that bounds a quantile."""
+        unknown = np.full(len(nodes), np.nan)
+        return Interval(tree.value[nodes, 0], unknown, unknown)
+
+
+@dataclass(frozen=True)
+class Count(NumberTask):
+    """Poisson deviance."""
+
+    #: `y` is a count divided by its exposure, and the weights include that exposure.
+    per_exposure: bool = False
+
+    @property
+    def loss(self) -> str:
+        return "poisson"
+
+    @property
+    def measure(self) -> Measure:
+        return "rate" if self.per_exposure else "mean"
+
+    def can_learn_from(self, y: NDArray) -> bool:
+        return bool(y.any())
+
+    def losses(self, estimates: NDArray, y: NDArray) -> NDArray[np.float64]:
+        answer = estimates[:, 0]
+        return 2 * (answer - y + y * np.log(np.where(y > 0, y, 1.0) / np.maximum(answer, _LEAST_RATE)))
+
+    def interval(self, moments: Moments) -> Interval:
+        return rate_interval(moments.mean, moments.exposure)
+
+    def node_intervals(self, tree: Tree, nodes: NDArray, output: NDArray | int = 0) -> Interval:
+        rows = tree.rows[nodes]
+        exposure = tree.weight[nodes] if self.per_exposure else rows
+        return self.interval(Moments(tree.value[nodes, 0], tree.impurity[nodes], rows, exposure))
+
+    def _errors(self, scorer: Scorer, estimates: NDArray) -> dict[str, Estimate]:
+        deviance = {"deviance": scorer.ratio(self.losses(estimates, scorer.data.y)).at_least(0)}
+        return deviance if self.per_exposure else deviance | super()._errors(scorer, estimates)

@@ -1,0 +1,24 @@
+"""Which Task a target and an estimator's parameters make."""
+
+from collections.abc import Collection, Mapping
+from types import MappingProxyType
+from typing import Any
+
+from bocage.data.schema import Target
+from bocage.task.classes import Classes
+from bocage.task.numbers import Count, Mean, Quantile
+from bocage.task.task import Task
+
+
+def task_for(
+    target: Target, parameters: Mapping[str, Any] = MappingProxyType({}), roles: Collection[str] = ()
+) -> Task:
+    """`roles` are those in use. With neither parameters nor an exposure, a number's mean."""
+    if target.classes is not None:
+        return Classes(target)
+    loss = parameters.get("criterion", parameters.get("loss"))
+    if loss == "poisson" or "exposure" in roles:
+        return Count(target, per_exposure="exposure" in roles)
+    if loss == "quantile":
+        return Quantile(target, float(parameters.get("quantile") or 0.5))
+    return Quantile(target) if loss == "absolute_error" else Mean(target)

@@ -1,0 +1,143 @@
+"""What is being predicted. All that depends on it is asked of a Task, and worked out nowhere else.
+
+*Estimates* have a row per row of a table: its class probabilities, or its one number. An *output* is one of
+their columns: a class's index, or 0.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.data.schema import Label, Target
+from bocage.engine.nodes import Tree
+from bocage.task.intervals import Interval, Moments
+from bocage.task.scorer import Estimate, Scorer
+from bocage.task.sums import ScoreSums
+
+#: What an estimate is. Views choose their words and their format by it.
+Measure = Literal["share", "mean", "median", "quantile", "rate"]
+
+
+@dataclass(frozen=True)
+class Task(ABC):
+    """A target, and the loss that its estimates aim at."""
+
+    target: Target
+
+    #: The criteria that a tree may be grown by, with the engine's code for each. The first is the usual one.
+    criteria: ClassVar[Mapping[str, int]]
+    #: Whether the leaves' values are parts of a total, as means are and medians are not.
+    adds_up: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def loss(self) -> str:
+        """The name of the loss that skill is measured by."""
+
+    @property
+    @abstractmethod
+    def measure(self) -> Measure: ...
+
+    @property
+    def n_outputs(self) -> int:
+        return self.target.n_outputs
+
+    @abstractmethod
+    def strata(self, y: NDArray) -> NDArray[np.intp]:
+        """Per row, the stratum that folds share out evenly."""
+
+    def can_learn_from(self, y: NDArray) -> bool:
+        return True
+
+    @abstractmethod
+    def baseline(self, data: Dataset) -> NDArray[np.float64]:
+        """The best estimate that is the same for every row."""
+
+    @abstractmethod
+    def losses(self, estimates: NDArray, y: NDArray) -> NDArray[np.float64]:
+        """Each row's loss. One row of estimates stands for all."""
+
+    @abstractmethod
+    def decide(self, estimates: NDArray) -> NDArray:
+        """The answers, as `y` would hold them. One vector of estimates gives one answer."""
+
+    @abstractmethod
+    def answers(self, estimates: NDArray) -> NDArray:
+        """The answers in the user's terms."""
+
+    @abstractmethod
+    def focus(self, label: Any = None) -> int | None:
+        """The output that is followed: that of `label`, or the natural one. None among many classes."""
+
+    @abstractmethod
+    def followed(self, estimates: NDArray, label: Any = None) -> NDArray[np.intp]:
+        """Per row, the output to show: the focus, or else that of the row's own answer."""
+
+    @abstractmethod
+    def label(self, output: int | None) -> Label | None:
+        """The class behind an output, if there is one."""
+
+    @abstractmethod
+    def outcomes(self, y: NDArray, output: NDArray | int) -> NDArray:
+        """What an output estimates, as it turned out in each row."""
+
+    @abstractmethod
+    def interval(self, moments: Moments) -> Interval:
+        """The 95% interval of a share, a mean or a rate."""
+
+    def mean_intervals(
+        self, data: Dataset, group: NDArray, n_groups: int, output: NDArray | int = 0
+    ) -> Interval:
+        """The mean outcome in each group of rows. `output` is one for all, or one per row."""
+        return self.interval(Moments.of_rows(self.outcomes(data.y, output), data, group, n_groups))
+
+    def row_intervals(
+        self, data: Dataset, group: NDArray, n_groups: int, output: NDArray | int = 0
+    ) -> Interval:
+        """The task's own measure in each group of rows."""
+        return self.mean_intervals(data, group, n_groups, output)
+
+    def node_intervals(self, tree: Tree, nodes: NDArray, output: NDArray | int = 0) -> Interval:
+        """The same from what a tree keeps of its training rows."""
+        rows = tree.rows[nodes]
+        return self.interval(Moments(tree.value[nodes, output], tree.impurity[nodes], rows, rows))
+
+    def node_losses(self, tree: Tree) -> NDArray[np.float64]:
+        """In proportion to each node's mean loss on its training rows."""
+        return tree.impurity
+
+    def chances_of_answers(self, estimates: NDArray) -> NDArray[np.float64]:
+        """The probability given to each answer. NaN where an answer is not simply right or wrong."""
+        return np.full(estimates.shape[:-1], np.nan)
+
+    def hits(self, estimates: NDArray, y: NDArray) -> NDArray[np.bool_] | None:
+        """Which answers are right. None where an answer is not simply right or wrong."""
+        return None
+
+    def score_sums(self, estimates: NDArray, data: Dataset, baseline: NDArray | None = None) -> ScoreSums:
+        """Against the rows' own baseline, unless one is given."""
+        baseline = self.baseline(data) if baseline is None else baseline
+        losses = self.losses(estimates, data.y), self.losses(baseline[None], data.y)
+        return ScoreSums.of(*losses, self.hits(estimates, data.y), data.weight)
+
+    def baseline_losses(self, data: Dataset) -> NDArray[np.float64]:
+        if data.y.min() == data.y.max():
+            return np.zeros(data.n_rows)  # Whatever rounding does to the mean.
+        return self.losses(self.baseline(data)[None], data.y)
+
+    def skill(self, scorer: Scorer, estimates: NDArray) -> Estimate:
+        """The share of the baseline's loss that the estimates remove."""
+        base = self.baseline_losses(scorer.data)
+        found = scorer.ratio(base - self.losses(estimates, scorer.data.y), base)
+        return Estimate(found.value, found.low, float(np.minimum(found.high, 1)))
+
+    @abstractmethod
+    def metrics(
+        self, scorer: Scorer, estimates: NDArray, ranking: NDArray, output: int, top: float
+    ) -> dict[str, Estimate]:
+        """Every score that suits the task, by name. `top` is the share of rows that counts as best-ranked."""
