@@ -71,7 +71,9 @@ def test_kernels_compile_where_no_directory_is_writable(tmp_path):
     )
     (blocked := package / "engine" / "__pycache__").touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
-    code = "from bocage.engine import draws; print(draws.__file__, len(draws.bootstrap_counts(9, 0, 0)))"
+    code = (
+        "from bocage.engine.runtime import draws; print(draws.__file__, len(draws.bootstrap_counts(9, 0, 0)))"
+    )
     assert (
         python(code, env=os.environ | homes | {"PYTHONPATH": str(tmp_path)}) == f"{package}/engine/draws.py 9"
     )

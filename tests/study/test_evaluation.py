@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from bocage.study.evaluate.metrics import Scorer
 from sklearn import metrics
 from sklearn.model_selection import KFold, cross_val_predict
 from support import FEATURES, mixed_table
@@ -13,6 +12,7 @@ from bocage import BocageError, TreeClassifier, TreeRegressor, evaluate
 from bocage.data.dataset import learn_dataset
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.task.numbers import Mean
+from bocage.task.scorer import Scorer
 
 TRAIN, TEST = mixed_table(400), mixed_table(300, seed=1)
 
