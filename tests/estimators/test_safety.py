@@ -69,13 +69,12 @@ def test_kernels_compile_where_no_directory_is_writable(tmp_path):
     package = shutil.copytree(
         Path(bocage.__file__).parent, tmp_path / "bocage", ignore=shutil.ignore_patterns("__pycache__")
     )
-    (blocked := package / "engine" / "__pycache__").touch()
+    (blocked := package / "engine/runtime/__pycache__").touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
-    code = (
-        "from bocage.engine.runtime import draws; print(draws.__file__, len(draws.bootstrap_counts(9, 0, 0)))"
-    )
+    code = "import bocage.engine.runtime.draws as d; print(d.__file__, len(d.bootstrap_counts(9, 0, 0)))"
     assert (
-        python(code, env=os.environ | homes | {"PYTHONPATH": str(tmp_path)}) == f"{package}/engine/draws.py 9"
+        python(code, env=os.environ | homes | {"PYTHONPATH": str(tmp_path)})
+        == f"{package}/engine/runtime/draws.py 9"
     )
 
 
