@@ -1,6 +1,6 @@
 """Cutting a table into rows to learn from and rows to judge on."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
@@ -12,6 +12,7 @@ from bocage.data.dataset import Dataset
 from bocage.data.outcomes import number_by_appearance
 from bocage.engine.columns.ranks import Ranks, rank_columns
 from bocage.engine.runtime.draws import deal_folds
+from bocage.engine.runtime.threads import Item, Result, ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.key_counts import KeyCounts
 
@@ -24,6 +25,8 @@ _MOST_DISAGREEING = 0.25
 _UNIT_BITS = 16
 #: Copies are judged on this many distinct rows. A table that has as many keeps them together in buckets.
 SAMPLED_ROWS = 2**_UNIT_BITS
+#: Past this many cells, trees are grown one after another, each on every thread, to bound memory.
+_MOST_CELLS_SIDE_BY_SIDE = 50_000_000
 
 
 class Fold(NamedTuple):
@@ -37,6 +40,19 @@ class Folds:
 
     folds: list[Fold]
     kind: FoldKind
+
+
+def side_by_side(
+    work: Callable[[Item, ThreadBudget], Result],
+    folds: Sequence[Item],
+    data: Dataset,
+    threads: ThreadBudget,
+    most_cells: int = _MOST_CELLS_SIDE_BY_SIDE,
+) -> list[Result]:
+    """Call `work` with each fold and its share of the threads. Past `most_cells`, folds run in turn."""
+    outer = threads.at_most(len(folds) if data.n_rows * data.matrix.n_columns <= most_cells else 1)
+    share = threads.at_most(threads.size // outer.size)
+    return outer.map(lambda fold: work(fold, share), folds)
 
 
 def _fold(train: NDArray[np.bool_], test: NDArray[np.bool_]) -> Fold:

@@ -9,15 +9,19 @@ import numpy as np
 from bocage.data.dataset import Dataset
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
-from bocage.learn.folds import Fold, FoldKind, make_folds
+from bocage.learn.folds import FoldKind, make_folds
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.grower import TreeGrower
-from bocage.learn.tree.validation import FoldScores, FoldTree, SizeScores, fold_tree, typical_prices
+from bocage.learn.tree.validation import (
+    FoldScores,
+    SizeScores,
+    fold_tree,
+    grow_with_folds,
+    typical_prices,
+)
 from bocage.model.model import Model
 from bocage.model.sizes import Sizes
 
-#: Past this many cells, trees are grown one after another, each on every thread, to bound memory.
-_MOST_CELLS_SIDE_BY_SIDE = 50_000_000
 _CELLS_PER_THREAD = 4_000
 
 
@@ -56,7 +60,10 @@ def grow_sizes(grower: TreeGrower, threads: ThreadBudget, *, validate: bool) -> 
     validate = validate or settings.prunes_by_cv
     plan = make_folds(data, settings.cv, settings.random_state, grower.ranks) if validate else None
     folds = [fold for fold in plan.folds if grower.has_weight(fold.train)] if plan else []
-    sizes, trials = _grow_with_folds(grower, folds, threads)
+    growing = threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
+    growing = growing.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
+    tree, trials = grow_with_folds(grower.grow, grower, folds, growing)
+    sizes = Sizes(tree, grower.task)
 
     def on_training_rows() -> SizeScores:
         trial = fold_tree(sizes.largest, grower, np.arange(data.n_rows, dtype=np.uint32), threads)
@@ -95,28 +102,6 @@ def choose_size(
     scores_by_size = on_held_out_rows(typical_prices(sizes.path.prices))
     chosen = scores_by_size.choose(settings.prune_rule) if settings.prunes_by_cv else chosen
     return sizes.at(chosen, validated=scores_by_size.scores(), folds={"count": n_folds, "kind": kind})
-
-
-def _grow_with_folds(
-    grower: TreeGrower, folds: list[Fold], threads: ThreadBudget
-) -> tuple[Sizes, list[FoldTree]]:
-    n_rows = grower.data.n_rows
-    threads = threads.stage("growing", n_rows + sum(len(fold.train) for fold in folds))
-    cells = n_rows * grower.data.matrix.n_columns
-    n_side_by_side = (
-        min(len(folds) + 1, threads.size, cells // _CELLS_PER_THREAD)
-        if cells <= _MOST_CELLS_SIDE_BY_SIDE
-        else 1
-    )
-    share = threads.at_most(threads.size // max(n_side_by_side, 1))
-
-    def grow(fold: Fold | None) -> Sizes | FoldTree:
-        if fold is not None:
-            return fold_tree(grower.grow(share, fold.train), grower, fold.test, share)
-        return Sizes(grower.grow(share), grower.task)
-
-    sizes, *trials = threads.at_most(n_side_by_side).map(grow, [None, *folds])
-    return sizes, trials  # type: ignore[return-value]
 
 
 def pruned(model: Model, n_leaves: int | None = None, ccp_alpha: float | None = None) -> Model:

@@ -1,7 +1,7 @@
 """Scoring every size of a tree on held-out rows, and choosing one."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from bocage.engine.cart.pruning import collapse_prices
 from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
+from bocage.learn.folds import Fold, side_by_side
 from bocage.learn.tree.grower import TreeGrower
 from bocage.model.sizes import Scores
 
@@ -31,6 +32,23 @@ class FoldTree(NamedTuple):
 def fold_tree(tree: Tree, grower: TreeGrower, rows: NDArray[np.uint32], threads: ThreadBudget) -> FoldTree:
     leaves = find_leaves(pack_routes(tree), grower.data.matrix, threads, rows)
     return FoldTree(tree.value, tree.parent, collapse_prices(tree), rows, leaves)
+
+
+def grow_with_folds(
+    grow: Callable[[ThreadBudget, NDArray | None], Tree],
+    grower: TreeGrower,
+    folds: list[Fold],
+    threads: ThreadBudget,
+) -> tuple[Tree, list[FoldTree]]:
+    """The tree that `grow` makes of all the rows, and that of each fold."""
+
+    def grow_one(fold: Fold | None, share: ThreadBudget) -> Any:
+        if fold is None:
+            return grow(share, None)
+        return fold_tree(grow(share, fold.train), grower, fold.test, share)
+
+    tree, *fold_trees = side_by_side(grow_one, [None, *folds], grower.data, threads)
+    return tree, fold_trees
 
 
 def typical_prices(prices: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """Trees of one size, grown without some columns or from another first question, on the same folds."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from bocage.learn.folds import Fold
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import ROOT, NodeMeasurer, build_tree, question_at
 from bocage.learn.tree.subtrees import SubtreeGrower, greedy_settings, with_settings
-from bocage.learn.tree.validation import FoldScores, FoldTree, fold_tree
+from bocage.learn.tree.validation import FoldScores, grow_with_folds
 from bocage.model.model import Model
 from bocage.model.sizes import Sizes
 
@@ -71,20 +72,14 @@ class VariantGrower:
     def _grow_variant(self, recipe: Restriction) -> Variant:
         data, grower = self.grower.data, self.grower.without(recipe.without)
         threads = data.threads.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
-        alone = threads.at_most(1)
-
-        def grow(fold: Fold | None) -> Tree | FoldTree:
-            tree = self._grow(grower, recipe.first, None if fold is None else fold.train, alone)
-            return tree if fold is None else fold_tree(tree, grower, fold.test, alone)
-
-        tree, *trials = threads.map(grow, [None, *self.folds])
+        tree, trials = grow_with_folds(partial(self._grow, grower, recipe.first), grower, self.folds, threads)
         # Two sizes: the tree, then its root alone, against which a skill is measured.
-        since = [(trial.prices > 0).astype(np.int64) for trial in trials]  # type: ignore[union-attr]
-        scores = FoldScores(grower, trials, since, 2, threads).scores()  # type: ignore[arg-type]
-        return Variant(recipe, tree, *(float(figures[0]) for figures in scores))  # type: ignore[arg-type]
+        since = [(trial.prices > 0).astype(np.int64) for trial in trials]
+        scores = FoldScores(grower, trials, since, 2, threads).scores()
+        return Variant(recipe, tree, *(float(figures[0]) for figures in scores))
 
     def _grow(
-        self, grower: TreeGrower, first: int | None, rows: NDArray | None, threads: ThreadBudget
+        self, grower: TreeGrower, first: int | None, threads: ThreadBudget, rows: NDArray | None
     ) -> Tree:
         if first is None:
             tree = with_settings(grower, max_leaf_nodes=self.room).grow(threads, rows)

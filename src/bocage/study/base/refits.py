@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.fitting import fit_model
-from bocage.learn.folds import FoldKind, Folds, make_folds
+from bocage.learn.folds import FoldKind, Folds, make_folds, side_by_side
 from bocage.model.losses import loss_of
 from bocage.model.model import Family, Model
 from bocage.study.base.result import Source
@@ -163,16 +164,13 @@ def on_sample(rows: Rows, taken: NDArray | None) -> Rows:
 def over_parts(data: Dataset, work: Callable[[Dataset], Any], parts: Sequence[NDArray]) -> list[Any]:
     """Apply `work` to each selection of rows, sharing out the threads."""
     threads = data.threads.stage("refitting", len(parts))
-    small = data.n_rows * data.matrix.n_columns <= _MOST_CELLS_SIDE_BY_SIDE
-    outer = threads.at_most(len(parts) if small else 1)
-    inner = replace(data.threads.at_most(threads.size // outer.size), report=None)
 
-    def one(rows: NDArray) -> Any:
-        result = work(replace(data.take(rows), threads=inner))
+    def one(rows: NDArray, share: ThreadBudget) -> Any:
+        result = work(replace(data.take(rows), threads=replace(share, report=None)))
         threads.advance(1)
         return result
 
-    return outer.map(one, parts)
+    return side_by_side(one, parts, data, threads, _MOST_CELLS_SIDE_BY_SIDE)
 
 
 _refits: WeakKeyDictionary[Rows, tuple[Basis, list[FoldModel]]] = WeakKeyDictionary()

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.learn.folds import side_by_side
 from bocage.learn.settings import TreeSettings, check, is_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.validation import FoldScores, FoldTree
@@ -31,8 +33,6 @@ from bocage.study.base.rows import Rows, bind
 from bocage.task.task import Task
 
 DEEPEST = 20
-#: Past this many cells, trees are grown one after another, each on every thread, to bound memory.
-_MOST_CELLS_SIDE_BY_SIDE = 50_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,17 +157,13 @@ def depth_curve_rows(
 def _grow(grower: TreeGrower, folds: list[tuple[NDArray, NDArray]]) -> tuple[list[Tree], list[FoldTree]]:
     data = grower.data
     threads = data.threads.stage("growing", sum(len(train) for train, _ in folds))
-    outer = threads.at_most(
-        len(folds) if data.n_rows * data.matrix.n_columns <= _MOST_CELLS_SIDE_BY_SIDE else 1
-    )
-    inner = threads.at_most(threads.size // outer.size)
 
-    def grow(fold: tuple[NDArray, NDArray]) -> tuple[Tree, FoldTree]:
-        tree = grower.grow(inner, fold[0])
-        leaves = find_leaves(pack_routes(tree), data.matrix, inner, fold[1])
+    def grow(fold: tuple[NDArray, NDArray], share: ThreadBudget) -> tuple[Tree, FoldTree]:
+        tree = grower.grow(share, fold[0])
+        leaves = find_leaves(pack_routes(tree), data.matrix, share, fold[1])
         return tree, FoldTree(tree.value, tree.parent, np.empty(0), fold[1], leaves)
 
-    grown = outer.map(grow, folds)
+    grown = side_by_side(grow, folds, data, threads)
     return [tree for tree, _ in grown], [trial for _, trial in grown]
 
 
