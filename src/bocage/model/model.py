@@ -53,6 +53,11 @@ class Model:
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
     @property
+    def is_weighted(self) -> bool:
+        """Training rows did not all count for one, so a rate is not so many rows out of so many."""
+        return not np.allclose(self.trees[0].weight, self.trees[0].rows, rtol=1e-9, atol=0)
+
+    @property
     def target(self) -> Target:
         return self.task.target
 

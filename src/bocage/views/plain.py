@@ -21,16 +21,15 @@ def _plain(value: Any, words: Wording) -> Any:
     if isinstance(value, Condition):
         return _condition(value, words)
     if is_dataclass(value):
-        return {
-            item.name: _plain(getattr(value, item.name), words)
-            for item in fields(value)
-            if item.name != "style"
-        }
+        entries = {item.name: getattr(value, item.name) for item in fields(value) if item.name != "style"}
+        if task := entries.pop("task", None):
+            entries = {"target": task.target, "loss": task.loss, "measure": task.measure} | entries
+        return _plain(entries, words)
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist(), words)
     if isinstance(value, Mapping) or hasattr(value, "_asdict"):
-        entries = value if isinstance(value, Mapping) else value._asdict()
-        return {str(key): _plain(entry, words) for key, entry in entries.items()}
+        named = value if isinstance(value, Mapping) else value._asdict()
+        return {str(key): _plain(entry, words) for key, entry in named.items()}
     if isinstance(value, list | tuple):
         return [_plain(entry, words) for entry in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -52,7 +52,7 @@ def layout_of(slider: SizeSlider, words: Wording, preset: Preset | None) -> Layo
         return lay_out(slider, words.style)
     values = slider.shown.tree.value
     description = describe_tree(slider.shown, None, words.style)
-    return Layout(description, NARROWEST_SLOT, Colours(description.target, values[0].tolist(), values, words))
+    return Layout(description, NARROWEST_SLOT, Colours(description.task, values[0].tolist(), values, words))
 
 
 def map_of(

@@ -20,9 +20,9 @@ from bocage.apps.web.size_slider import FEWEST_ROWS
 from bocage.study.describe.rules import Figures, Leaf
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.drawing.palette import FAINT, blend, class_colour
-from bocage.views.language.amounts import weight_format
 from bocage.views.language.phrases import rule_phrase, source_name
 from bocage.views.language.score_names import span
+from bocage.views.language.values import weight_format
 from bocage.views.text import alternatives
 from bocage.views.text.findings import finding_sentences
 
@@ -52,7 +52,7 @@ def _segments(contents: ReportContents, answers: ColourScale) -> Section | None:
     }
     leaves = [leaf for leaf in every if leaf.node in largest]
     checked = leaves[0].supplied is not None
-    per_exposure = answers.measure == "rate"
+    per_exposure = answers.task.measure == "rate"
     exposure = weight_format(sum(leaf.training.weight for leaf in every), words)
     origin = 0.0 if answers.classes else answers.average[0]
     bars = Bars((observed(contents, leaf).value for leaf in leaves), origin)

@@ -13,8 +13,8 @@ from bocage.study.describe.description import ShownNode
 from bocage.study.splits.candidates import Candidate, Splits
 from bocage.views.drawing.layout import Layout
 from bocage.views.drawing.palette import ACCENT, FAINT
-from bocage.views.language.amounts import weight_format
 from bocage.views.language.phrases import named, phrase, question_phrase
+from bocage.views.language.values import weight_format
 from bocage.views.language.wording import Wording, capital
 
 _MOST_RIVALS, _MOST_CLASSES, _MOST_LISTED, _MOST_CONDITIONS = 4, 4, 3, 12
@@ -113,7 +113,7 @@ def _figures(node: ShownNode, layout: Layout) -> list[tuple[str, str]]:
             figures.append(
                 (f"{words.fixed(node.value[-1] / root.value[-1], 2)}×", words.say("the overall figure"))
             )
-    if answers.measure == "rate":
+    if answers.task.measure == "rate":
         figures.append((weight_format(root.weight, words)(node.weight), words.say("exposure")))
     share = words.say("training rows, {share} of all", share=words.percent(node.rows / max(root.rows, 1)))
     return [*figures, (words.count(node.rows), share if node.depth else words.say("training rows"))]

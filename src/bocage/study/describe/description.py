@@ -9,15 +9,14 @@ import numpy as np
 from bocage.data.schema import Target
 from bocage.model.conditions import Condition, Rule, walk_tree
 from bocage.model.folding import leaves_below, opened_splits
-from bocage.model.losses import Loss, loss_of
 from bocage.model.model import Model, as_model
 from bocage.study.base.checks import check_limit
-from bocage.study.base.outcome import outcome_of
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.scores import Score
 from bocage.study.describe.findings import OneSided, Reversal, find_findings
 from bocage.study.describe.pruning import PruningTable, pruning_table
 from bocage.study.describe.summary import Summary, summarise
+from bocage.task.task import Task
 
 SCREENFUL = 20
 _SMALLER_SIZES = 7
@@ -43,8 +42,7 @@ class ShownNode:
 class Description(Pictured):
     view = "description"
 
-    target: Target
-    loss: Loss
+    task: Task
     roles: Mapping[str, str | None]
     depth: int
     #: In pre-order, left first.
@@ -61,6 +59,10 @@ class Description(Pictured):
     search: Mapping[str, Any] | None = None
     #: The columns that the tree asks about, and that `bocage fit` flagged as possible leaks.
     leaking: tuple[str, ...] = ()
+
+    @property
+    def target(self) -> Target:
+        return self.task.target
 
     @property
     def n_leaves(self) -> int:
@@ -109,8 +111,7 @@ def describe_tree(fitted: Model, max_leaves: int | None, style: Style) -> Descri
     folded = table is not None and len(nodes) < tree.n_nodes
     used = {fitted.schema.names[position] for position in fitted.used_columns}
     description = Description(
-        target=fitted.target,
-        loss=loss_of(fitted),
+        task=fitted.task,
         roles=fitted.roles,
         depth=int(tree.depth[-1]),
         nodes=nodes,
@@ -123,7 +124,7 @@ def describe_tree(fitted: Model, max_leaves: int | None, style: Style) -> Descri
     )
     if not description.beats_average:
         return description
-    reversals, one_sided = find_findings(fitted, outcome_of(fitted), {node.node: node.rule for node in nodes})
+    reversals, one_sided = find_findings(fitted, {node.node: node.rule for node in nodes})
     return replace(description, reversals=reversals, one_sided=one_sided)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from bocage.engine.nodes import Tree
 from bocage.model.conditions import Condition, Rule
 from bocage.model.model import Model
-from bocage.study.base.outcome import Outcome
+from bocage.task.task import Task
 
 #: A split counts if its sides are this many standard errors apart, and each has this many rows.
 _LEAST_ERRORS, _FEWEST_ROWS = 3.0, 10
@@ -53,14 +53,13 @@ class OneSided:
     effect: Effect
 
 
-def find_findings(
-    model: Model, outcome: Outcome, rules: dict[int, Rule]
-) -> tuple[tuple[Reversal, ...], tuple[OneSided, ...]]:
+def find_findings(model: Model, rules: dict[int, Rule]) -> tuple[tuple[Reversal, ...], tuple[OneSided, ...]]:
     """The strongest of each kind, one per column, among the splits whose children have `rules`."""
     tree = model.tree
     shown = [node for node in rules if tree.left[node] and int(tree.left[node]) in rules]
     scores = {
-        node: _standard_scores(tree, outcome, node) for node in sorted(shown, key=lambda at: -tree.merit[at])
+        node: _standard_scores(tree, model.task, node)
+        for node in sorted(shown, key=lambda at: -tree.merit[at])
     }
     clear = {node: z for node, z in scores.items() if np.abs(z).max() >= _LEAST_ERRORS}
 
@@ -97,22 +96,22 @@ def _without(rule: Rule, position: int) -> Rule:
     return tuple(condition for condition in rule if condition.position != position)
 
 
-def _standard_scores(tree: Tree, outcome: Outcome, node: int) -> np.ndarray:
+def _standard_scores(tree: Tree, task: Task, node: int) -> np.ndarray:
     """Per output, the right child's value less the left's, in standard errors."""
     left, value = int(tree.left[node]), tree.value[node]
     rows = tree.rows[left : left + 2]
     if rows.min() < _FEWEST_ROWS:
         return np.zeros(len(value))
-    if outcome.loss == "brier":
+    if task.loss == "brier":
         variance = value * (1 - value)
         if len(value) == 2:
             variance[0] = 0  # The first of two classes only mirrors the second.
-    elif outcome.loss == "poisson":
-        variance = value * (tree.rows[node] / tree.weight[node] if outcome.per_exposure else 1)
+    elif task.loss == "poisson":
+        variance = value * (tree.rows[node] / tree.weight[node] if task.measure == "rate" else 1)
     else:
         # For normal errors, a median's standard error is pi / 2 mean absolute deviations over root n.
         spread = tree.impurity[[node]]
-        variance = spread if outcome.loss == "squared_error" else np.square(spread * math.pi / 2)
+        variance = spread if task.loss == "squared_error" else np.square(spread * math.pi / 2)
     error = np.sqrt(np.where(variance > 0, variance, np.inf) * (1 / rows).sum())
     return (tree.value[left + 1] - tree.value[left]) / error
 

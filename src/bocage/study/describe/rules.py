@@ -15,7 +15,6 @@ from bocage.errors import BocageError
 from bocage.model.conditions import Rule, walk_tree
 from bocage.model.model import as_model
 from bocage.study.base.checks import check_limit, require_tree
-from bocage.study.base.outcome import Outcome, outcome_of
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import bind, on_cluster
 from bocage.task.intervals import Interval
@@ -57,7 +56,7 @@ class Leaf:
 class Rules(Pictured):
     view = "rules"
 
-    outcome: Outcome
+    task: Task
     #: The class whose rate ranks the rules. None for a number, and where each rule follows its own answer.
     label: Label | None
     #: From the highest training value down; class by class where each rule follows its own answer.
@@ -114,8 +113,8 @@ def rules(
     if X is None and any(given is not None for given in (y, *roles.values())):
         raise BocageError("A target or a weight was given without its rows. Give X too.")
     require_tree(fitted, "rules")
-    tree, outcome = fitted.tree, outcome_of(fitted)
-    followed, classes = outcome.followed_class(label), outcome.target.classes
+    tree, task = fitted.tree, fitted.task
+    followed, classes = task.focus(label), task.target.classes
     ends = [step for step in walk_tree(tree, fitted.schema) if step.is_leaf]
     nodes = np.array([step.node for step in ends])
     labels = tree.value[nodes].argmax(axis=1) if followed is None else np.full(len(nodes), followed)
@@ -142,7 +141,7 @@ def rules(
 
     one_label = classes is None or followed is not None
     return Rules(
-        outcome=outcome,
+        task=task,
         label=None if classes is None or followed is None else classes[followed],
         leaves=tuple(
             leaf(ends[at].node, ends[at].rule, labels[at], figures)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bocage.data.schema import Target
-from bocage.model.losses import Loss, loss_of
 from bocage.model.model import Family, Model
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.scores import Score
+from bocage.task.task import Task
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,8 +16,7 @@ class Summary(Pictured):
     view = "summary"
 
     family: Family
-    target: Target
-    loss: Loss
+    task: Task
     n_trees: int
     mean_leaves: float
     scores: tuple[Score, ...]
@@ -39,8 +37,7 @@ def summarise(model: Model, style: Style) -> Summary:
     shuffled = zip(bag.get("importance", ()), bag.get("importance_error", ()), strict=True)
     return Summary(
         family=model.family,
-        target=model.target,
-        loss=loss_of(model),
+        task=model.task,
         n_trees=len(model.trees),
         mean_leaves=float(np.mean([tree.n_leaves for tree in model.trees])),
         scores=(Score("held-out", **held_out),) if held_out else (),

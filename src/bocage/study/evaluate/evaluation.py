@@ -13,7 +13,6 @@ from bocage.data.schema import Label, Target
 from bocage.model.losses import Loss, average_answer, loss_of
 from bocage.model.model import Model
 from bocage.study.base.checks import check_top
-from bocage.study.base.outcome import class_index
 from bocage.study.base.refits import Basis, FoldModel, Predictions, fold_models, predict
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind, on_cluster
@@ -176,7 +175,7 @@ def evaluate_predictions(
 def find_label(learnt: Target, data: Dataset, label: Any) -> int:
     """The position of the class of interest."""
     if label is not None:
-        return class_index(data.target, label)
+        return task_for(data.target).focus(label) or 0
     if data.target.classes is None:
         return 0
     return 1 if learnt.n_outputs == 2 else int(average_answer("brier", data).argmax())

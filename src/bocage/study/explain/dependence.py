@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.data.names import find_column
-from bocage.data.schema import Column, Kind, Schema, Target
+from bocage.data.schema import Column, Kind, Schema
 from bocage.errors import BocageError
 from bocage.learn.settings import check
 from bocage.study.base.checks import check_limit
 from bocage.study.base.features import bind_features
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.sampling import sample_of
+from bocage.task.task import Task
 
 #: The band around the mean holds the rows between these quantiles.
 BAND = (0.1, 0.9)
@@ -38,7 +39,7 @@ class PartialDependence(Pictured):
 
     view = "dependence"
 
-    target: Target
+    task: Task
     sweeps: tuple[Sweep, ...]
     n_rows: int
     mean: NDArray[np.float64]
@@ -48,7 +49,7 @@ class PartialDependence(Pictured):
 
     def outputs_by_movement(self) -> list[int]:
         """The outputs, from the one that moves most. Of two classes, the second says it all."""
-        n_outputs = self.target.n_outputs
+        n_outputs = self.task.n_outputs
         ranges = np.ptp(self.mean.reshape(-1, n_outputs), axis=0)
         return [1] if n_outputs == 2 else np.argsort(-ranges, kind="stable").tolist()
 
@@ -108,7 +109,7 @@ def partial_dependence(
 
     found = np.stack(threads.map(answers_at, points), axis=1)
     mean, low, high = found.reshape(3, *(len(sweep.cells) for sweep in sweeps), -1)
-    return PartialDependence(fitted.target, sweeps, data.n_rows, mean, low, high, style=style)
+    return PartialDependence(fitted.task, sweeps, data.n_rows, mean, low, high, style=style)
 
 
 def _positions(features: Any, schema: Schema) -> list[int]:

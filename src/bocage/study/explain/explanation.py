@@ -9,11 +9,11 @@ from bocage.data.names import find_column
 from bocage.data.schema import Column
 from bocage.model.ensemble import Link
 from bocage.model.model import as_model
-from bocage.study.base.outcome import Outcome, outcome_of
 from bocage.study.base.result import Pictured, Style, view_module
 from bocage.study.base.rows import threads_for
 from bocage.study.explain.cases import Case, EnsembleCases, TreeCases
 from bocage.study.explain.paths import Paths
+from bocage.task.task import Task
 
 if TYPE_CHECKING:
     import polars as pl
@@ -25,7 +25,9 @@ class Explanation(Pictured):
 
     view = "explanation"
 
-    outcome: Outcome
+    task: Task
+    #: Training rows did not all count for one, so a rate is not so many rows out of so many.
+    weighted: bool
     #: An ensemble's contributions add up to its answer before this link.
     link: Link
     columns: Mapping[str, Column]
@@ -86,8 +88,8 @@ class Explainer:
 
     def __init__(self, model: Any, fixed: str | Iterable[str], label: Any, style: Style) -> None:
         self.model, self.style = as_model(model), style
-        self.threads, self.outcome = threads_for(model), outcome_of(self.model)
-        self.label = self.outcome.followed_class(label)
+        self.threads, self.weighted = threads_for(model), self.model.is_weighted
+        self.label = self.model.task.focus(label)
         held = [fixed] if isinstance(fixed, str) else fixed
         self.fixed = tuple(dict.fromkeys(find_column(str(name), self.model.schema.names) for name in held))
         self.paths = None if self.model.ensemble else Paths(self.model)
@@ -96,7 +98,8 @@ class Explainer:
         model, frame = self.model, open_frame(table)
         positions = set(map(model.schema.names.index, self.fixed))
         return Explanation(
-            outcome=self.outcome,
+            task=model.task,
+            weighted=self.weighted,
             link=model.ensemble.link if model.ensemble else "identity",
             columns=dict(zip(model.schema.names, model.schema.columns, strict=True)),
             fixed=self.fixed,

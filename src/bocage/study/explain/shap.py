@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.schema import Column, Kind, Target
+from bocage.data.schema import Column, Kind
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.engine.shap.quadrature import summed_shapley_values
@@ -15,6 +15,7 @@ from bocage.model.ensemble import Link
 from bocage.model.model import Model
 from bocage.study.base.features import bind_features
 from bocage.study.base.result import Pictured, Style
+from bocage.task.task import Task
 
 
 def contributions(
@@ -38,7 +39,7 @@ class ShapValues(Pictured):
 
     view = "shap"
 
-    target: Target
+    task: Task
     #: The values add up to the answer before this link: log-odds for "logistic", a logarithm for "exp".
     link: Link
     columns: tuple[Column, ...]
@@ -59,7 +60,7 @@ class ShapValues(Pictured):
     @property
     def labels(self) -> tuple[Any, ...]:
         """The class behind each score, or None for a number."""
-        classes = self.target.classes or (None,)
+        classes = self.task.target.classes or (None,)
         return classes[1:] if self.link == "logistic" else classes
 
     @property
@@ -141,4 +142,4 @@ def shap_values(
         values, bases = values[:, :, 0], bases[:, 0]
     link = fitted.ensemble.link if fitted.ensemble else "identity"
     data = np.array(matrix.columns, np.float64).T
-    return ShapValues(fitted.target, link, fitted.schema.columns, values, bases, data, style=style)
+    return ShapValues(fitted.task, link, fitted.schema.columns, values, bases, data, style=style)

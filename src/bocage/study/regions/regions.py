@@ -10,16 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.names import listed
-from bocage.data.schema import Column, Kind, Target
+from bocage.data.schema import Column, Kind
 from bocage.errors import BocageError
 from bocage.learn.settings import check
-from bocage.model.losses import average_answer, loss_of
+from bocage.model.losses import average_answer
 from bocage.study.base.result import Pictured, Source, Style
 from bocage.study.regions.bins import Bins, bin_edges, bin_means, bin_numbers, binned, straight_line
 from bocage.study.regions.laying import encode_fixed, found_surfaces, lay_plane, read_limits
 from bocage.study.regions.plane import Axis, Plane, middles_of
 from bocage.study.regions.subjects import Subject, read_subject
 from bocage.study.regions.zones import Zone, reaches, zones_of
+from bocage.task.selection import task_for
+from bocage.task.task import Task
 
 MOST_POINTS = 4000
 
@@ -41,8 +43,7 @@ class Points:
 class Regions(Pictured):
     view = "regions"
 
-    target: Target
-    loss: str
+    task: Task
     roles: tuple[str, ...]
     average: tuple[float, ...]
     x: Axis
@@ -151,8 +152,7 @@ def regions(
     own, data = subject.model, subject.data
     source: Source = "training" if own and data and data.fingerprint == own.fingerprint else "supplied"
     return Regions(
-        target=subject.target,
-        loss=loss_of(own) if own else "squared_error",
+        task=own.task if own else task_for(subject.target),
         roles=tuple(own.roles if own else ()),
         average=_average(subject, points.values if points and values is None else values),
         x=axis,

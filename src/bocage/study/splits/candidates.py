@@ -9,9 +9,9 @@ from bocage.data.names import listed
 from bocage.data.schema import Kind
 from bocage.errors import BocageError
 from bocage.model.conditions import Condition, Rule
-from bocage.study.base.outcome import Outcome
 from bocage.study.base.result import Pictured, Source
 from bocage.study.splits.questions import Pair
+from bocage.task.task import Task
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,9 @@ class Lookalike:
 class Splits(Pictured):
     view = "splits"
 
-    outcome: Outcome
+    task: Task
+    #: The rows do not all count for one.
+    weighted: bool
     criterion: str
     source: Source
     node: int

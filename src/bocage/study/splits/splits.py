@@ -18,11 +18,11 @@ from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.subtrees import greedy_settings
 from bocage.model.conditions import Condition, Rule, Step, branches, path_to
 from bocage.study.base.checks import check_limit, require_tree
-from bocage.study.base.outcome import outcome_of
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.splits.candidates import Candidate, GainCurve, Lookalike, RowSummary, Splits
 from bocage.study.splits.questions import Pair, named_questions, sending_missing, separating
+from bocage.task.selection import task_for
 
 #: The settings that bear on which splits are allowed and on what they gain.
 _SETTINGS = ("criterion", "min_samples_leaf", "min_weight_fraction_leaf", "class_weight", "monotonic_cst")
@@ -85,12 +85,7 @@ class CandidateScorer:
         self.schema, self.columns = rows.model.schema, grower.schema.columns
         self.sample, self.weight_exponent = grower.sample()
         self.site = NodeInspector(self.sample, grower.rules(self.sample))
-        self.outcome = replace(
-            outcome_of(rows.model),
-            target=self.data.target,
-            per_exposure=self.data.exposure is not None,
-            weighted=self.sample.weighted,
-        )
+        self.task = task_for(self.data.target, {"criterion": settings.criterion}, self.data.roles)
 
     def at(
         self,
@@ -118,7 +113,8 @@ class CandidateScorer:
                 chosen = replace(candidate, conditions=chosen.conditions)
         leading = chosen or next(iter(candidates), None)
         return Splits(
-            outcome=self.outcome,
+            task=self.task,
+            weighted=self.sample.weighted,
             criterion=self.grower.settings.criterion,
             source=self.source,
             node=int(node),

@@ -8,13 +8,12 @@ import numpy as np
 
 from bocage.data.schema import Column
 from bocage.model.conditions import Condition
-from bocage.study.base.outcome import Outcome
 from bocage.study.base.result import Style
 from bocage.study.explain.cases import Case, EnsembleCase, TreeCase, TreeCases
 from bocage.study.explain.explanation import Explanation
 from bocage.study.explain.paths import Reason
 from bocage.views.language import phrases
-from bocage.views.language.amounts import Amounts, signed
+from bocage.views.language.values import signed, value_format
 from bocage.views.language.wording import Wording, decimals_for
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ class Scale:
     def __init__(self, explanation: Explanation, case: EnsembleCase, words: Wording) -> None:
         self.words = words
         self.is_answer = explanation.link == "identity"
-        self.amounts = Amounts(explanation.outcome.target, [case.base, case.score], words)
+        self.amounts = value_format(explanation.task, words, [case.base, case.score])
         self.decimals = min(decimals_for([case.base, case.score, *case.contributions.values()]), 3)
 
     def level(self, score: float) -> str:
@@ -66,12 +65,12 @@ class ReasonWriter:
         reached = np.zeros(len(texts), bool)
         reached[numbers] = True
         for number in np.flatnonzero(reached).tolist():
-            texts[number] = self._of_leaf(explanation.outcome, cases.paths.reason(number), cases.label)
+            texts[number] = self._of_leaf(explanation, cases.paths.reason(number), cases.label)
         return pl.Series("reason", texts, pl.String).gather(numbers.view(np.uint32))
 
     def sentence(self, explanation: Explanation, case: Case) -> str:
         if isinstance(case, TreeCase):
-            return self._of_leaf(explanation.outcome, case.reason, case.followed)
+            return self._of_leaf(explanation, case.reason, case.followed)
         assert isinstance(case, EnsembleCase)
         words = self.words
         scale = Scale(explanation, case, self.words)
@@ -96,11 +95,14 @@ class ReasonWriter:
             self._phrases[id(condition)] = condition, phrases.phrase(condition, self.words)
         return self._phrases[id(condition)][1]
 
-    def _of_leaf(self, outcome: Outcome, reason: Reason, followed: int | None) -> str:
+    def _of_leaf(self, explanation: Explanation, reason: Reason, followed: int | None) -> str:
         followed = reason.value.index(max(reason.value)) if followed is None else followed
         if (key := (reason, followed)) not in self._sentences:
             words = self.words
-            fact = self._fact(outcome, reason, followed)
+            task, value = explanation.task, reason.value[followed]
+            fact = value_format(task, words, [value]).fact(
+                value, reason.rows, task.label(followed), explanation.weighted
+            )
             rule = phrases.all_of(list(map(self._phrase, reason.rule)), words)
             # Opening on a word of ours also keeps a spreadsheet from taking a column's name for a formula.
             self._sentences[key] = (
@@ -109,22 +111,3 @@ class ReasonWriter:
                 else words.say("Overall, {fact}.", fact=fact)
             )
         return self._sentences[key]
-
-    def _fact(self, outcome: Outcome, reason: Reason, followed: int) -> str:
-        words, value, classes = self.words, reason.value[followed], outcome.target.classes
-        fields = {
-            "target": words.name(outcome.target.name),
-            "value": Amounts(outcome.target, [value], words)(value),
-            "rows": words.say_count("{count} training row", "{count} training rows", reason.rows),
-        }
-        if classes is not None:
-            fields["label"] = words.label(classes[followed])
-            if outcome.weighted:
-                return words.say("{target} is {label} at a weighted rate of {value} over {rows}", **fields)
-            hits = words.count(value * reason.rows)
-            return words.say("{target} is {label} in {hits} of {rows} ({value})", hits=hits, **fields)
-        if outcome.per_exposure:
-            return words.say("{target} averages {value} per unit of exposure over {rows}", **fields)
-        if outcome.loss == "absolute_error":
-            return words.say("{target} has a median of {value} over {rows}", **fields)
-        return words.say("{target} averages {value} over {rows}", **fields)

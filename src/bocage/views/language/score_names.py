@@ -8,8 +8,10 @@ from bocage.model.losses import Loss
 from bocage.study.base.refits import Basis, Caveat
 from bocage.study.evaluate.breakdown import Breakdown, Group
 from bocage.task.scorer import Estimate
+from bocage.task.selection import task_for
 from bocage.views.language.phrases import cell, phrase, skill_name, source_name
-from bocage.views.language.wording import Wording, decimals_for
+from bocage.views.language.values import value_format
+from bocage.views.language.wording import Wording
 
 Format = Callable[[float], str]
 
@@ -86,18 +88,11 @@ def outcome_name(target: Target, label: Label | None, words: Wording) -> str:
     return words.heading(target.name)
 
 
-def outcome_format(target: Target, values: Iterable[float], words: Wording) -> Format:
-    """Percentages for a class; for a number, the decimals that suit `values`."""
-    if target.classes is not None:
-        return words.percent
-    finite = [abs(float(value)) for value in values if math.isfinite(value)]
-    decimals = decimals_for([max(finite, default=0.0) * (1 + 1e-9)])
-    return lambda value: words.fixed(value, decimals)
-
-
 def score_format(key: str, target: Target, scores: Iterable[Estimate], words: Wording) -> Format:
     if key in _IN_TARGET_UNITS:
-        return outcome_format(target, (bound for one in scores for bound in (one.value, one.high)), words)
+        return value_format(task_for(target), words).sized_for(
+            bound for one in scores for bound in (one.value, one.high)
+        )
     return words.percent if key in _SHARES else words.fixed
 
 

@@ -25,7 +25,7 @@ def draw(
 ) -> Axes:
     """`label` chooses a class, instead of those that move most. `band` adds the spread of the rows."""
     outputs = found.outputs_by_movement()[:_MOST_CLASSES]
-    outputs = outputs if label is None else [class_position(label, found.target.classes)]
+    outputs = outputs if label is None else [class_position(label, found.task.target.classes)]
     if len(found.sweeps) == 2:
         ax = _map(found, outputs[0], words, ax)
     else:
@@ -40,16 +40,16 @@ def _is_discrete(sweep: Sweep) -> bool:
 
 def _series(found: PartialDependence, outputs: list[int], words: Wording) -> list[tuple[int, str, str]]:
     """Each output with its colour and its name."""
-    if found.target.classes is None or len(outputs) == 1:
+    if found.task.target.classes is None or len(outputs) == 1:
         return [(outputs[0], MAIN, words.say("mean"))]
-    return [(at, class_colour(at), theme.safe(words.label(found.target.classes[at]))) for at in outputs]
+    return [(at, class_colour(at), theme.safe(words.label(found.task.target.classes[at]))) for at in outputs]
 
 
 def _answer_axis(axis: Axis, found: PartialDependence, outputs: list[int], words: Wording) -> str:
     """Set the ticks, and return the label."""
-    theme.number_ticks(axis, words, percent=found.target.classes is not None)
+    theme.number_ticks(axis, words, percent=found.task.target.classes is not None)
     text = quantity(found, words, outputs[0] if len(outputs) == 1 else None)
-    return words.heading(found.target.name, text)
+    return words.heading(found.task.target.name, text)
 
 
 def _legend(ax: Axes, **options: Any) -> None:

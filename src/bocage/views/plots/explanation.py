@@ -10,9 +10,9 @@ from bocage.errors import BocageError
 from bocage.study.explain.cases import EnsembleCase, TreeCase
 from bocage.study.explain.explanation import Explanation
 from bocage.views.drawing.palette import DIVERGING, FAINT, INK
-from bocage.views.language.amounts import full_value_name
 from bocage.views.language.phrases import phrase
 from bocage.views.language.reasons import ReasonWriter, Scale
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import FONT_SIZE, axes, label, name_ticks, number_ticks, safe
 from bocage.views.text.explanation import amounts_for, followed_label, named_contributions, score_name, title
@@ -34,7 +34,7 @@ def draw(explanation: Explanation, words: Wording, ax: Axes | None, *, row: int 
             bars[_MOST_QUESTIONS:] = [(name, sum(shift for _, shift in rest))]
         level: Callable[[float], str] = amounts
         shift = amounts.shift
-        axis = full_value_name(explanation.outcome, followed_label(explanation, case), words)
+        axis = value_format(explanation.task, words).full_name(followed_label(explanation, case))
     else:
         assert isinstance(case, EnsembleCase)
         scale = Scale(explanation, case, words)
@@ -59,7 +59,7 @@ def draw(explanation: Explanation, words: Wording, ax: Axes | None, *, row: int 
     name_ticks(ax.yaxis, [words.say("training average"), *(name for name, _ in bars), words.say("this row")])
     reach = max(levels) - min(levels) or abs(start) or 1.0
     ax.set(xlim=(min(levels) - 0.06 * reach, max(levels) + 0.2 * reach), ylim=(last + 0.6, -0.6))
-    is_rate = explanation.outcome.target.classes is not None and explanation.link == "identity"
+    is_rate = explanation.task.target.classes is not None and explanation.link == "identity"
     number_ticks(ax.xaxis, words, percent=is_rate)
     label(ax, "\n".join(wrap_clauses(re.split(r" (?=\()", title(explanation, case, words)), 56)), axis)
     return ax

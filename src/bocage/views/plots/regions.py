@@ -116,7 +116,9 @@ def _tint(regions: Regions, with_points: bool) -> float:
 
 
 def _are_coloured(regions: Regions, points: Points) -> bool:
-    return points.outcome is not None and (len(points.x) <= _FEW_POINTS or regions.target.classes is not None)
+    return points.outcome is not None and (
+        len(points.x) <= _FEW_POINTS or regions.task.target.classes is not None
+    )
 
 
 def _paint(ax: Axes, regions: Regions, y: Axis, answers: ColourScale, with_points: bool) -> None:

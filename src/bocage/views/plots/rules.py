@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from bocage.study.base.result import Source
 from bocage.study.describe.rules import Leaf, Rules
 from bocage.views.drawing.palette import FAINT, INK, MAIN, MUTED, SOURCES
-from bocage.views.language.amounts import full_value_name
 from bocage.views.language.phrases import clauses, phrase, source_name
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import FONT_SIZE, axes, label, legend, number_ticks, safe
 from bocage.views.text.rules import shown_leaves, title
@@ -47,8 +47,8 @@ def draw(rules: Rules, words: Wording, ax: Axes | None, *, max_rules: int | None
     ax.set_yticks(range(len(shown)), list(map(safe, names)), color=INK, fontsize=FONT_SIZE - 1)
     ax.tick_params(axis="y", length=0)
     ax.set_ylim(len(shown) - 0.4, -0.6)
-    number_ticks(ax.xaxis, words, percent=rules.outcome.target.classes is not None)
-    value = full_value_name(rules.outcome, rules.label, words)
+    number_ticks(ax.xaxis, words, percent=rules.task.target.classes is not None)
+    value = value_format(rules.task, words).full_name(rules.label)
     label(ax, title(rules, words), words.say("{value}, with 95% intervals", value=value))
     legend(ax, loc="lower right" if rules.overall else "best")
     return ax

@@ -32,7 +32,9 @@ def draw(
     """`label` chooses a class."""
     check("max_columns", max_columns, is_count(max_columns, 1), "1 or more")
     score = (
-        found.main_score if label is None else class_position(label, found.target.classes and found.labels)
+        found.main_score
+        if label is None
+        else class_position(label, found.task.target.classes and found.labels)
     )
     order, sizes = found.ranking(score)
     shown = order[:max_columns][::-1]

@@ -46,7 +46,7 @@ def draw_staircase(ax: Axes, regions: Regions, answers: ColourScale, *, points: 
     if answers.classes:
         ax.set_ylim(max(ax.get_ylim()[0], -0.02), min(ax.get_ylim()[1], 1.02))
     else:
-        theme.label(ax, y=words.heading(regions.target.name))
+        theme.label(ax, y=words.heading(regions.task.target.name))
     theme.number_ticks(ax.yaxis, words, percent=bool(answers.classes))
     if key:
         theme.legend(ax)

@@ -21,10 +21,12 @@ def draw(summary: Summary, words: Wording, ax: Any, *, max_columns: int = 15) ->
     bars.set_ylim(len(shares) - 0.4, -0.6)
     name_ticks(bars.yaxis, list(map(words.name, shares)))
     number_ticks(bars.xaxis, words, percent=True)
-    label(bars, words.name(summary.target.name), words.say("share of training gain"))
+    label(bars, words.name(summary.task.target.name), words.say("share of training gain"))
     for panel in rest:
         panel.plot(list(curve), list(curve.values()), marker=".", color=SOURCES["held-out"])
         number_ticks(panel.xaxis, words, whole=True)
         number_ticks(panel.yaxis, words)
-        label(panel, words.say("out of bag"), words.say("number of trees"), skill_name(summary.loss, words))
+        label(
+            panel, words.say("out of bag"), words.say("number of trees"), skill_name(summary.task.loss, words)
+        )
     return [bars, *rest]

@@ -3,9 +3,11 @@
 from typing import Any
 
 from bocage.study.compare.comparison import ComparedModel, Comparison
+from bocage.task.selection import task_for
 from bocage.views.language import score_names
 from bocage.views.language.phrases import skill_name, source_name
 from bocage.views.language.score_names import group_name, span
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, printable
 from bocage.views.text.evaluation import by_title, hidden_line, reversal_lines
 from bocage.views.text.grid import grid
@@ -121,7 +123,7 @@ def _about(model: ComparedModel, sentence: str, result: Comparison, words: Wordi
 def _groups(result: Comparison, words: Wording) -> str:
     pairs = [(model, model.by) for model in result.models if model.by]
     by = pairs[0][1]
-    show = score_names.outcome_format(result.target, (group.actual.value for group in by.groups), words)
+    show = value_format(task_for(result.target), words).sized_for(group.actual.value for group in by.groups)
     names = [
         tag or model_name(model, result, words)
         for tag, model in zip(_tags(result, words), result.models, strict=True)

@@ -9,19 +9,16 @@ from numpy.typing import NDArray
 from bocage.data.schema import Kind
 from bocage.study.explain.dependence import BAND, PartialDependence, Sweep
 from bocage.views.language.phrases import cell
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, decimals_for
 from bocage.views.text.grid import grid
-from bocage.views.text.scales import scale_name
 
 _MOST_LINES = 20
 _MOST_ACROSS = 6
 
 
 def quantity(found: PartialDependence, words: Wording, output: int | None) -> str:
-    classes = found.target.classes
-    return scale_name(
-        found.target, "identity", None if output is None or not classes else classes[output], words
-    )
+    return value_format(found.task, words).score_name("identity", found.task.label(output))
 
 
 def title(found: PartialDependence, words: Wording) -> str:
@@ -47,10 +44,10 @@ def spread_over(count: int, most: int) -> NDArray[np.intp]:
 
 
 def answer_format(found: PartialDependence, words: Wording) -> Callable[[float], str]:
-    if found.target.classes is not None:
+    if found.task.target.classes is not None:
         return words.percent
     decimals = decimals_for(found.mean.ravel())
-    return lambda value: words.with_unit(found.target.name, words.fixed(value, decimals))
+    return lambda value: words.with_unit(found.task.target.name, words.fixed(value, decimals))
 
 
 def render(found: PartialDependence, words: Wording) -> str:
@@ -65,8 +62,8 @@ def render(found: PartialDependence, words: Wording) -> str:
         corner += f" \\ {words.name(second.column.name)}"
         heads = [names[at] for at in across]
         table = found.mean[:, across, output]
-    elif found.target.classes is not None and len(outputs) > 1:
-        heads = [words.label(found.target.classes[at]) for at in outputs]
+    elif found.task.target.classes is not None and len(outputs) > 1:
+        heads = [words.label(found.task.target.classes[at]) for at in outputs]
         table = found.mean[:, outputs]
     else:
         heads = [words.say("mean"), *(words.say("{share} below", share=words.percent(q, 0)) for q in BAND)]
@@ -90,8 +87,8 @@ def columns(found: PartialDependence, words: Wording) -> dict[str, Any]:
 
     *points, outputs = np.indices(found.mean.shape).reshape(found.mean.ndim, -1)
     figures: dict[str, Any] = {name: getattr(found, name).ravel() for name in ("mean", "low", "high")}
-    if found.target.classes is not None:
-        figures = {"class": pl.Series(found.target.classes).gather(outputs)} | figures
+    if found.task.target.classes is not None:
+        figures = {"class": pl.Series(found.task.target.classes).gather(outputs)} | figures
     table = {}
     for sweep, at in zip(found.sweeps, points, strict=True):
         name = sweep.column.name

@@ -7,9 +7,9 @@ import numpy as np
 
 from bocage.study.base.scores import Score
 from bocage.study.describe.description import Description, ShownNode
-from bocage.views.language.amounts import amount, measure_name, measure_of, weight_format
 from bocage.views.language.phrases import phrase, rule_phrase, skill_name, source_name
 from bocage.views.language.score_names import folds_name
+from bocage.views.language.values import amount, value_format, weight_format
 from bocage.views.language.wording import Wording, decimals_for
 from bocage.views.text.findings import finding_lines
 from bocage.views.text.grid import grid
@@ -29,7 +29,9 @@ def render(tree: Description, words: Wording) -> str:
             count=words.count(tree.n_leaves),
         )
         if tree.smaller is not None:
-            caption = words.say("Smaller trees would score ({skill}):", skill=skill_name(tree.loss, words))
+            caption = words.say(
+                "Smaller trees would score ({skill}):", skill=skill_name(tree.task.loss, words)
+            )
             message += f"\n{caption}\n{size_lines(tree.smaller, words, with_alpha=False)}"
         parts.append(message)
     if lines := finding_lines(tree, words):
@@ -101,7 +103,7 @@ def _answer_heads(tree: Description, words: Wording) -> list[str]:
         return [words.say("answer"), words.say("rate of {label}", label=words.label(classes[1]))]
     if classes is not None:
         return [words.say("answer"), words.say("its rate")]
-    return [measure_name(measure_of(tree.loss, "exposure" in tree.roles), words)]
+    return [value_format(tree.task, words).name()]
 
 
 def _answer(tree: Description, node: ShownNode, decimals: int, words: Wording) -> list[str]:
@@ -144,7 +146,7 @@ def _scores(tree: Description, words: Wording) -> str:
         [
             "",
             *([words.say("accuracy")] if classes else []),
-            skill_name(tree.loss, words),
+            skill_name(tree.task.loss, words),
             "",
             *(["AUC"] if with_auc else []),
         ]
@@ -154,9 +156,7 @@ def _scores(tree: Description, words: Wording) -> str:
         error = "" if score.error is None else f"± {words.fixed(score.error)}"
         auc = [] if score.auc is None else [words.fixed(score.auc)]
         rows.append([_score_name(score, tree, words), *accuracy, words.fixed(score.skill), error, *auc])
-    always = (
-        words.say("always the average") if tree.loss != "absolute_error" else words.say("always the median")
-    )
+    always = value_format(tree.task, words).baseline_name()
     rows.append([always, *([words.percent(max(root.value))] if classes else []), words.fixed(0.0)])
     return grid(rows)
 

@@ -6,9 +6,11 @@ import numpy as np
 
 from bocage.study.evaluate.breakdown import Breakdown
 from bocage.study.evaluate.evaluation import Confusion, Evaluation, Residuals
+from bocage.task.selection import task_for
 from bocage.views.language import score_names
 from bocage.views.language.phrases import source_name
 from bocage.views.language.score_names import Format, group_name, span
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, capital
 from bocage.views.text.grid import grid
 
@@ -78,14 +80,14 @@ def hidden_line(count: int, words: Wording) -> str:
 
 
 def _residuals(result: Evaluation, residuals: Residuals, words: Wording) -> str:
-    show = score_names.outcome_format(result.target, residuals.quantiles.values(), words)
+    show = value_format(task_for(result.target), words).sized_for(residuals.quantiles.values())
     heads = [words.say("percentile"), *(words.percent(share, 0) for share in residuals.quantiles)]
     return grid([heads, [words.say("actual less predicted"), *map(show, residuals.quantiles.values())]])
 
 
 def _calibration(result: Evaluation, words: Wording) -> str:
     bins = result.calibration
-    show = score_names.outcome_format(result.target, bins.actual.value, words)
+    show = value_format(task_for(result.target), words).sized_for(bins.actual.value)
     outcome = score_names.outcome_name(result.target, result.label, words)
     outcome = words.say("rate of right answers") if bins.of_answers else outcome
     rows = [[words.say("predicted"), words.say("actual"), words.say("95% interval"), words.say("rows")]]
@@ -95,7 +97,7 @@ def _calibration(result: Evaluation, words: Wording) -> str:
 
 
 def _groups(result: Evaluation, by: Breakdown, words: Wording) -> str:
-    show = score_names.outcome_format(result.target, (group.actual.value for group in by.groups), words)
+    show = value_format(task_for(result.target), words).sized_for(group.actual.value for group in by.groups)
     heads = [words.say("rows"), words.say("actual"), words.say("95% interval"), words.say("predicted")]
     rows = [[words.name(by.column), *heads]]
     for group in map(by.groups.__getitem__, score_names.shown_groups(by)):

@@ -7,9 +7,9 @@ from bocage.data.schema import Kind
 from bocage.study.explain.cases import Case, EnsembleCase, Notice, TreeCase
 from bocage.study.explain.counterfactuals import Counterfactual
 from bocage.study.explain.explanation import Explanation
-from bocage.views.language.amounts import Amounts, value_name
 from bocage.views.language.phrases import phrase
 from bocage.views.language.reasons import ReasonWriter, Scale, cell_text
+from bocage.views.language.values import ValueFormat, value_format
 from bocage.views.language.wording import Wording
 from bocage.views.plain import plain
 from bocage.views.text.grid import grid
@@ -47,17 +47,17 @@ def _case(explanation: Explanation, case: Case, writer: ReasonWriter) -> str:
 
 
 def followed_label(explanation: Explanation, case: Case) -> Any:
-    classes = explanation.outcome.target.classes
+    classes = explanation.task.target.classes
     return None if classes is None else classes[case.followed]
 
 
-def amounts_for(explanation: Explanation, case: Case, words: Wording) -> Amounts:
+def amounts_for(explanation: Explanation, case: Case, words: Wording) -> ValueFormat:
     values = [stage.value for stage in case.path] if isinstance(case, TreeCase) else case.value
-    return Amounts(explanation.outcome.target, values, words)
+    return value_format(explanation.task, words, values)
 
 
 def _answer(explanation: Explanation, case: Case, value: tuple[float, ...], words: Wording) -> str:
-    classes = explanation.outcome.target.classes
+    classes = explanation.task.target.classes
     amounts = amounts_for(explanation, case, words)
     if classes is None:
         return amounts(value[0])
@@ -66,7 +66,7 @@ def _answer(explanation: Explanation, case: Case, value: tuple[float, ...], word
     return words.say(
         "{answer} ({rate}: {value})",
         answer=words.label(classes[likeliest]),
-        rate=value_name(explanation.outcome, classes[shown], words),
+        rate=amounts.name(classes[shown]),
         value=amounts(value[shown]),
     )
 
@@ -75,7 +75,7 @@ def title(explanation: Explanation, case: Case, words: Wording) -> str:
     return words.say(
         "Row {row}: the answer for {target} is {answer}",
         row=words.count(case.row),
-        target=words.name(explanation.outcome.target.name),
+        target=words.name(explanation.task.target.name),
         answer=_answer(explanation, case, case.value, words),
     )
 
@@ -86,7 +86,7 @@ def _own(explanation: Explanation, case: Case, name: str, words: Wording) -> str
 
 def _path(explanation: Explanation, case: TreeCase, words: Wording) -> str:
     amounts = amounts_for(explanation, case, words)
-    head = value_name(explanation.outcome, followed_label(explanation, case), words)
+    head = amounts.name(followed_label(explanation, case))
     rows = [["", words.say("this row"), head, words.say("change"), words.say("training rows")]]
     for stage in case.path:
         own = _own(explanation, case, stage.condition.column.name, words) if stage.condition else ""
@@ -100,12 +100,12 @@ def score_name(explanation: Explanation, case: Case, words: Wording) -> str:
     label = followed_label(explanation, case)
     if explanation.link == "identity":
         return (
-            words.name(explanation.outcome.target.name)
+            words.name(explanation.task.target.name)
             if label is None
-            else value_name(explanation.outcome, label, words)
+            else value_format(explanation.task, words).name(label)
         )
     if explanation.link == "exp":
-        return words.say("log of {target}", target=words.name(explanation.outcome.target.name))
+        return words.say("log of {target}", target=words.name(explanation.task.target.name))
     if explanation.link == "logistic":
         return words.say("log-odds of {label}", label=words.label(label))
     return words.say("score of {label}", label=words.label(label))
@@ -207,7 +207,7 @@ def columns(explanation: Explanation, words: Wording) -> dict[str, Any]:
             "reason": writer.sentence(explanation, case),
             "notices": " ".join(_notices(explanation, case, words)),
         }
-        if explanation.outcome.target.classes:
+        if explanation.task.target.classes:
             record |= {"label": followed_label(explanation, case), "probability": case.value[case.followed]}
         if isinstance(case, TreeCase):
             record |= {"leaf": case.path[-1].node, "change": " ".join(_changes(explanation, case, words))}

@@ -3,8 +3,8 @@
 from bocage.model.conditions import Condition, Rule
 from bocage.study.describe.description import Description
 from bocage.study.describe.findings import Effect, OneSided, Reversal
-from bocage.views.language.amounts import Amounts
 from bocage.views.language.phrases import all_of, phrase
+from bocage.views.language.values import ValueFormat, value_format
 from bocage.views.language.wording import Wording, capital
 from bocage.views.text.wrapping import wrap
 
@@ -13,7 +13,7 @@ _LONGEST_CONTEXT = 70
 
 
 def finding_sentences(tree: Description, words: Wording) -> list[str]:
-    amounts = Amounts(tree.target, (node.value[0] for node in tree.nodes if node.is_end), words)
+    amounts = value_format(tree.task, words, (node.value[0] for node in tree.nodes if node.is_end))
     return [
         *(_reversal(finding, amounts, words) for finding in tree.reversals),
         *(_one_sided(finding, amounts, words) for finding in tree.one_sided),
@@ -25,10 +25,10 @@ def finding_lines(tree: Description, words: Wording) -> list[str]:
     return [words.say("What this tree does that a straight line cannot:"), *lines] if lines else []
 
 
-def _subject(effect: Effect, amounts: Amounts, words: Wording) -> str:
-    if (classes := amounts.target.classes) is None:
-        return words.name(amounts.target.name)
-    return words.say("the rate of {label}", label=words.label(classes[effect.output]))
+def _subject(effect: Effect, amounts: ValueFormat, words: Wording) -> str:
+    if (label := amounts.task.label(effect.output)) is None:
+        return amounts.target
+    return words.say("the rate of {label}", label=words.label(label))
 
 
 def _brief(condition: Condition, words: Wording) -> str:
@@ -43,7 +43,7 @@ def _place(context: Rule, rows: int, words: Wording) -> str:
     return words.say("in a branch of {count} rows", count=words.count(rows))
 
 
-def _move(effect: Effect, amounts: Amounts, words: Wording) -> str:
+def _move(effect: Effect, amounts: ValueFormat, words: Wording) -> str:
     before, after = effect.values
     fields = {"before": amounts(before), "after": amounts(after), "side": phrase(effect.sides[1], words)}
     if after > before:
@@ -51,7 +51,7 @@ def _move(effect: Effect, amounts: Amounts, words: Wording) -> str:
     return words.say("falls from {before} to {after} once {side}", **fields)
 
 
-def _reversal(finding: Reversal, amounts: Amounts, words: Wording) -> str:
+def _reversal(finding: Reversal, amounts: ValueFormat, words: Wording) -> str:
     first, second = finding.effects
     moves = [_move(effect, amounts, words) for effect in finding.effects]
     name = words.name(finding.column)
@@ -71,7 +71,7 @@ def _reversal(finding: Reversal, amounts: Amounts, words: Wording) -> str:
     )
 
 
-def _one_sided(finding: OneSided, amounts: Amounts, words: Wording) -> str:
+def _one_sided(finding: OneSided, amounts: ValueFormat, words: Wording) -> str:
     effect = finding.effect
     fields = {
         "name": words.name(finding.column),

@@ -6,7 +6,6 @@ import numpy as np
 
 from bocage.study.regions.regions import Regions
 from bocage.views.drawing.colour_scale import ColourScale
-from bocage.views.language.amounts import measure_of
 from bocage.views.language.phrases import cell, named, rule_phrase
 from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
@@ -15,13 +14,12 @@ _MOST_LINES = 20
 
 
 def answers_of(regions: Regions, words: Wording) -> ColourScale:
-    measure = measure_of(regions.loss, "exposure" in regions.roles)
     if regions.zones:
         values = [zone.value for zone in regions.zones]
         rows = [zone.rows or 1 for zone in regions.zones]
-        return ColourScale(regions.target, regions.average, values, words, rows, measure)
+        return ColourScale(regions.task, regions.average, values, words, rows)
     table = _table(regions)
-    return ColourScale(regions.target, regions.average, table[~np.isnan(table[:, 0])], words, measure=measure)
+    return ColourScale(regions.task, regions.average, table[~np.isnan(table[:, 0])], words)
 
 
 def _table(regions: Regions) -> np.ndarray:
@@ -33,7 +31,7 @@ def title(regions: Regions, answers: ColourScale, words: Wording) -> str:
     axes = [words.name(axis.column.name) for axis in (regions.x, regions.y) if axis]
     what = answers.title
     if answers.by_class and regions.y is None:
-        what = words.say("Share of each {target}", target=words.name(regions.target.name))
+        what = words.say("Share of each {target}", target=words.name(regions.task.target.name))
     return words.say("{what}, by {columns}", what=what, columns=words.both(axes))
 
 
@@ -78,7 +76,7 @@ def render(regions: Regions, words: Wording) -> str:
 
 def columns(regions: Regions, words: Wording) -> dict[str, Any]:
     """A line per zone of a tree; else per cell, or per point, at its place on the axes."""
-    classes = regions.target.classes
+    classes = regions.task.target.classes
     names = ["value"] if classes is None else [f"probability_{label}" for label in classes]
     table: dict[str, Any]
     if zones := regions.zones:

@@ -6,8 +6,8 @@ from itertools import pairwise, zip_longest
 from typing import Any
 
 from bocage.study.describe.rules import Figures, Leaf, Rules
-from bocage.views.language.amounts import Amounts, amount, full_value_name, value_name, weight_format
 from bocage.views.language.phrases import clauses, phrase, rule_phrase
+from bocage.views.language.values import amount, value_format, weight_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
 from bocage.views.text.wrapping import paragraph, room_beside, wrap_clauses
@@ -37,10 +37,10 @@ def title(rules: Rules, words: Wording) -> str:
     count = words.say_count("{count} rule", "{count} rules", len(rules))
     if rules.overall is None:
         return words.say(
-            "{rules} for {target}, by answer", rules=count, target=words.name(rules.outcome.target.name)
+            "{rules} for {target}, by answer", rules=count, target=words.name(rules.task.target.name)
         )
     return words.say(
-        "{rules}, by {value}", rules=count, value=full_value_name(rules.outcome, rules.label, words)
+        "{rules}, by {value}", rules=count, value=value_format(rules.task, words).full_name(rules.label)
     )
 
 
@@ -52,16 +52,16 @@ def render(rules: Rules, words: Wording) -> str:
 
 def _table(rules: Rules, shown: list[Leaf | None], words: Wording) -> str:
     listed = [*shown, rules.overall] if rules.overall and len(rules) > 1 else shown
-    outcome, first = rules.outcome, rules.leaves[0]
-    amounts = Amounts(outcome.target, (leaf.training.value for leaf in listed if leaf), words)
+    first = rules.leaves[0]
+    amounts = value_format(rules.task, words, (leaf.training.value for leaf in listed if leaf))
     weight = weight_format(sum(leaf.training.weight for leaf in rules.leaves), words)
     own_class, compared = rules.overall is None, first.supplied is not None
     heads = {
         "label": words.say("answer") if own_class else None,
         "source": "" if compared else None,
         "rows": words.say("rows"),
-        "weight": words.say("exposure") if outcome.per_exposure else None,
-        "value": words.say("rate") if outcome.target.classes else value_name(outcome, None, words),
+        "weight": words.say("exposure") if rules.task.measure == "rate" else None,
+        "value": words.say("rate") if amounts.percent else amounts.name(),
         "interval": words.say("95% interval"),
         "lift": None if math.isnan(first.training.lift) else words.say("lift"),
         "covered": None if own_class else words.say("covered"),
@@ -106,7 +106,7 @@ def _table(rules: Rules, shown: list[Leaf | None], words: Wording) -> str:
 def _shares_note(rules: Rules, words: Wording) -> str:
     if rules.overall is None:
         return words.say("Captured: the share of its class that a rule holds, with those above it.")
-    if rules.outcome.per_exposure:
+    if rules.task.measure == "rate":
         return words.say(
             "Covered, captured: the shares of the exposure and of the outcome, down to this rule."
         )
@@ -149,11 +149,11 @@ def columns(rules: Rules, words: Wording) -> dict[str, Any]:
         "leaf": [leaf.node for leaf in leaves],
         "rule": [rule_phrase(leaf.rule, words, most_listed=2**31) for leaf in leaves],
     }
-    if rules.outcome.target.classes:
+    if rules.task.target.classes:
         table["label"] = [leaf.label for leaf in leaves]
     for source in ("training", "supplied") if leaves[0].supplied else ("training",):
         for item in fields(Figures):
             numbers = (getattr(getattr(leaf, source), item.name) for leaf in leaves)
-            name = "exposure" if item.name == "weight" and rules.outcome.per_exposure else item.name
+            name = "exposure" if item.name == "weight" and rules.task.measure == "rate" else item.name
             table[f"{source}_{name}"] = [None if math.isnan(number) else number for number in numbers]
     return table | ({"contradicted": [leaf.contradicted for leaf in leaves]} if leaves[0].supplied else {})

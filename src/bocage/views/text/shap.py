@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from bocage.study.explain.shap import ShapValues
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, decimals_for
 from bocage.views.text.grid import grid
-from bocage.views.text.scales import scale_name
 
 _MOST_LINES = 15
 _BAR = 20
@@ -15,7 +15,9 @@ _BAR = 20
 
 def quantity(found: ShapValues, words: Wording, score: int | None) -> str:
     """What the values add up to, for one score or for all."""
-    return scale_name(found.target, found.link, None if score is None else found.labels[score], words)
+    return value_format(found.task, words).score_name(
+        found.link, None if score is None else found.labels[score]
+    )
 
 
 def render(found: ShapValues, words: Wording) -> str:
@@ -48,6 +50,6 @@ def columns(found: ShapValues, words: Wording) -> dict[str, Any]:
 
     rows, positions, scores = np.indices(found.by_score.shape).reshape(3, -1)
     table = {"row": rows, "column": pl.Series(found.feature_names).gather(positions)}
-    if found.target.classes is not None:
+    if found.task.target.classes is not None:
         table["class"] = pl.Series(found.labels).gather(scores)
     return table | {"shap": found.values.ravel()}

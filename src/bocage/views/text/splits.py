@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from bocage.study.splits.candidates import Candidate, RowSummary, Splits
-from bocage.views.language.amounts import Amounts, amount, value_name
 from bocage.views.language.phrases import cell, phrase, rule_phrase, source_name
+from bocage.views.language.values import amount, value_format
 from bocage.views.language.wording import Wording, decimals_for
 from bocage.views.text.wrapping import paragraph, wrapped_grid
 
@@ -64,22 +66,22 @@ def render(splits: Splits, words: Wording) -> str:
 
 
 def _sum(splits: Splits, question: Candidate, impurity: Callable[[float], str], words: Wording) -> str:
-    outcome, parent, classes = splits.outcome, splits.parent, splits.outcome.target.classes
+    task, parent = splits.task, splits.parent
     groups = (parent, *question.sides)
-    amounts = Amounts(outcome.target, (group.value[0] for group in groups), words)
-    shown = 1 if classes and len(classes) == 2 else parent.value.index(max(parent.value))
+    amounts = value_format(task, words, (group.value[0] for group in groups))
+    shown = int(task.followed(np.array(parent.value)))
     weight_decimals = decimals_for(group.weight for group in groups)
 
     def weight(group: RowSummary) -> str:
         return amount(group.weight, weight_decimals, words)
 
-    weight_head = words.say("exposure") if outcome.per_exposure else words.say("weight")
-    value_head = value_name(outcome, classes[shown] if classes else None, words)
+    weight_head = amounts.weight_name()
+    value_head = amounts.name(task.label(shown))
     rows = [
         [
             "",
             words.say("rows"),
-            *([weight_head] if outcome.weighted else []),
+            *([weight_head] if splits.weighted else []),
             value_head,
             criterion_name(splits, words),
         ]
@@ -87,7 +89,7 @@ def _sum(splits: Splits, question: Candidate, impurity: Callable[[float], str], 
     names = [words.say("the node"), *(phrase(condition, words) for condition in question.conditions)]
     for name, group in zip(names, groups, strict=True):
         figures = [amounts(group.value[shown]), impurity(group.impurity)]
-        rows.append([name, words.count(group.rows), *([weight(group)] if outcome.weighted else []), *figures])
+        rows.append([name, words.count(group.rows), *([weight(group)] if splits.weighted else []), *figures])
     terms = " + ".join(f"{weight(side)} × {impurity(side.impurity)}" for side in question.sides if side.rows)
     total = f"{impurity(parent.impurity)} − ({terms}) / {weight(parent)} = {impurity(question.gain)}"
     return f"{wrapped_grid(rows)}\n{words.say('gain')} = {total}"

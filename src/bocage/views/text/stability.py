@@ -4,8 +4,10 @@ import math
 from typing import Any
 
 from bocage.study.stability.stability import SplitStability, Stability
+from bocage.task.selection import task_for
 from bocage.views.language.phrases import cell, phrase, rule_phrase
-from bocage.views.language.score_names import basis_name, caveat_lines, outcome_format, span
+from bocage.views.language.score_names import basis_name, caveat_lines, span
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
 
@@ -99,7 +101,7 @@ def _predictions(result: Stability, words: Wording) -> str:
         )
     spread = result.prediction_spread
     between = result.between_rows or 0.0
-    show = outcome_format(result.target, [10 * spread, between], words)
+    show = value_format(task_for(result.target), words).sized_for([10 * spread, between])
     return words.say(
         "A resample moves a prediction by about {spread}; predictions differ between rows by {between}.",
         spread=words.with_unit(result.target.name, show(spread)),

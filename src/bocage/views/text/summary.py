@@ -4,6 +4,7 @@ from typing import Any
 
 from bocage.study.describe.summary import Summary
 from bocage.views.language.phrases import skill_name, source_name
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
 
@@ -12,7 +13,7 @@ _MOST_COLUMNS = 12
 
 def render(summary: Summary, words: Wording) -> str:
     size = {
-        "target": words.name(summary.target.name),
+        "target": words.name(summary.task.target.name),
         "trees": words.say_count("{count} tree", "{count} trees", summary.n_trees),
         "leaves": words.count(summary.mean_leaves),
     }
@@ -44,13 +45,13 @@ def _columns(summary: Summary, words: Wording) -> str:
 
 
 def _scores(summary: Summary, words: Wording) -> str:
-    classifies = summary.loss == "brier"
+    classifies = summary.task.loss == "brier"
     with_auc = any(score.auc is not None for score in summary.scores)
     rows = [
         [
             "",
             *([words.say("accuracy")] if classifies else []),
-            skill_name(summary.loss, words),
+            skill_name(summary.task.loss, words),
             *(["AUC"] if with_auc else []),
         ]
     ]
@@ -61,7 +62,16 @@ def _scores(summary: Summary, words: Wording) -> str:
         accuracy = [] if score.accuracy is None else [words.percent(score.accuracy)]
         auc = [] if score.auc is None else [words.fixed(score.auc)]
         rows.append([f"{name} ({count})", *accuracy, words.fixed(score.skill), *auc])
-    return grid([*rows, [words.say("always the average"), *([""] if classifies else []), words.fixed(0.0)]])
+    return grid(
+        [
+            *rows,
+            [
+                value_format(summary.task, words).baseline_name(),
+                *([""] if classifies else []),
+                words.fixed(0.0),
+            ],
+        ]
+    )
 
 
 def columns(summary: Summary, words: Wording) -> dict[str, Any]:

@@ -1,0 +1,212 @@
+"""A model's values in words: shares as percentages, and numbers with their unit and enough digits.
+
+There is one format per measure. Whatever a view says differently of a share, a mean, a median, a quantile or
+a rate is asked of `value_format(task, words)`.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, cast
+
+from bocage.data.schema import Label
+from bocage.model.ensemble import Link
+from bocage.task.numbers import Quantile
+from bocage.task.task import Measure, Task
+from bocage.views.language.wording import Wording, capital, decimals_for
+
+
+def amount(number: float, decimals: int, words: Wording) -> str:
+    """Never zero for a little."""
+    step = 10.0**-decimals
+    return f"<{words.fixed(step, decimals)}" if 0 < number <= step / 2 else words.fixed(number, decimals)
+
+
+def weight_format(total: float, words: Wording) -> Callable[[float], str]:
+    """For the weights or exposures that make up `total`."""
+    decimals = max(decimals_for([total]) - 1, 0)
+    return lambda weight: amount(weight, decimals, words)
+
+
+def signed(text: str, number: float) -> str:
+    return f"+{text}" if number > 0 else text
+
+
+class ValueFormat:
+    """Writes and names means, and is the base of the other measures' formats.
+
+    A `label` is the class that the values are shares of, or None if they are not of one class.
+    """
+
+    #: Whether values are written, and axes marked, in percent.
+    percent: ClassVar[bool] = False
+
+    def __init__(self, task: Task, words: Wording, values: Iterable[float] = ()) -> None:
+        self.task, self.words, self.decimals = task, words, decimals_for(values)
+        self.target = words.name(task.target.name)
+
+    def __call__(self, value: float) -> str:
+        text = self.bare(value)
+        return text if math.isnan(value) else self.words.with_unit(self.task.target.name, text)
+
+    def bare(self, value: float) -> str:
+        """Without the unit or the percent sign."""
+        return amount(value, self.decimals, self.words)
+
+    def shift(self, difference: float) -> str:
+        return signed(self.words.fixed(difference, self.decimals), difference)
+
+    def between(self, low: float, high: float) -> str:
+        if math.isnan(low):
+            return "–"
+        last = self(high) if self.percent else self.bare(high)
+        return self.words.say("{low} to {high}", low=self.bare(low), high=last)
+
+    def sized_for(self, values: Iterable[float]) -> Callable[[float], str]:
+        """For a table of outcomes or errors: no unit, and four digits of the largest of `values`."""
+        largest = max((abs(float(value)) for value in values if math.isfinite(value)), default=0.0)
+        decimals = decimals_for([largest * (1 + 1e-9)])
+        return lambda value: self.words.fixed(value, decimals)
+
+    def name(self, label: Label | None = None) -> str:
+        """What a column of values is headed."""
+        return self.words.say("mean")
+
+    def full_name(self, label: Label | None = None) -> str:
+        """The same with the target's name, for an axis."""
+        return self.words.say("mean {target}", target=self.target)
+
+    def title(self) -> str:
+        """What a picture of the answers shows."""
+        return capital(self.full_name())
+
+    def weight_name(self) -> str:
+        return self.words.say("weight")
+
+    def baseline_name(self) -> str:
+        return self.words.say("always the average")
+
+    def score_name(self, link: Link, label: Label | None) -> str:
+        """What a model outputs before its link."""
+        return self.words.say("logarithm of {target}", target=self.target) if link == "exp" else self.target
+
+    def fact(self, value: float, n_rows: int, label: Label | None, weighted: bool) -> str:
+        """What a leaf's training rows hold, as a clause."""
+        return self.words.say("{target} averages {value} over {rows}", **self._fields(value, n_rows))
+
+    def _fields(self, value: float, n_rows: int) -> dict[str, Any]:
+        rows = self.words.say_count("{count} training row", "{count} training rows", n_rows)
+        return {"target": self.target, "value": self(value), "rows": rows}
+
+
+class _MedianFormat(ValueFormat):
+    def name(self, label: Label | None = None) -> str:
+        return self.words.say("median")
+
+    def full_name(self, label: Label | None = None) -> str:
+        return self.words.say("median {target}", target=self.target)
+
+    def baseline_name(self) -> str:
+        return self.words.say("always the median")
+
+    def fact(self, value: float, n_rows: int, label: Label | None, weighted: bool) -> str:
+        return self.words.say("{target} has a median of {value} over {rows}", **self._fields(value, n_rows))
+
+
+class _QuantileFormat(ValueFormat):
+    """Only boosting aims at a quantile, so there is no leaf to state a fact of."""
+
+    def name(self, label: Label | None = None) -> str:
+        return self.words.say("{level} quantile", level=self.words.exact(cast(Quantile, self.task).level))
+
+    def full_name(self, label: Label | None = None) -> str:
+        return self.words.say("{quantile} of {target}", quantile=self.name(), target=self.target)
+
+    def baseline_name(self) -> str:
+        return self.words.say("always the {quantile}", quantile=self.name())
+
+
+class _RateFormat(ValueFormat):
+    def name(self, label: Label | None = None) -> str:
+        return self.words.say("rate")
+
+    def full_name(self, label: Label | None = None) -> str:
+        return self.words.say("{target} per unit of exposure", target=self.target)
+
+    def title(self) -> str:
+        """It opens on the user's own name, whose case is kept."""
+        return self.full_name()
+
+    def weight_name(self) -> str:
+        return self.words.say("exposure")
+
+    def fact(self, value: float, n_rows: int, label: Label | None, weighted: bool) -> str:
+        fields = self._fields(value, n_rows)
+        return self.words.say("{target} averages {value} per unit of exposure over {rows}", **fields)
+
+
+class _ShareFormat(ValueFormat):
+    percent = True
+
+    def __call__(self, value: float) -> str:
+        return self.words.percent(value)
+
+    def bare(self, value: float) -> str:
+        return amount(100 * value, 1, self.words)
+
+    def shift(self, difference: float) -> str:
+        points = signed(self.words.fixed(100 * difference, 1), difference)
+        return self.words.say("{difference} pts", difference=points)
+
+    def sized_for(self, values: Iterable[float]) -> Callable[[float], str]:
+        return self
+
+    def name(self, label: Label | None = None) -> str:
+        if label is None:
+            return self.words.say("its rate")
+        return self.words.say("rate of {label}", label=self.words.label(label))
+
+    def full_name(self, label: Label | None = None) -> str:
+        if label is None:
+            return self.words.say("rate of the answer")
+        return self.words.say("rate of {target} = {label}", **self._of_class(label))
+
+    def title(self) -> str:
+        if (label := self.task.label(self.task.focus())) is None:
+            return self.words.say("Likeliest {target}", target=self.target)
+        return self.words.say("Share where {target} is {label}", **self._of_class(label))
+
+    def score_name(self, link: Link, label: Label | None) -> str:
+        words = self.words
+        if label is None and link == "identity":
+            return words.say("probability of each class of {target}", target=self.target)
+        if label is None:
+            return words.say("score of each class of {target}, before softmax", target=self.target)
+        if link == "identity":
+            return words.say("probability that {target} is {label}", **self._of_class(label))
+        if link == "logistic":
+            return words.say("log-odds that {target} is {label}", **self._of_class(label))
+        return words.say("score that {target} is {label}, before softmax", **self._of_class(label))
+
+    def fact(self, value: float, n_rows: int, label: Label | None, weighted: bool) -> str:
+        words, fields = self.words, self._fields(value, n_rows) | self._of_class(label)
+        if weighted:
+            return words.say("{target} is {label} at a weighted rate of {value} over {rows}", **fields)
+        hits = words.count(value * n_rows)
+        return words.say("{target} is {label} in {hits} of {rows} ({value})", hits=hits, **fields)
+
+    def _of_class(self, label: Label | None) -> dict[str, str]:
+        return {"target": self.target, "label": self.words.label(label)}
+
+
+_FORMATS: dict[Measure, type[ValueFormat]] = {
+    "share": _ShareFormat,
+    "mean": ValueFormat,
+    "median": _MedianFormat,
+    "quantile": _QuantileFormat,
+    "rate": _RateFormat,
+}
+
+
+def value_format(task: Task, words: Wording, values: Iterable[float] = ()) -> ValueFormat:
+    """The format of a task's values, with as many digits as tell `values` apart."""
+    return _FORMATS[task.measure](task, words, values)
