@@ -1,7 +1,10 @@
+import pickle
+
 import pytest
 
 import bocage
-from bocage.spelling import naming_options, naming_parameters
+from bocage.errors import Setting
+from bocage.spelling import naming_parameters
 
 OPTIONS = {"max_depth": "--max-depth", "search": "--search", "loss": "--criterion"}
 
@@ -13,30 +16,22 @@ def respelt(respelling, message):
 
 
 @pytest.mark.parametrize(
-    ("message", "expected"),
+    ("parts", "in_python", "in_command"),
     [
-        ("With search='optimal', max_depth must be 3.", "With --search optimal, --max-depth must be 3."),
         (
-            "loss must be 'a'. A node's max_depth isn't 2.",
-            "--criterion must be 'a'. A node's --max-depth isn't 2.",
+            [Setting("search", "optimal"), " is slow."],
+            "search='optimal' is slow.",
+            "--search optimal is slow.",
         ),
-        ("Fold it, with max_depth=20.", "Fold it, with --max-depth 20."),
+        ([Setting("loss"), " must be 'a'."], "loss must be 'a'.", "--criterion must be 'a'."),
+        (["Try ", Setting("max_depth", 20), "."], "Try max_depth=20.", "Try --max-depth 20."),
+        ([Setting("tol"), " has no option."], "tol has no option.", "tol has no option."),
+        (["No max_depth in a/max_depth."], "No max_depth in a/max_depth.", "No max_depth in a/max_depth."),
     ],
 )
-def test_a_command_names_its_options(message, expected):
-    assert respelt(naming_options(OPTIONS), message) == expected
-
-
-@pytest.mark.parametrize(
-    "message",
-    [
-        "Column 'max_depth' or \"it's max_depth\".",
-        "No max_depth.csv, nor a/max_depth.",
-        "A search has a loss.",
-    ],
-)
-def test_prose_paths_and_the_users_text_stay_as_they_are(message):
-    assert respelt(naming_options(OPTIONS), message) == message
+def test_an_error_names_a_parameter_or_its_option(parts, in_python, in_command):
+    error = pickle.loads(pickle.dumps(bocage.BocageError(*parts)))
+    assert (str(error), error.for_command(OPTIONS)) == (in_python, in_command)
 
 
 def test_python_names_its_parameters():

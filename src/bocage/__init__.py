@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from bocage.estimators.forests import ForestClassifier as ForestClassifier
     from bocage.estimators.forests import ForestRegressor as ForestRegressor
     from bocage.estimators.loading import load as load
+    from bocage.estimators.studies import evaluate as evaluate
+    from bocage.estimators.studies import rules as rules
     from bocage.estimators.trees import TreeClassifier as TreeClassifier
     from bocage.estimators.trees import TreeRegressor as TreeRegressor
     from bocage.interop.export import export as export
     from bocage.study.compare.comparison import compare as compare
     from bocage.study.describe.description import describe as describe
-    from bocage.study.describe.rules import rules as rules
     from bocage.study.evaluate.depths import depth_curve as depth_curve
-    from bocage.study.evaluate.evaluation import evaluate as evaluate
     from bocage.study.evaluate.importance import importance as importance
     from bocage.study.explain.dependence import partial_dependence as partial_dependence
     from bocage.study.explain.explanation import explain as explain
@@ -44,11 +44,11 @@ _HOMES = {
     "describe": "study.describe.description",
     "load": "estimators.loading",
     "read_table": "data.files.reading",
-    "rules": "study.describe.rules",
+    "rules": "estimators.studies",
     "explain": "study.explain.explanation",
     "splits": "study.splits.splits",
     "depth_curve": "study.evaluate.depths",
-    "evaluate": "study.evaluate.evaluation",
+    "evaluate": "estimators.studies",
     "compare": "study.compare.comparison",
     "importance": "study.evaluate.importance",
     "stability": "study.stability.stability",

@@ -46,9 +46,10 @@ class Cluster:
         """The rows of a file with their targets: in memory, or on a cluster for the length of the block."""
         if file is not None and self.serves(file, reading):
             from bocage.cli.folders import labelled, read_files, working_on
+            from bocage.cluster.studies import DaskRows
 
             with working_on(self, [file]):
-                yield labelled(read_files(file), model.target.name)
+                yield DaskRows(labelled(read_files(file), model.target.name))
         else:
             from bocage.cli.inputs import read_with_groups
 

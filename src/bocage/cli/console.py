@@ -4,9 +4,11 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
+
+from bocage.errors import BocageError
 
 if TYPE_CHECKING:
     from bocage.study.base.result import Result
@@ -57,6 +59,15 @@ class _ProgressBar:
             self.progress = self.cleanup.enter_context(bar)
             self.task = bar.add_task(name)
         self.progress.update(self.task, description=name, completed=done, total=work)
+
+
+@contextmanager
+def naming_options(options: Mapping[str, str]) -> Iterator[None]:
+    """Errors name the option that stands for each of these parameters."""
+    try:
+        yield
+    except BocageError as error:
+        raise BocageError(error.for_command(options)) from error
 
 
 @contextmanager

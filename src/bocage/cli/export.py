@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from bocage.cli.console import working
+from bocage.cli.console import naming_options, working
 from bocage.cli.display_options import AS_NAMED, Display
 from bocage.cli.options import Positive, SavedModel
 from bocage.errors import BocageError
-from bocage.spelling import flag, naming_options
+from bocage.spelling import flag
 
 Format = Literal["sql", "onnx", "python", "json", "dot", "mermaid", "svg"]
 

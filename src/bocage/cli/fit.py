@@ -5,13 +5,12 @@ from cyclopts import Parameter
 
 from bocage.cli.cluster_options import HERE, ClusterOptions
 from bocage.cli.column_options import EVERY_COLUMN, ColumnOptions
-from bocage.cli.console import emit, working
+from bocage.cli.console import emit, naming_options, working
 from bocage.cli.display_options import AS_NAMED, DisplayOptions
 from bocage.cli.model_options import DEFAULT_MODEL, ModelOptions
 from bocage.cli.options import AS_FOUND, COLUMNS, SCORING, FileOptions, Json, Share
 from bocage.cli.output_options import NO_FILES, OutputOptions
 from bocage.errors import BocageError
-from bocage.spelling import naming_options
 
 
 def fit(

@@ -10,7 +10,7 @@ from bocage.cluster.table.summary import TableSummary
 from bocage.cluster.tree.fit import fit_tree
 from bocage.cluster.tree.forests import fit_forest
 from bocage.cluster.tree.levelwise import refuse_absolute_error
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Setting
 from bocage.model.model import Family, Model
 
 _LEARNERS = {"tree": fit_tree, "forest": fit_forest, "boosting": fit_boosting}
@@ -28,7 +28,9 @@ def fit_partitions(
     refuse_absolute_error(parameters.get("criterion", parameters.get("loss")))
     if parameters.get("search") == "optimal":
         raise BocageError(
-            "An optimal search needs the rows on one machine. Use search='greedy', or fit a sample."
+            "An optimal search needs the rows on one machine. Use ",
+            Setting("search", "greedy"),
+            ", or fit a sample.",
         )
     with current_workers() as workers:
         outline = TableSummary.of(workers, partitions, classify, parameters.get("categorical_features"))

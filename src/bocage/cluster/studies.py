@@ -29,7 +29,7 @@ from bocage.model.model import Model, as_model
 from bocage.study.base.checks import check_top
 from bocage.study.base.refits import Basis, Caveat, Predictions, seed_of, why_no_refit
 from bocage.study.base.result import Source, Style
-from bocage.study.base.rows import with_defaults
+from bocage.study.base.rows import RemoteRows, with_defaults
 from bocage.study.base.scores import Score
 from bocage.study.evaluate.breakdown import Grouping, read_by
 from bocage.study.evaluate.evaluation import TOP, Evaluation, evaluate_predictions, find_label
@@ -198,28 +198,34 @@ def _is_flat(folds: Sequence[Condensed]) -> bool:
     )
 
 
-def _partitions(model: Model, table: Any, y: Any, roles: dict[str, Any], by: Any = None) -> Partitions:
-    y, roles = with_defaults(model, list(map(str, getattr(table, "columns", ()))), y, roles)
-    return Partitions.of(table, y=y, by=by, **roles)
+class DaskRows(RemoteRows):
+    """A Dask table, as the studies take it."""
+
+    def __init__(self, table: Any) -> None:
+        self.table, self.columns = table, list(map(str, getattr(table, "columns", ())))
+
+    def _partitions(self, model: Model, y: Any, roles: dict[str, Any], by: Any = None) -> Partitions:
+        y, roles = with_defaults(model, self.columns, y, roles)
+        return Partitions.of(self.table, y=y, by=by, **roles)
+
+    def evaluate(self, model: Any, y: Any, roles: dict[str, Any], style: Style, **options: Any) -> Evaluation:
+        fitted, by = as_model(model), options.pop("by")
+        return _evaluate(fitted, self._partitions(fitted, y, roles, by), style, **options)
+
+    def find_leaves(self, model: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
+        fitted = as_model(model)
+        with current_workers() as workers:
+            sitting = _Sitting(workers, fitted, self._partitions(fitted, y, roles))
+        return sitting.dataset(sitting.rows), sitting.rows.labels[0], sitting.is_training
 
 
-def evaluate(
-    model: Any,
-    table: Any,
-    y: Any,
-    roles: dict[str, Any],
-    style: Style,
-    *,
-    by: Any,
-    label: Any,
-    top: float,
-    cv: Any,
+def _evaluate(
+    fitted: Model, partitions: Partitions, style: Style, label: Any, top: float, cv: Any
 ) -> Evaluation:
     check_top(top)
     check("cv", cv, cv is None or is_count(cv, 2), "a number of folds of 2 or more on a Dask table")
-    fitted = as_model(model)
     with current_workers() as workers:
-        sitting = _Sitting(workers, fitted, _partitions(fitted, table, y, roles, by), label)
+        sitting = _Sitting(workers, fitted, partitions, label)
         folds, in_training, caveat = [sitting.rows], None, why_no_refit(fitted)
         if sitting.is_training and not caveat and sitting.outline.n_rows > 1:
             own = fitted.settings.get("cv")
@@ -240,14 +246,6 @@ def evaluate(
 def _absent_roles(learnt: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[Caveat, ...]:
     roles: tuple[Caveat, ...] = ("sample_weight", "groups", "time")
     return tuple(role for role in roles if role in learnt and role not in given)
-
-
-def find_leaves(model: Any, table: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
-    """For `rules`: condensed rows, the leaf of each, and whether they are the training table."""
-    fitted = as_model(model)
-    with current_workers() as workers:
-        sitting = _Sitting(workers, fitted, _partitions(fitted, table, y, roles))
-    return sitting.dataset(sitting.rows), sitting.rows.labels[0], sitting.is_training
 
 
 def score_held_out(model: Model, partitions: Partitions) -> Score:

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Setting
 from bocage.model.model import Model
 from bocage.study.base.result import Style
 from bocage.study.describe.description import Description, describe_tree
@@ -91,7 +91,9 @@ def to_mermaid(
     if len(tree.nodes) - 1 > _MERMAID_EDGES or len(text) > _MERMAID_CHARACTERS:
         raise BocageError(
             f"The tree is too large for Mermaid, which draws {_MERMAID_EDGES} branches and "
-            f"{_MERMAID_CHARACTERS:,} characters at most. Fold it, with max_leaves=20."
+            f"{_MERMAID_CHARACTERS:,} characters at most. Fold it, with ",
+            Setting("max_leaves", 20),
+            ".",
         )
     return text
 

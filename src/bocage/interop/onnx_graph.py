@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bocage import __version__
 from bocage.data.schema import Column, Kind
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Setting
 from bocage.interop.levels import holds_codes
 from bocage.interop.onnx_trees import FIRST_LEVEL, MISSING_CODE, UNSEEN_CODE, tree_attributes
 from bocage.model.ensemble import Ensemble
@@ -141,7 +141,9 @@ def _encoded(graph: _Graph, column: Column, missing_text: str) -> str:
     if _is_text(column) and missing_text in column.level_index:
         raise BocageError(
             f"Column {column.name!r} has the level {missing_text!r}, which ONNX could not tell from a "
-            "missing value. Set missing_text to a text that is no level, and pass that for missing values."
+            "missing value. Set ",
+            Setting("missing_text"),
+            " to a text that is no level, and pass that for missing values.",
         )
     keys = (
         np.array([missing_text, *column.level_index], object)

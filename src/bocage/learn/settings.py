@@ -10,7 +10,7 @@ import numpy as np
 
 from bocage.data.dataset import Dataset
 from bocage.engine.cart import state
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Setting
 
 CLASS_CRITERIA = {"gini": state.GINI, "entropy": state.ENTROPY, "log_loss": state.ENTROPY}
 NUMBER_CRITERIA = {"squared_error": state.SQUARED, "absolute_error": state.ABSOLUTE, "poisson": state.POISSON}
@@ -21,7 +21,7 @@ OBJECTIVES = ("misclassification", "brier")
 
 def check(name: str, value: Any, valid: bool, expected: str) -> None:
     if not valid:
-        raise BocageError(f"{name} must be {expected}, not {value!r}.")
+        raise BocageError(Setting(name), f" must be {expected}, not {value!r}.")
 
 
 def is_count(value: Any, least: int) -> bool:
@@ -87,7 +87,9 @@ class TreeSettings:
         if data.exposure is None:
             return self
         if self.criterion == "absolute_error":
-            raise BocageError("An exposure makes the target a count, which needs criterion='poisson'.")
+            raise BocageError(
+                "An exposure makes the target a count, which needs ", Setting("criterion", "poisson"), "."
+            )
         return replace(self, criterion="poisson") if self.criterion == "squared_error" else self
 
     @property

@@ -57,7 +57,7 @@ def _visit(
         return work(argument, Partition(number, table, given, selection))
     except BocageError as error:
         # Messages count rows from the top of the partition.
-        raise type(error)(f"{error} (Found in partition {number}.)") from None
+        raise type(error)(*error.parts, f" (Found in partition {number}.)") from None
 
 
 @dataclass(frozen=True)

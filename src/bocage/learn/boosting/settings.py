@@ -9,7 +9,7 @@ import numpy as np
 
 from bocage.data.dataset import Dataset
 from bocage.engine.boosting.binning import MOST_BINS
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Setting
 from bocage.learn.settings import TreeSettings, check, is_between, is_count, is_one_of, seed_from
 
 _NUMBER_LOSSES = ("squared_error", "absolute_error", "quantile", "poisson")
@@ -70,7 +70,9 @@ class BoostingSettings:
         if data.exposure is None:
             return settings
         if settings.loss not in ("squared_error", "poisson"):
-            raise BocageError("An exposure makes the target a count, which needs loss='poisson'.")
+            raise BocageError(
+                "An exposure makes the target a count, which needs ", Setting("loss", "poisson"), "."
+            )
         return replace(settings, loss="poisson")
 
 

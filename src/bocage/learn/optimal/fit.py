@@ -12,14 +12,15 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.optimal.search import Found
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Setting
 from bocage.learn.folds import make_folds
 from bocage.learn.optimal.problem import Problem
-from bocage.learn.settings import TreeSettings, check
+from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.validation import FoldScores, fold_tree, typical_prices
 from bocage.model.sizes import Sizes
 
+_OPTIMAL = Setting("search", "optimal")
 MOST_DEPTH = 12
 _POLL_SECONDS = 0.1
 #: Turning the result into a tree takes about this many times as long as reading the greedy tree does.
@@ -88,21 +89,27 @@ def search_sizes(
 
 def _check(settings: TreeSettings, data: Dataset) -> None:
     depth = settings.max_depth
-    check(
-        "With search='optimal', max_depth",
-        depth,
-        0 < (depth or 0) <= MOST_DEPTH,
-        f"1 to {MOST_DEPTH}, such as 3",
-    )
+    if not (0 < (depth or 0) <= MOST_DEPTH):
+        expected = f" must be 1 to {MOST_DEPTH}, such as 3, not {depth!r}."
+        raise BocageError("With ", _OPTIMAL, ", ", Setting("max_depth"), expected)
     if data.target.classes is None and settings.criterion != "squared_error":
         raise BocageError(
-            "search='optimal' minimises squared error, so it takes no other criterion and no exposure."
+            _OPTIMAL, " minimises squared error, so it takes no other criterion and no exposure."
         )
     if settings.ccp_alpha == "cv":
-        raise BocageError("search='optimal' takes its size from max_depth and max_leaf_nodes, not from 'cv'.")
+        raise BocageError(
+            _OPTIMAL,
+            " takes its size from ",
+            Setting("max_depth"),
+            " and ",
+            Setting("max_leaf_nodes"),
+            ", not from 'cv'.",
+        )
     for name, default in _GREEDY_ONLY.items():
         if not np.array_equal(getattr(settings, name), default):
-            raise BocageError(f"search='optimal' does not take {name}. Leave it out, or search greedily.")
+            raise BocageError(
+                _OPTIMAL, " does not take ", Setting(name), ". Leave it out, or search greedily."
+            )
 
 
 def training_loss(tree: Tree, objective: str) -> float:

@@ -1,10 +1,11 @@
 """The rows that a study is given, read as its model reads them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
 from typing import Any
+
+from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset, match_dataset
 from bocage.data.frames import open_frame
@@ -14,11 +15,13 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
-from bocage.study.base.result import Source
+from bocage.study.base.result import Source, Style
 
 
 @dataclass(frozen=True)
 class Rows:
+    """A table in memory, with the model that reads it."""
+
     #: The caller's model, moved to the schema of `data`, which may know more levels.
     model: Model
     data: Dataset
@@ -37,9 +40,16 @@ def threads_for(model: Any) -> ThreadBudget:
     return ThreadBudget.of(getattr(model, "n_jobs", as_model(model).settings.get("n_jobs", -1)))
 
 
-def on_cluster() -> ModuleType:
-    """The studies of a Dask table. Like `view_module`, this import points back up the layers."""
-    return import_module("bocage.cluster.studies")
+class RemoteRows(ABC):
+    """Rows that stay on a cluster. A study that can use them hands them the part that reads rows."""
+
+    @abstractmethod
+    def evaluate(self, model: Any, y: Any, roles: dict[str, Any], style: Style, **options: Any) -> Any:
+        """The whole of `evaluate`."""
+
+    @abstractmethod
+    def find_leaves(self, model: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
+        """Rows that stand for these, the leaf of each, and whether these are the training table."""
 
 
 def bind(model: Any, table: Any, y: Any = None, **roles: Any) -> Rows:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.data.partitioned import is_partitioned
 from bocage.data.schema import Label
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
@@ -16,7 +15,7 @@ from bocage.model.conditions import Rule, walk_tree
 from bocage.model.model import as_model
 from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.result import Pictured, Style
-from bocage.study.base.rows import bind, on_cluster
+from bocage.study.base.rows import RemoteRows, bind
 from bocage.task.intervals import Interval
 from bocage.task.task import Task
 
@@ -122,8 +121,9 @@ def rules(
     tallies = [_LeafFigures.of_tree(tree, fitted.task, nodes, labels)]
     given_training = False
     if X is not None:
-        find_leaves = on_cluster().find_leaves if is_partitioned(X) else _find_leaves
-        data, reached, given_training = find_leaves(model, X, y, roles)
+        data, reached, given_training = (
+            X.find_leaves(model, y, roles) if isinstance(X, RemoteRows) else _find_leaves(model, X, y, roles)
+        )
         place = np.zeros(tree.n_nodes, np.intp)
         place[nodes] = np.arange(len(nodes))
         measured = _LeafFigures.of_rows(data, fitted.task, place[reached], labels)

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.data.partitioned import is_partitioned
 from bocage.data.schema import Label, Target
 from bocage.model.losses import Loss, average_answer, loss_of
 from bocage.model.model import Model
 from bocage.study.base.checks import check_top
 from bocage.study.base.refits import Basis, FoldModel, Predictions, fold_models, predict
 from bocage.study.base.result import Pictured, Style
-from bocage.study.base.rows import Rows, bind, on_cluster
+from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
 from bocage.task.intervals import Interval, Moments
 from bocage.task.scorer import Estimate
@@ -118,8 +117,8 @@ def evaluate(
     """
     style = Style(lang, names, units)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
-    if is_partitioned(X):
-        return on_cluster().evaluate(model, X, y, roles, style, by=by, label=label, top=top, cv=cv)
+    if isinstance(X, RemoteRows):
+        return X.evaluate(model, y, roles, style, by=by, label=label, top=top, cv=cv)
     rows = bind(model, X, y, **roles)
     grouping = None if by is None else Grouping(*read_by(by, X, rows.data))
     return evaluate_rows(rows, style, by=grouping, label=label, top=top, cv=cv)
