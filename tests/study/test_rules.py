@@ -65,6 +65,17 @@ def test_a_median_comes_with_an_interval_only_from_rows():
         assert leaf.training.low < leaf.training.value < leaf.training.high
 
 
+def test_counts_without_exposure_have_one_training_interval_with_or_without_their_rows():
+    table = mixed_table().select(*FEATURES, claims=pl.col("amount").clip(0).round())
+    model = TreeRegressor(criterion="poisson", max_depth=3).fit(table, "claims")
+    counts, reached = table["claims"].to_numpy(), model.apply(table)
+    for found in (bocage.rules(model), bocage.rules(model, table)):
+        for leaf in found.leaves:
+            own = counts[reached == leaf.node]
+            garwood = stats.chi2.ppf([0.025, 0.975], [2 * own.sum(), 2 * own.sum() + 2]) / 2 / len(own)
+            assert (leaf.training.low, leaf.training.high) == pytest.approx(np.nan_to_num(garwood))
+
+
 def test_rates_are_per_unit_of_exposure():
     table = {"old": [False] * 2 + [True] * 2, "claims": [0, 1, 4, 5], "years": [5.0, 5.0, 1.0, 2.0]}
     top = bocage.rules(TreeRegressor(max_depth=1).fit(table, "claims", exposure="years")).leaves[0].training

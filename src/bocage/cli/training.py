@@ -20,8 +20,7 @@ from bocage.data.names import find_column, fold, listed, match_column
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.folds import hold_out_rows
-from bocage.study.identifiers import identifier_kind, likely_exposure
-from bocage.study.leaks import Leak, find_leaks
+from bocage.study.screening import Leak, find_leaks, identifier_kind, likely_exposure
 
 _IDENTIFIER_REASONS = {
     "text": "nearly every row has its own text",

@@ -55,6 +55,12 @@ class Condition:
         seen = self.seen - deeper.levels if deeper.seen is None and self.seen is not None else deeper.seen
         return replace(merged, levels=levels, negated=self.negated and deeper.negated, seen=seen)
 
+    @property
+    def passes_no_value(self) -> bool:
+        """Of the training rows, only those with a missing value could pass."""
+        no_level = self.seen == frozenset() or (self.levels == frozenset() and not self.negated)
+        return no_level or not self.present
+
     def passes(self, cells: NDArray) -> NDArray[np.bool_]:
         """Apply the condition to an encoded column."""
         cells = np.asarray(cells, np.float64)
@@ -125,16 +131,28 @@ class Step:
     is_leaf: bool
 
 
+def root_step(tree: Tree) -> Step:
+    return Step(0, 0, None, (), tree.n_nodes == 1)
+
+
+def steps_below(tree: Tree, schema: Schema, above: Step) -> list[Step]:
+    """The steps to a split's left and right children."""
+    return [
+        Step(child, above.depth + 1, branch, narrowed(above.rule, branch), bool(tree.column[child] == LEAF))
+        for child, branch in enumerate(branches(tree, schema, above.node), int(tree.left[above.node]))
+    ]
+
+
 def walk_tree(tree: Tree, schema: Schema, opened: NDArray[np.bool_] | None = None) -> Iterator[Step]:
     """Visit nodes in pre-order, left first, going below only the `opened` splits if those are given."""
-    waiting: list[tuple[int, int, Condition | None, Rule]] = [(0, 0, None, ())]
+    waiting = [root_step(tree)]
     while waiting:
-        node, depth, condition, rule = waiting.pop()
-        is_leaf = bool(tree.column[node] == LEAF or (opened is not None and not opened[node]))
-        yield Step(node, depth, condition, rule, is_leaf)
-        if not is_leaf:
-            for offset, branch in reversed(list(enumerate(branches(tree, schema, node)))):
-                waiting.append((int(tree.left[node]) + offset, depth + 1, branch, narrowed(rule, branch)))
+        step = waiting.pop()
+        if opened is not None and not opened[step.node]:
+            step = replace(step, is_leaf=True)
+        yield step
+        if not step.is_leaf:
+            waiting += reversed(steps_below(tree, schema, step))
 
 
 def path_to(tree: Tree, schema: Schema, node: int) -> list[Step]:
@@ -142,10 +160,7 @@ def path_to(tree: Tree, schema: Schema, node: int) -> list[Step]:
     nodes = [node]
     while nodes[-1]:
         nodes.append(int(tree.parent[nodes[-1]]))
-    steps = [Step(0, 0, None, (), tree.n_nodes == 1)]
+    steps = [root_step(tree)]
     for child in nodes[-2::-1]:
-        above = steps[-1]
-        branch = branches(tree, schema, above.node)[child - tree.left[above.node]]
-        is_leaf = bool(tree.column[child] == LEAF)
-        steps.append(Step(child, above.depth + 1, branch, narrowed(above.rule, branch), is_leaf))
+        steps.append(steps_below(tree, schema, steps[-1])[child - tree.left[steps[-1].node]])
     return steps

@@ -94,6 +94,9 @@ class Classes(Task):
     def interval(self, moments: Moments) -> Interval:
         return share_interval(moments.mean, moments.n_rows)
 
+    def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
+        return tree.value[node] * (1 - tree.value[node])
+
     def node_losses(self, tree: Tree) -> NDArray[np.float64]:
         return 1 - np.einsum("ij,ij->i", tree.value, tree.value)
 

@@ -131,6 +131,10 @@ class Quantile(NumberTask):
         unknown = np.full(len(nodes), np.nan)
         return Interval(tree.value[nodes, 0], unknown, unknown)
 
+    def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
+        """For normal errors, a median's standard error is pi / 2 mean absolute deviations over root n."""
+        return np.square(tree.impurity[[node]] * np.pi / 2)
+
 
 @dataclass(frozen=True)
 class Count(NumberTask):
@@ -161,6 +165,9 @@ class Count(NumberTask):
         rows = tree.rows[nodes]
         exposure = tree.weight[nodes] if self.per_exposure else rows
         return self.interval(Moments(tree.value[nodes, 0], tree.impurity[nodes], rows, exposure))
+
+    def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
+        return tree.value[node] * (tree.rows[node] / tree.weight[node] if self.per_exposure else 1)
 
     def _errors(self, scorer: Scorer, estimates: NDArray) -> dict[str, Estimate]:
         deviance = {"deviance": scorer.ratio(self.losses(estimates, scorer.data.y)).at_least(0)}

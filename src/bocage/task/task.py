@@ -107,6 +107,10 @@ class Task(ABC):
         rows = tree.rows[nodes]
         return self.interval(Moments(tree.value[nodes, output], tree.impurity[nodes], rows, rows))
 
+    def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
+        """Per output, the variance of an estimate from some of a node's rows, times their number."""
+        return tree.impurity[[node]]
+
     def node_losses(self, tree: Tree) -> NDArray[np.float64]:
         """In proportion to each node's mean loss on its training rows."""
         return tree.impurity

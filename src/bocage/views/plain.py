@@ -8,30 +8,25 @@ from typing import Any
 import numpy as np
 
 from bocage.model.conditions import Condition
-from bocage.study.base.result import Result
 from bocage.views.language.phrases import phrase
 from bocage.views.language.wording import Wording
 
 
-def plain(result: Result) -> dict[str, Any]:
-    return _plain(result, Wording(result.style))
-
-
-def _plain(value: Any, words: Wording) -> Any:
+def plain(value: Any, words: Wording) -> Any:
     if isinstance(value, Condition):
         return _condition(value, words)
     if is_dataclass(value):
         entries = {item.name: getattr(value, item.name) for item in fields(value) if item.name != "style"}
         if task := entries.pop("task", None):
             entries = {"target": task.target, "loss": task.loss, "measure": task.measure} | entries
-        return _plain(entries, words)
+        return plain(entries, words)
     if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist(), words)
+        return plain(value.tolist(), words)
     if isinstance(value, Mapping) or hasattr(value, "_asdict"):
         named = value if isinstance(value, Mapping) else value._asdict()
-        return {str(key): _plain(entry, words) for key, entry in named.items()}
+        return {str(key): plain(entry, words) for key, entry in named.items()}
     if isinstance(value, list | tuple):
-        return [_plain(entry, words) for entry in value]
+        return [plain(entry, words) for entry in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

@@ -31,9 +31,8 @@ from bocage.study.evaluate.breakdown import Grouping, read_by
 from bocage.study.evaluate.depths import DepthCurve, depth_curve_rows
 from bocage.study.evaluate.evaluation import Evaluation, evaluate_rows
 from bocage.study.evaluate.importance import Importance, importance_rows
-from bocage.study.identifiers import identifier_kind
-from bocage.study.leaks import Leak, find_leaks
 from bocage.study.regions.subjects import Subject
+from bocage.study.screening import Leak, find_leaks, identifier_kind
 from bocage.study.splits.candidates import Splits
 from bocage.study.splits.splits import CandidateScorer
 from bocage.study.stability.alternatives import Alternatives, alternatives_rows

@@ -42,21 +42,25 @@ class Result:
     view: ClassVar[str]
     style: Style = field(default=Style(), kw_only=True)
 
+    @property
+    def _words(self) -> Any:
+        return view_module("language.wording").Wording(self.style)
+
     def __repr__(self) -> str:
-        return view_module("dispatch").text(self)
+        return view_module(f"text.{self.view}").render(self, self._words)
 
     def _repr_html_(self) -> str:
         return view_module("notebook").result_html(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON would hold it."""
-        return view_module("plain").plain(self)
+        return view_module("plain").plain(self, self._words)
 
     def to_frame(self) -> "pl.DataFrame":
         """The result's main table."""
         import polars as pl
 
-        return pl.DataFrame(view_module("dispatch").columns(self))
+        return pl.DataFrame(view_module(f"text.{self.view}").columns(self, self._words))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,4 +69,4 @@ class Pictured(Result):
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw on Matplotlib axes, new ones by default, and return them."""
-        return view_module("dispatch").plot(self, ax, **options)
+        return view_module(f"plots.{self.view}").draw(self, self._words, ax, **options)

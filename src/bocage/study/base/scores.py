@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from bocage.data.dataset import Dataset
-from bocage.model.losses import loss_of, skill
 from bocage.model.model import Model
 from bocage.study.base.result import Source
 from bocage.task.scorer import area_under_curve
@@ -13,6 +10,8 @@ from bocage.task.scorer import area_under_curve
 
 @dataclass(frozen=True)
 class Score:
+    """None stands for a figure that was not measured, or that the task does not have."""
+
     source: Source
     #: The share of the average's loss that the model removes.
     skill: float
@@ -23,9 +22,7 @@ class Score:
 
 
 def score_rows(model: Model, data: Dataset, source: Source) -> Score:
-    values, loss = model.values(data.matrix, data.threads), loss_of(model)
-    accuracy = auc = None
-    if loss == "brier":
-        accuracy = float(np.average(values.argmax(axis=1) == data.y, weights=data.weight))
-        auc = area_under_curve(values[:, 1], data.y == 1, data.weights)[0] if values.shape[1] == 2 else None
-    return Score(source, skill(loss, values, data), accuracy=accuracy, auc=auc, n_rows=data.n_rows)
+    values = model.values(data.matrix, data.threads)
+    sums = model.task.score_sums(values, data)
+    auc = area_under_curve(values[:, 1], data.y == 1, data.weights)[0] if model.task.n_outputs == 2 else None
+    return Score(source, sums.skill, accuracy=sums.accuracy, auc=auc, n_rows=data.n_rows)

@@ -26,6 +26,8 @@ _LEAST_SKILL = 0.0005
 
 @dataclass(frozen=True)
 class ShownNode:
+    """A node as a description lists it, with the way to it and its training figures."""
+
     node: int
     depth: int
     condition: Condition | None
@@ -40,6 +42,8 @@ class ShownNode:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Description(Pictured):
+    """What `describe` finds in a single tree."""
+
     view = "description"
 
     task: Task

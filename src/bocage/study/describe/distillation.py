@@ -51,45 +51,44 @@ def distil_model(
     model: Model, data: Dataset, max_leaf_nodes: int | None = MOST_LEAVES, max_depth: int | None = None
 ) -> Model:
     """`model` is on the schema of `data`, whose own target is not read. `fidelity_of` takes the result."""
-    taught = model.values(data.matrix, data.threads)
-    y = taught[:, 0] if model.target.classes is None else taught.argmax(axis=1).astype(np.float64)
-    data = replace(data, target=model.target, y=y, exposure=None)
+    answers = model.values(data.matrix, data.threads)
+    data = replace(data, target=model.target, y=model.task.decide(answers).astype(np.float64), exposure=None)
     folds = make_folds(data, _FOLDS, 0).folds if data.n_rows > 1 else []
     if not folds:
         raise BocageError(
             "There are too few rows to hold any out, so fidelity cannot be measured. Give more."
         )
-    pupil = _Pupil(data, taught, max_leaf_nodes, max_depth)
-    mimic, given = pupil.model(), np.concatenate([pupil.predict(fold) for fold in folds])
-    judged = np.concatenate([fold.test for fold in folds])
-    figures = _figures(given, taught[judged], data.weights[judged], model.target.classes is not None)
-    facts = {"family": model.family, "n_leaves": mimic.tree.n_leaves, "n_rows": len(judged), **figures}
+    kind = _MimicGrower if model.target.classes is None else _ClassMimicGrower
+    grower = kind(data, answers, max_leaf_nodes, max_depth)
+    mimic, tested = grower.model(), np.concatenate([fold.test for fold in folds])
+    figures = grower.fidelity(np.concatenate([grower.predict(fold) for fold in folds]), tested)
+    facts = {"family": model.family, "n_leaves": mimic.tree.n_leaves, "n_rows": len(tested), **figures}
     return replace(mimic, roles=model.roles, record={"distilled": facts})
 
 
-class _Pupil:
-    """Grows trees that mimic the answers `taught`, on a table that is ranked once."""
+class _MimicGrower:
+    """Grows trees that mimic a model's `answers` for a number, on a table that is ranked once."""
+
+    criterion, least_gain = "squared_error", 0.0
 
     def __init__(
-        self, data: Dataset, taught: NDArray, max_leaf_nodes: int | None, max_depth: int | None
+        self, data: Dataset, answers: NDArray, max_leaf_nodes: int | None, max_depth: int | None
     ) -> None:
-        self.data, self.taught, self.classifies = data, taught, data.target.classes is not None
+        self.data, self.answers = data, answers
         settings = TreeSettings(
-            "gini" if self.classifies else "squared_error",
+            self.criterion,
             max_depth=max_depth,
             max_leaf_nodes=max_leaf_nodes,
-            min_impurity_decrease=_LEAST_GAIN if self.classifies else 0.0,
+            min_impurity_decrease=self.least_gain,
             ccp_alpha=0.0,
             n_jobs=data.threads.size,
         )
-        #: For each row of the nursery, the row of `data` that it comes from.
-        self.origins: NDArray = np.arange(data.n_rows)
-        if self.classifies:
-            # With a row per class, weighed by its probability, Gini's gain is that of squared error on them.
-            self.origins, classes = np.nonzero(taught >= _LEAST_ODDS * taught.max(axis=1, keepdims=True))
-            weight = data.weights[self.origins] * taught[self.origins, classes]
-            data = replace(data.take(self.origins), y=classes.astype(np.float64), weight=weight)
-        self.grower = TreeGrower(data, settings, data.threads)
+        training, self.origins = self._training_rows()
+        self.grower = TreeGrower(training, settings, data.threads)
+
+    def _training_rows(self) -> tuple[Dataset, NDArray]:
+        """The rows to grow on, and the row of `data` that each comes from."""
+        return self.data, np.arange(self.data.n_rows)
 
     def model(self) -> Model:
         """Without a fingerprint or a pruning table, which studies would read as scores on the real target."""
@@ -103,15 +102,42 @@ class _Pupil:
         tree = self._refilled(self.grower.grow(self.data.threads, rows), fold.train)
         return tree.value[self._leaves(tree, fold.test)]
 
+    def fidelity(self, given: NDArray, rows: NDArray) -> dict[str, float | None]:
+        """How the estimates `given` for some rows agree with the model's."""
+        answers, weight = self.answers[rows], self.data.weights[rows]
+        mean = np.average(answers, axis=0, weights=weight)
+        missed, whole = (weight @ np.square(answers - other).sum(axis=1) for other in (given, mean))
+        r2 = float(1 - missed / whole) if np.ptp(answers, axis=0).any() else 1.0
+        return {"r2": r2, "agreement": None, "constant_agreement": None}
+
     def _leaves(self, tree: Tree, rows: NDArray) -> NDArray[np.int32]:
         return find_leaves(pack_routes(tree), self.data.matrix, self.data.threads)[rows]
 
     def _refilled(self, tree: Tree, rows: NDArray) -> Tree:
+        return tree
+
+
+class _ClassMimicGrower(_MimicGrower):
+    """With a row per class, weighed by its probability, Gini's gain is that of squared error on them."""
+
+    criterion, least_gain = "gini", _LEAST_GAIN
+
+    def _training_rows(self) -> tuple[Dataset, NDArray]:
+        origins, classes = np.nonzero(self.answers >= _LEAST_ODDS * self.answers.max(axis=1, keepdims=True))
+        weight = self.data.weights[origins] * self.answers[origins, classes]
+        return replace(self.data.take(origins), y=classes.astype(np.float64), weight=weight), origins
+
+    def fidelity(self, given: NDArray, rows: NDArray) -> dict[str, float | None]:
+        task, data = self.grower.task, self.data.take(rows)
+        return super().fidelity(given, rows) | {
+            "agreement": task.score_sums(given, data).accuracy,
+            "constant_agreement": float(task.baseline(data).max()),
+        }
+
+    def _refilled(self, tree: Tree, rows: NDArray) -> Tree:
         """With the figures of these rows, unlikely classes included, rather than of their copies."""
-        if not self.classifies:
-            return tree
         leaves, weights = self._leaves(tree, rows), self.data.weights[rows]
-        at_leaves = [np.bincount(leaves, shares * weights, tree.n_nodes) for shares in self.taught[rows].T]
+        at_leaves = [np.bincount(leaves, shares * weights, tree.n_nodes) for shares in self.answers[rows].T]
         totals = subtree_totals(tree.left, np.column_stack(at_leaves))
         return replace(
             tree,
@@ -119,17 +145,3 @@ class _Pupil:
             weight=totals.sum(axis=1),
             rows=subtree_totals(tree.left, np.bincount(leaves, minlength=tree.n_nodes)),
         )
-
-
-def _figures(given: NDArray, taught: NDArray, weight: NDArray, classifies: bool) -> dict[str, float | None]:
-    mean = np.average(taught, axis=0, weights=weight)
-    missed, whole = (weight @ np.square(taught - answers).sum(axis=1) for answers in (given, mean))
-    r2 = float(1 - missed / whole) if np.ptp(taught, axis=0).any() else 1.0
-    if not classifies:
-        return {"r2": r2, "agreement": None, "constant_agreement": None}
-    chosen = taught.argmax(axis=1)
-    return {
-        "r2": r2,
-        "agreement": float(np.average(given.argmax(axis=1) == chosen, weights=weight)),
-        "constant_agreement": float(np.bincount(chosen, weight).max() / weight.sum()),
-    }

@@ -98,20 +98,11 @@ def _without(rule: Rule, position: int) -> Rule:
 
 def _standard_scores(tree: Tree, task: Task, node: int) -> np.ndarray:
     """Per output, the right child's value less the left's, in standard errors."""
-    left, value = int(tree.left[node]), tree.value[node]
-    rows = tree.rows[left : left + 2]
+    left = int(tree.left[node])
+    rows, variance = tree.rows[left : left + 2], task.node_variances(tree, node)
     if rows.min() < _FEWEST_ROWS:
-        return np.zeros(len(value))
-    if task.loss == "brier":
-        variance = value * (1 - value)
-        if len(value) == 2:
-            variance[0] = 0  # The first of two classes only mirrors the second.
-    elif task.loss == "poisson":
-        variance = value * (tree.rows[node] / tree.weight[node] if task.measure == "rate" else 1)
-    else:
-        # For normal errors, a median's standard error is pi / 2 mean absolute deviations over root n.
-        spread = tree.impurity[[node]]
-        variance = spread if task.loss == "squared_error" else np.square(spread * math.pi / 2)
+        return np.zeros(task.n_outputs)
+    variance[: task.focus() or 0] = 0  # The first of two classes only mirrors the second.
     error = np.sqrt(np.where(variance > 0, variance, np.inf) * (1 / rows).sum())
     return (tree.value[left + 1] - tree.value[left]) / error
 

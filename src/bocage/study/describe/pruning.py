@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.errors import BocageError
-from bocage.model.losses import Loss, loss_of
 from bocage.model.model import Model
 from bocage.study.base.result import Pictured
+from bocage.task.task import Task
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,7 +17,7 @@ class PruningTable(Pictured):
 
     view = "pruning"
 
-    loss: Loss
+    task: Task
     chosen: int
     alpha: NDArray[np.float64]
     n_leaves: NDArray[np.int64]
@@ -50,4 +50,4 @@ def pruning_table(model: Model) -> PruningTable:
     training, unknown = sizes.training, np.full(len(sizes), np.nan)
     skill, accuracy, error = sizes.validated or (unknown, unknown, unknown)
     arrays: tuple = (sizes.alphas, sizes.n_leaves, training.skill, skill, error, training.accuracy, accuracy)
-    return PruningTable(loss_of(model), len(sizes) - 1 - sizes.chosen, *(array[::-1] for array in arrays))
+    return PruningTable(model.task, len(sizes) - 1 - sizes.chosen, *(array[::-1] for array in arrays))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,8 @@ class Figures:
 
 @dataclass(frozen=True)
 class Leaf:
+    """One rule, with its figures."""
+
     node: int
     rule: Rule
     #: The class whose rate the figures give. None for a number.
@@ -53,6 +56,8 @@ class Leaf:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rules(Pictured):
+    """What `rules` returns."""
+
     view = "rules"
 
     task: Task
@@ -113,12 +118,12 @@ def rules(
         raise BocageError("A target or a weight was given without its rows. Give X too.")
     require_tree(fitted, "rules")
     tree, task = fitted.tree, fitted.task
-    followed, classes = task.focus(label), task.target.classes
+    focus = task.focus(label)
     ends = [step for step in walk_tree(tree, fitted.schema) if step.is_leaf]
     nodes = np.array([step.node for step in ends])
-    labels = tree.value[nodes].argmax(axis=1) if followed is None else np.full(len(nodes), followed)
+    labels = task.followed(tree.value[nodes], label)
 
-    tallies = [_LeafFigures.of_tree(tree, fitted.task, nodes, labels)]
+    sources = [_LeafFigures.of_tree(tree, task, nodes, labels)]
     given_training = False
     if X is not None:
         data, reached, given_training = (
@@ -126,28 +131,26 @@ def rules(
         )
         place = np.zeros(tree.n_nodes, np.intp)
         place[nodes] = np.arange(len(nodes))
-        measured = _LeafFigures.of_rows(data, fitted.task, place[reached], labels)
-        tallies = [measured] if given_training else [*tallies, measured]
-    order = np.lexsort((-tallies[0].rows, -tallies[0].interval.value, labels))
-    ranked = [tally.ranked(order, labels) for tally in tallies]
+        measured = _LeafFigures.of_rows(data, task, place[reached], labels)
+        sources = [measured] if given_training else [*sources, measured]
+    order = np.lexsort((-sources[0].rows, -sources[0].interval.value, labels))
+    ranked = [source.ranked(order, labels) for source in sources]
     class_weighted = fitted.settings.get("class_weight") is not None and not given_training
 
     def leaf(node: int, rule: Rule, index: int, figures: tuple[Figures, ...]) -> Leaf:
         training = figures[0]
         supplied = figures[1] if len(figures) > 1 else None
         apart = supplied is not None and (supplied.high < training.low or supplied.low > training.high)
-        shown = None if classes is None else classes[index]
-        return Leaf(node, rule, shown, training, supplied, apart and not class_weighted)
+        return Leaf(node, rule, task.label(index), training, supplied, apart and not class_weighted)
 
-    one_label = classes is None or followed is not None
     return Rules(
         task=task,
-        label=None if classes is None or followed is None else classes[followed],
+        label=task.label(focus),
         leaves=tuple(
             leaf(ends[at].node, ends[at].rule, labels[at], figures)
             for at, figures in zip(order.tolist(), zip(*ranked, strict=True), strict=True)
         ),
-        overall=leaf(0, (), labels[0], tuple(t.overall(labels[0]) for t in tallies)) if one_label else None,
+        overall=None if focus is None else leaf(0, (), focus, tuple(one.overall(focus) for one in sources)),
         class_weighted=class_weighted,
         given_training=given_training,
         max_rules=max_rules,
@@ -175,29 +178,27 @@ class _LeafFigures:
     @classmethod
     def of_tree(cls, tree: Tree, task: Task, nodes: NDArray, labels: NDArray) -> "_LeafFigures":
         every = np.arange(task.n_outputs)
-        own, whole = (
-            task.node_intervals(tree, nodes, labels),
-            task.node_intervals(tree, np.zeros_like(every), every),
-        )
+        own = task.node_intervals(tree, nodes, labels)
+        whole = task.node_intervals(tree, np.zeros_like(every), every)
         return cls(tree.rows[nodes], tree.weight[nodes], own, whole, task.adds_up)
 
     @classmethod
     def of_rows(cls, data: Dataset, task: Task, leaf: NDArray, labels: NDArray) -> "_LeafFigures":
         count, together = len(labels), np.zeros_like(leaf)
         own = task.row_intervals(data, leaf, count, labels[leaf])
-        outputs = range(task.n_outputs)
-        by_output = [task.row_intervals(data, together, 1, output) for output in outputs]
+        by_output = [task.row_intervals(data, together, 1, output) for output in range(task.n_outputs)]
         whole = Interval(*np.concatenate(by_output, axis=1))
         rows, weight = data.count_rows(leaf, count), np.bincount(leaf, data.weights, count)
         return cls(rows, weight, own, whole, task.adds_up)
 
+    @cached_property
     def _bases(self) -> NDArray:
         """Per class, what lifts are ratios to. Ratios say nothing of a target that changes sign."""
         has_ratios = (self.whole.value > 0) & ~(self.interval.value < 0).any()
         return np.where(has_ratios, self.whole.value, np.nan)
 
     def overall(self, label: int) -> Figures:
-        one = np.nan if np.isnan(self._bases()[label]) else 1.0
+        one = np.nan if np.isnan(self._bases[label]) else 1.0
         value, low, high = (float(array[label]) for array in self.whole)
         rows, weight = int(self.rows.sum()), float(self.weight.sum())
         return Figures(rows, weight, value, low, high, one, 1.0, one if self.adds_up else np.nan)
@@ -205,10 +206,10 @@ class _LeafFigures:
     def ranked(self, order: NDArray, labels: NDArray) -> list[Figures]:
         value, low, high = (array[order] for array in self.interval)
         labels, share = labels[order], self.weight[order] / self.weight.sum()
-        lift = value / self._bases()[labels]
+        lift = value / self._bases[labels]
         # A leaf without rows captures nothing, provided that there is anything to capture.
         parts = np.where(share > 0, share * lift, 0.0)
-        parts[np.isnan(self._bases()[labels]) | (not self.adds_up)] = np.nan
+        parts[np.isnan(self._bases[labels]) | (not self.adds_up)] = np.nan
         new_class = np.flatnonzero(np.diff(labels)) + 1
         covered, captured = (
             np.concatenate([run.cumsum() for run in np.split(part, new_class)]).clip(max=1)

@@ -13,6 +13,8 @@ from bocage.task.task import Task
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(Pictured):
+    """What `describe` finds in a forest or a boosting model."""
+
     view = "summary"
 
     family: Family

@@ -34,6 +34,8 @@ NoticeKind = Literal["missing", "unknown", "unseen", "stray", "outside"]
 
 @dataclass(frozen=True)
 class Notice:
+    """Something to beware of in one of a row's values."""
+
     column: str
     kind: NoticeKind
 
@@ -53,6 +55,8 @@ class Stage:
 
 @dataclass(frozen=True)
 class Case:
+    """One row's answer."""
+
     row: int
     prediction: Label
     #: The probability of each class, or the number.
@@ -66,6 +70,8 @@ class Case:
 
 @dataclass(frozen=True)
 class TreeCase(Case):
+    """A row's way down a tree."""
+
     reason: Reason
     path: tuple[Stage, ...]
     #: The nearest other class; for a number, the nearest higher and lower answers.
@@ -74,6 +80,8 @@ class TreeCase(Case):
 
 @dataclass(frozen=True)
 class EnsembleCase(Case):
+    """What each column adds to a row's score."""
+
     #: The score when no column is known, and what each column adds to it, the largest in size first.
     base: float
     contributions: Mapping[str, float]
@@ -81,6 +89,8 @@ class EnsembleCase(Case):
 
 
 class Cases(Sequence[Case]):
+    """A table's cases, each worked out when it is read."""
+
     def __init__(self, model: Model, frame: Frame, threads: ThreadBudget, label: int | None) -> None:
         self.model, self.n_threads, self.label = model, threads.size, label
         self.matrix = model.encode(frame, threads)
@@ -111,12 +121,12 @@ class Cases(Sequence[Case]):
         return {position: float(self.matrix.columns[position][row]) for position in self.model.used_columns}
 
     def _answer(self, row: int, value: NDArray) -> dict[str, Any]:
-        classes, likeliest = self.model.target.classes, int(value.argmax())
+        task = self.model.task
         return {
             "row": row,
-            "prediction": float(value[0]) if classes is None else classes[likeliest],
+            "prediction": task.answers(value[None]).item(),
             "value": tuple(value.tolist()),
-            "followed": likeliest if self.label is None else self.label,
+            "followed": int(task.followed(value)) if self.label is None else self.label,
         }
 
     def _cell(self, row: int, position: int) -> str | float | None:
@@ -153,12 +163,16 @@ def _notice(column: Column, cell: str | float | None, met: Sequence[Condition]) 
 
 
 class TreeCases(Cases):
+    """The cases of a single tree."""
+
     def __init__(
         self, paths: Paths, frame: Frame, threads: ThreadBudget, label: int | None, fixed: Collection[int]
     ) -> None:
         super().__init__(paths.model, frame, threads, label)
         self.paths, self.tree, self.fixed = paths, paths.tree, fixed
         self.leaves = self.model.leaves(self.matrix, threads)
+        #: By class, which nodes give it as their answer. None for a number.
+        self._gives: dict[int, NDArray[np.bool_] | None] = {}
 
     @cached_property
     def reason_numbers(self) -> NDArray[np.int32]:
@@ -194,23 +208,22 @@ class TreeCases(Cases):
             changes=changes,
         )
 
-    @cached_property
-    def _answers(self) -> NDArray[np.intp]:
-        """Each leaf's class; -1 at a split."""
-        return np.where(self.tree.column == LEAF, self.tree.value.argmax(axis=1), -1)
-
     def _aims(self, leaf: int, followed: int) -> dict[Aim, NDArray[np.bool_]]:
         """The leaves to look for. Where none has the class, as happens to a rare one, other rates will do."""
-        answers, own = self._answers, self._answers[leaf]
-        others = (answers != own) & (answers >= 0) if followed == own else answers == followed
-        if others.any():
-            return {"class": others}
+        if followed not in self._gives:
+            self._gives[followed] = self.model.task.hits(self.tree.value, np.array(followed))
+        if (gives := self._gives[followed]) is not None:
+            others = (gives != gives[leaf]) & (self.tree.column == LEAF)
+            if others.any():
+                return {"class": others}
         values = self.tree.value[:, followed]
         margin = 1e-12 * abs(values[leaf])
         return {"higher": values > values[leaf] + margin, "lower": values < values[leaf] - margin}
 
 
 class EnsembleCases(Cases):
+    """The cases of a forest or boosting model, worked out a block of rows at a time."""
+
     _block: tuple[int, NDArray, NDArray, NDArray] | None = None
 
     def _case(self, row: int) -> EnsembleCase:

@@ -22,6 +22,8 @@ Aim = Literal["class", "higher", "lower"]
 
 @dataclass(frozen=True)
 class Counterfactual:
+    """A change to a row that alters its answer."""
+
     aim: Aim
     #: What the columns to change would have to satisfy.
     conditions: Rule
@@ -43,13 +45,7 @@ def distance_to(condition: Condition, cell: float) -> float | None:
         passes = condition.present and (low is None or cell > low) and (high is None or cell <= high)
     if passes:
         return None
-    if (
-        not condition.present
-        or condition.seen == frozenset()
-        or (levels == frozenset() and not condition.negated)
-    ):
-        return math.inf
-    if low is not None and high is not None and low >= high:
+    if condition.passes_no_value or (low is not None and high is not None and low >= high):
         return math.inf
     if math.isnan(cell) or levels is not None:
         return 1.0

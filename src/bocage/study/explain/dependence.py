@@ -49,9 +49,10 @@ class PartialDependence(Pictured):
 
     def outputs_by_movement(self) -> list[int]:
         """The outputs, from the one that moves most. Of two classes, the second says it all."""
-        n_outputs = self.task.n_outputs
-        ranges = np.ptp(self.mean.reshape(-1, n_outputs), axis=0)
-        return [1] if n_outputs == 2 else np.argsort(-ranges, kind="stable").tolist()
+        if (focus := self.task.focus()) is not None:
+            return [focus]
+        ranges = np.ptp(self.mean.reshape(-1, self.task.n_outputs), axis=0)
+        return np.argsort(-ranges, kind="stable").tolist()
 
 
 def partial_dependence(

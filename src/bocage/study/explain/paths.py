@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from bocage.data.schema import UNSEEN, Column, Kind
 from bocage.engine.columns.matrix import Matrix
-from bocage.engine.nodes import LEAF
-from bocage.model.conditions import Condition, Rule, Step, branches, narrowed
+from bocage.model.conditions import Condition, Rule, Step, root_step, steps_below
 from bocage.model.model import Model
 
 _FRACTION = 0.5
@@ -57,9 +56,11 @@ def _odd_rows(column: Column, cells: NDArray) -> list[tuple[float, NDArray[np.bo
 
 
 class Paths:
+    """A tree's steps and reasons, kept as they are first asked for."""
+
     def __init__(self, model: Model) -> None:
         self.model, self.tree = model, model.tree
-        self._steps = {0: Step(0, 0, None, (), self.tree.n_nodes == 1)}
+        self._steps = {0: root_step(self.tree)}
         #: By number: a leaf's is its node, and reworded ones follow the last node.
         self._reasons: dict[int, Reason] = {}
         self._reworded: dict[tuple[int, int, float], int] = {}
@@ -70,12 +71,8 @@ class Paths:
         while waiting[-1] not in self._steps:
             waiting.append(int(tree.parent[waiting[-1]]))
         for parent in waiting[:0:-1]:
-            above = self._steps[parent]
-            for child, branch in enumerate(branches(tree, self.model.schema, parent), int(tree.left[parent])):
-                is_leaf = bool(tree.column[child] == LEAF)
-                self._steps[child] = Step(
-                    child, above.depth + 1, branch, narrowed(above.rule, branch), is_leaf
-                )
+            below = steps_below(tree, self.model.schema, self._steps[parent])
+            self._steps |= {step.node: step for step in below}
         return self._steps[node]
 
     def down_to(self, node: int) -> list[Step]:

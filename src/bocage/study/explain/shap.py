@@ -11,6 +11,7 @@ from bocage.data.schema import Column, Kind
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.engine.shap.quadrature import summed_shapley_values
+from bocage.errors import BocageError
 from bocage.model.ensemble import Link
 from bocage.model.model import Model
 from bocage.study.base.features import bind_features
@@ -60,7 +61,7 @@ class ShapValues(Pictured):
     @property
     def labels(self) -> tuple[Any, ...]:
         """The class behind each score, or None for a number."""
-        classes = self.task.target.classes or (None,)
+        classes = tuple(map(self.task.label, range(self.task.n_outputs)))
         return classes[1:] if self.link == "logistic" else classes
 
     @property
@@ -72,6 +73,11 @@ class ShapValues(Pictured):
     def main_score(self) -> int | None:
         """The score that says it all, as the second of two classes does. None with more classes."""
         return len(self.labels) - 1 if len(self.labels) <= 2 else None
+
+    def score_of(self, label: Any) -> int:
+        if (named := self.task.label(self.task.focus(label))) not in self.labels:
+            raise BocageError(f"The model has one score, that of {self.labels[0]!r}, and none for {label!r}.")
+        return self.labels.index(named)
 
     def ranking(self, score: int | None) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """The columns from the greatest, and their mean absolute values: for a score, or over all."""

@@ -27,6 +27,8 @@ class RowSummary:
 
 @dataclass(frozen=True)
 class Candidate:
+    """A question that a node could ask, and what it would gain."""
+
     column: str
     conditions: Pair
     sides: tuple[RowSummary, RowSummary]
@@ -42,6 +44,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class GainCurve:
+    """The gain of each threshold of one column."""
+
     column: str
     kind: Kind
     thresholds: NDArray[np.float64]
@@ -64,6 +68,8 @@ class Lookalike:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Splits(Pictured):
+    """The questions open to one node."""
+
     view = "splits"
 
     task: Task

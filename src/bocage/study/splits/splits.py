@@ -74,7 +74,7 @@ def splits(
 
 
 class CandidateScorer:
-    """Surveys any number of a tree's nodes, on rows that are ranked once."""
+    """Scores the questions of any number of a tree's nodes, on rows that are ranked once."""
 
     def __init__(self, rows: Rows) -> None:
         self.tree, self.data, self.source = rows.model.tree, rows.data, rows.source
@@ -84,7 +84,7 @@ class CandidateScorer:
         # On other rows, the tree's conditions must still read as they did in training.
         self.schema, self.columns = rows.model.schema, grower.schema.columns
         self.sample, self.weight_exponent = grower.sample()
-        self.site = NodeInspector(self.sample, grower.rules(self.sample))
+        self.inspector = NodeInspector(self.sample, grower.rules(self.sample))
         self.task = task_for(self.data.target, {"criterion": settings.criterion}, self.data.roles)
 
     def at(
@@ -103,7 +103,7 @@ class CandidateScorer:
         path = path_to(tree, self.schema, int(node))
         if not len(rows := self._passing(path[-1].rule, self.sample.rows)):
             raise BocageError(f"None of these rows reaches node {node}. Give the rows that it learnt from.")
-        parent = self._group(rows)
+        parent = self._summary(rows)
         bounds = self._bounds(path)
         positions = self._best_columns(rows, bounds, int(tree.column[node]), most_columns)
         candidates, curves = self._candidates(rows, bounds, positions, points)
@@ -151,10 +151,10 @@ class CandidateScorer:
         with np.errstate(over="ignore", under="ignore"):
             return np.ldexp(impurity / weight * factor, exponent)
 
-    def _group(self, rows: NDArray) -> RowSummary:
+    def _summary(self, rows: NDArray) -> RowSummary:
         if not len(rows):
             return RowSummary(0, 0.0, np.nan, (np.nan,) * self.data.target.n_outputs)
-        node = self.site.open(rows)
+        node = self.inspector.open(rows)
         value = np.ldexp([node.value], self.grower.target_exponent)
         if n_classes := self.grower.n_classes:
             value = (
@@ -172,7 +172,7 @@ class CandidateScorer:
             assert step.condition is not None
             inside = self._passes(step.condition, rows)
             if (direction := self.sample.direction[step.condition.position]) and not inside.all():
-                middle = sum(self.site.open(rows[side]).value / 2 for side in (inside, ~inside))
+                middle = sum(self.inspector.open(rows[side]).value / 2 for side in (inside, ~inside))
                 middle = min(max(middle, lower), upper)
                 is_higher = (step.node != self.tree.left[above.node]) == (direction > 0)
                 lower, upper = (middle, upper) if is_higher else (lower, middle)
@@ -181,7 +181,7 @@ class CandidateScorer:
 
     def _scored(self, pair: Pair, rows: NDArray, parent: RowSummary) -> Candidate:
         goes_left = self._passes(pair[0], rows)
-        sides = self._group(rows[goes_left]), self._group(rows[~goes_left])
+        sides = self._summary(rows[goes_left]), self._summary(rows[~goes_left])
         remaining = sum(side.weight / parent.weight * side.impurity for side in sides if side.rows)
         return Candidate(pair[0].column.name, pair, sides, max(parent.impurity - remaining, 0.0))
 
@@ -198,19 +198,19 @@ class CandidateScorer:
         every = range(len(self.columns))
         if most is None or len(every) <= 2 * most:  # Too few to repay searching the best ones twice.
             return list(every)
-        self.site.open(rows, bounds)
-        merits = {at: best.merit for at in every if (best := self.site.search(at))}
+        self.inspector.open(rows, bounds)
+        merits = {at: best.merit for at in every if (best := self.inspector.search(at))}
         return sorted({own, *heapq.nlargest(most, merits, key=merits.__getitem__)} & merits.keys())
 
     def _candidates(
         self, rows: NDArray, bounds: tuple[float, float], positions: list[int], points: int | None
     ) -> tuple[list[Candidate], dict[str, GainCurve]]:
-        node = self.site.open(rows, bounds)
+        node = self.inspector.open(rows, bounds)
         found: dict[int, Best] = {}
         curves: dict[str, GainCurve] = {}
         tied_cuts = {}
         for position in positions:
-            if (best := self.site.search(position)) is None:
+            if (best := self.inspector.search(position)) is None:
                 continue
             found[position], column = best, self.columns[position]
             if column.kind != Kind.CATEGORY:
@@ -219,17 +219,17 @@ class CandidateScorer:
                     curves[column.name] = curve
 
         # The tie rule: of the columns within the tolerance of the best, the first wins.
-        bar = max((best.merit for best in found.values()), default=0.0) - state.TIE * node.impurity
+        least = max((best.merit for best in found.values()), default=0.0) - state.TIE * node.impurity
         questions = []
-        for position in sorted(found, key=lambda at: -min(found[at].merit, bar)):
+        for position in sorted(found, key=lambda at: -min(found[at].merit, least)):
             gain, merit, goes_left = found[position]
-            left, right = self._group(rows[goes_left]), self._group(rows[~goes_left])
+            left, right = self._summary(rows[goes_left]), self._summary(rows[~goes_left])
             column, cells = self.columns[position], self._cells(position, rows)
             pair = separating(column, position, cells, goes_left, left.weight >= right.weight * (1 - 2e-12))
             others = [cut for cut in tied_cuts.get(position, ()) if cut != pair[0].high]
             gained, charge = self._per_weight(np.array([gain, max(gain - merit, 0.0)]), node.weight).tolist()
             questions.append(
-                Candidate(column.name, pair, (left, right), gained, charge, merit >= bar, tuple(others))
+                Candidate(column.name, pair, (left, right), gained, charge, merit >= least, tuple(others))
             )
         return questions, curves
 
@@ -237,7 +237,7 @@ class CandidateScorer:
         self, column: Column, position: int, best: Best, points: int | None
     ) -> tuple[GainCurve, list[float]]:
         """The curve of the column that was just searched, and the first thresholds that reach its best."""
-        cuts, node = self.site.cuts(position), self.site.node
+        cuts, node = self.inspector.cuts(position), self.inspector.node
 
         def thresholds(at: NDArray) -> NDArray[np.float64]:
             lows, highs = self._cells(position, cuts.rows[at]), self._cells(position, cuts.rows[at + 1])
@@ -262,12 +262,12 @@ class CandidateScorer:
         sample = self.sample._replace(
             target=target, rows=rows, direction=np.zeros_like(self.sample.direction)
         )
-        site = NodeInspector(sample, state.GrowthLimits())
-        total = site.open(rows).weight
-        heavier = max(site.node.value, 1 - site.node.value)
+        inspector = NodeInspector(sample, state.GrowthLimits())
+        total = inspector.open(rows).weight
+        heavier = max(inspector.node.value, 1 - inspector.node.value)
         found = []
         for position in positions:
-            if position == left.position or not (best := site.search(position)) or not best.merit:
+            if position == left.position or not (best := inspector.search(position)) or not best.merit:
                 continue
             same = float(weights[best.goes_left == taken].sum() / total)
             if (agreement := max(same, 1 - same)) >= heavier + _LEAST_LIKENESS * (1 - heavier):

@@ -47,8 +47,11 @@ class ColourScale:
     def figure(self, value: Value) -> str:
         return self.number(max(value) if self.by_class else value[-1])
 
+    def _answer(self, value: Value) -> int:
+        return int(self.task.decide(np.asarray(value)))
+
     def likeliest(self, value: Value) -> str:
-        return self.words.label(self.classes[int(np.argmax(value))])
+        return self.words.label(self.classes[self._answer(value)])
 
     def text(self, value: Value) -> str:
         return f"{self.likeliest(value)} ({self.figure(value)})" if self.by_class else self.figure(value)
@@ -58,7 +61,7 @@ class ColourScale:
             return self.scale.colour(value[-1])
         chance = 1 / len(value)
         certainty = (max(value) - chance) / (1 - chance) if len(value) > 1 else 1.0
-        return blend(PAPER, class_colour(int(np.argmax(value))), 0.15 + 0.6 * certainty)
+        return blend(PAPER, class_colour(self._answer(value)), 0.15 + 0.6 * certainty)
 
     @property
     def title(self) -> str:

@@ -50,6 +50,8 @@ _LEAST_WIDTH = 440
 
 @dataclass
 class Placed:
+    """A node with its marks and its place in the picture."""
+
     shown: ShownNode
     #: Indices into `Layout.nodes`.
     parent: int | None
@@ -241,6 +243,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class ShapeGroup:
+    """Shapes that belong together, as those of one node do."""
+
     #: What pointing at the shapes says, if anything.
     title: str
     shapes: list[Shape]
@@ -248,6 +252,8 @@ class ShapeGroup:
 
 @dataclass(frozen=True)
 class Picture:
+    """A finished drawing, for SVG or Matplotlib to paint."""
+
     width: float
     height: float
     title: str

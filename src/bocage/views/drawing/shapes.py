@@ -35,6 +35,8 @@ _PIECES = re.compile(r"[≤≥<>=] [^ _]+ ?|[^ _/]+[ _/]?|.")
 
 @dataclass(frozen=True)
 class Box:
+    """A rectangle, from its top left corner."""
+
     x: float
     y: float
     width: float
@@ -46,6 +48,8 @@ class Box:
 
 @dataclass(frozen=True)
 class Text:
+    """One line of text."""
+
     x: float
     #: The baseline.
     y: float

@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 
 from bocage.data.schema import Column, Kind
 from bocage.model.conditions import Condition, Rule
-from bocage.model.losses import Loss
 from bocage.study.base.result import Source
 from bocage.views.language.wording import Wording, printable
 
@@ -67,8 +66,7 @@ def _clock(column: Column, seconds: float, words: Wording) -> str:
 def phrase(condition: Condition, words: Wording, most_listed: int = MOST_LISTED) -> str:
     """Such as "age ≤ 9.5", "1.07 < distance ≤ 6.55", "job is student or retired" or "age is missing"."""
     name = words.name(condition.column.name)
-    no_level = condition.seen == frozenset() or (condition.levels == frozenset() and not condition.negated)
-    if not condition.present or no_level:
+    if condition.passes_no_value:
         return words.say("{name} is missing", name=name)
     if not condition.levels and condition.low is None and condition.high is None:
         return words.say("{name} is not missing", name=name)
@@ -159,7 +157,7 @@ def named(columns: Sequence[str], words: Wording) -> str:
     return words.both([*map(words.name, shown), rest])
 
 
-def skill_name(loss: Loss, words: Wording) -> str:
+def skill_name(loss: str, words: Wording) -> str:
     return {
         "brier": words.say("Brier skill"),
         "squared_error": "R²",

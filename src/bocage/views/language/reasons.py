@@ -13,8 +13,8 @@ from bocage.study.explain.cases import Case, EnsembleCase, TreeCase, TreeCases
 from bocage.study.explain.explanation import Explanation
 from bocage.study.explain.paths import Reason
 from bocage.views.language import phrases
-from bocage.views.language.values import signed, value_format
-from bocage.views.language.wording import Wording, decimals_for
+from bocage.views.language.values import ValueFormat, signed, value_format
+from bocage.views.language.wording import Wording
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,22 +28,24 @@ def cell_text(column: Column, cell: str | float | None, words: Wording) -> str:
     return phrases.cell(column, np.nan if cell is None else cell, words)
 
 
-class Scale:
-    """Writes an ensemble's scores: as its answers are written, unless a link lies between the two."""
+class _ScoreFormat(ValueFormat):
+    """An ensemble's scores before their link, which have no unit."""
 
-    def __init__(self, explanation: Explanation, case: EnsembleCase, words: Wording) -> None:
-        self.words = words
-        self.is_answer = explanation.link == "identity"
-        self.amounts = value_format(explanation.task, words, [case.base, case.score])
-        self.decimals = min(decimals_for([case.base, case.score, *case.contributions.values()]), 3)
-
-    def level(self, score: float) -> str:
-        return self.amounts(score) if self.is_answer else self.words.fixed(score, self.decimals)
+    def __call__(self, value: float) -> str:
+        return self.words.fixed(value, min(self.decimals, 3))
 
     def shift(self, difference: float) -> str:
-        return (
-            self.amounts.shift(difference) if self.is_answer else signed(self.level(difference), difference)
-        )
+        return signed(self(difference), difference)
+
+
+def step_format(explanation: Explanation, case: Case, words: Wording) -> ValueFormat:
+    """For the steps from the average to a row: the values along its path, or its score and contributions."""
+    if isinstance(case, TreeCase):
+        return value_format(explanation.task, words, (stage.value for stage in case.path))
+    assert isinstance(case, EnsembleCase)
+    if explanation.link == "identity":
+        return value_format(explanation.task, words, [case.base, case.score])
+    return _ScoreFormat(explanation.task, words, [case.base, case.score, *case.contributions.values()])
 
 
 class ReasonWriter:
@@ -73,7 +75,7 @@ class ReasonWriter:
             return self._of_leaf(explanation, case.reason, case.followed)
         assert isinstance(case, EnsembleCase)
         words = self.words
-        scale = Scale(explanation, case, self.words)
+        scale = step_format(explanation, case, words)
         parts = [
             f"{self.stated(explanation.columns, case, name)} ({scale.shift(added)})"
             for name, added in islice(case.contributions.items(), _MOST_CONTRIBUTIONS)
@@ -96,7 +98,7 @@ class ReasonWriter:
         return self._phrases[id(condition)][1]
 
     def _of_leaf(self, explanation: Explanation, reason: Reason, followed: int | None) -> str:
-        followed = reason.value.index(max(reason.value)) if followed is None else followed
+        followed = int(explanation.task.followed(np.array(reason.value))) if followed is None else followed
         if (key := (reason, followed)) not in self._sentences:
             words = self.words
             task, value = explanation.task, reason.value[followed]

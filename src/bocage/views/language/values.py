@@ -5,8 +5,11 @@ a rate is asked of `value_format(task, words)`.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from bocage.data.schema import Label
 from bocage.model.ensemble import Link
@@ -75,6 +78,10 @@ class ValueFormat:
         """The same with the target's name, for an axis."""
         return self.words.say("mean {target}", target=self.target)
 
+    def short_name(self) -> str:
+        """For a table whose title or rows name the class."""
+        return self.name()
+
     def title(self) -> str:
         """What a picture of the answers shows."""
         return capital(self.full_name())
@@ -84,6 +91,29 @@ class ValueFormat:
 
     def baseline_name(self) -> str:
         return self.words.say("always the average")
+
+    def coverage_note(self) -> str:
+        return self.words.say(
+            "Covered, captured: the shares of the rows and of the outcome, down to this rule."
+        )
+
+    def answer_heads(self) -> list[str]:
+        return [self.name()]
+
+    def answer_cells(self, estimate: Sequence[float]) -> list[str]:
+        return [self(estimate[0])]
+
+    def answer(self, estimate: Sequence[float], output: int | None = None) -> str:
+        """In a sentence. A class comes with its own share, or with that of `output`."""
+        return self(estimate[0])
+
+    def output_columns(self) -> list[str]:
+        """The names of a frame's columns of estimates."""
+        return ["value"]
+
+    def class_column(self, name: str, outputs: ArrayLike) -> dict[str, Any]:
+        """For a frame: the classes of these outputs, if they are classes."""
+        return {}
 
     def score_name(self, link: Link, label: Label | None) -> str:
         """What a model outputs before its link."""
@@ -139,6 +169,11 @@ class _RateFormat(ValueFormat):
     def weight_name(self) -> str:
         return self.words.say("exposure")
 
+    def coverage_note(self) -> str:
+        return self.words.say(
+            "Covered, captured: the shares of the exposure and of the outcome, down to this rule."
+        )
+
     def fact(self, value: float, n_rows: int, label: Label | None, weighted: bool) -> str:
         fields = self._fields(value, n_rows)
         return self.words.say("{target} averages {value} per unit of exposure over {rows}", **fields)
@@ -170,10 +205,39 @@ class _ShareFormat(ValueFormat):
             return self.words.say("rate of the answer")
         return self.words.say("rate of {target} = {label}", **self._of_class(label))
 
+    def short_name(self) -> str:
+        return self.words.say("rate")
+
     def title(self) -> str:
         if (label := self.task.label(self.task.focus())) is None:
             return self.words.say("Likeliest {target}", target=self.target)
         return self.words.say("Share where {target} is {label}", **self._of_class(label))
+
+    def answer_heads(self) -> list[str]:
+        return [self.words.say("answer"), self.name(self.task.label(self.task.focus()))]
+
+    def answer_cells(self, estimate: Sequence[float]) -> list[str]:
+        shares = np.asarray(estimate)
+        answer = self.task.label(int(self.task.decide(shares)))
+        return [self.words.label(answer), self(estimate[int(self.task.followed(shares))])]
+
+    def answer(self, estimate: Sequence[float], output: int | None = None) -> str:
+        answer = int(self.task.decide(np.asarray(estimate)))
+        shown = answer if output is None else output
+        return self.words.say(
+            "{answer} ({rate}: {value})",
+            answer=self.words.label(self.task.label(answer)),
+            rate=self.name(self.task.label(shown)),
+            value=self(estimate[shown]),
+        )
+
+    def output_columns(self) -> list[str]:
+        return [f"probability_{self.task.label(output)}" for output in range(self.task.n_outputs)]
+
+    def class_column(self, name: str, outputs: ArrayLike) -> dict[str, Any]:
+        import polars as pl
+
+        return {name: pl.Series(self.task.target.classes).gather(np.asarray(outputs))}
 
     def score_name(self, link: Link, label: Label | None) -> str:
         words = self.words

@@ -45,6 +45,8 @@ def capital(text: str) -> str:
 
 
 class Wording:
+    """Writes messages, names and numbers in a result's style."""
+
     def __init__(self, style: Style | None = None) -> None:
         self.style = style = style or Style()
         self._translations = _translations(style.lang)

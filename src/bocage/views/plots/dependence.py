@@ -11,9 +11,9 @@ from bocage.data.schema import Kind
 from bocage.study.explain.dependence import PartialDependence, Sweep
 from bocage.views.drawing.palette import MAIN, MUTED, Diverging, class_colour
 from bocage.views.language.phrases import cell
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.plots import theme
-from bocage.views.plots.classes import class_position
 from bocage.views.text.dependence import band_name, cell_names, quantity, spread_over, title
 
 _MOST_CLASSES = 6
@@ -25,7 +25,7 @@ def draw(
 ) -> Axes:
     """`label` chooses a class, instead of those that move most. `band` adds the spread of the rows."""
     outputs = found.outputs_by_movement()[:_MOST_CLASSES]
-    outputs = outputs if label is None else [class_position(label, found.task.target.classes)]
+    outputs = outputs if label is None else [found.task.focus(label) or 0]
     if len(found.sweeps) == 2:
         ax = _map(found, outputs[0], words, ax)
     else:
@@ -40,14 +40,14 @@ def _is_discrete(sweep: Sweep) -> bool:
 
 def _series(found: PartialDependence, outputs: list[int], words: Wording) -> list[tuple[int, str, str]]:
     """Each output with its colour and its name."""
-    if found.task.target.classes is None or len(outputs) == 1:
+    if len(outputs) == 1:
         return [(outputs[0], MAIN, words.say("mean"))]
-    return [(at, class_colour(at), theme.safe(words.label(found.task.target.classes[at]))) for at in outputs]
+    return [(at, class_colour(at), theme.safe(words.label(found.task.label(at)))) for at in outputs]
 
 
 def _answer_axis(axis: Axis, found: PartialDependence, outputs: list[int], words: Wording) -> str:
     """Set the ticks, and return the label."""
-    theme.number_ticks(axis, words, percent=found.task.target.classes is not None)
+    theme.number_ticks(axis, words, percent=value_format(found.task, words).percent)
     text = quantity(found, words, outputs[0] if len(outputs) == 1 else None)
     return words.heading(found.task.target.name, text)
 

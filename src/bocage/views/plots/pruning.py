@@ -16,7 +16,7 @@ def draw(table: PruningTable, words: Wording, ax: Axes | None, *, zoom: bool = T
     """`zoom=False` shows the curves whole."""
     ax = axes(ax)
     shown = table.thinned(_MOST_POINTS)
-    skill = skill_name(table.loss, words)
+    skill = skill_name(table.task.loss, words)
     scores: dict = {"training": shown.train_score, "cross-validated": shown.cv_score}
     score_curves(ax, shown.n_leaves, scores, shown.cv_error, words, zoom=zoom)
     if shown.n_leaves[-1] > _MOST_LEAVES_ON_A_PLAIN_SCALE:

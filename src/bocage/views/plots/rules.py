@@ -47,9 +47,11 @@ def draw(rules: Rules, words: Wording, ax: Axes | None, *, max_rules: int | None
     ax.set_yticks(range(len(shown)), list(map(safe, names)), color=INK, fontsize=FONT_SIZE - 1)
     ax.tick_params(axis="y", length=0)
     ax.set_ylim(len(shown) - 0.4, -0.6)
-    number_ticks(ax.xaxis, words, percent=rules.task.target.classes is not None)
-    value = value_format(rules.task, words).full_name(rules.label)
-    label(ax, title(rules, words), words.say("{value}, with 95% intervals", value=value))
+    values = value_format(rules.task, words)
+    number_ticks(ax.xaxis, words, percent=values.percent)
+    label(
+        ax, title(rules, words), words.say("{value}, with 95% intervals", value=values.full_name(rules.label))
+    )
     legend(ax, loc="lower right" if rules.overall else "best")
     return ax
 

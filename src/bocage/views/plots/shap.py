@@ -14,7 +14,6 @@ from bocage.study.explain.shap import ShapValues
 from bocage.views.drawing.palette import ACCENT, FAINT, MAIN, SOURCES
 from bocage.views.language.wording import Wording
 from bocage.views.plots import theme
-from bocage.views.plots.classes import class_position
 from bocage.views.text.shap import quantity
 
 _MOST_DOTS = 1_500
@@ -31,11 +30,7 @@ def draw(
 ) -> Axes:
     """`label` chooses a class."""
     check("max_columns", max_columns, is_count(max_columns, 1), "1 or more")
-    score = (
-        found.main_score
-        if label is None
-        else class_position(label, found.task.target.classes and found.labels)
-    )
+    score = found.main_score if label is None else found.score_of(label)
     order, sizes = found.ranking(score)
     shown = order[:max_columns][::-1]
     ax = theme.axes(ax, (theme.SIZE[0], 1.7 + 0.36 * len(shown)), grid="x")

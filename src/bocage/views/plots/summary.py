@@ -26,7 +26,6 @@ def draw(summary: Summary, words: Wording, ax: Any, *, max_columns: int = 15) ->
         panel.plot(list(curve), list(curve.values()), marker=".", color=SOURCES["held-out"])
         number_ticks(panel.xaxis, words, whole=True)
         number_ticks(panel.yaxis, words)
-        label(
-            panel, words.say("out of bag"), words.say("number of trees"), skill_name(summary.task.loss, words)
-        )
+        skill = skill_name(summary.task.loss, words)
+        label(panel, words.say("out of bag"), words.say("number of trees"), skill)
     return [bars, *rest]

@@ -1,6 +1,5 @@
 """Partial dependence as a table: a line per value of the first column."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from bocage.data.schema import Kind
 from bocage.study.explain.dependence import BAND, PartialDependence, Sweep
 from bocage.views.language.phrases import cell
 from bocage.views.language.values import value_format
-from bocage.views.language.wording import Wording, decimals_for
+from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
 
 _MOST_LINES = 20
@@ -43,13 +42,6 @@ def spread_over(count: int, most: int) -> NDArray[np.intp]:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
-def answer_format(found: PartialDependence, words: Wording) -> Callable[[float], str]:
-    if found.task.target.classes is not None:
-        return words.percent
-    decimals = decimals_for(found.mean.ravel())
-    return lambda value: words.with_unit(found.task.target.name, words.fixed(value, decimals))
-
-
 def render(found: PartialDependence, words: Wording) -> str:
     first = found.sweeps[0]
     outputs = found.outputs_by_movement()[:_MOST_ACROSS]
@@ -62,14 +54,14 @@ def render(found: PartialDependence, words: Wording) -> str:
         corner += f" \\ {words.name(second.column.name)}"
         heads = [names[at] for at in across]
         table = found.mean[:, across, output]
-    elif found.task.target.classes is not None and len(outputs) > 1:
-        heads = [words.label(found.task.target.classes[at]) for at in outputs]
+    elif len(outputs) > 1:
+        heads = [words.label(found.task.label(at)) for at in outputs]
         table = found.mean[:, outputs]
     else:
         heads = [words.say("mean"), *(words.say("{share} below", share=words.percent(q, 0)) for q in BAND)]
         table = np.column_stack([array[:, output] for array in (found.mean, found.low, found.high)])
     shown = spread_over(len(first.cells), len(first.cells) if first.column.kind.has_levels else _MOST_LINES)
-    names, written = cell_names(first, words), answer_format(found, words)
+    names, written = cell_names(first, words), value_format(found.task, words, found.mean.ravel())
     caption = words.say(
         "{title}: {quantity}, averaged over {rows}",
         title=title(found, words),
@@ -87,8 +79,7 @@ def columns(found: PartialDependence, words: Wording) -> dict[str, Any]:
 
     *points, outputs = np.indices(found.mean.shape).reshape(found.mean.ndim, -1)
     figures: dict[str, Any] = {name: getattr(found, name).ravel() for name in ("mean", "low", "high")}
-    if found.task.target.classes is not None:
-        figures = {"class": pl.Series(found.task.target.classes).gather(outputs)} | figures
+    figures = value_format(found.task, words).class_column("class", outputs) | figures
     table = {}
     for sweep, at in zip(found.sweeps, points, strict=True):
         name = sweep.column.name

@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from bocage.study.base.scores import Score
-from bocage.study.describe.description import Description, ShownNode
+from bocage.study.describe.description import Description
 from bocage.views.language.phrases import phrase, rule_phrase, skill_name, source_name
 from bocage.views.language.score_names import folds_name
-from bocage.views.language.values import amount, value_format, weight_format
-from bocage.views.language.wording import Wording, decimals_for
+from bocage.views.language.values import value_format, weight_format
+from bocage.views.language.wording import Wording
 from bocage.views.text.findings import finding_lines
 from bocage.views.text.grid import grid
 from bocage.views.text.pruning import size_lines
-from bocage.views.text.wrapping import glued, room_beside, wrap
+from bocage.views.text.summary import score_table
+from bocage.views.text.wrapping import glued, headed, room_beside, wrap
 
 _NARROWEST = 30
 
@@ -29,15 +28,15 @@ def render(tree: Description, words: Wording) -> str:
             count=words.count(tree.n_leaves),
         )
         if tree.smaller is not None:
-            caption = words.say(
-                "Smaller trees would score ({skill}):", skill=skill_name(tree.task.loss, words)
-            )
+            skill = skill_name(tree.task.loss, words)
+            caption = words.say("Smaller trees would score ({skill}):", skill=skill)
             message += f"\n{caption}\n{size_lines(tree.smaller, words, with_alpha=False)}"
         parts.append(message)
     if lines := finding_lines(tree, words):
         parts.append("\n".join(lines))
     if tree.scores:
-        parts.append(_scores(tree, words))
+        sources = [_score_name(score, tree, words) for score in tree.scores]
+        parts.append(score_table(tree.task, tree.scores, sources, words, tree.nodes[0].value))
     if tree.leaking:
         names = words.both(list(map(words.name, tree.leaking)))
         parts.append(words.say("These scores may be too good: possible leak through {names}.", names=names))
@@ -50,23 +49,21 @@ def render(tree: Description, words: Wording) -> str:
 
 def _search(search: Mapping[str, Any], words: Wording) -> str:
     if not search["proven"]:
-        verdict = words.say("The search was stopped before it could prove that no tree is better.")
+        proof = words.say("The search was stopped before it could prove that no tree is better.")
     elif names := list(map(words.name, search["sampled_categories"])):
-        verdict = words.say(
+        proof = words.say(
             "Proven best within its limits, but for untried sets of {names}.", names=words.both(names)
         )
     else:
-        verdict = words.say("Proven best within its limits.")
+        proof = words.say("Proven best within its limits.")
     own, greedy = search["loss"], search["greedy_loss"]
     if search["objective"] == "misclassification":
         figures = {"own": words.percent(1 - own), "greedy": words.percent(1 - greedy)}
-        return (
-            verdict
-            + "\n"
-            + words.say("Training accuracy is {own}, against {greedy} for the greedy tree.", **figures)
-        )
-    gain = words.percent(1 - own / greedy if greedy else 0.0)
-    return verdict + "\n" + words.say("Training loss is {gain} below the greedy tree's.", gain=gain)
+        against = words.say("Training accuracy is {own}, against {greedy} for the greedy tree.", **figures)
+    else:
+        gain = words.percent(1 - own / greedy if greedy else 0.0)
+        against = words.say("Training loss is {gain} below the greedy tree's.", gain=gain)
+    return f"{proof}\n{against}"
 
 
 def _title(tree: Description, words: Wording) -> str:
@@ -97,35 +94,18 @@ def _outline(tree: Description, width: int, words: Wording) -> Iterator[list[str
         yield wrap(text, max(width, len(under) + _NARROWEST), head, under)
 
 
-def _answer_heads(tree: Description, words: Wording) -> list[str]:
-    classes = tree.target.classes
-    if classes is not None and len(classes) == 2:
-        return [words.say("answer"), words.say("rate of {label}", label=words.label(classes[1]))]
-    if classes is not None:
-        return [words.say("answer"), words.say("its rate")]
-    return [value_format(tree.task, words).name()]
-
-
-def _answer(tree: Description, node: ShownNode, decimals: int, words: Wording) -> list[str]:
-    if (classes := tree.target.classes) is None:
-        return [words.with_unit(tree.target.name, amount(node.value[0], decimals, words))]
-    likeliest = int(np.argmax(node.value))
-    return [words.label(classes[likeliest]), words.percent(node.value[1 if len(classes) == 2 else likeliest])]
-
-
 def _branches(tree: Description, words: Wording) -> str:
-    decimals = decimals_for(node.value[0] for node in tree.nodes if node.is_end or not node.depth)
     root = tree.nodes[0]
+    answered = {node.node: node for node in tree.nodes if node.is_end or node is root}
+    values = value_format(tree.task, words, (node.value[0] for node in answered.values()))
     weighted = any(abs(node.weight - node.rows) > 1e-9 * node.rows for node in tree.nodes)
-    weight_head = words.say("exposure") if "exposure" in tree.roles else words.say("weight")
-    show_weight = weight_format(root.weight, words)
-    figures = [[*_answer_heads(tree, words), words.say("rows"), *([weight_head] if weighted else [])]]
-    for node in tree.nodes:
-        weight = [show_weight(node.weight)] if weighted else []
-        answered = node.is_end or node is root
-        figures.append(
-            [*_answer(tree, node, decimals, words), words.count(node.rows), *weight] if answered else []
-        )
+    weight = weight_format(root.weight, words)
+    cells = {
+        number: [*values.answer_cells(node.value), words.count(node.rows), weight(node.weight)]
+        for number, node in answered.items()
+    }
+    heads = [*values.answer_heads(), words.say("rows"), values.weight_name() if weighted else None]
+    figures = headed(heads, (cells.get(node.node, []) for node in tree.nodes))
     rows = [["", *figures[0]]]
     for (first, *others), own in zip(_outline(tree, room_beside(figures), words), figures[1:], strict=True):
         rows += [[first, *own], *([line] for line in others)]
@@ -136,38 +116,16 @@ def _score_name(score: Score, tree: Description, words: Wording) -> str:
     name = source_name(score.source, words)
     if score.source == "cross-validated":
         return f"{name} ({folds_name(tree.folds['count'], tree.folds['kind'], words)})"
-    return f"{name} ({words.rows(score.n_rows)})" if score.n_rows else name
-
-
-def _scores(tree: Description, words: Wording) -> str:
-    classes, root = tree.target.classes, tree.nodes[0]
-    with_auc = any(score.auc is not None for score in tree.scores)
-    rows = [
-        [
-            "",
-            *([words.say("accuracy")] if classes else []),
-            skill_name(tree.task.loss, words),
-            "",
-            *(["AUC"] if with_auc else []),
-        ]
-    ]
-    for score in tree.scores:
-        accuracy = [] if score.accuracy is None else [words.percent(score.accuracy)]
-        error = "" if score.error is None else f"± {words.fixed(score.error)}"
-        auc = [] if score.auc is None else [words.fixed(score.auc)]
-        rows.append([_score_name(score, tree, words), *accuracy, words.fixed(score.skill), error, *auc])
-    always = value_format(tree.task, words).baseline_name()
-    rows.append([always, *([words.percent(max(root.value))] if classes else []), words.fixed(0.0)])
-    return grid(rows)
+    return name
 
 
 def columns(tree: Description, words: Wording) -> dict[str, Any]:
-    nodes, classes = tree.nodes, tree.target.classes
+    nodes = tree.nodes
     table: dict[str, Any] = {
         name: [getattr(node, name) for node in nodes]
         for name in ("node", "depth", "n_leaves", "rows", "weight")
     }
     table["question"] = [node.condition and phrase(node.condition, words) for node in nodes]
     table["rule"] = [rule_phrase(node.rule, words) for node in nodes]
-    names = ["value"] if classes is None else [f"probability_{label}" for label in classes]
+    names = value_format(tree.task, words).output_columns()
     return table | {name: [node.value[at] for node in nodes] for at, name in enumerate(names)}

@@ -34,14 +34,13 @@ def shown_leaves(rules: Rules, most: int | None) -> list[Leaf | None]:
 
 
 def title(rules: Rules, words: Wording) -> str:
-    count = words.say_count("{count} rule", "{count} rules", len(rules))
-    if rules.overall is None:
-        return words.say(
-            "{rules} for {target}, by answer", rules=count, target=words.name(rules.task.target.name)
-        )
-    return words.say(
-        "{rules}, by {value}", rules=count, value=value_format(rules.task, words).full_name(rules.label)
+    count, values = (
+        words.say_count("{count} rule", "{count} rules", len(rules)),
+        value_format(rules.task, words),
     )
+    if rules.overall is None:
+        return words.say("{rules} for {target}, by answer", rules=count, target=values.target)
+    return words.say("{rules}, by {value}", rules=count, value=values.full_name(rules.label))
 
 
 def render(rules: Rules, words: Wording) -> str:
@@ -61,7 +60,7 @@ def _table(rules: Rules, shown: list[Leaf | None], words: Wording) -> str:
         "source": "" if compared else None,
         "rows": words.say("rows"),
         "weight": words.say("exposure") if rules.task.measure == "rate" else None,
-        "value": words.say("rate") if amounts.percent else amounts.name(),
+        "value": amounts.short_name(),
         "interval": words.say("95% interval"),
         "lift": None if math.isnan(first.training.lift) else words.say("lift"),
         "covered": None if own_class else words.say("covered"),
@@ -103,16 +102,6 @@ def _table(rules: Rules, shown: list[Leaf | None], words: Wording) -> str:
     return grid(rows, "><" + "<" * sum([own_class, compared]))
 
 
-def _shares_note(rules: Rules, words: Wording) -> str:
-    if rules.overall is None:
-        return words.say("Captured: the share of its class that a rule holds, with those above it.")
-    if rules.task.measure == "rate":
-        return words.say(
-            "Covered, captured: the shares of the exposure and of the outcome, down to this rule."
-        )
-    return words.say("Covered, captured: the shares of the rows and of the outcome, down to this rule.")
-
-
 def _notes(rules: Rules, shown: list[Leaf | None], words: Wording) -> list[str]:
     first = rules.leaves[0]
     notes = []
@@ -121,7 +110,8 @@ def _notes(rules: Rules, shown: list[Leaf | None], words: Wording) -> list[str]:
             words.say("Showing {shown} of {count} rules.", shown=count, count=words.count(len(rules)))
         )
     if not math.isnan(first.training.captured):
-        notes.append(_shares_note(rules, words))
+        by_class = words.say("Captured: the share of its class that a rule holds, with those above it.")
+        notes.append(value_format(rules.task, words).coverage_note() if rules.overall else by_class)
     if rules.class_weighted:
         notes.append(words.say("Training figures count the class weights, so they are not real rates."))
     if first.supplied is None:
@@ -149,8 +139,8 @@ def columns(rules: Rules, words: Wording) -> dict[str, Any]:
         "leaf": [leaf.node for leaf in leaves],
         "rule": [rule_phrase(leaf.rule, words, most_listed=2**31) for leaf in leaves],
     }
-    if rules.task.target.classes:
-        table["label"] = [leaf.label for leaf in leaves]
+    outputs = [rules.task.focus(leaf.label) or 0 for leaf in leaves]
+    table |= value_format(rules.task, words).class_column("label", outputs)
     for source in ("training", "supplied") if leaves[0].supplied else ("training",):
         for item in fields(Figures):
             numbers = (getattr(getattr(leaf, source), item.name) for leaf in leaves)

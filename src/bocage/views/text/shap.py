@@ -15,9 +15,8 @@ _BAR = 20
 
 def quantity(found: ShapValues, words: Wording, score: int | None) -> str:
     """What the values add up to, for one score or for all."""
-    return value_format(found.task, words).score_name(
-        found.link, None if score is None else found.labels[score]
-    )
+    label = None if score is None else found.labels[score]
+    return value_format(found.task, words).score_name(found.link, label)
 
 
 def render(found: ShapValues, words: Wording) -> str:
@@ -50,6 +49,6 @@ def columns(found: ShapValues, words: Wording) -> dict[str, Any]:
 
     rows, positions, scores = np.indices(found.by_score.shape).reshape(3, -1)
     table = {"row": rows, "column": pl.Series(found.feature_names).gather(positions)}
-    if found.task.target.classes is not None:
-        table["class"] = pl.Series(found.labels).gather(scores)
-    return table | {"shap": found.values.ravel()}
+    outputs = scores + found.task.n_outputs - len(found.labels)
+    classes = value_format(found.task, words).class_column("class", outputs)
+    return table | classes | {"shap": found.values.ravel()}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from bocage.study.splits.candidates import Candidate, RowSummary, Splits
 from bocage.views.language.phrases import cell, phrase, rule_phrase, source_name
 from bocage.views.language.values import amount, value_format
 from bocage.views.language.wording import Wording, decimals_for
-from bocage.views.text.wrapping import paragraph, wrapped_grid
+from bocage.views.text.wrapping import headed, paragraph, wrapped_grid
 
 _MOST_CANDIDATES = 8
 _MOST_LOOKALIKES = 5
@@ -26,13 +27,10 @@ def criterion_name(splits: Splits, words: Wording) -> str:
 
 
 def title(splits: Splits, words: Wording) -> str:
+    source = words.say("training rows") if splits.source == "training" else source_name(splits.source, words)
+    rule = rule_phrase(splits.rule, words)
     return words.say(
-        "Questions at node {node} ({rule}), on {source}",
-        node=splits.node,
-        rule=rule_phrase(splits.rule, words),
-        source=words.say("training rows")
-        if splits.source == "training"
-        else source_name(splits.source, words),
+        "Questions at node {node} ({rule}), on {source}", node=splits.node, rule=rule, source=source
     )
 
 
@@ -43,24 +41,14 @@ def render(splits: Splits, words: Wording) -> str:
     scale = max(gains, default=0.0)
     for_gain = 2 - math.floor(math.log10(scale)) if 0 < scale < math.inf else 0
     decimals = max(decimals_for([splits.parent.impurity]), for_gain)
-
-    def impurity(number: float) -> str:
-        return words.fixed(number, decimals)
-
+    impurity = partial(words.fixed, decimals=decimals)
     if leading := splits.leading:
         parts.append(_sum(splits, leading, impurity, words))
-    if splits.candidates:
-        parts.append(
-            _ranking(
-                splits,
-                splits.candidates[:_MOST_CANDIDATES],
-                words.say("best of each column"),
-                impurity,
-                words,
-            )
-        )
-    if splits.asked:
-        parts.append(_ranking(splits, splits.asked, words.say("your questions"), impurity, words))
+    lists = {
+        words.say("best of each column"): splits.candidates[:_MOST_CANDIDATES],
+        words.say("your questions"): splits.asked,
+    }
+    parts += [_ranking(splits, listed, head, impurity, words) for head, listed in lists.items() if listed]
     parts.append("\n".join(map(paragraph, _remarks(splits, words))))
     return "\n\n".join(filter(None, parts))
 
@@ -75,24 +63,22 @@ def _sum(splits: Splits, question: Candidate, impurity: Callable[[float], str], 
     def weight(group: RowSummary) -> str:
         return amount(group.weight, weight_decimals, words)
 
-    weight_head = amounts.weight_name()
-    value_head = amounts.name(task.label(shown))
-    rows = [
-        [
-            "",
-            words.say("rows"),
-            *([weight_head] if splits.weighted else []),
-            value_head,
-            criterion_name(splits, words),
-        ]
+    weight_head = amounts.weight_name() if splits.weighted else None
+    heads = [
+        "",
+        words.say("rows"),
+        weight_head,
+        amounts.name(task.label(shown)),
+        criterion_name(splits, words),
     ]
     names = [words.say("the node"), *(phrase(condition, words) for condition in question.conditions)]
-    for name, group in zip(names, groups, strict=True):
-        figures = [amounts(group.value[shown]), impurity(group.impurity)]
-        rows.append([name, words.count(group.rows), *([weight(group)] if splits.weighted else []), *figures])
+    rows = [
+        [name, words.count(group.rows), weight(group), amounts(group.value[shown]), impurity(group.impurity)]
+        for name, group in zip(names, groups, strict=True)
+    ]
     terms = " + ".join(f"{weight(side)} × {impurity(side.impurity)}" for side in question.sides if side.rows)
     total = f"{impurity(parent.impurity)} − ({terms}) / {weight(parent)} = {impurity(question.gain)}"
-    return f"{wrapped_grid(rows)}\n{words.say('gain')} = {total}"
+    return f"{wrapped_grid(headed(heads, rows))}\n{words.say('gain')} = {total}"
 
 
 def _ranking(
@@ -102,16 +88,10 @@ def _ranking(
     impurity: Callable[[float], str],
     words: Wording,
 ) -> str:
-    charged = any(question.charge for question in questions)
-    rows = [
-        [
-            head,
-            words.say("rows (yes / no)"),
-            words.say("{criterion} after", criterion=criterion_name(splits, words)),
-            words.say("gain"),
-            *([words.say("after charge")] if charged else []),
-        ]
-    ]
+    after = words.say("{criterion} after", criterion=criterion_name(splits, words))
+    charged = words.say("after charge") if any(question.charge for question in questions) else None
+    heads = [head, words.say("rows (yes / no)"), after, words.say("gain"), charged, ""]
+    rows = []
     marks = tie, chosen = words.say("tie"), words.say("chosen")
     for question in questions:
         mark = tie if question.is_best and splits.ties else ""
@@ -123,11 +103,11 @@ def _ranking(
                 " / ".join(words.count(side.rows) for side in question.sides),
                 impurity(splits.parent.impurity - question.gain),
                 impurity(question.gain),
-                *([impurity(question.gain - question.charge)] if charged else []),
+                impurity(question.gain - question.charge),
                 f"← {mark}".ljust(len(max(marks, key=len)) + 2) if mark else "",
             ]
         )
-    return wrapped_grid(rows)
+    return wrapped_grid(headed(heads, rows))
 
 
 def _remarks(splits: Splits, words: Wording) -> list[str]:

@@ -1,12 +1,16 @@
 """An ensemble in brief."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from bocage.study.base.scores import Score
 from bocage.study.describe.summary import Summary
+from bocage.task.task import Task
 from bocage.views.language.phrases import skill_name, source_name
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
+from bocage.views.text.wrapping import headed
 
 _MOST_COLUMNS = 12
 
@@ -22,56 +26,54 @@ def render(summary: Summary, words: Wording) -> str:
         if summary.family == "forest"
         else words.say("Boosting for {target}: {trees}, with {leaves} leaves on average", **size)
     )
-    return "\n\n".join(
-        [title, _columns(summary, words), *([_scores(summary, words)] if summary.scores else [])]
-    )
+    parts = [title, _columns(summary, words)]
+    if summary.scores:
+        names = [source_name(score.source, words) for score in summary.scores]
+        if summary.validated:
+            names[0] = words.say("out of bag") if summary.family == "forest" else words.say("early stopping")
+        parts.append(score_table(summary.task, summary.scores, names, words))
+    return "\n\n".join(parts)
 
 
 def _columns(summary: Summary, words: Wording) -> str:
     shuffled = summary.permutation
-    rows = [
-        [
-            "",
-            words.say("share of training gain"),
-            *([words.say("skill lost if shuffled")] if shuffled else []),
-        ]
+    heads = [
+        "",
+        words.say("share of training gain"),
+        words.say("skill lost if shuffled") if shuffled else None,
     ]
-    for name, share in list(summary.importance.items())[:_MOST_COLUMNS]:
-        lost = [" ± ".join(map(words.fixed, shuffled[name]))] if shuffled else []
-        rows.append([words.name(name), words.percent(share), *lost])
+    rows = [
+        [words.name(name), words.percent(share), " ± ".join(map(words.fixed, shuffled.get(name, ())))]
+        for name, share in list(summary.importance.items())[:_MOST_COLUMNS]
+    ]
     if rest := list(summary.importance.values())[_MOST_COLUMNS:]:
         rows.append([words.say_count("{count} other", "{count} others", len(rest)), words.percent(sum(rest))])
-    return grid(rows)
+    return grid(headed(heads, rows))
 
 
-def _scores(summary: Summary, words: Wording) -> str:
-    classifies = summary.task.loss == "brier"
-    with_auc = any(score.auc is not None for score in summary.scores)
+def score_table(
+    task: Task, scores: Sequence[Score], names: Sequence[str], words: Wording, root: Sequence[float] = ()
+) -> str:
+    """Scores over the baseline's. A tree gives its `root`'s estimate, and has room for standard errors."""
+    heads = [
+        "",
+        None if scores[0].accuracy is None else words.say("accuracy"),
+        skill_name(task.loss, words),
+        "" if root else None,
+        None if all(score.auc is None for score in scores) else "AUC",
+    ]
     rows = [
         [
-            "",
-            *([words.say("accuracy")] if classifies else []),
-            skill_name(summary.task.loss, words),
-            *(["AUC"] if with_auc else []),
+            f"{name} ({words.rows(score.n_rows)})" if score.n_rows else name,
+            "" if score.accuracy is None else words.percent(score.accuracy),
+            words.fixed(score.skill),
+            "" if score.error is None else f"± {words.fixed(score.error)}",
+            "" if score.auc is None else words.fixed(score.auc),
         ]
+        for score, name in zip(scores, names, strict=True)
     ]
-    for index, score in enumerate(summary.scores):
-        own = words.say("out of bag") if summary.family == "forest" else words.say("early stopping")
-        name = own if summary.validated and not index else source_name(score.source, words)
-        count = words.rows(score.n_rows or 0)
-        accuracy = [] if score.accuracy is None else [words.percent(score.accuracy)]
-        auc = [] if score.auc is None else [words.fixed(score.auc)]
-        rows.append([f"{name} ({count})", *accuracy, words.fixed(score.skill), *auc])
-    return grid(
-        [
-            *rows,
-            [
-                value_format(summary.task, words).baseline_name(),
-                *([""] if classifies else []),
-                words.fixed(0.0),
-            ],
-        ]
-    )
+    accuracy = words.percent(max(root)) if root else ""
+    return grid(headed(heads, [*rows, [value_format(task, words).baseline_name(), accuracy, words.fixed(0)]]))
 
 
 def columns(summary: Summary, words: Wording) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import compress
 
 from bocage.views.text.grid import grid
 
@@ -42,6 +43,12 @@ def wrap_clauses(clauses: Sequence[str], width: int) -> list[str]:
         else:
             lines += wrap(clause, width)
     return lines or [""]
+
+
+def headed(heads: Sequence[str | None], rows: Iterable[Sequence[str]]) -> list[list[str]]:
+    """The heads and the rows, without the columns whose head is None."""
+    kept = [head is not None for head in heads]
+    return [[head for head in heads if head is not None], *(list(compress(row, kept)) for row in rows)]
 
 
 def wrapped_grid(rows: Sequence[Sequence[str]]) -> str:

@@ -1,0 +1,134 @@
+"""Columns that are no fair features: those that give the target away, identifiers, and exposures."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from bocage.data.dataset import Dataset
+from bocage.data.schema import Kind, Schema
+from bocage.data.values import Values
+from bocage.engine.cart.grower import survey_root
+from bocage.engine.columns.matrix import Matrix
+from bocage.learn.fitting import fit_model
+from bocage.learn.settings import TreeSettings
+from bocage.learn.tree.grower import TreeGrower
+from bocage.study.base.sampling import sample_of
+from bocage.task.selection import task_for
+from bocage.task.task import Task
+
+_LEAK_SAMPLE = 50_000
+_FEWEST_LEAK_ROWS = 30
+_MOST_CANDIDATES = 12
+#: By measure, the skills at which one column is too good: with a tree of its own, and with one question.
+_LEAK_SKILLS = {"share": (0.85, np.inf), "mean": (0.98, 0.8)}
+
+IdentifierKind = Literal["text", "counter", "name"]
+
+_FEWEST_ROWS = 10
+_DISTINCT_TEXT = 0.9
+#: An id may repeat, as a patient's does over visits.
+_DISTINCT_NAMED = 0.5
+#: Fewer consecutive integers than this, out of order or not from 0 or 1, may well be years or ages.
+_LONG_COUNT = 200
+_WORDS = re.compile(r"[A-ZÀ-Þ]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿ]+")
+_ID_NAME = re.compile(
+    r"(^| )(id|ids|[pug]id|[ug]uid|pk|identifi(er|ant)|matricule|num[eé]ro|rownames?)( |$)"
+    r"|(^| )(key|no|nr|nbr|num|number|ref|serial|ssn)$"
+    r"|^(index|idx|row|unnamed|column|)$"
+    r"|(user|customer|cust|client|row|record|order|patient|passenger|account|policy|item|member|employee)id$"
+)
+_EXPOSURE_NAME = re.compile(r"\b(expo|exposure|exposition|at risk|(person|policy) years)\b")
+
+
+@dataclass(frozen=True)
+class Leak:
+    """A column that predicts the target too well to be trusted."""
+
+    column: str
+    #: What the column scores alone.
+    skill: float
+    #: Whether it is missing says nearly as much as its value.
+    by_missing: bool
+
+
+def find_leaks(data: Dataset) -> list[Leak]:
+    """One pass scores each column's best question. Only the strongest columns then get a tree each."""
+    if data.n_rows < _FEWEST_LEAK_ROWS:
+        return []
+    data = sample_of(data, _LEAK_SAMPLE)
+    if data.exposure is not None:
+        data = replace(data, y=data.y * data.exposure, weight=None, exposure=None)
+    if data.y.min() == data.y.max():
+        return []
+    task = task_for(data.target)
+    grower = TreeGrower(data, TreeSettings(next(iter(task.criteria))), data.threads)
+    sample, _ = grower.sample()
+    scaled = replace(
+        data, y=grower.target, weight=sample.weight if sample.weighted else None, groups=None, time=None
+    )
+    impurity = scaled.weights.dot(task.baseline_losses(scaled))
+    shares = survey_root(sample, grower.rules(sample)) * grower.impurity_unit[0] / impurity
+    least = 0.4 / max(data.target.n_outputs - 1, 1)
+    by_tree, by_question = _LEAK_SKILLS[task.measure]
+    leaks = []
+    for position in np.argsort(-shares, kind="stable")[:_MOST_CANDIDATES].tolist():
+        if shares[position] < least:
+            break
+        score = _skill_alone(scaled, position)
+        if score >= by_tree or shares[position] >= by_question:
+            absent = np.isnan(data.matrix.columns[position])
+            by_missing = absent.any() and _skill_of_question(task, scaled, absent) >= 0.9 * score
+            leaks.append(Leak(data.schema.names[position], score, bool(by_missing)))
+    return leaks
+
+
+def _skill_alone(data: Dataset, position: int) -> float:
+    schema, matrix = Schema((data.schema.columns[position],)), Matrix([data.matrix.columns[position]])
+    settings = {"max_depth": max(6, min(data.target.n_outputs, 30)), "ccp_alpha": "cv"}
+    sizes = fit_model("tree", replace(data, schema=schema, matrix=matrix), settings).sizes
+    return float(sizes.validated.skill[sizes.chosen]) if sizes and sizes.validated else 0.0
+
+
+def _skill_of_question(task: Task, data: Dataset, answer: np.ndarray) -> float:
+    sides = np.array([task.baseline(data.take(answer == side)) for side in (False, True)])
+    return task.score_sums(sides[answer.astype(np.intp)], data).skill
+
+
+def _spaced(name: str) -> str:
+    return " ".join(_WORDS.findall(name)).lower()
+
+
+def identifier_kind(name: str, values: Values) -> IdentifierKind | None:
+    """Why a column looks like it names rows rather than describes them, if it does."""
+    if values.kind not in (Kind.NUMBER, Kind.CATEGORY):
+        return None
+    cells = values.cells[~values.missing()]
+    named = bool(_ID_NAME.search(_spaced(name)))
+    if len(cells) < (3 if named else _FEWEST_ROWS):
+        return None
+    if values.kind == Kind.CATEGORY:
+        # A column that is mostly missing still says something by being filled in.
+        enough = (_DISTINCT_NAMED if named else _DISTINCT_TEXT) * len(values.cells)
+        return "text" if np.count_nonzero(np.bincount(cells)) > enough else None
+    low, high = float(cells.min()), float(cells.max())
+    consecutive = high - low + 1 == len(cells) == len(values.cells)
+    if not (named or consecutive) or (cells != np.floor(cells)).any():
+        return None
+    n_distinct = 1 + np.count_nonzero(np.diff(np.sort(cells)))
+    in_order = low in (0, 1) and bool((cells[1:] > cells[:-1]).all())
+    if consecutive and n_distinct == len(cells) and (in_order or len(cells) > _LONG_COUNT):
+        return "counter"
+    return "name" if named and n_distinct > _DISTINCT_NAMED * len(cells) else None
+
+
+def likely_exposure(data: Dataset) -> str | None:
+    """A feature that is named like an exposure and could be one, if the target is a count that has none."""
+    if data.target.classes is not None or data.exposure is not None:
+        return None
+    for column, cells in zip(data.schema.columns, data.matrix.columns, strict=True):
+        if column.kind == Kind.NUMBER and _EXPOSURE_NAME.search(_spaced(column.name)) and (cells > 0).all():
+            is_count = ((data.y >= 0) & (data.y == np.floor(data.y))).all()
+            return column.name if is_count else None
+    return None
