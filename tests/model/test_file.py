@@ -122,6 +122,13 @@ def test_a_foreign_file_is_refused(content, path):
     ("alter", "message"),
     [
         (lambda header, arrays: header.update(version=2), "version 2.*Upgrade"),
+        (lambda header, arrays: header["record"].update(colour="red"), "'record' entry has an unknown key"),
+        (lambda header, arrays: header["record"].update(identifiers=[1]), "'record' entry is wrong"),
+        (lambda header, arrays: header["settings"].update(max_depth="3"), "'settings' .*max_depth"),
+        (lambda header, arrays: header["sizes"]["folds"].update(count=2.5), "'sizes' .*count"),
+        (lambda header, arrays: header["sizes"].update(chosen=3), "'sizes' entry has an unknown key"),
+        (lambda header, arrays: header["columns"][0].update(notation={"decimal": 1}), "'columns' .*decimal"),
+        (lambda header, arrays: header["columns"][0].update(colour="red"), "'columns' entry has an unknown"),
         (lambda header, arrays: header["trees"][0].update(nodes=10**15), "beyond the limit"),
         (lambda header, arrays: header["trees"][0].update(nodes=10**7), "wrong size"),
         (lambda header, arrays: arrays["column"].sort(), "its own ancestor"),

@@ -17,6 +17,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import TypedDict
 
 UNSEEN = -1
 
@@ -24,6 +25,8 @@ Label = str | int | float | bool
 
 
 class Kind(StrEnum):
+    """What a column holds."""
+
     NUMBER = "number"
     BOOLEAN = "boolean"
     CATEGORY = "category"
@@ -40,6 +43,22 @@ class Kind(StrEnum):
     @property
     def in_seconds(self) -> bool:
         return self in (Kind.DATETIME, Kind.TIME, Kind.DURATION)
+
+
+class Notation(TypedDict, total=False):
+    """How a file wrote a column, so that a one-row file is read as the training file was."""
+
+    decimal: str
+    thousands: str
+    percent: str
+    date_order: str
+    #: "missing", where stray text among numbers counts as missing.
+    strays: str
+    #: "yes", where the text is kept as it stands.
+    verbatim: str
+    #: JSON lists of the spellings that do, and do not, stand for a missing value.
+    missing: str
+    not_missing: str
 
 
 @dataclass(frozen=True)
@@ -60,8 +79,7 @@ class Column:
     #: The least and greatest training values, where known.
     span: tuple[float, float] | None = None
     time_zone: str | None = None
-    #: How the training file wrote this column, so that a one-row file is read as the large one was.
-    notation: Mapping[str, str] = field(default_factory=dict)
+    notation: Notation = field(default_factory=Notation)
 
     def with_extent(self, low: float, high: float, whole: bool) -> "Column":
         """As `dataclasses.replace`, which would be a tenth of the time to fit a small, wide table."""

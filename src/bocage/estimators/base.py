@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable
+from inspect import Parameter, signature
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -19,14 +20,19 @@ from bocage.errors import BocageError
 from bocage.learn.fitting import fit_model
 from bocage.model.file import save_model
 from bocage.model.model import Family, Model
+from bocage.model.plain import from_plain, to_plain
 from bocage.task.classes import Classes
 
 
 class Estimator(BaseEstimator):
+    """Fitting, predicting and saving, for a model of any family."""
+
     family: ClassVar[Family]
     model_: Model
     n_jobs: int | None
     categorical_features: Any
+    #: The language in which a distilled tree's fidelity prints.
+    _lang = "en"
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()` untouched, as scikit-learn asks."""
@@ -87,6 +93,20 @@ class Estimator(BaseEstimator):
         estimator.model_ = model
         return estimator
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the model as plain data, so that it outlives any change to Bocage's own classes."""
+        return {name: to_plain(value) if name == "model_" else value for name, value in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A parameter that is newer than the pickle takes its default.
+        defaults = {name: entry.default for name, entry in signature(type(self)).parameters.items()}
+        vars(self).update({name: value for name, value in defaults.items() if value is not Parameter.empty})
+        vars(self).update(state)
+        if isinstance(state.get("model_"), dict):
+            self.model_ = from_plain(state["model_"])
+        if "_style" in state:  # As version 0.1 kept a distilled tree's language.
+            self._lang = vars(self).pop("_style").lang
+
     @property
     def _model(self) -> Model:
         if "model_" not in vars(self):
@@ -114,11 +134,6 @@ class Estimator(BaseEstimator):
         A Dask table gives a lazy Dask Series.
         """
         return self._apply(X, Model.answers, "prediction")
-
-    def _score_partitions(self, X: Any, y: Any, sample_weight: Any) -> float:
-        from bocage.cluster.scoring import score_partitions
-
-        return score_partitions(self._model, X, y, sample_weight)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `bocage.load` opens. An old file stays whole if writing fails."""
@@ -167,7 +182,21 @@ def _one_target(y: Any) -> Any:
     return open_frame(y).series(0)
 
 
-class Classifier(ClassifierMixin, Estimator):
+class _PartitionScores:
+    """scikit-learn's `score`, which comes next among the bases, extended to Dask tables."""
+
+    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows that get the right class; for a number, R²."""
+        if not is_partitioned(X):
+            return cast(Any, super()).score(X, y, sample_weight)
+        from bocage.cluster.scoring import score_partitions
+
+        return score_partitions(self._model, X, y, sample_weight)
+
+
+class Classifier(_PartitionScores, ClassifierMixin, Estimator):
+    """An estimator whose target is a set of classes."""
+
     @property
     def classes_(self) -> NDArray:
         return cast(Classes, self._model.task).labels
@@ -184,16 +213,6 @@ class Classifier(ClassifierMixin, Estimator):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the rows that get the right class."""
-        if is_partitioned(X):
-            return self._score_partitions(X, y, sample_weight)
-        return super().score(X, y, sample_weight)
 
-
-class Regressor(RegressorMixin, Estimator):
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², the share of the target's variance that the predictions remove."""
-        if is_partitioned(X):
-            return self._score_partitions(X, y, sample_weight)
-        return super().score(X, y, sample_weight)
+class Regressor(_PartitionScores, RegressorMixin, Estimator):
+    """An estimator whose target is a number."""

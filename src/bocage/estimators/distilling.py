@@ -45,5 +45,5 @@ def distill(
     rows = bind_features(model, X, sample_weight=sample_weight, groups=groups, time=time)
     mimic = distil_model(rows.model, rows.data, max_leaf_nodes, max_depth)
     tree = estimator_for(mimic)
-    tree._style = style
+    tree._lang = style.lang
     return tree

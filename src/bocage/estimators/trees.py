@@ -53,7 +53,6 @@ _PARAMETERS = """
 
 class _SingleTree(Estimator):
     family = "tree"
-    _style = Style()
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The leaf of each row. Nodes are numbered level by level from the root, 0."""
@@ -86,7 +85,7 @@ class _SingleTree(Estimator):
         """How closely a tree from `bocage.distill` follows the model that it mimics."""
         if "distilled" not in self._model.record:
             raise AttributeError("Only a tree from bocage.distill has a fidelity.")
-        return fidelity_of(self._model, self._style)
+        return fidelity_of(self._model, Style(self._lang))
 
     @property
     def pruning_(self) -> PruningTable:

@@ -16,6 +16,8 @@ Link = Literal["identity", "exp", "logistic", "softmax"]
 
 @dataclass(frozen=True)
 class Ensemble:
+    """How the leaves of several trees become scores, and the scores estimates."""
+
     #: One per score. The logistic link has one score, that of the second class.
     base: tuple[float, ...]
     combine: Combine

@@ -5,29 +5,23 @@ import os
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, fields
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.atomic import replacing
 from bocage.data.limits import MAX_HEADER_BYTES, MAX_MODEL_BYTES
-from bocage.data.schema import Column, Kind, Schema, Target
-from bocage.engine.nodes import LEAF, Tree, left_children
+from bocage.engine.nodes import LEAF, left_children
 from bocage.errors import BocageError, ModelFileError
 from bocage.model.archive import narrowed, read_array, read_member, write_member
-from bocage.model.ensemble import Ensemble
 from bocage.model.levels import without_data
 from bocage.model.model import Model
+from bocage.model.plain import FORMAT, Plain, check_version, to_builtins, to_plain
 from bocage.model.quantiles import LeafTargets
-from bocage.model.sizes import Scores, Sizes
-from bocage.model.validation import check_model, require
-from bocage.task.selection import task_for
-from bocage.task.task import Task
+from bocage.model.validation import checked_model, require
 
-FORMAT = "bocage"
-VERSION = 1
 _HEADER = "model.json"
 
 #: Each array's type on disk, and what it has one entry for. The trees follow one another.
@@ -49,17 +43,19 @@ _ARRAYS = {
 }
 #: The arrays that are stored as narrower integers where those hold them exactly.
 _COUNTS = {"column", "n_levels", "levels", "rows", "weight"}
+_TREE_SIZES = list[dict[str, Annotated[int, msgspec.Meta(ge=0)]]]
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    model = without_data(model)
-    header = json.dumps(_header(model), allow_nan=False, default=_plain, indent=1).encode()
+    plain = to_plain(without_data(model))
+    del plain["out_of_bag"]
+    trees, targets = plain["trees"], plain.pop("leaf_targets") or {}
     arrays = {
-        name: np.concatenate([_stored(tree, name, per) for tree in model.trees]).astype(dtype, copy=False)
+        name: np.concatenate([_stored(tree, name, per) for tree in trees]).astype(dtype, copy=False)
         for name, (dtype, per) in _ARRAYS.items()
     }
-    if model.leaf_targets is not None:
-        arrays |= {name: array.astype("<f8") for name, array in model.leaf_targets._asdict().items()}
+    arrays |= {name: array.astype("<f8") for name, array in targets.items()}
+    header = json.dumps(_header(plain), allow_nan=False, default=to_builtins, indent=1).encode()
     n_bytes = len(header) + sum(array.nbytes for array in arrays.values())
     if n_bytes > MAX_MODEL_BYTES or len(header) > MAX_HEADER_BYTES:
         raise BocageError("The model is too large to save. Limit its depth or its number of trees.")
@@ -69,64 +65,42 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
             write_member(archive, name, (narrowed(array) if name in _COUNTS else array).tobytes())
 
 
-def _stored(tree: Tree, name: str, per: str) -> NDArray:
-    array = np.diff(tree.level_start) if name == "n_levels" else getattr(tree, name)
-    return array[tree.splits] if per == "splits" else array.ravel()
+def _stored(tree: dict[str, NDArray], name: str, per: str) -> NDArray:
+    array = np.diff(tree["level_start"]) if name == "n_levels" else tree[name]
+    return array[tree["column"] != LEAF] if per == "splits" else array.ravel()
 
 
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else dict(value)
-
-
-def _numbers(array: Any) -> list[float | str]:
-    """JSON has no NaN or infinity, so those are written as text."""
-    return [number if np.isfinite(number) else str(number) for number in map(float, array)]
-
-
-def _header(model: Model) -> dict[str, Any]:
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "family": model.family,
-        "target": asdict(model.target),
-        "named": model.schema.named,
-        "columns": [
-            {item.name: getattr(column, item.name) for item in fields(column)}
-            | {"span": column.span and _numbers(column.span)}
-            for column in model.schema.columns
-        ],
+def _header(plain: Plain) -> Plain:
+    """The plain model as JSON can hold it, with the sizes of its trees in place of their arrays."""
+    n_folds = plain["sizes"]["folds"].get("count", 5) if plain["sizes"] else 5
+    return plain | {
+        "columns": [column | {"span": _spelt(column["span"])} for column in plain["columns"]],
         "trees": [
-            {"nodes": tree.n_nodes, "levels": len(tree.levels), "width": tree.value.shape[1]}
-            for tree in model.trees
+            {"nodes": len(tree["column"]), "levels": len(tree["levels"]), "width": tree["value"].shape[1]}
+            for tree in plain["trees"]
         ],
-        "ensemble": model.ensemble and asdict(model.ensemble),
-        "settings": {name: _stored_setting(name, value, model) for name, value in model.settings.items()},
-        "roles": model.roles,
-        "fingerprint": model.fingerprint,
-        "sizes": None if model.sizes is None else _stored_sizes(model.sizes),
-        "record": model.record,
+        "settings": {
+            name: _stored_setting(name, value, n_folds) for name, value in plain["settings"].items()
+        },
+        "sizes": _spelt(to_builtins(plain["sizes"])),
     }
 
 
-def _stored_sizes(sizes: Sizes) -> dict[str, Any]:
-    def stored(scores: Scores | None) -> dict[str, Any] | None:
-        return None if scores is None else {key: _numbers(array) for key, array in scores._asdict().items()}
-
-    return {
-        "least_price": sizes.least_price,
-        "folds": sizes.folds,
-        "validated": stored(sizes.validated),
-        "measured": stored(sizes.measured),
-    }
+def _spelt(value: Any) -> Any:
+    """JSON has no NaN or infinity, so those are written as text."""
+    if isinstance(value, dict):
+        return {key: _spelt(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_spelt, value))
+    return str(value) if isinstance(value, float) and not np.isfinite(value) else value
 
 
-def _stored_setting(name: str, value: Any, model: Model) -> Any:
+def _stored_setting(name: str, value: Any, n_folds: int) -> Any:
     if name == "cv" and not isinstance(value, int | np.integer):
-        # A splitter is code, not data.
-        return max(model.sizes.folds.get("count", 5), 2) if model.sizes else 5
+        return max(n_folds, 2)  # A splitter is code, not data.
     if isinstance(value, Mapping):
         return {"pairs": list(value.items())}  # The keys of `class_weight` need not be text.
-    return _numbers([value])[0] if isinstance(value, float) else value
+    return _spelt(value)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -152,6 +126,7 @@ _MALFORMED = (
     AttributeError,
     ArithmeticError,
     RuntimeError,
+    msgspec.ValidationError,
     EOFError,
     OSError,
     zlib.error,
@@ -161,32 +136,18 @@ _MALFORMED = (
 def _read_model(archive: zipfile.ZipFile) -> Model:
     header = json.loads(read_member(archive, _HEADER, MAX_HEADER_BYTES))
     require(header["format"] == FORMAT, "it is another kind of file")
-    require(
-        header["version"] == VERSION,
-        f"it has format version {header['version']!r}, and this release reads {VERSION}. Upgrade Bocage",
+    check_version(header["version"])
+    for column in header["columns"]:
+        column["span"] = column["span"] and list(map(float, column["span"]))
+    return checked_model(
+        header
+        | {
+            "trees": _read_trees(archive, msgspec.convert(header["trees"], _TREE_SIZES)),
+            "settings": {name: _read_setting(value) for name, value in header["settings"].items()},
+            "leaf_targets": _read_leaf_targets(archive) if "targets" in archive.namelist() else None,
+            "out_of_bag": None,
+        }
     )
-    classes, ensemble = header["target"]["classes"], header["ensemble"]
-    target = Target(header["target"]["name"], None if classes is None else tuple(classes))
-    settings = {name: _read_setting(value) for name, value in header["settings"].items()}
-    task = task_for(target, settings, header["roles"])
-    trees = _read_trees(archive, header["trees"])
-    if ensemble is not None:
-        ensemble = Ensemble(**ensemble | {key: tuple(ensemble[key]) for key in ("base", "first_score")})
-    model = Model(
-        schema=Schema(tuple(map(_read_column, header["columns"])), header["named"]),
-        task=task,
-        trees=trees,
-        family=header["family"],
-        ensemble=ensemble,
-        settings=settings,
-        roles=header["roles"],
-        fingerprint=header["fingerprint"],
-        sizes=None if header["sizes"] is None else _read_sizes(header["sizes"], trees[0], task),
-        record=header["record"],
-        leaf_targets=_read_leaf_targets(archive) if "targets" in archive.namelist() else None,
-    )
-    check_model(model)
-    return model
 
 
 def _read_setting(value: Any) -> Any:
@@ -195,34 +156,15 @@ def _read_setting(value: Any) -> Any:
     return np.inf if value == "inf" else value
 
 
-def _read_leaf_targets(archive: zipfile.ZipFile) -> LeafTargets:
-    contents = [read_member(archive, name, MAX_MODEL_BYTES // 2) for name in LeafTargets._fields]
-    return LeafTargets(*(np.frombuffer(content, "<f8") for content in contents))
+def _read_leaf_targets(archive: zipfile.ZipFile) -> dict[str, NDArray]:
+    most_bytes = MAX_MODEL_BYTES // 2
+    return {
+        name: np.frombuffer(read_member(archive, name, most_bytes), "<f8") for name in LeafTargets._fields
+    }
 
 
-def _read_column(entry: dict[str, Any]) -> Column:
-    span = None if entry["span"] is None else tuple(map(float, entry["span"]))
-    typed: dict[str, Any] = {"kind": Kind(entry["kind"]), "levels": tuple(entry["levels"]), "span": span}
-    return Column(**entry | typed)
-
-
-def _read_scores(entry: dict[str, Any] | None) -> Scores | None:
-    if entry is None:
-        return None
-    return Scores(**{key: np.array(array, np.float64) for key, array in entry.items()})
-
-
-def _read_sizes(entry: dict[str, Any], tree: Tree, task: Task) -> Sizes:
-    validated, measured = _read_scores(entry["validated"]), _read_scores(entry["measured"])
-    return Sizes(tree, task, 0, validated, entry["folds"], measured, float(entry["least_price"]))
-
-
-def _read_trees(archive: zipfile.ZipFile, entries: list[dict[str, int]]) -> tuple[Tree, ...]:
+def _read_trees(archive: zipfile.ZipFile, entries: list[dict[str, int]]) -> list[dict[str, NDArray]]:
     require(len(entries) > 0, "it holds no tree")
-    require(
-        all(type(size) is int and size >= 0 for entry in entries for size in entry.values()),
-        "a size is wrong",
-    )
     counts = {
         "nodes": [entry["nodes"] for entry in entries],
         "splits": [entry["nodes"] // 2 for entry in entries],
@@ -236,10 +178,11 @@ def _read_trees(archive: zipfile.ZipFile, entries: list[dict[str, int]]) -> tupl
         array = read_array(archive, name, dtype, sum(counts[per]), may_be_narrow=name in _COUNTS)
         native = array.astype(bool if dtype == "u1" else np.dtype(dtype).newbyteorder("="), copy=False)
         parts[name] = np.split(native, np.cumsum(counts[per])[:-1])
-    return tuple(_build_tree({name: parts[name][index] for name in parts}) for index in range(len(entries)))
+    return [_by_node({name: parts[name][index] for name in parts}) for index in range(len(entries))]
 
 
-def _build_tree(arrays: dict[str, NDArray]) -> Tree:
+def _by_node(arrays: dict[str, NDArray]) -> dict[str, NDArray]:
+    """A tree's arrays as `Tree` has them."""
     asks = arrays["column"] != LEAF
     splits = np.flatnonzero(asks)
     require(len(asks) == 2 * len(splits) + 1, "a tree has the wrong number of leaves")
@@ -249,4 +192,4 @@ def _build_tree(arrays: dict[str, NDArray]) -> Tree:
             by_node[splits] = arrays[name]
             arrays[name] = by_node
     arrays["level_start"] = np.concatenate([[0], np.cumsum(arrays.pop("n_levels"), dtype=np.int64)])
-    return Tree(**arrays | {"left": left_children(asks), "value": arrays["value"].reshape(len(asks), -1)})
+    return arrays | {"left": left_children(asks), "value": arrays["value"].reshape(len(asks), -1)}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,30 +20,29 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.ensemble import Ensemble
 from bocage.model.quantiles import LeafTargets
+from bocage.model.record import Family, Record, Settings
 from bocage.model.sizes import Sizes
 from bocage.task.task import Task
-
-Family = Literal["tree", "forest", "boosting"]
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """One tree or an ensemble, with its columns and its task."""
+
     schema: Schema
     task: Task
     trees: tuple[Tree, ...]
     family: Family = "tree"
     #: How the trees combine. None for a single tree.
     ensemble: Ensemble | None = None
-    #: The estimator's parameters.
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    settings: Settings = field(default_factory=Settings)
     #: As `Dataset.roles`.
     roles: Mapping[str, str | None] = field(default_factory=dict)
     #: That of the training Dataset, where known.
     fingerprint: str | None = None
     #: The pruning sequence of a single tree.
     sizes: Sizes | None = None
-    #: Plain facts about how the model was made, such as columns left out. `record.py` lists them.
-    record: Mapping[str, Any] = field(default_factory=dict)
+    record: Record = field(default_factory=Record)
     #: The training targets in each leaf of a forest, if it was asked to keep them.
     leaf_targets: LeafTargets | None = None
     #: A forest's out-of-bag values for its training rows. Never saved.
@@ -51,6 +50,11 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from bocage.model.plain import from_first_pickle
+
+        vars(self).update(state if "task" in state else vars(from_first_pickle(state)))
 
     @property
     def is_weighted(self) -> bool:

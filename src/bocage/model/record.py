@@ -1,60 +1,133 @@
-"""What `Model.record` may hold. A model file is checked against this, since views read it as it is."""
+"""What a model remembers of how it was made: its settings and its record. Both are plain dictionaries.
 
-from typing import Any
+A model file is checked against these types, since studies and views read what it holds as it is.
+"""
 
-from bocage.data.schema import Kind
+from typing import Any, Literal, NotRequired, TypedDict
 
-_NUMBER = (int, float)
-_MAYBE_NUMBER = (int, float, type(None))
+from bocage.data.schema import Kind, Notation
 
-#: A list stands for any number of its one item, a set for one of its items, and the key `str` for any keys.
-#: A key that ends in "?" may be absent.
-_RECORD = {
-    "identifiers?": [str],
-    "leaks?": [{"column": str, "skill": _NUMBER, "by_missing": bool}],
-    "other_columns?": {str: {"kind": set(Kind), "notation": {str: str}}},
-    "held_out?": {"skill": _NUMBER, "accuracy": _MAYBE_NUMBER, "n_rows": int},
-    "held_out_losses?": [_NUMBER],
-    "out_of_bag?": {
-        "n_trees": [int],
-        "skill": [_NUMBER],
-        "importance?": [_NUMBER],
-        "importance_error?": [_NUMBER],
-    },
-    "search?": {
-        "objective": str,
-        "proven": bool,
-        "ended_by": str,
-        "seconds": _NUMBER,
-        "greedy_loss": _NUMBER,
-        "loss": _NUMBER,
-        "sampled_categories": [str],
-    },
-    "edits?": [dict],
-    "distilled?": {
-        "family": str,
-        "n_leaves": int,
-        "n_rows": int,
-        "r2": _NUMBER,
-        "agreement": _MAYBE_NUMBER,
-        "constant_agreement": _MAYBE_NUMBER,
-    },
-    "converted_from?": str,
-    "cluster?": {"binned_columns": [str], "leaf_bound": _MAYBE_NUMBER},
-}
+Family = Literal["tree", "forest", "boosting"]
 
 
-def is_record(value: Any, shape: Any = _RECORD) -> bool:
-    if isinstance(shape, list):
-        return isinstance(value, list) and all(is_record(item, shape[0]) for item in value)
-    if isinstance(shape, set):
-        return isinstance(value, str) and value in shape
-    if not isinstance(shape, dict):
-        return isinstance(value, shape)
-    if not isinstance(value, dict):
-        return False
-    if str in shape:
-        return all(is_record(item, shape[str]) for item in value.values())
-    shapes = {key.removesuffix("?"): inner for key, inner in shape.items()}
-    complete = all(key in value for key in shape if not key.endswith("?"))
-    return complete and all(key in shapes and is_record(item, shapes[key]) for key, item in value.items())
+class Settings(TypedDict, total=False):
+    """An estimator's parameters, with its seed settled. A converted model has only some of them."""
+
+    criterion: str
+    loss: str
+    quantile: float | None
+    max_depth: int | None
+    max_leaf_nodes: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    min_impurity_decrease: float
+    max_features: float | str | None
+    class_weight: Any
+    monotonic_cst: Any
+    categorical_features: Any
+    random_state: int
+    n_jobs: int | None
+    # Single trees.
+    ccp_alpha: float | str
+    cv: Any
+    prune_rule: str
+    search: str
+    objective: str
+    time_limit: float | None
+    # Forests.
+    n_estimators: int
+    bootstrap: bool
+    max_samples: float | None
+    oob_score: bool
+    oob_importance: bool
+    keep_targets: bool
+    # Boosting.
+    learning_rate: float
+    max_iter: int
+    l2_regularization: float | str
+    subsample: float
+    max_bins: int
+    early_stopping: bool | str
+    validation_fraction: float
+    n_iter_no_change: int
+    tol: float
+
+
+class LeakRecord(TypedDict):
+    """A column that predicts the target too well by itself."""
+
+    column: str
+    skill: float
+    by_missing: bool
+
+
+class ColumnRecord(TypedDict):
+    """How the training file wrote the target, or a column with a role."""
+
+    kind: Kind
+    notation: Notation
+
+
+class HeldOutRecord(TypedDict):
+    """An ensemble's score out of bag, or on the rows that chose its number of rounds."""
+
+    skill: float
+    accuracy: float | None
+    n_rows: int
+
+
+class OutOfBagRecord(TypedDict):
+    """A forest's skill as trees are added, and each column's importance."""
+
+    n_trees: list[int]
+    skill: list[float]
+    importance: NotRequired[list[float]]
+    importance_error: NotRequired[list[float]]
+
+
+class SearchRecord(TypedDict):
+    """How an optimal search ended."""
+
+    objective: str
+    proven: bool
+    ended_by: str
+    seconds: float
+    greedy_loss: float
+    loss: float
+    sampled_categories: list[str]
+
+
+class FidelityRecord(TypedDict):
+    """How closely a distilled tree follows the model that it mimics."""
+
+    family: Family
+    n_leaves: int
+    n_rows: int
+    r2: float
+    agreement: float | None
+    constant_agreement: float | None
+
+
+class ClusterRecord(TypedDict):
+    """Where a fit on a cluster differs from one in memory."""
+
+    binned_columns: list[str]
+    leaf_bound: float | None
+
+
+class Record(TypedDict, total=False):
+    """Facts about a fit."""
+
+    #: The columns that were left out.
+    identifiers: list[str]
+    leaks: list[LeakRecord]
+    other_columns: dict[str, ColumnRecord]
+    held_out: HeldOutRecord
+    held_out_losses: list[float]
+    out_of_bag: OutOfBagRecord
+    search: SearchRecord
+    edits: list[dict[str, Any]]
+    distilled: FidelityRecord
+    converted_from: str
+    cluster: ClusterRecord

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from bocage.task.task import Task
 
 
 class Scores(NamedTuple):
-    """Per size."""
+    """How well each size does."""
 
     #: The share of the root's loss that is removed: R², Brier skill or deviance explained.
     skill: NDArray[np.float64]
@@ -26,10 +26,19 @@ class Scores(NamedTuple):
 
 
 class Path(NamedTuple):
+    """The order in which pruning removes the splits."""
+
     #: Per size, the least price per leaf at which it is best, as a share of the root's impurity.
     prices: NDArray[np.float64]
     #: Per node, the first size at which it asks nothing.
     since: NDArray[np.int64]
+
+
+class FoldsRecord(TypedDict, total=False):
+    """How the folds were made. Empty if there were none."""
+
+    count: int
+    kind: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +49,7 @@ class Sizes:
     task: Task
     chosen: int = 0
     validated: Scores | None = None
-    #: How the folds were made: their `count`, and their `kind`.
-    folds: dict[str, Any] = field(default_factory=dict)
+    folds: FoldsRecord = field(default_factory=FoldsRecord)
     #: Training scores taken from the rows, where the nodes' impurities would not give them.
     measured: Scores | None = None
     #: The price from which `largest` is best, if it was itself cut from a larger tree.

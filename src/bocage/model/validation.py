@@ -1,19 +1,44 @@
 """Kernels check no bounds, so a model from outside is checked in full before any of them sees it."""
 
-from typing import Any, get_args
+from typing import Any
 from zoneinfo import ZoneInfo
 
+import msgspec
 import numpy as np
 
 from bocage.data.dataset import ROLES
 from bocage.data.limits import MAX_CLASSES, MAX_COLUMNS
-from bocage.data.schema import Column, Kind
+from bocage.data.schema import Column, Kind, Target
 from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import ModelFileError
-from bocage.model.ensemble import Combine, Link
-from bocage.model.model import Family, Model
+from bocage.model.ensemble import Ensemble
+from bocage.model.model import Model
+from bocage.model.plain import Plain, from_plain, to_builtins, upgraded
 from bocage.model.quantiles import leaf_sizes
-from bocage.model.record import is_record
+from bocage.model.record import Family, Record, Settings
+from bocage.model.sizes import FoldsRecord
+
+
+class _SavedSizes(msgspec.Struct):
+    least_price: float
+    folds: FoldsRecord
+    validated: Any
+    measured: Any
+
+
+#: The type of each part of a model that is not made of arrays.
+_TYPES: dict[str, Any] = {
+    "family": Family,
+    "target": Target,
+    "named": bool,
+    "columns": list[Column],
+    "ensemble": Ensemble | None,
+    "settings": Settings,
+    "roles": dict[str, str | None],
+    "fingerprint": str | None,
+    "sizes": _SavedSizes | None,
+    "record": Record,
+}
 
 
 def require(holds: Any, problem: str) -> None:
@@ -21,31 +46,38 @@ def require(holds: Any, problem: str) -> None:
         raise ModelFileError(problem)
 
 
-def _all_are(kinds: Any, *values: Any) -> bool:
-    return all(isinstance(value, kinds) for value in values)
+def checked_model(plain: Plain) -> Model:
+    plain = upgraded(plain)
+    for part, kind in _TYPES.items():
+        try:
+            known = to_builtins(msgspec.convert(plain[part], kind))
+        except msgspec.ValidationError as error:
+            raise ModelFileError(f"its {part!r} entry is wrong ({str(error)[:120]})") from None
+        require(_same_keys(plain[part], known), f"its {part!r} entry has an unknown key, or lacks one")
+    model = from_plain(plain)
+    _check_model(model)
+    return model
 
 
-def check_model(model: Model) -> None:
+def _same_keys(given: Any, known: Any) -> bool:
+    """msgspec passes over the keys that a dataclass or a TypedDict does not have."""
+    if isinstance(given, dict):
+        return given.keys() == known.keys() and all(_same_keys(given[key], known[key]) for key in given)
+    return not isinstance(given, list) or all(map(_same_keys, given, known))
+
+
+def _check_model(model: Model) -> None:
     columns, classes = model.schema.columns, model.target.classes
     require(0 < len(columns) <= MAX_COLUMNS, "it has no columns, or too many")
     for column in columns:
         _check_column(column)
     require(len(set(model.schema.names)) == len(columns), "two columns share a name")
-    require(_all_are(str, model.target.name) and _all_are(bool, model.schema.named), "its target has no name")
-    if classes is not None:
-        require(_all_are(str | int | float, *classes), "a class is neither text nor a number")
-        require(0 < len(set(classes)) == len(classes) <= MAX_CLASSES, "its classes are wrong")
-    require(model.family in get_args(Family), f"it is of an unknown family, {model.family!r}")
-    require(
-        _all_are(dict, model.roles, model.record) and model.roles.keys() <= set(ROLES), "its roles are wrong"
-    )
-    require(_all_are(str | None, model.fingerprint, *model.roles.values()), "its roles are wrong")
-    require(is_record(model.record), "its record is wrong")
-    bag = model.record.get("out_of_bag", {})
-    require(len(bag.get("n_trees", ())) == len(bag.get("skill", ())), "its out-of-bag curve is wrong")
-    lengths = {len(bag.get(name, ())) for name in ("importance", "importance_error")}
-    require(lengths in ({0}, {len(columns)}), "its out-of-bag importances are wrong")
-    require(_all_are(int | float | None, model.settings.get("quantile")), "its quantile is no number")
+    require(classes is None or 0 < len(set(classes)) == len(classes) <= MAX_CLASSES, "its classes are wrong")
+    require(model.roles.keys() <= set(ROLES), "its roles are wrong")
+    if bag := model.record.get("out_of_bag"):
+        require(len(bag["n_trees"]) == len(bag["skill"]), "its out-of-bag curve is wrong")
+        lengths = {len(bag.get("importance", ())), len(bag.get("importance_error", ()))}
+        require(lengths in ({0}, {len(columns)}), "its out-of-bag importances are wrong")
     has_levels = np.array([column.kind == Kind.CATEGORY for column in columns])
     n_levels = np.array([len(column.levels) for column in columns])
     for tree in model.trees:
@@ -57,12 +89,7 @@ def check_model(model: Model) -> None:
         require(fits and np.isfinite(array).all(), "its training targets do not fit its leaves")
     if (sizes := model.sizes) is not None:
         require(model.ensemble is None and 0 <= sizes.least_price < np.inf, "its pruning table is wrong")
-        require(_all_are(dict, sizes.folds), "its folds are wrong")
-        if sizes.validated:
-            require(
-                _all_are(int, sizes.folds["count"]) and _all_are(str, sizes.folds["kind"]),
-                "its folds are wrong",
-            )
+        require(not sizes.validated or sizes.folds.keys() == {"count", "kind"}, "its folds are wrong")
         arrays = [array for scores in (sizes.validated, sizes.measured) if scores for array in scores]
         require(
             all(array.shape == (len(sizes),) for array in arrays), "its pruning table does not fit its tree"
@@ -70,15 +97,9 @@ def check_model(model: Model) -> None:
 
 
 def _check_column(column: Column) -> None:
-    texts = (*column.levels, *column.spellings, *column.notation, *column.notation.values())
-    require(_all_are(str, column.name, *texts), "a column's name or level is not text")
-    require(
-        _all_are(bool, column.all_levels, column.numeric_levels, column.whole), "a column's flag is wrong"
-    )
     levels = set(column.levels)
     require(len(levels) == len(column.levels), f"column {column.name!r} lists a level twice")
     require(levels.issuperset(column.spellings.values()), f"column {column.name!r} spells an unknown level")
-    require(column.span is None or len(column.span) == 2, f"column {column.name!r} has a wrong range")
     if column.time_zone is not None:
         ZoneInfo(column.time_zone)
 
@@ -111,19 +132,12 @@ def _check_outputs(model: Model) -> None:
     require((ensemble is None) == (model.family == "tree"), "its family does not match its trees")
     if ensemble is None:
         require(
-            len(model.trees) == 1 and model.tree.value.shape[1] == n_outputs,
-            "its leaves do not fit its target",
+            [tree.value.shape[1] for tree in model.trees] == [n_outputs], "its leaves do not fit its target"
         )
         return
-    require(ensemble.combine in get_args(Combine) and ensemble.link in get_args(Link), "its link is unknown")
-    require(
-        _all_are(float | int, *ensemble.base) and np.isfinite(ensemble.base).all(), "its base is not a number"
-    )
+    require(np.isfinite(ensemble.base).all(), "its base is not a number")
     require(
         len(ensemble.base) + (ensemble.link == "logistic") == n_outputs, "its scores do not fit its target"
     )
     for tree, first in zip(model.trees, ensemble.first_score, strict=True):
-        require(
-            type(first) is int and 0 <= first <= len(ensemble.base) - tree.value.shape[1],
-            "a tree has no score",
-        )
+        require(0 <= first <= len(ensemble.base) - tree.value.shape[1], "a tree has no score")

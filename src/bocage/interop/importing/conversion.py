@@ -15,7 +15,8 @@ from bocage.interop.importing.foreign import Foreign, refusal
 from bocage.interop.importing.tables import described_by
 from bocage.interop.importing.thresholds import shortened
 from bocage.model.model import Model
-from bocage.model.validation import check_model
+from bocage.model.plain import to_plain
+from bocage.model.validation import checked_model
 
 _BOOSTERS = {"lightgbm": ("Booster", "LGBMModel"), "xgboost": ("Booster", "XGBModel")}
 
@@ -32,10 +33,9 @@ def convert_model(source: Any, table: Any = None, target: str = "y", short_thres
     origin = f"{library}.{type(source).__name__} {sys.modules[library].__version__}"
     model = replace(assemble(foreign, target), record={"converted_from": origin})
     try:
-        check_model(model)
+        return checked_model(to_plain(model))
     except ModelFileError as error:
         raise refusal(source, str(error)) from None
-    return model
 
 
 def _library_of(source: Any) -> str:

@@ -1,0 +1,129 @@
+"""A model as versioned plain data: builtins and NumPy arrays. Model files and pickles both hold this.
+
+A field added to `Tree`, `Column`, `Ensemble` or `Record` is written and read with no change here. Raise
+`VERSION`, and add a step to `_UPGRADES` that gives older models the field. Files also need the type on
+disk of a new array of `Tree`, which `file.py` lists.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from bocage.data.schema import Column, Schema, Target
+from bocage.engine.nodes import Tree
+from bocage.errors import ModelFileError
+from bocage.model.ensemble import Ensemble
+from bocage.model.model import Model
+from bocage.model.quantiles import LeafTargets
+from bocage.model.sizes import Scores, Sizes
+from bocage.task.selection import task_for
+from bocage.task.task import Task
+
+Plain = dict[str, Any]
+
+FORMAT = "bocage"
+VERSION = 1
+#: By version, the step that turns a model of that version into one of the next.
+_UPGRADES: dict[int, Callable[[Plain], Plain]] = {}
+
+
+def to_builtins(value: Any) -> Any:
+    """Without dataclasses, enumerations or NumPy's types."""
+    return msgspec.to_builtins(value, enc_hook=_builtin)
+
+
+def _builtin(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else dict(value)
+
+
+def to_plain(model: Model) -> Plain:
+    """All that the model holds. No array is copied, and the settings stay as the user gave them."""
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "family": model.family,
+        "target": to_builtins(model.target),
+        "named": model.schema.named,
+        "columns": to_builtins(model.schema.columns),
+        "trees": [tree.arrays() for tree in model.trees],
+        "ensemble": to_builtins(model.ensemble),
+        "settings": dict(model.settings),
+        "roles": dict(model.roles),
+        "fingerprint": model.fingerprint,
+        "sizes": None if model.sizes is None else _plain_sizes(model.sizes, model.tree),
+        "record": to_builtins(model.record),
+        "leaf_targets": model.leaf_targets and model.leaf_targets._asdict(),
+        "out_of_bag": model.out_of_bag,
+    }
+
+
+def _plain_sizes(sizes: Sizes, tree: Tree) -> Plain:
+    larger = {} if sizes.largest is tree else {"largest": sizes.largest.arrays(), "chosen": sizes.chosen}
+    return {
+        "least_price": sizes.least_price,
+        "folds": sizes.folds,
+        "validated": sizes.validated and sizes.validated._asdict(),
+        "measured": sizes.measured and sizes.measured._asdict(),
+        **larger,
+    }
+
+
+def check_version(version: Any) -> None:
+    if version not in range(1, VERSION + 1):
+        raise ModelFileError(
+            f"it has format version {version!r}, and this release reads {VERSION}. Upgrade Bocage"
+        )
+
+
+def upgraded(plain: Plain) -> Plain:
+    """The same model as this release describes it."""
+    check_version(plain["version"])
+    for version in range(plain["version"], VERSION):
+        plain = _UPGRADES[version](plain) | {"version": version + 1}
+    return plain
+
+
+def from_plain(plain: Plain) -> Model:
+    """The model that was described, by this release or an earlier one. `checked_model` also checks it."""
+    plain = upgraded(plain)
+    task = task_for(msgspec.convert(plain["target"], Target), plain["settings"], plain["roles"])
+    trees = tuple(Tree(**arrays) for arrays in plain["trees"])
+    return Model(
+        schema=Schema(msgspec.convert(plain["columns"], tuple[Column, ...]), plain["named"]),
+        task=task,
+        trees=trees,
+        family=plain["family"],
+        ensemble=msgspec.convert(plain["ensemble"], Ensemble | None),
+        settings=plain["settings"],
+        roles=plain["roles"],
+        fingerprint=plain["fingerprint"],
+        sizes=None if plain["sizes"] is None else _sizes(plain["sizes"], trees[0], task),
+        record=plain["record"],
+        leaf_targets=plain["leaf_targets"] and LeafTargets(**plain["leaf_targets"]),
+        out_of_bag=plain["out_of_bag"],
+    )
+
+
+def _sizes(plain: Plain, tree: Tree, task: Task) -> Sizes:
+    def scores(arrays: Plain | None) -> Scores | None:
+        if arrays is None:
+            return None
+        return Scores(**{name: np.asarray(array, np.float64) for name, array in arrays.items()})
+
+    return Sizes(
+        Tree(**plain["largest"]) if "largest" in plain else tree,
+        task,
+        chosen=plain.get("chosen", 0),
+        validated=scores(plain["validated"]),
+        folds=plain["folds"],
+        measured=scores(plain["measured"]),
+        least_price=float(plain["least_price"]),
+    )
+
+
+def from_first_pickle(fields: dict[str, Any]) -> Model:
+    """Version 0.1 pickled a Model's own fields, with a target in place of the task."""
+    task = task_for(fields.pop("target"), fields["settings"], fields["roles"])
+    return from_plain(to_plain(Model(task=task, **fields)) | {"version": 1})
