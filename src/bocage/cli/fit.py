@@ -74,7 +74,7 @@ def fit(
             style = display.style_for(training.frame.columns)
             parameters["categorical_features"] = training.categorical or None
             fitted = fit_model(settings.model, training.data, parameters, validate=True)
-            fitted = replace(fitted, record={**fitted.record, **training.record})
+            fitted = fitted.with_facts(**training.record)
             held_out = read_with_groups(fitted, test, reading, outputs.by) if test else training.held_out
             description = deliver(fitted, training.frame, held_out, outputs, style)
     facts = {key: fitted.record[key] for key in ("identifiers", "leaks", "cluster") if key in fitted.record}

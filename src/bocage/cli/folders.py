@@ -143,7 +143,7 @@ def fit_folder(
         del sharded
     parameters = {**parameters, "categorical_features": categorical or None}
     model = _as_written(fit_partitions(family, rows, parameters, classify=classify, validate=True))
-    model = replace(model, record={**model.record, **chosen.record(first, leaks, {})})
+    model = model.with_facts(**chosen.record(first, leaks, {}))
     _tell_differences(model)
     if test:
         tested = labelled(read_files(test), target)

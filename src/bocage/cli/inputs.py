@@ -34,8 +34,8 @@ def read_by_schema(
 
 def other_column(model: Model, name: str, kind: Kind = Kind.NUMBER) -> Column:
     """The target's column or a role's, to be read as the training file's was."""
-    known = model.record.get("other_columns", {}).get(name, {})
-    return Column(name, Kind(known.get("kind", kind)), notation=known.get("notation", {}))
+    known = model.record.get("other_columns", {}).get(name)
+    return Column(name, Kind(known["kind"]), notation=known["notation"]) if known else Column(name, kind)
 
 
 def features_of(model: Model, batch: Batch) -> pl.DataFrame:

@@ -100,12 +100,12 @@ class Estimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A parameter that is newer than the pickle takes its default.
         defaults = {name: entry.default for name, entry in signature(type(self)).parameters.items()}
-        vars(self).update({name: value for name, value in defaults.items() if value is not Parameter.empty})
-        vars(self).update(state)
+        state = {name: value for name, value in defaults.items() if value is not Parameter.empty} | state
         if isinstance(state.get("model_"), dict):
-            self.model_ = from_plain(state["model_"])
+            state["model_"] = from_plain(state["model_"])
         if "_style" in state:  # As version 0.1 kept a distilled tree's language.
-            self._lang = vars(self).pop("_style").lang
+            state["_lang"] = state.pop("_style").lang
+        self.__dict__.update(state)
 
     @property
     def _model(self) -> Model:

@@ -1,7 +1,7 @@
 """A random forest: unpruned trees, each on its own resample, with columns drawn at every node."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ from bocage.learn.tree.grower import TreeGrower
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 from bocage.model.quantiles import LeafTargets
+from bocage.model.record import settings_of
 
 #: The parameters of a tree that a forest's members take.
 _TREE_PARAMETERS = (
@@ -111,7 +112,7 @@ class ForestGrower:
             trees=tuple(trees),
             family="forest",
             ensemble=Ensemble((0.0,) * data.target.n_outputs, "mean", "identity", (0,) * len(trees)),
-            settings={name: getattr(grower.settings, name) for name in _TREE_PARAMETERS} | asdict(forest),
+            settings=settings_of(grower.settings, _TREE_PARAMETERS) | settings_of(forest),
             roles=data.roles,
             fingerprint=data.fingerprint,
         )
@@ -120,7 +121,7 @@ class ForestGrower:
             model = replace(model, leaf_targets=LeafTargets(*map(np.concatenate, zip(*kept, strict=True))))
         if forest.oob_score or forest.oob_importance or (validate and forest.bootstrap):
             values, record = judge_out_of_bag(model, data, self.counts, forest.oob_importance)
-            model = replace(model, record=record, out_of_bag=values if forest.oob_score else None)
+            model = replace(model.with_facts(**record), out_of_bag=values if forest.oob_score else None)
         return model
 
     def _leaf_targets(self, tree: Tree, index: int) -> tuple[NDArray, NDArray]:

@@ -72,7 +72,8 @@ def _stored(tree: dict[str, NDArray], name: str, per: str) -> NDArray:
 
 def _header(plain: Plain) -> Plain:
     """The plain model as JSON can hold it, with the sizes of its trees in place of their arrays."""
-    n_folds = plain["sizes"]["folds"].get("count", 5) if plain["sizes"] else 5
+    settings, sizes = plain["settings"], plain["sizes"]
+    n_folds = sizes["folds"].get("count", 5) if sizes else 5
     return plain | {
         "columns": [column | {"span": _spelt(column["span"])} for column in plain["columns"]],
         "trees": [
@@ -82,7 +83,7 @@ def _header(plain: Plain) -> Plain:
         "settings": {
             name: _stored_setting(name, value, n_folds) for name, value in plain["settings"].items()
         },
-        "sizes": _spelt(to_builtins(plain["sizes"])),
+        "sizes": _spelt(to_builtins(sizes)),
     }
 
 

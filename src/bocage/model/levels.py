@@ -27,8 +27,11 @@ def with_schema(model: Model, schema: Schema) -> Model:
         order = np.lexsort((levels, nodes))
         return replace(tree, levels=levels[order], level_left=tree.level_left[order])
 
-    sizes = model.sizes and model.sizes.at(model.sizes.chosen, largest=moved(model.sizes.largest))
-    return replace(model, schema=schema, trees=tuple(map(moved, model.trees)), sizes=sizes)
+    trees, sizes = tuple(map(moved, model.trees)), model.sizes
+    if sizes is not None:
+        largest = trees[0] if sizes.largest is model.tree else moved(sizes.largest)
+        sizes = sizes.at(sizes.chosen, largest=largest)
+    return replace(model, schema=schema, trees=trees, sizes=sizes)
 
 
 def without_data(model: Model) -> Model:

@@ -1,9 +1,9 @@
 """A fitted model: trees, and what it takes to read and apply them. Immutable data, whatever learnt it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,6 +60,14 @@ class Model:
     def is_weighted(self) -> bool:
         """Training rows did not all count for one, so a rate is not so many rows out of so many."""
         return not np.allclose(self.trees[0].weight, self.trees[0].rows, rtol=1e-9, atol=0)
+
+    def with_settings(self, **settings: Any) -> Self:
+        return replace(self, settings=cast(Settings, {**self.settings, **settings}))
+
+    def with_facts(self, **facts: Any) -> Self:
+        """A copy with these entries in its record. None removes one."""
+        record = {name: fact for name, fact in {**self.record, **facts}.items() if fact is not None}
+        return replace(self, record=cast(Record, record))
 
     @property
     def target(self) -> Target:

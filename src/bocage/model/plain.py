@@ -18,7 +18,7 @@ from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 from bocage.model.quantiles import LeafTargets
 from bocage.model.sizes import Scores, Sizes
-from bocage.task.selection import task_for
+from bocage.task.selection import task_of_fit
 from bocage.task.task import Task
 
 Plain = dict[str, Any]
@@ -88,7 +88,7 @@ def upgraded(plain: Plain) -> Plain:
 def from_plain(plain: Plain) -> Model:
     """The model that was described, by this release or an earlier one. `checked_model` also checks it."""
     plain = upgraded(plain)
-    task = task_for(msgspec.convert(plain["target"], Target), plain["settings"], plain["roles"])
+    task = task_of_fit(msgspec.convert(plain["target"], Target), plain["settings"], plain["roles"])
     trees = tuple(Tree(**arrays) for arrays in plain["trees"])
     return Model(
         schema=Schema(msgspec.convert(plain["columns"], tuple[Column, ...]), plain["named"]),
@@ -125,5 +125,5 @@ def _sizes(plain: Plain, tree: Tree, task: Task) -> Sizes:
 
 def from_first_pickle(fields: dict[str, Any]) -> Model:
     """Version 0.1 pickled a Model's own fields, with a target in place of the task."""
-    task = task_for(fields.pop("target"), fields["settings"], fields["roles"])
+    task = task_of_fit(fields.pop("target"), fields["settings"], fields["roles"])
     return from_plain(to_plain(Model(task=task, **fields)) | {"version": 1})

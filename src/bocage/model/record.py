@@ -3,7 +3,9 @@
 A model file is checked against these types, since studies and views read what it holds as it is.
 """
 
-from typing import Any, Literal, NotRequired, TypedDict
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from bocage.data.schema import Kind, Notation
 
@@ -131,3 +133,9 @@ class Record(TypedDict, total=False):
     distilled: FidelityRecord
     converted_from: str
     cluster: ClusterRecord
+
+
+def settings_of(checked: Any, names: Iterable[str] = ()) -> Settings:
+    """The fields of a learner's dataclass of settings: those named, or else all."""
+    names = names or [item.name for item in fields(checked)]
+    return cast(Settings, {name: getattr(checked, name) for name in names})

@@ -22,3 +22,9 @@ def task_for(
     if loss == "quantile":
         return Quantile(target, float(parameters.get("quantile") or 0.5))
     return Quantile(target) if loss == "absolute_error" else Mean(target)
+
+
+def task_of_fit(target: Target, settings: Mapping[str, Any], roles: Collection[str]) -> Task:
+    """A fit's settings name its loss: a tree distilled from rates has an exposure, but a mean."""
+    task = task_for(target, settings)
+    return task_for(target, settings, roles) if isinstance(task, Count) else task

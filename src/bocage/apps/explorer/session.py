@@ -124,7 +124,7 @@ class Session:
         if state.recipe.resample and not state.recipe.forest:
             raise BocageError("This tree learnt from a resample. Go back to all the rows first.")
         model = self.trial(state).predictor
-        model = replace(model, record={**table.record, "leaks": table.leaks(state.sample), **model.record})
+        model = model.with_facts(**{**table.record, "leaks": table.leaks(state.sample), **model.record})
         with TemporaryDirectory() as folder:
             path = Path(folder, kind)
             if kind == "model":

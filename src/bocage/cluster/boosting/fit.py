@@ -223,4 +223,4 @@ def fit_boosting(
             accuracy = None if model.target.classes is None else right / weight
             record["held_out"] = {"skill": 1 - own / base, "accuracy": accuracy, "n_rows": int(n_rows)}
     record["cluster"] = {"binned_columns": outline.binned_columns, "leaf_bound": None}
-    return replace(model, fingerprint=trainer.sharded.fingerprint, record=record)
+    return replace(model, fingerprint=trainer.sharded.fingerprint).with_facts(**record)

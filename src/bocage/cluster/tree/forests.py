@@ -132,8 +132,8 @@ def grow_by_levels(
     record = {"cluster": levelwise.record([]) | {"leaf_bound": bound}}
     if forest.oob_score or (validate and forest.bootstrap):
         record |= _out_of_bag(levelwise, model, (seed, forest_grower.rate))
-    settings = {**model.settings, **asdict(forest)}
-    return replace(model, settings=settings, fingerprint=levelwise.sharded.fingerprint, record=record)
+    model = model.with_settings(**asdict(forest)).with_facts(**record)
+    return replace(model, fingerprint=levelwise.sharded.fingerprint)
 
 
 def _judge(terms: tuple[list[Tree], tuple[int, float], Loss, NDArray], block: Block) -> NDArray:

@@ -21,6 +21,7 @@ from bocage.data.files.parsing.levels import nameless
 from bocage.data.files.parsing.missing import without_sentinels
 from bocage.data.files.parsing.trimming import trimmed
 from bocage.data.names import find_column, listed
+from bocage.data.schema import Notation
 from bocage.spelling import naming_parameters
 
 _THREADED_ROWS = 50_000
@@ -36,7 +37,7 @@ class Reading:
     #: Per column, each other spelling of a level, with that level.
     spellings: dict[str, dict[str, str]]
     #: Per column, how the file wrote it, so that `read_batches` can read another file alike.
-    notation: dict[str, dict[str, str]]
+    notation: dict[str, Notation]
 
 
 @naming_parameters(PARAMETERS, CHOICES)

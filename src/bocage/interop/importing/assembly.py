@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from bocage.data.schema import Column, Kind, Schema, Target
 from bocage.engine.nodes import LEAF, Tree, left_children
 from bocage.interop.importing.foreign import Draft, Feature, Foreign
 from bocage.model.model import Model
+from bocage.model.record import Settings
 from bocage.model.sizes import Sizes
 from bocage.model.totals import subtree_totals
 from bocage.task.selection import task_for
@@ -33,7 +34,7 @@ def assemble(foreign: Foreign, target: str) -> Model:
         trees,
         foreign.family,
         foreign.ensemble,
-        _settings(foreign.settings, columns),
+        cast(Settings, _settings(foreign.settings, columns)),
     )
     return model if foreign.ensemble or "monotonic_cst" in model.settings else _with_sizes(model)
 
@@ -41,7 +42,7 @@ def assemble(foreign: Foreign, target: str) -> Model:
 def _with_sizes(model: Model) -> Model:
     """A lone tree's impurities give its pruning sequence, unless constraints have clipped its values."""
     root_impurity = float(model.tree.impurity[0]) or 1.0
-    least_price = model.settings["ccp_alpha"] / root_impurity
+    least_price = float(model.settings["ccp_alpha"]) / root_impurity
     return replace(model, sizes=Sizes(model.tree, model.task, least_price=least_price))
 
 

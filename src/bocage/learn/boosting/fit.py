@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from bocage.learn.boosting.trainer import BoostingRun, BoostingTrainer
 from bocage.learn.folds import Fold, hold_out_rows
 from bocage.model.losses import loss_of, skill
 from bocage.model.model import Model
+from bocage.model.record import settings_of
 from bocage.task.selection import task_for
 
 #: A few held-out rows choose the rounds badly, so a small table is tried again until this many have voted.
@@ -31,7 +32,7 @@ def fit_boosting(data: Dataset, parameters: Mapping[str, Any], *, validate: bool
     trainer = BoostingTrainer(data, settings)
     folds = _choose_folds(trainer) if settings.early_stopping or validate else []
     model, trials = complete(trainer, folds)
-    return replace(model, record=_held_out_record(trainer, model, folds, trials)) if trials else model
+    return model.with_facts(**_held_out_record(trainer, model, folds, trials)) if trials else model
 
 
 def complete(trainer: BoostingTrainer, folds: list[Any]) -> tuple[Model, list[BoostingRun]]:
@@ -90,7 +91,7 @@ def _model(trainer: BoostingTrainer, run: BoostingRun) -> Model:
         trees=assemble([tree for trees in run.rounds for tree in trees], trainer.binnings, units),
         family="boosting",
         ensemble=objective.ensemble(run.first_scores, len(run.rounds)),
-        settings={item.name: getattr(trainer.settings, item.name) for item in fields(trainer.settings)},
+        settings=settings_of(trainer.settings),
         roles=data.roles,
         fingerprint=data.fingerprint,
     )

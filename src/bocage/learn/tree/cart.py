@@ -1,7 +1,7 @@
 """One tree, from a Dataset: grown, cross-validated and pruned."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from bocage.learn.tree.validation import (
     typical_prices,
 )
 from bocage.model.model import Model
+from bocage.model.record import settings_of
 from bocage.model.sizes import Sizes
 
 _CELLS_PER_THREAD = 4_000
@@ -47,12 +48,11 @@ def tree_model(grower: TreeGrower, sizes: Sizes, record: dict[str, Any]) -> Mode
         schema=grower.schema,
         task=grower.task,
         trees=(sizes.tree_at(sizes.chosen),),
-        settings={item.name: getattr(settings, item.name) for item in fields(settings)},
+        settings=settings_of(settings),
         roles=data.roles,
         fingerprint=data.fingerprint,
         sizes=sizes,
-        record=record,
-    )
+    ).with_facts(**record)
 
 
 def grow_sizes(grower: TreeGrower, threads: ThreadBudget, *, validate: bool) -> Sizes:
@@ -111,9 +111,6 @@ def pruned(model: Model, n_leaves: int | None = None, ccp_alpha: float | None = 
         raise BocageError("Only a single tree that Bocage has grown can be pruned.")
     size = sizes.find(n_leaves, ccp_alpha)
     alpha = float(sizes.alphas[size]) if ccp_alpha is None or size == 0 < sizes.least_price else ccp_alpha
-    settings = {**model.settings, "ccp_alpha": alpha}
     # What a search has proven of a tree does not hold for a part of it.
-    record = {name: fact for name, fact in model.record.items() if name != "search" or size == 0}
-    return replace(
-        model, trees=(sizes.tree_at(size),), sizes=sizes.at(size), settings=settings, record=record
-    )
+    model = model.with_facts(search=None) if size else model
+    return replace(model, trees=(sizes.tree_at(size),), sizes=sizes.at(size)).with_settings(ccp_alpha=alpha)

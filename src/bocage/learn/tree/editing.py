@@ -172,16 +172,10 @@ def _price_of(model: Model) -> float:
 
 def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
     """The model around another tree, without the scores and the proof that were the old one's."""
-    record = {
-        name: fact for name, fact in model.record.items() if name not in ("search", "held_out", "distilled")
-    }
-    return replace(
-        model,
-        trees=(tree,),
-        sizes=Sizes(tree, model.task),
-        settings={**model.settings, "ccp_alpha": _price_of(model)},
-        record=record | {"edits": [*record.get("edits", ()), edit]},
-    )
+    edits = [*model.record.get("edits", ()), edit]
+    edited = replace(model, trees=(tree,), sizes=Sizes(tree, model.task))
+    edited = edited.with_settings(ccp_alpha=_price_of(model))
+    return edited.with_facts(search=None, held_out=None, distilled=None, edits=edits)
 
 
 def on_rows_of(model: Model, grower: TreeGrower) -> Model:

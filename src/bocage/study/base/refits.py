@@ -156,7 +156,8 @@ def on_sample(rows: Rows, taken: NDArray | None) -> Rows:
     if why_no_refit(model):
         # It has still seen these rows, so its figures on them must still read as training ones.
         return Rows(
-            replace(model, fingerprint=data.fingerprint, settings=_for_other_rows(model.settings)), data
+            replace(model, fingerprint=data.fingerprint).with_settings(**_for_other_rows(model.settings)),
+            data,
         )
     return Rows(refit(model.family, model.settings, data), data)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,7 +112,7 @@ def depth_curve_rows(
         raise BocageError("depth_curve is for greedy trees. Fit an optimal tree at each depth instead.")
     if test is not None:
         require_other_rows(data, test.data)
-    settings = replace(TreeSettings(**model.settings), max_depth=max_depth, max_leaf_nodes=None)
+    settings = replace(TreeSettings(**cast(Any, model.settings)), max_depth=max_depth, max_leaf_nodes=None)
     grower = TreeGrower(data, settings, data.threads)
     plan = folds_of(rows, cv)
     everything = np.arange(data.n_rows, dtype=np.uint32)

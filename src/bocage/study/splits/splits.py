@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from bocage.learn.settings import check, is_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.subtrees import greedy_settings
 from bocage.model.conditions import Condition, Rule, Step, branches, path_to
+from bocage.model.record import Settings
 from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
@@ -79,7 +80,7 @@ class CandidateScorer:
     def __init__(self, rows: Rows) -> None:
         self.tree, self.data, self.source = rows.model.tree, rows.data, rows.source
         given = {name: value for name, value in rows.model.settings.items() if name in _SETTINGS}
-        settings = greedy_settings(replace(rows.model, settings=given), self.data)
+        settings = greedy_settings(replace(rows.model, settings=cast(Settings, given)), self.data)
         self.grower = grower = TreeGrower(self.data, settings, self.data.threads)
         # On other rows, the tree's conditions must still read as they did in training.
         self.schema, self.columns = rows.model.schema, grower.schema.columns

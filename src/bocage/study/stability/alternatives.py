@@ -271,8 +271,7 @@ def _as_model(variant: Variant, model: Model, variant_grower: VariantGrower) -> 
         "without": [names[column] for column in sorted(without)],
         "first": None if first is None else names[first],
     }
-    unedited = {name: fact for name, fact in model.record.items() if name != "edits"}
-    return with_edit(on_rows_of(replace(model, record=unedited), variant_grower.grower), variant.tree, edit)
+    return with_edit(on_rows_of(model.with_facts(edits=None), variant_grower.grower), variant.tree, edit)
 
 
 def _described(variant: Variant, model: Model, disagreement: float) -> Alternative:

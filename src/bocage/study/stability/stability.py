@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -210,7 +210,7 @@ def _probe(top: Tree, data: Dataset, seed: int) -> tuple[NDArray, NDArray]:
 
 def _tree_grower(model: Model, data: Dataset) -> tuple[Callable[[NDArray], Model], NDArray | None]:
     """What fits a resample, given each row's count; and the units that are drawn whole."""
-    settings = TreeSettings(**model.settings)
+    settings = TreeSettings(**cast(Any, model.settings))
     pruned = settings.prunes_by_cv or settings.ccp_alpha not in ("auto", 0)
     # These limits count distinct rows, of which a resample has fewer.
     limits: dict[str, Any] = {

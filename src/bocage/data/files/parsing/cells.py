@@ -10,6 +10,7 @@ from bocage.data.files.options import ReadOptions
 from bocage.data.files.parsing import missing
 from bocage.data.files.parsing.levels import stripped
 from bocage.data.names import listed
+from bocage.data.schema import Notation
 
 SCREENED_CELLS = 1_000
 
@@ -19,7 +20,7 @@ class Typed:
     """A typed column, and what was assumed to get it."""
 
     values: pl.Series
-    notation: dict[str, str] = field(default_factory=dict)
+    notation: Notation = field(default_factory=Notation)
     spellings: dict[str, str] = field(default_factory=dict)
     #: The spellings, other than a blank, that were read as missing.
     missing: list[str] = field(default_factory=list)
