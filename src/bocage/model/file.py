@@ -80,9 +80,7 @@ def _header(plain: Plain) -> Plain:
             {"nodes": len(tree["column"]), "levels": len(tree["levels"]), "width": tree["value"].shape[1]}
             for tree in plain["trees"]
         ],
-        "settings": {
-            name: _stored_setting(name, value, n_folds) for name, value in plain["settings"].items()
-        },
+        "settings": {name: _stored_setting(name, value, n_folds) for name, value in settings.items()},
         "sizes": _spelt(to_builtins(sizes)),
     }
 

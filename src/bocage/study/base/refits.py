@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,6 +17,7 @@ from bocage.learn.fitting import fit_model
 from bocage.learn.folds import FoldKind, Folds, make_folds, side_by_side
 from bocage.model.losses import loss_of
 from bocage.model.model import Family, Model
+from bocage.model.record import Settings
 from bocage.study.base.result import Source
 from bocage.study.base.rows import Rows
 from bocage.task.scorer import Estimate, Scorer
@@ -134,11 +135,11 @@ def is_list_of_splits(cv: Any) -> bool:
     return not (cv is None or isinstance(cv, Real | str) or hasattr(cv, "n_splits"))
 
 
-def _for_other_rows(settings: Mapping[str, Any]) -> dict[str, Any]:
+def _for_other_rows(settings: Mapping[str, Any]) -> Settings:
     kept = {name: value for name, value in settings.items() if name not in _EXTRAS}
     if is_list_of_splits(kept.get("cv")):
         kept["cv"] = _FOLDS
-    return kept
+    return cast(Settings, kept)
 
 
 def refit(family: Family, settings: Mapping[str, Any], data: Dataset) -> Model:
@@ -156,7 +157,7 @@ def on_sample(rows: Rows, taken: NDArray | None) -> Rows:
     if why_no_refit(model):
         # It has still seen these rows, so its figures on them must still read as training ones.
         return Rows(
-            replace(model, fingerprint=data.fingerprint).with_settings(**_for_other_rows(model.settings)),
+            replace(model, fingerprint=data.fingerprint, settings=_for_other_rows(model.settings)),
             data,
         )
     return Rows(refit(model.family, model.settings, data), data)
