@@ -141,7 +141,7 @@ class _Sitting:
             by_class = replace(
                 outline.data, target=target, y=y, weight=np.array(list(weights.values()), float)
             )
-            position = find_label(model.target, by_class, label)
+            position = find_label(model.task, by_class, label)
         grouping = None
         if "by" in partitions.given:
             grouping = _grouping(*workers.reduce(self.partitions.map(_see_by), _add_seen))

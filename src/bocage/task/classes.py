@@ -91,6 +91,13 @@ class Classes(Task):
     def outcomes(self, y: NDArray, output: NDArray | int) -> NDArray:
         return y == output
 
+    def totals(self, y: NDArray, weight: NDArray, group: NDArray, n_groups: int) -> NDArray:
+        cells = group * self.n_outputs + y.astype(np.intp)
+        return np.bincount(cells, weight, n_groups * self.n_outputs).reshape(n_groups, -1)
+
+    def decode(self, y: NDArray) -> NDArray:
+        return self.labels.take(y.astype(np.intp))
+
     def interval(self, moments: Moments) -> Interval:
         return share_interval(moments.mean, moments.n_rows)
 

@@ -86,6 +86,14 @@ class Task(ABC):
     def outcomes(self, y: NDArray, output: NDArray | int) -> NDArray:
         """What an output estimates, as it turned out in each row."""
 
+    def totals(self, y: NDArray, weight: NDArray, group: NDArray, n_groups: int) -> NDArray:
+        """The weighted sum of the outcomes, by group of rows and by output."""
+        return np.bincount(group, weight * y, n_groups)[:, None]
+
+    def decode(self, y: NDArray) -> NDArray:
+        """The target's values in the user's terms."""
+        return y
+
     @abstractmethod
     def interval(self, moments: Moments) -> Interval:
         """The 95% interval of a share, a mean or a rate."""

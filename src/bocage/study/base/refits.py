@@ -15,7 +15,6 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.fitting import fit_model
 from bocage.learn.folds import FoldKind, Folds, make_folds, side_by_side
-from bocage.model.losses import loss_of
 from bocage.model.model import Family, Model
 from bocage.model.record import Settings
 from bocage.study.base.result import Source
@@ -119,15 +118,14 @@ def folds_of(rows: Rows, cv: Any = None) -> Folds:
     model, data = rows.model, rows.data
     if cv is None:
         cv = model.settings.get("cv", _FOLDS) if rows.is_training else _FOLDS
-    return usable_folds(data, cv, seed_of(model), counts=loss_of(model) == "poisson")
+    return usable_folds(data, model.task, cv, seed_of(model))
 
 
-def usable_folds(data: Dataset, cv: Any, seed: int, *, counts: bool) -> Folds:
+def usable_folds(data: Dataset, task: Task, cv: Any, seed: int) -> Folds:
     if isinstance(cv, str | float) or (isinstance(cv, Integral) and int(cv) < 2):
         raise BocageError(f"cv must be 2 or more folds, a splitter or a list of splits, not {cv!r}.")
     plan = make_folds(data, _FOLDS if cv is None else cv, seed)
-    # A Poisson model cannot learn from a fold without a single event.
-    return replace(plan, folds=[fold for fold in plan.folds if not counts or data.y[fold.train].any()])
+    return replace(plan, folds=[fold for fold in plan.folds if task.can_learn_from(data.y[fold.train])])
 
 
 def is_list_of_splits(cv: Any) -> bool:
@@ -179,7 +177,7 @@ _refits: WeakKeyDictionary[Rows, tuple[Basis, list[FoldModel]]] = WeakKeyDiction
 
 
 def fold_models(rows: Rows, cv: Any = None) -> tuple[Basis, list[FoldModel]]:
-    """Who predicts which rows. Studies given the same `rows` and the default folds share the refits."""
+    """Which model predicts which rows. Studies given the same `rows` and the default folds share the refits."""
     if cv is not None:
         return _fit_folds(rows, cv)
     if rows not in _refits:

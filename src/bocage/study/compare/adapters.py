@@ -11,14 +11,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
-from bocage.data.dataset import Dataset, learn_dataset
+from bocage.model.levels import with_schema
+from bocage.study.base.rows import Rows
+from bocage.task.task import Task
+from bocage.data.dataset import Dataset, learn_dataset, match_dataset
 from bocage.data.encoding import encode_frame
 from bocage.data.frames import Frame, open_frame
 from bocage.data.names import find_column
 from bocage.data.schema import Schema
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
-from bocage.model.losses import Loss
 from bocage.model.model import Family, Model
 from bocage.study.base.refits import Caveat, refit
 from bocage.study.compare import baselines
@@ -26,11 +28,11 @@ from bocage.study.compare.baselines import BaselinePredictions, spread_classes
 from bocage.study.compare.design_matrix import DesignMatrix
 
 #: Learns from a Dataset, and predicts a Matrix of the same columns.
-Learner = Callable[[Dataset, Matrix, Loss], BaselinePredictions]
+Learner = Callable[[Dataset, Matrix, Task], BaselinePredictions]
 
 
 def family_learner(family: Family, settings: Mapping[str, Any]) -> Learner:
-    def learn(data: Dataset, matrix: Matrix, loss: Loss) -> BaselinePredictions:
+    def learn(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
         return BaselinePredictions(refit(family, settings, data).values(matrix, data.threads))
 
     return learn
@@ -81,7 +83,7 @@ class Entry:
 @dataclass(frozen=True)
 class ModelAdapter:
     learner: Learner
-    #: The rows to learn from, and the rows to predict, in this contender's own columns.
+    #: The rows to learn from, and the rows to predict, in this model's own columns.
     data: Dataset
     asked: Matrix
     caveats: tuple[Caveat, ...] = ()
@@ -124,11 +126,23 @@ def _select(table: Any, columns: Sequence[str]) -> tuple[Frame, list[int]]:
 
 
 @dataclass(frozen=True)
-class Side:
+class GivenTable:
     """A caller's table, and its rows as the leading model reads them."""
 
     table: Any
+    y: Any
+    roles: Mapping[str, Any]
     data: Dataset
+
+    def bind(self, model: Model) -> Rows:
+        """The same rows as another model reads them."""
+        if ("exposure" in model.roles) != ("exposure" in self.roles) and model.fingerprint is not None:
+            raise BocageError(
+                "Some of these models predict rates and others counts. Fit all with the exposure."
+            )
+        threads = self.data.threads
+        data = match_dataset(self.table, self.y, model.schema, model.target, threads=threads, **self.roles)
+        return Rows(with_schema(model, data.schema), data)
 
     def learn(self, columns: Sequence[str], categorical: Any) -> Dataset:
         """The same rows in other columns."""
@@ -163,7 +177,7 @@ class Side:
         return Matrix([np.arange(self.data.n_rows) if kept is None else np.flatnonzero(kept)])
 
 
-def foreign_contender(estimator: Any, data: Dataset, asked: Matrix, train: Side, test: Side) -> ModelAdapter:
+def foreign_adapter(estimator: Any, data: Dataset, asked: Matrix, train: GivenTable, test: GivenTable) -> ModelAdapter:
     """A pipeline prepares the table's own columns. A bare estimator is given numbers."""
     last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
     weighs = data.weight is not None and has_fit_parameter(last, "sample_weight")
@@ -173,13 +187,13 @@ def foreign_contender(estimator: Any, data: Dataset, asked: Matrix, train: Side,
     piped = frozen or any(name.endswith("steps") for name in estimator.get_params())
     tables = [side.raw(data.schema.names) for side in (train, test)] if piped else []
 
-    def learn(part: Dataset, matrix: Matrix, loss: Loss) -> BaselinePredictions:
+    def learn(part: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
         if piped:
             known, new = map(_safe_indexing, tables, (part.matrix.columns[0], matrix.columns[0]))
         else:
             known, new = map(DesignMatrix(part, stretch=None).dense, (part.matrix, matrix))
         # As the caller wrote them, for a parameter such as `class_weight` may name them.
-        y = part.y if part.target.classes is None else np.array(part.target.classes)[part.y.astype(np.intp)]
+        y = task.decode(part.y)
         fitted = clone(estimator).fit(known, y, **({keyword: part.weight} if weighs else {}))
         return BaselinePredictions(_values(fitted, new, part))
 

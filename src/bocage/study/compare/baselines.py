@@ -13,10 +13,10 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
+from bocage.task.task import Task
 from bocage.data.dataset import Dataset
 from bocage.engine.columns.matrix import Matrix
 from bocage.learn.fitting import fit_model
-from bocage.model.losses import Loss, average_answer, row_losses
 from bocage.study.base.sampling import sample_of, some_rows
 from bocage.study.compare.design_matrix import DesignMatrix
 
@@ -35,6 +35,8 @@ _NEIGHBOUR_LEVELS, _NEIGHBOUR_TRIALS = 12, 1_000
 #: Rows to search x rows to predict x the cost of a distance, for one fold.
 _NEIGHBOUR_WORK, _FEWEST_NEIGHBOUR_ROWS = 4e9, 1_000
 
+_Predictor = Callable[[Matrix], NDArray]
+
 
 class BaselinePredictions(NamedTuple):
     values: NDArray[np.float64]
@@ -42,7 +44,7 @@ class BaselinePredictions(NamedTuple):
     sampled: int | None = None
 
 
-def _in_batches(matrix: Matrix, predict: Callable[[Matrix], NDArray]) -> NDArray[np.float64]:
+def _in_batches(matrix: Matrix, predict: _Predictor) -> NDArray[np.float64]:
     size = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // matrix.n_columns + 1)
     if matrix.n_rows <= size:
         return predict(matrix)
@@ -73,17 +75,16 @@ def spread_classes(probabilities: NDArray, classes: NDArray, n_classes: int) -> 
     return values
 
 
-def average(data: Dataset, matrix: Matrix, loss: Loss) -> BaselinePredictions:
-    return BaselinePredictions(np.tile(average_answer(loss, data), (matrix.n_rows, 1)))
+def average(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
+    return BaselinePredictions(np.tile(task.baseline(data), (matrix.n_rows, 1)))
 
 
-def forest(data: Dataset, matrix: Matrix, loss: Loss) -> BaselinePredictions:
+def forest(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
     """Leaves of one row overfit a noisy target, which would flatter the tree beside the forest."""
 
     def skill_with(leaf: int) -> float:
-        trial = fit_model(
-            "forest", data, {"n_estimators": _TRIAL_TREES, "min_samples_leaf": leaf}, validate=True
-        )
+        settings = {"n_estimators": _TRIAL_TREES, "min_samples_leaf": leaf}
+        trial = fit_model("forest", data, settings, validate=True)
         return trial.record.get("held_out", {}).get("skill", -np.inf)
 
     best, score = 1, -np.inf
@@ -91,58 +92,62 @@ def forest(data: Dataset, matrix: Matrix, loss: Loss) -> BaselinePredictions:
         if (found := skill_with(leaf)) < score:
             break
         best, score = leaf, found
-    return BaselinePredictions(
-        fit_model("forest", data, {"min_samples_leaf": best}).values(matrix, data.threads)
-    )
+    model = fit_model("forest", data, {"min_samples_leaf": best})
+    return BaselinePredictions(model.values(matrix, data.threads))
 
 
-def linear(data: Dataset, matrix: Matrix, loss: Loss) -> BaselinePredictions:
+def linear(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
     """Least squares for a number, Poisson regression for counts, logistic regression for classes."""
     cost = data.matrix.n_columns * max(data.target.n_outputs // 2, 1)
     data, sampled = _sample(data, max(_LINEAR_CELLS // cost, _FEWEST_LINEAR_ROWS))
     if data.y.min() == data.y.max():
-        return average(data, matrix, loss)
-    squares = loss not in ("brier", "poisson")
-    design, weight = (
-        DesignMatrix(data, stretch=_STRETCH if squares else 1.0),
-        data.weights / data.weights.mean(),
-    )
-    few = design.width <= 4 * data.matrix.n_columns or (squares and design.width <= 500)
-    encode = design.dense if few else design.sparse
+        return average(data, matrix, task)
+    fit = {"brier": _logistic, "poisson": _poisson}.get(task.loss, _least_squares)
     with _good_enough():
-        if loss == "brier":
-            # Its products are too small to share among threads, and its tolerance is far above float32's.
-            with threadpool_limits(1):
-                model = LogisticRegression().fit(
-                    encode(data.matrix).astype(np.float32), data.y.astype(np.intp), weight
-                )
-            chances = _in_batches(matrix, lambda batch: model.predict_proba(encode(batch)))
-            return BaselinePredictions(
-                spread_classes(chances, model.classes_, data.target.n_outputs), sampled
-            )
-        # In these units, the penalty and the tolerance mean the same for any target.
-        unit = np.abs(data.y).max() if squares else np.average(data.y, weights=weight)
-        model = Ridge(tol=1e-8, max_iter=500) if squares else PoissonRegressor(alpha=10 / data.n_rows)
-        model.fit(encode(data.matrix), data.y / unit, weight)
-        found = _in_batches(matrix, lambda batch: model.predict(encode(batch)))
-    return BaselinePredictions(
-        unit * (found if squares else np.minimum(found, _HIGHEST_RATE))[:, None], sampled
-    )
+        predict = fit(data, data.weights / data.weights.mean())
+        return BaselinePredictions(_in_batches(matrix, predict), sampled)
 
 
-def neighbours(data: Dataset, matrix: Matrix, loss: Loss) -> BaselinePredictions:
+def _encoder(data: Dataset, stretch: float = 1.0, most_dense: int = 0) -> Callable[[Matrix], Any]:
+    design = DesignMatrix(data, stretch=stretch)
+    return design.dense if design.width <= max(4 * data.matrix.n_columns, most_dense) else design.sparse
+
+
+def _logistic(data: Dataset, weight: NDArray) -> _Predictor:
+    encode, model = _encoder(data), LogisticRegression()
+    # Its products are too small to share among threads, and its tolerance is far above float32's.
+    with threadpool_limits(1):
+        model.fit(encode(data.matrix).astype(np.float32), data.y.astype(np.intp), weight)
+    n_classes = data.target.n_outputs
+    return lambda rows: spread_classes(model.predict_proba(encode(rows)), model.classes_, n_classes)
+
+
+def _poisson(data: Dataset, weight: NDArray) -> _Predictor:
+    # In these units, the penalty and the tolerance mean the same for any target.
+    encode, unit = _encoder(data), np.average(data.y, weights=weight)
+    model = PoissonRegressor(alpha=10 / data.n_rows).fit(encode(data.matrix), data.y / unit, weight)
+    return lambda rows: unit * np.minimum(model.predict(encode(rows)), _HIGHEST_RATE)[:, None]
+
+
+def _least_squares(data: Dataset, weight: NDArray) -> _Predictor:
+    encode, unit = _encoder(data, _STRETCH, most_dense=500), np.abs(data.y).max()
+    model = Ridge(tol=1e-8, max_iter=500).fit(encode(data.matrix), data.y / unit, weight)
+    return lambda rows: unit * model.predict(encode(rows))[:, None]
+
+
+def neighbours(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
     """The mean of the nearest rows in standardised columns. Leave-one-out chooses how many."""
     design = DesignMatrix(data, _NEIGHBOUR_LEVELS)
     most = int(_NEIGHBOUR_WORK / matrix.n_rows / (design.width + 30 if design.width > 4 else 4))
     data, sampled = _sample(data, max(most, _FEWEST_NEIGHBOUR_ROWS))
     if data.n_rows < 3:
-        return average(data, matrix, loss)
-    points, overall = design.dense(data.matrix), average_answer(loss, data)
+        return average(data, matrix, task)
+    points, overall = design.dense(data.matrix), task.baseline(data)
     search = NearestNeighbors(algorithm="brute" if design.width > 4 else "kd_tree").fit(points)
 
     def vote(nearest: NDArray) -> NDArray[np.float64]:
         rows = np.repeat(np.arange(len(nearest)), nearest.shape[1])
-        return _means(data, nearest.ravel(), rows, len(nearest), loss, overall)
+        return _means(data, nearest.ravel(), rows, len(nearest), task, overall)
 
     counts = [count for count in _NEIGHBOUR_COUNTS if count < data.n_rows]
     tried = some_rows(np.arange(data.n_rows), _NEIGHBOUR_TRIALS, np.random.default_rng(0))
@@ -150,29 +155,24 @@ def neighbours(data: Dataset, matrix: Matrix, loss: Loss) -> BaselinePredictions
     # Among equal rows, a row need not be its own first neighbour.
     nearest = np.take_along_axis(nearest, np.argsort(nearest == tried[:, None], axis=1, kind="stable"), 1)
     count = min(
-        counts, key=lambda n: row_losses(loss, vote(nearest[:, :n]), data.y[tried]) @ data.weights[tried]
+        counts, key=lambda n: task.losses(vote(nearest[:, :n]), data.y[tried]) @ data.weights[tried]
     )
     found = _in_batches(matrix, lambda batch: vote(search.kneighbors(design.dense(batch), count, False)))
     return BaselinePredictions(found, sampled)
 
 
-def group_means(data: Dataset, matrix: Matrix, loss: Loss) -> BaselinePredictions:
+def group_means(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
     """The only feature is the number of each row's group."""
     known, asked = (np.asarray(table.columns[0], np.intp) for table in (data.matrix, matrix))
     n_groups = max(known.max(), asked.max()) + 1
-    return BaselinePredictions(
-        _means(data, slice(None), known, n_groups, loss, average_answer(loss, data))[asked]
-    )
+    means = _means(data, slice(None), known, n_groups, task, task.baseline(data))
+    return BaselinePredictions(means[asked])
 
 
-def _means(data: Dataset, rows: Any, group: NDArray, n_groups: int, loss: Loss, overall: NDArray) -> NDArray:
+def _means(data: Dataset, rows: Any, group: NDArray, n_groups: int, task: Task, overall: NDArray) -> NDArray:
     """The mean outcome of `rows` in each group; `overall` in an empty one."""
-    y, weight, width = data.y[rows], data.weights[rows], data.target.n_outputs
+    weight = data.weights[rows]
     weights = np.bincount(group, weight, n_groups)[:, None]
-    if loss == "brier":
-        totals = np.bincount(group * width + y.astype(np.intp), weight, n_groups * width).reshape(-1, width)
-    else:
-        totals = np.bincount(group, weight * y, n_groups)[:, None]
     # A rate of zero has an infinite deviance, so each group of counts gains one average row.
-    prior = np.full_like(weights, weight.mean()) if loss == "poisson" else weights == 0
-    return (totals + prior * overall) / (weights + prior)
+    prior = np.full_like(weights, weight.mean()) if task.loss == "poisson" else weights == 0
+    return (task.totals(data.y[rows], weight, group, n_groups) + prior * overall) / (weights + prior)

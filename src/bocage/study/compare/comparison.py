@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from bocage.task.task import Task
 from bocage.data.dataset import ROLES, Dataset, learn_dataset, match_dataset
 from bocage.data.frames import open_frame
 from bocage.data.names import match_column
@@ -13,7 +14,6 @@ from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.levels import with_schema
-from bocage.model.losses import Loss, loss_of, row_losses, task_of_loss
 from bocage.model.model import Model
 from bocage.study.base.checks import check_top
 from bocage.study.base.held_out import named_roles, split_test
@@ -23,10 +23,10 @@ from bocage.study.base.rows import Rows, bind
 from bocage.study.compare.adapters import (
     Entry,
     ModelAdapter,
-    Side,
+    GivenTable,
     family_learner,
-    foreign_contender,
-    read_entries,
+    foreign_adapter,
+    read_entries
 )
 from bocage.study.compare.runner import ModelRun, Runner
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
@@ -60,8 +60,7 @@ class ComparedModel:
 class Comparison(Pictured):
     view = "comparison"
 
-    target: Target
-    loss: Loss
+    task: Task
     label: Label | None
     top: float
     models: tuple[ComparedModel, ...]
@@ -116,7 +115,7 @@ def compare(
     roles = dict(zip(ROLES, (sample_weight, groups, exposure, time), strict=True))
     tables = _Tables(entries, X, y, test, roles)
     runner = tables.runner(by, cv)
-    return _judge(runner, entries, [tables.run(entry, runner) for entry in entries], label, top, style)
+    return _score(runner, entries, [tables.run(entry, runner) for entry in entries], label, top, style)
 
 
 def compare_rows(
@@ -124,9 +123,10 @@ def compare_rows(
 ) -> Comparison:
     """One model against baselines on its own columns."""
     entries = _with_baselines([Entry(None, rows.model)], baselines, grouped=False)
-    runner = Runner(rows.data, loss_of(rows.model), test.data if test else None, rows)
-    runs = [runner.run_fitted(rows, test), *(runner.run_baseline(entry.model) for entry in entries[1:])]
-    return _judge(runner, entries, runs, None, TOP, style)
+    runner = Runner(rows.data, rows.model.task, test.data if test else None, rows)
+    runs = [runner.run_fitted(rows, test)]
+    runs += [runner.run_baseline(entry.model, *runner.features) for entry in entries[1:]]
+    return _score(runner, entries, runs, None, TOP, style)
 
 
 def _with_baselines(entries: list[Entry], baselines: Sequence[str], *, grouped: bool) -> list[Entry]:
@@ -147,31 +147,24 @@ class _Tables:
         self.leader = leader = next((entry for entry in estimators if entry.fitted), estimators[0])
         self.lead = bind(leader.model, X, y, **roles) if leader.fitted else None
         if self.lead is not None:
-            data, self.loss = self.lead.data, loss_of(self.lead.model)
+            data, self.task = self.lead.data, self.lead.model.task
         elif y is None:
             raise BocageError("None of these models is a fitted Bocage model, so y must give the target.")
         else:
             data = learn_dataset(X, y, classify=leader.classifies, threads=ThreadBudget.of(-1), **roles)
-            settings = {"loss": "poisson"} if data.exposure is not None else leader.model.get_params()
-            self.loss = task_for(data.target, settings, data.roles).loss
-        self.train = self.test = Side(X, data)
-        self.y = data.target.name if y is None else y
-        self.roles = {**data.roles, **{role: cells for role, cells in roles.items() if cells is not None}}
-        if test is not None:
-            table, test_y = split_test(test, y)
-            self.test_y = data.target.name if test_y is None else test_y
-            self.test_roles = self._test_roles(table)
-            matched = match_dataset(
-                table, self.test_y, data.schema, data.target, threads=data.threads, **self.test_roles
-            )
-            self.test = Side(table, matched)
+            self.task = task_for(data.target, leader.model.get_params(), data.roles)
+        roles = {**data.roles, **{role: cells for role, cells in roles.items() if cells is not None}}
+        self.train = GivenTable(X, data.target.name if y is None else y, roles, data)
+        self.test = self.train if test is None else self._read_test(*split_test(test, y))
 
-    def _test_roles(self, table: Any) -> dict[str, str]:
-        columns, roles = open_frame(table).names or (), named_roles(self.train.data.roles)
-        found = {role: name for role, name in roles.items() if match_column(name, columns)}
-        if "exposure" in self.roles and "exposure" not in found:
+    def _read_test(self, table: Any, y: Any) -> GivenTable:
+        data, columns = self.train.data, open_frame(table).names or ()
+        roles = {role: name for role, name in named_roles(data.roles).items() if match_column(name, columns)}
+        if "exposure" in self.train.roles and "exposure" not in roles:
             raise BocageError("The test rows need their exposure. Make it a column of both tables.")
-        return found
+        y = data.target.name if y is None else y
+        matched = match_dataset(table, y, data.schema, data.target, threads=data.threads, **roles)
+        return GivenTable(table, y, roles, matched)
 
     def runner(self, by: Any, cv: Any) -> Runner:
         train, test = self.train, self.test
@@ -181,30 +174,19 @@ class _Tables:
                 raise BocageError("With test rows, by must be the name of a column of both tables.")
             grouping = Grouping(*read_by(by, test.table, test.data))
             groups = grouping.codes_of(read_by(by, train.table, train.data)[1])
-        return Runner(
-            train.data, self.loss, None if test is train else test.data, self.lead, cv, grouping, groups
-        )
-
-    def _bind(self, model: Model, side: Side, y: Any, roles: Mapping[str, Any]) -> Rows:
-        if ("exposure" in model.roles) != ("exposure" in roles) and model.fingerprint is not None:
-            raise BocageError(
-                "Some of these models predict rates and others counts. Fit all with the exposure."
-            )
-        data = match_dataset(side.table, y, model.schema, model.target, threads=side.data.threads, **roles)
-        return Rows(with_schema(model, data.schema), data)
+        tested = None if test is train else test.data
+        return Runner(train.data, self.task, tested, self.lead, cv, grouping, groups)
 
     def run(self, entry: Entry, runner: Runner) -> ModelRun:
         train, test, fitted = self.train, self.test, entry.fitted
         if fitted is not None and entry.columns is None:
-            is_lead = entry is self.leader
-            rows = self.lead if is_lead and self.lead else self._bind(fitted, train, self.y, self.roles)
-            tested = None if test is train else self._bind(fitted, test, self.test_y, self.test_roles)
-            return runner.run_fitted(rows, tested)
-        if isinstance(entry.model, str):
-            return runner.run_baseline(entry.model, self._features(entry, runner))
+            rows = self.lead if self.lead and entry is self.leader else train.bind(fitted)
+            return runner.run_fitted(rows, None if test is train else test.bind(fitted))
         data, asked = self._features(entry, runner)
+        if isinstance(entry.model, str):
+            return runner.run_baseline(entry.model, data, asked)
         if entry.family is None:
-            return runner.run(foreign_contender(entry.model, data, asked, train, test))
+            return runner.run(foreign_adapter(entry.model, data, asked, train, test))
         if fitted is not None:
             require_refit(fitted, "Giving a model other columns")
         settings = entry.model.get_params(deep=False) if fitted is None else fitted.settings
@@ -218,30 +200,24 @@ class _Tables:
         return data, data.matrix if self.test is self.train else self.test.encode(data.schema)
 
 
-def _judge(
+def _score(
     runner: Runner, entries: list[Entry], runs: list[ModelRun], label: Any, top: float, style: Style
 ) -> Comparison:
-    loss, target = runner.loss, runner.scored.target
-    position = find_label(
-        runner.lead.model.target if runner.lead else runner.data.target, runner.scored, label
-    )
+    task = replace(runner.task, target=runner.scored.target)
+    output = find_label(runner.task, runner.scored, label)
     scorer = Scorer(runs[0].found.data)
-    task = task_of_loss(scorer.data, loss)
-    base = task.baseline_losses(scorer.data)
-    first = row_losses(loss, runs[0].found.values, scorer.data.y)
+    base, first = task.baseline_losses(scorer.data), task.losses(runs[0].found.values, scorer.data.y)
     keys = [(entry.name, entry.kind, entry.columns) for entry in entries]
-    counts = Counter(keys)
-    contestants = (
+    models = (
         ComparedModel(
             *key,
-            number=keys[: at + 1].count(key) if counts[key] > 1 else 0,
+            number=keys[: at + 1].count(key) if keys.count(key) > 1 else 0,
             basis=basis,
             sampled=sampled,
-            scores=found.metrics(task, position, top),
-            gain=scorer.ratio(first - row_losses(loss, found.values, scorer.data.y), base),
-            by=break_down(found, runner.by, position) if runner.by else None,
+            scores=found.metrics(task, output, top),
+            gain=scorer.ratio(first - task.losses(found.values, scorer.data.y), base),
+            by=break_down(task, found, runner.by, output) if runner.by else None,
         )
         for at, (key, (basis, found, sampled)) in enumerate(zip(keys, runs, strict=True))
     )
-    chosen = target.classes[position] if target.classes else None
-    return Comparison(target, loss, chosen, top, tuple(contestants), style=style)
+    return Comparison(task, task.label(output), top, tuple(models), style=style)

@@ -1,4 +1,4 @@
-"""Where models meet: the same rows to learn from, and the same rows to predict."""
+"""Running each model of a comparison: the same rows to learn from, and the same rows to predict."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.data.schema import Target
+from bocage.task.task import Task
 from bocage.data.dataset import Dataset
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
 from bocage.learn.folds import Folds
-from bocage.model.losses import Loss
 from bocage.study.base.held_out import require_other_rows, seen_as
 from bocage.study.base.refits import (
     Basis,
@@ -41,7 +42,7 @@ class ModelRun(NamedTuple):
 @dataclass(frozen=True)
 class Runner:
     data: Dataset
-    loss: Loss
+    task: Task
     test: Dataset | None = None
     #: The fitted model whose reading of the table `data` is, if there is one.
     lead: Rows | None = None
@@ -60,10 +61,7 @@ class Runner:
 
     @cached_property
     def plan(self) -> Folds:
-        if self.lead is not None:
-            plan = folds_of(self.lead, self.cv)
-        else:
-            plan = usable_folds(self.data, self.cv, 0, counts=self.loss == "poisson")
+        plan = folds_of(self.lead, self.cv) if self.lead else usable_folds(self.data, self.task, self.cv, 0)
         if not plan.folds:
             raise BocageError("There are too few rows to hold any out. Give more rows, or test rows.")
         return plan
@@ -73,28 +71,25 @@ class Runner:
         """The rows to learn from and those to predict, in the leading model's columns."""
         return self.data, self.data.matrix if self.test is None else seen_as(self.test, self.data.schema)
 
-    def run(self, contender: ModelAdapter) -> ModelRun:
-        data, asked = contender.data, contender.asked
-        parts: list[tuple[NDArray, NDArray]]
+    def run(self, adapter: ModelAdapter) -> ModelRun:
+        data, asked = adapter.data, adapter.asked
+        task = replace(self.task, target=data.target)
+        parts: list[tuple[NDArray, NDArray]] = []
         if self.test is not None:
-            values, sampled = contender.learner(data, asked, self.loss)
+            values, sampled = adapter.learner(data, asked, task)
             basis, parts = Basis("held-out", asked.n_rows), [(np.arange(asked.n_rows), values)]
         else:
             threads = data.threads.stage("comparing", len(self.plan.folds))
-            parts, sampled = [], None
             for train, test in self.plan.folds:
-                values, sampled = contender.learner(data.take(train), asked.take(test), self.loss)
+                values, sampled = adapter.learner(data.take(train), asked.take(test), task)
                 parts.append((test, values))
                 threads.advance(1)
             basis = folded_basis(self.plan)
-        basis = Basis("supplied", basis.n_rows) if contender.frozen else basis
-        parts = [(rows, self._aligned(values, data.target.classes)) for rows, values in parts]
-        return ModelRun(
-            replace(basis, caveats=contender.caveats), Predictions.join(self.scored, parts), sampled
-        )
+        basis = replace(Basis("supplied", basis.n_rows) if adapter.frozen else basis, caveats=adapter.caveats)
+        parts = [(rows, self._aligned(values, data.target)) for rows, values in parts]
+        return ModelRun(basis, Predictions.join(self.scored, parts), sampled)
 
-    def run_baseline(self, name: str, features: tuple[Dataset, Matrix] | None = None) -> ModelRun:
-        data, asked = features or self.features
+    def run_baseline(self, name: str, data: Dataset, asked: Matrix) -> ModelRun:
         if name == "groups":
             if self.by is None or self.groups is None:
                 raise BocageError("The baseline 'groups' is the mean of each group, so it needs by=.")
@@ -120,12 +115,13 @@ class Runner:
 
     def _apply(self, rows: Rows, basis: Basis, parts: list[NDArray]) -> ModelRun:
         values = rows.model.values(rows.data.matrix, rows.data.threads)
-        values = self._aligned(values, rows.model.target.classes)
+        values = self._aligned(values, rows.model.target)
         return ModelRun(basis, Predictions.join(self.scored, [(part, values[part]) for part in parts]))
 
-    def _aligned(self, values: NDArray, classes: tuple | None) -> NDArray:
+    def _aligned(self, values: NDArray, target: Target) -> NDArray:
         """Probabilities in the order of the scored rows' classes."""
-        if classes is None or (scored := self.scored.target.classes or ()) == classes:
+        classes, scored = target.classes or (), self.scored.target.classes or ()
+        if classes == scored:
             return values
         if stray := [label for label in classes if label not in scored]:
             raise BocageError(

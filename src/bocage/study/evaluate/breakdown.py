@@ -17,7 +17,7 @@ from bocage.errors import BocageError
 from bocage.model.conditions import Condition
 from bocage.study.base.refits import Predictions
 from bocage.task.scorer import Estimate
-from bocage.task.selection import task_for
+from bocage.task.task import Task
 
 _BINS = 10
 _MOST_UNBINNED = 12
@@ -119,12 +119,12 @@ def _cuts(column: Column, present: NDArray) -> NDArray[np.float64]:
     return np.unique(np.floor(cuts)) + 0.5 if column.whole and column.kind == Kind.NUMBER else cuts
 
 
-def break_down(found: Predictions, grouping: Grouping, label: int) -> Breakdown:
+def break_down(task: Task, found: Predictions, grouping: Grouping, output: int) -> Breakdown:
     data = found.data
     kept, codes = np.unique(grouping.codes[found.rows], return_inverse=True)
     weight = np.bincount(codes, data.weights)
-    actual = task_for(data.target, roles=data.roles).mean_intervals(data, codes, len(kept), label)
-    predicted = np.bincount(codes, data.weights * found.values[:, label]) / weight
+    actual = task.mean_intervals(data, codes, len(kept), output)
+    predicted = np.bincount(codes, data.weights * found.values[:, output]) / weight
     error = np.abs(predicted - actual.value)
     rows, share = data.count_rows(codes), weight / weight.sum()
 
@@ -135,8 +135,8 @@ def break_down(found: Predictions, grouping: Grouping, label: int) -> Breakdown:
     apart = (actual.low[:, None] > actual.high) & (np.minimum.outer(rows, rows) >= _FEWEST_ROWS_TO_REVERSE)
     reversed_pairs = np.argwhere(apart & higher & (said < -rounding))
     upper, lower = reversed_pairs.T
-    stakes = (gaps - said)[upper, lower] * np.minimum(share[upper], share[lower])
-    worst = reversed_pairs[np.argsort(-stakes, kind="stable")[:_MOST_REVERSALS]].tolist()
+    severity = (gaps - said)[upper, lower] * np.minimum(share[upper], share[lower])
+    worst = reversed_pairs[np.argsort(-severity, kind="stable")[:_MOST_REVERSALS]].tolist()
     groups = (
         Group(grouping.conditions[code], int(n), float(part), Estimate(*map(float, seen)), float(mean))
         for code, n, part, mean, *seen in zip(kept, rows, share, predicted, *actual, strict=True)

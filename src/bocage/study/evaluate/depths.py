@@ -8,6 +8,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.task.sums import ScoreSums
+from bocage.task.task import Task
 from bocage.data.dataset import Dataset
 from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
@@ -17,7 +19,6 @@ from bocage.learn.folds import side_by_side
 from bocage.learn.settings import TreeSettings, check, is_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.validation import FoldScores, FoldTree
-from bocage.model.losses import Loss, loss_of
 from bocage.model.sizes import Scores
 from bocage.study.base.checks import require_tree
 from bocage.study.base.held_out import bind_test, require_other_rows, seen_as
@@ -26,7 +27,7 @@ from bocage.study.base.refits import (
     absent_roles,
     folded_basis,
     folds_of,
-    require_refit,
+    require_refit
 )
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
@@ -41,7 +42,7 @@ class DepthCurve(Pictured):
 
     view = "depths"
 
-    loss: Loss
+    task: Task
     basis: Basis
     model_depth: int
     #: The depth with the best cross-validated score.
@@ -116,18 +117,18 @@ def depth_curve_rows(
     grower = TreeGrower(data, settings, data.threads)
     plan = folds_of(rows, cv)
     everything = np.arange(data.n_rows, dtype=np.uint32)
-    trees, trials = _grow(grower, [(everything, everything), *plan.folds])
+    trees, fold_trees = _grow(grower, [(everything, everything), *plan.folds])
     deepest = max(int(tree.depth.max()) for tree in trees)
 
     # Class weights shape the trees, but scores count each row as `evaluate` does.
-    judged = copy(grower)
-    judged.weight = data.weight
+    unweighted = copy(grower)
+    unweighted.weight = data.weight
 
     def scores(part: slice) -> Scores:
         since = [
             np.where(tree.column == LEAF, 0, deepest - tree.depth.astype(np.int64)) for tree in trees[part]
         ]
-        found = FoldScores(judged, trials[part], since, deepest + 1, data.threads).scores()
+        found = FoldScores(unweighted, fold_trees[part], since, deepest + 1, data.threads).scores()
         return Scores(*(array[::-1] for array in found))
 
     unknown = Scores(*np.full((3, deepest + 1), np.nan))
@@ -137,7 +138,7 @@ def depth_curve_rows(
     n_splits = np.bincount(trees[0].depth[trees[0].splits] + 1, minlength=deepest + 1)
     unfolded = Basis("training", data.n_rows, caveats=("too_few_rows",))
     return DepthCurve(
-        loss=loss_of(model),
+        task=model.task,
         basis=folded_basis(plan, absent_roles(rows)) if plan.folds else unfolded,
         model_depth=int(model.tree.depth.max()),
         best_depth=int(validated.skill.round(12).argmax()) if plan.folds else None,
@@ -164,18 +165,17 @@ def _grow(grower: TreeGrower, folds: list[tuple[NDArray, NDArray]]) -> tuple[lis
         return tree, FoldTree(tree.value, tree.parent, np.empty(0), fold[1], leaves)
 
     grown = side_by_side(grow, folds, data, threads)
-    return [tree for tree, _ in grown], [trial for _, trial in grown]
+    return [tree for tree, _ in grown], [held_out for _, held_out in grown]
 
 
 def _test(tree: Tree, data: Dataset, test: Dataset, task: Task, deepest: int) -> Scores:
     """Test rows may hold classes that the tree never saw, and are measured against their own average."""
     nodes = find_leaves(pack_routes(tree), seen_as(test, data.schema), data.threads)
     scores = Scores(*np.full((3, deepest + 1), np.nan))
-    base = np.average(task.baseline_losses(test), weights=test.weight) or np.nan
+    base = task.baseline_losses(test)
     for depth in range(deepest, -1, -1):
         nodes = np.where(tree.depth[nodes] > depth, tree.parent[nodes], nodes)
         values = tree.value[nodes]
-        scores.skill[depth] = 1 - np.average(task.losses(values, test.y), weights=test.weight) / base
-        if (hits := task.hits(values, test.y)) is not None:
-            scores.accuracy[depth] = np.average(hits, weights=test.weight)
+        sums = ScoreSums.of(task.losses(values, test.y), base, task.hits(values, test.y), test.weight)
+        scores.skill[depth], scores.accuracy[depth] = sums.skill, sums.hits / sums.weight
     return scores

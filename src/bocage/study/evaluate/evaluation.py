@@ -1,15 +1,15 @@
 """How good one model is, and where it goes wrong."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.task.task import Task
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Label, Target
-from bocage.model.losses import Loss, average_answer, loss_of
 from bocage.model.model import Model
 from bocage.study.base.checks import check_top
 from bocage.study.base.refits import Basis, FoldModel, Predictions, fold_models, predict
@@ -59,8 +59,7 @@ class Residuals:
 class Evaluation(Pictured):
     view = "evaluation"
 
-    target: Target
-    loss: Loss
+    task: Task
     #: The class that AUC, precision, recall, the best-ranked rows and the groups are about.
     label: Label | None
     #: The share of the rows that counts as best-ranked.
@@ -135,7 +134,7 @@ def evaluate_rows(
 ) -> Evaluation:
     check_top(top)
     model, data = rows.model, rows.data
-    find_label(model.target, data, label)  # A mistake is told before any refit.
+    find_label(model.task, data, label)  # A mistake is told before any refit.
     basis, fitted_folds = fold_models(rows, cv)
     refitted = basis.source == "cross-validated"
     in_training = predict(data, [FoldModel(model, np.arange(data.n_rows))]) if refitted else None
@@ -153,53 +152,48 @@ def evaluate_predictions(
     top: float,
 ) -> Evaluation:
     data = (in_training or found).table
-    loss, classes = loss_of(model), data.target.classes
-    position = find_label(model.target, data, label)
+    # The rows may hold classes that the model never saw.
+    task, output = replace(model.task, target=data.target), find_label(model.task, data, label)
+    classes = task.target.classes
     return Evaluation(
-        target=data.target,
-        loss=loss,
-        label=classes[position] if classes else None,
+        task=task,
+        label=task.label(output),
         top=top,
         basis=basis,
-        scores=found.metrics(model.task, position, top),
-        training=in_training.metrics(model.task, position, top) if in_training else None,
-        calibration=_calibrate(found, position, of_answers=model.target.n_outputs > 2 and label is None),
-        confusion=_confuse(found) if classes else None,
+        scores=found.metrics(task, output, top),
+        training=in_training.metrics(task, output, top) if in_training else None,
+        calibration=_calibrate(task, found, output, of_answers=model.task.n_outputs > 2 and label is None),
+        confusion=_confuse(task, found) if classes else None,
         residuals=None if classes or data.exposure is not None else _residuals(found),
-        by=break_down(found, by, position) if by else None,
+        by=break_down(task, found, by, output) if by else None,
         style=style,
     )
 
 
-def find_label(learnt: Target, data: Dataset, label: Any) -> int:
-    """The position of the class of interest."""
-    if label is not None:
-        return task_for(data.target).focus(label) or 0
-    if data.target.classes is None:
-        return 0
-    return 1 if learnt.n_outputs == 2 else int(average_answer("brier", data).argmax())
+def find_label(task: Task, data: Dataset, label: Any) -> int:
+    """The output of interest: that of `label`, the task's natural one, or else the commonest class."""
+    focus = task.focus() if label is None else replace(task, target=data.target).focus(label)
+    return int(task.decide(task.baseline(data))) if focus is None else focus
 
 
-def _calibrate(found: Predictions, label: int, *, of_answers: bool) -> Calibration:
+def _calibrate(task: Task, found: Predictions, output: int, *, of_answers: bool) -> Calibration:
     data = found.data
-    predicted = found.values.max(axis=1) if of_answers else found.values[:, label]
+    predicted, outcomes = found.values[:, output], task.outcomes(data.y, output)
+    if of_answers:
+        predicted, outcomes = task.chances_of_answers(found.values), task.decide(found.values) == data.y
     keys = np.zeros(len(predicted)) if found.flat else predicted
     if len(cuts := np.unique(keys)) > _BINS:
         n_bins = int(np.clip(data.count_rows()[0] // 20, 2, _BINS))
         cuts = np.quantile(keys, np.arange(1, n_bins) / n_bins, weights=data.weights, method="inverted_cdf")
     kept, bins = np.unique(np.searchsorted(cuts, keys), return_inverse=True)
-    if of_answers:
-        right = found.values.argmax(axis=1) == data.y
-        actual = task_for(data.target).interval(Moments.of_rows(right, data, bins, len(kept)))
-    else:
-        actual = task_for(data.target, roles=data.roles).mean_intervals(data, bins, len(kept), label)
+    actual = task.interval(Moments.of_rows(outcomes, data, bins, len(kept)))
     means = np.bincount(bins, data.weights * predicted) / np.bincount(bins, data.weights)
     return Calibration(of_answers, data.count_rows(bins), means, actual)
 
 
-def _confuse(found: Predictions) -> Confusion:
+def _confuse(task: Task, found: Predictions) -> Confusion:
     data, n_classes = found.data, found.values.shape[1]
-    cells = data.y.astype(np.intp) * n_classes + found.values.argmax(axis=1)
+    cells = data.y.astype(np.intp) * n_classes + task.decide(found.values)
     mean_weight = data.weights.sum() / data.count_rows()[0]
     counts = (np.bincount(cells, data.weights, n_classes**2) / mean_weight).reshape(n_classes, -1)
     with np.errstate(invalid="ignore"):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.task.task import Task
 from bocage.data.dataset import Dataset
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.model.losses import Loss, loss_of, row_losses
 from bocage.study.base.checks import check_limit
 from bocage.study.base.refits import Basis, FoldModel, fold_models, predict, seed_of
 from bocage.study.base.result import Pictured, Style
@@ -38,7 +38,7 @@ class ColumnImportance:
 class Importance(Pictured):
     view = "importance"
 
-    loss: Loss
+    task: Task
     basis: Basis
     n_repeats: int
     #: The skill before any shuffle.
@@ -90,7 +90,7 @@ def importance(
 def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, cv: Any = None) -> Importance:
     check_limit("n_repeats", n_repeats, 1)
     model, data = rows.model, rows.data
-    loss, seed = loss_of(model), seed_of(model)
+    task, seed = model.task, seed_of(model)
     basis, fitted_folds = fold_models(rows, cv)
     if n_repeats is None:
         budget = _ROWS_FOR_A_TREE if model.ensemble is None else _ROWS_FOR_AN_ENSEMBLE
@@ -100,44 +100,43 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
         fitted_folds = [FoldModel(fitted, some_rows(own, most, random)) for fitted, own in fitted_folds]
     found = predict(data, fitted_folds)
     scorer = Scorer(found.data)
-    base, before = model.task.baseline_losses(found.data), row_losses(loss, found.values, found.data.y)
-    parts = [data.take(judge.rows) for judge in fitted_folds]
+    base, before = task.baseline_losses(found.data), task.losses(found.values, found.data.y)
+    parts = [data.take(fold.rows) for fold in fitted_folds]
     unit = np.average(base, weights=scorer.weight) or np.nan
     starts = np.cumsum([0, *(part.n_rows for part in parts)])[:-1]
-    used = [set(judge.model.used_columns) for judge in fitted_folds]
+    used = [set(fold.model.used_columns) for fold in fitted_folds]
     asked = sorted(set().union(*used))
     threads = data.threads.stage("shuffling columns", len(asked))
 
     def summarise(rises: NDArray) -> tuple[Estimate, float]:
         """From the rise in each row's loss at each shuffle: the skill lost, and its spread."""
-        trials = np.add.reduceat(rises * scorer.weight, starts, 1) / np.add.reduceat(scorer.weight, starts)
-        return scorer.ratio(rises.mean(axis=0), base), float(trials.std() / unit)
+        by_fold = np.add.reduceat(rises * scorer.weight, starts, 1) / np.add.reduceat(scorer.weight, starts)
+        return scorer.ratio(rises.mean(axis=0), base), float(by_fold.std() / unit)
 
     def shuffle(column: int) -> tuple[Estimate, float]:
         random = np.random.default_rng([seed, column])
         rises = np.zeros((n_repeats, len(before)))
-        for judge, part, start, its_columns in zip(fitted_folds, parts, starts, used, strict=True):
+        for fold, part, start, its_columns in zip(fitted_folds, parts, starts, used, strict=True):
             if column not in its_columns:
                 continue
             own = slice(start, start + part.n_rows)
             for repeat in range(n_repeats):
-                values = judge.model.values(_shuffled(part, data, column, random), ThreadBudget())
-                rises[repeat, own] = row_losses(loss, values, part.y) - before[own]
+                values = fold.model.values(_shuffled(part, data, column, random), ThreadBudget())
+                rises[repeat, own] = task.losses(values, part.y) - before[own]
         threads.advance(1)
         return summarise(rises)
 
     shuffled = dict(zip(asked, threads.map(shuffle, asked), strict=True))
     unasked = summarise(np.zeros((1, len(before))))
+    impurities = model.importances.tolist()
     columns = [
-        ColumnImportance(name, impurity, *shuffled.get(at, unasked))
-        for at, (name, impurity) in enumerate(
-            zip(model.schema.names, model.importances.tolist(), strict=True)
-        )
+        ColumnImportance(name, impurities[at], *shuffled.get(at, unasked))
+        for at, name in enumerate(model.schema.names)
     ]
     columns.sort(key=lambda entry: (-entry.permutation.value if unit > 0 else 0.0, -entry.impurity))
     basis = replace(basis, n_rows=len(np.unique(found.rows)))
-    skill = model.task.skill(scorer, found.values).value
-    return Importance(loss, basis, n_repeats, skill, tuple(columns), style=style)
+    skill = task.skill(scorer, found.values).value
+    return Importance(task, basis, n_repeats, skill, tuple(columns), style=style)
 
 
 def _shuffled(part: Dataset, whole: Dataset, column: int, random: np.random.Generator) -> Matrix:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bocage.task.task import Task
 from bocage.data.schema import Target
 from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import BocageError
@@ -14,14 +15,13 @@ from bocage.learn.settings import check, is_between, is_count
 from bocage.learn.tree.editing import on_rows_of, with_edit
 from bocage.learn.tree.variants import Restriction, Variant, VariantGrower
 from bocage.model.conditions import Condition, branches
-from bocage.model.losses import Loss, loss_of
 from bocage.model.model import Model
 from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.refits import folds_of, is_list_of_splits, on_sample, why_no_refit
 from bocage.study.base.result import Result, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import sampled_rows
-from bocage.study.stability.disagreement import Disagreement, find_dispute
+from bocage.study.stability.disagreement import Disagreement, find_disagreement
 
 #: The default tolerance is one standard error, and at least this share of the skill.
 _LEAST_TOLERANCE = 0.02
@@ -53,8 +53,7 @@ class Alternative:
 class Alternatives(Result):
     view = "alternatives"
 
-    target: Target
-    loss: Loss
+    task: Task
     #: The first is the one that the others are compared with.
     trees: tuple[Alternative, ...]
     #: The same trees, fitted: estimators if an estimator was given.
@@ -102,14 +101,14 @@ def alternatives(
     model
         A fitted single tree.
     X, y, sample_weight, groups, exposure, time
-        The rows to grow and judge the trees on, as in `fit`.
+        The rows to grow and score the trees on, as in `fit`.
     count
         The most trees to return besides the first.
     tolerance
         How much cross-validated skill a tree may lose. By default, the standard error of the first tree's,
         and at least 2% of it.
     max_rows
-        On a larger table, all the trees are grown and judged on a sample. None uses every row.
+        On a larger table, all the trees are grown and scored on a sample. None uses every row.
     cv
         A number of folds, a splitter or a list of splits. By default the model's own.
     lang, names, units
@@ -133,9 +132,8 @@ def alternatives_rows(
     cv: Any = None,
 ) -> Alternatives:
     check("count", count, is_count(count, 1), "1 or more")
-    check(
-        "tolerance", tolerance, tolerance is None or is_between(tolerance, 0, math.inf), "0 or more, or None"
-    )
+    if tolerance is not None:
+        check("tolerance", tolerance, is_between(tolerance, 0, math.inf), "0 or more, or None")
     check_limit("max_rows", max_rows, 1)
     require_tree(whole.model, "alternatives")
     taken = sampled_rows(whole.data.n_rows, max_rows)
@@ -144,8 +142,8 @@ def alternatives_rows(
     rows = on_sample(whole, taken)
     model, names = rows.model, rows.data.schema.names
     plan = folds_of(rows, cv)
-    variant_grower = VariantGrower(model, rows.data, plan.folds)
-    first = variant_grower.variant(Restriction())
+    grower = VariantGrower(model, rows.data, plan.folds)
+    first = grower.variant(Restriction())
     # Folds repeat greedy growth, so their score says nothing of a tree that was made another way.
     is_greedy = model.settings.get("search") != "optimal" and not why_no_refit(model)
     if keeps_model := rows.is_training and is_greedy:
@@ -153,23 +151,22 @@ def alternatives_rows(
     if tolerance is None:
         tolerance = max(first.error, _LEAST_TOLERANCE * first.skill)
 
-    hunt = _VariantSearch(variant_grower, first, tolerance)
-    needed, groups = hunt.explore()
-    chosen = hunt.most_different(count)
-    models = [_as_model(variant, model, variant_grower) for variant in chosen]
+    search = _VariantSearch(grower, first, tolerance)
+    needed, groups = search.explore()
+    chosen = search.most_different(count)
+    models = [_as_model(variant, model, grower) for variant in chosen]
     if keeps_model:
         models[0] = model
-    dispute, disagreements = find_dispute(models, whole.data)
+    dispute, disagreements = find_disagreement(models, whole.data)
     return Alternatives(
-        target=model.target,
-        loss=loss_of(model),
+        task=model.task,
         trees=tuple(map(_described, chosen, models, disagreements)),
         models=tuple(models),
         starts_with_model=keeps_model and rows is whole,
         sampled=None if rows is whole else rows.data.n_rows,
         tolerance=float(tolerance),
-        n_tried=len(variant_grower.variants) - 1,
-        folds={"count": len(variant_grower.folds), "kind": plan.kind},
+        n_tried=len(grower.variants) - 1,
+        folds={"count": len(grower.folds), "kind": plan.kind},
         needed={names[column]: lost for column, lost in needed.items()},
         interchangeable=tuple(tuple(names[column] for column in group) for group in groups),
         dispute=dispute,
@@ -197,14 +194,14 @@ def _difference(one: Tree, other: Tree) -> float:
 class _VariantSearch:
     """Leaves each column out in turn, follows its stand-ins, and tries other first questions."""
 
-    def __init__(self, variant_grower: VariantGrower, first: Variant, tolerance: float) -> None:
-        self.variant_grower, self.first, self.tolerance = variant_grower, first, tolerance
+    def __init__(self, grower: VariantGrower, first: Variant, tolerance: float) -> None:
+        self.grower, self.first, self.tolerance = grower, first, tolerance
 
     def is_good(self, variant: Variant) -> bool:
         return variant.skill >= self.first.skill - self.tolerance
 
     def without(self, *columns: int) -> Variant:
-        return self.variant_grower.variant(Restriction(frozenset(columns)))
+        return self.grower.variant(Restriction(frozenset(columns)))
 
     def explore(self) -> tuple[dict[int, float], list[list[int]]]:
         """The needed columns, with the skill lost without each; and the interchangeable groups."""
@@ -213,13 +210,12 @@ class _VariantSearch:
         shares = _shares(self.first.tree)
         # A first question may gain nothing itself, and yet make all the others possible.
         columns = [at for at, share in shares.items() if share >= _SLIGHT or at == root][:_MOST_LEFT_OUT]
-        openers = [column for column in self.variant_grower.first_columns() if column != root][:_MOST_FIRST]
-        recipes = [Restriction(frozenset([column])) for column in columns] + [
-            Restriction(first=at) for at in openers
-        ]
-        progress = self.variant_grower.grower.data.threads.stage("trying other trees", len(recipes))
-        for recipe in recipes:
-            self.variant_grower.variant(recipe)
+        roots = [column for column in self.grower.first_columns() if column != root][:_MOST_FIRST]
+        restrictions = [Restriction(frozenset([column])) for column in columns]
+        restrictions += [Restriction(first=at) for at in roots]
+        progress = self.grower.grower.data.threads.stage("trying other trees", len(restrictions))
+        for restriction in restrictions:
+            self.grower.variant(restriction)
             progress.advance(1)
         groups: list[list[int]] = []
         for column in columns:
@@ -227,7 +223,7 @@ class _VariantSearch:
             if is_new and self.is_good(self.without(column)) and (group := self._stand_ins(column)):
                 groups.append(group)
         good = [
-            _shares(variant.tree) for variant in self.variant_grower.variants[1:] if self.is_good(variant)
+            _shares(variant.tree) for variant in self.grower.variants[1:] if self.is_good(variant)
         ]
         needed = [column for column in columns if all(column in used for used in good)]
         lost = {column: self.first.skill - self.without(column).skill for column in needed}
@@ -238,10 +234,10 @@ class _VariantSearch:
         group, before = [column], _shares(self.first.tree)
         while self.is_good(variant := self.without(*group)):
             after = _shares(variant.tree)
-            heir = max(after, key=lambda other: after[other] - before.get(other, 0.0), default=None)
-            if heir is None or len(group) == _LARGEST_GROUP:
+            successor = max(after, key=lambda other: after[other] - before.get(other, 0.0), default=None)
+            if successor is None or len(group) == _LARGEST_GROUP:
                 return []
-            group, before = [*group, heir], after
+            group, before = [*group, successor], after
         each_will_do = all(self.is_good(self.without(*set(group) - {alone})) for alone in group)
         return group if each_will_do else []
 
@@ -249,7 +245,7 @@ class _VariantSearch:
         """The first tree, then each time the good one that is least like any of those chosen."""
         chosen = [self.first]
         waiting = [
-            one for one in self.variant_grower.variants[1:] if self.is_good(one) and one.tree.n_leaves > 1
+            one for one in self.grower.variants[1:] if self.is_good(one) and one.tree.n_leaves > 1
         ]
 
         def novelty(variant: Variant) -> float:
@@ -263,7 +259,7 @@ class _VariantSearch:
         return [self.first, *sorted(chosen[1:], key=lambda variant: -variant.skill)]
 
 
-def _as_model(variant: Variant, model: Model, variant_grower: VariantGrower) -> Model:
+def _as_model(variant: Variant, model: Model, grower: VariantGrower) -> Model:
     names = model.schema.names
     without, first = variant.recipe
     edit = {
@@ -271,7 +267,7 @@ def _as_model(variant: Variant, model: Model, variant_grower: VariantGrower) -> 
         "without": [names[column] for column in sorted(without)],
         "first": None if first is None else names[first],
     }
-    return with_edit(on_rows_of(model.with_facts(edits=None), variant_grower.grower), variant.tree, edit)
+    return with_edit(on_rows_of(model.with_facts(edits=None), grower.grower), variant.tree, edit)
 
 
 def _described(variant: Variant, model: Model, disagreement: float) -> Alternative:

@@ -16,9 +16,9 @@ from bocage.model.model import Model
 
 #: Numbers disagree when they are this many standard deviations of the first tree's answers apart.
 _GAP = 0.5
-#: A hotbed is worth naming if it holds this share of the disputed rows, at this many times their usual rate.
+#: A region is worth naming if it holds this share of the disputed rows, at this many times their usual rate.
 _LEAST_HELD, _LEAST_LIFT = 0.2, 2.0
-_HOTBED_DEPTH, _LEAST_ROWS = 3, 5
+_REGION_DEPTH, _LEAST_ROWS = 3, 5
 
 
 @dataclass(frozen=True)
@@ -38,21 +38,20 @@ class Disagreement:
     share: float
     #: For a number, how far apart two answers must be to disagree. Classes disagree if they differ.
     gap: float | None
+    #: Where the rows gather, if anywhere.
     hotbed: DisputedRegion | None
 
 
-def find_dispute(models: Sequence[Model], data: Dataset) -> tuple[Disagreement, list[float]]:
+def find_disagreement(models: Sequence[Model], data: Dataset) -> tuple[Disagreement, list[float]]:
     """Also return, for each model, the share of the rows on which it disagrees with the first."""
+    task = models[0].task
     leaves = [model.leaves(data.matrix, data.threads) for model in models]
     values = [model.tree.value for model in models]
-    if data.target.classes is None:
-        answers = levels = np.array([value[at, 0] for value, at in zip(values, leaves, strict=True)])
-        gap = _GAP * float(answers[0].std())
-    else:
-        answers = np.array([value.argmax(axis=1)[at] for value, at in zip(values, leaves, strict=True)])
-        # How likely each tree finds the first tree's answer.
-        levels = np.array([value[at, answers[0]] for value, at in zip(values, leaves, strict=True)])
-        gap = None
+    answers = np.array([task.decide(value)[at] for value, at in zip(values, leaves, strict=True)])
+    # What each tree estimates for the output that the first one follows.
+    outputs = task.followed(values[0])[leaves[0]]
+    levels = np.array([value[at, outputs] for value, at in zip(values, leaves, strict=True)])
+    gap = _GAP * float(answers[0].std()) if data.target.classes is None else None
     disputed = np.ptp(answers, axis=0) > (gap or 0)
     rows = np.flatnonzero(disputed)
     rows = rows[np.argsort(-np.ptp(levels[:, rows], axis=0), kind="stable")]
@@ -60,20 +59,20 @@ def find_dispute(models: Sequence[Model], data: Dataset) -> tuple[Disagreement, 
         rows=rows if data.kept is None else np.flatnonzero(data.kept)[rows],
         share=float(disputed.mean()),
         gap=gap,
-        hotbed=_hotbed(disputed, data) if len(rows) >= _LEAST_ROWS else None,
+        hotbed=_disputed_region(disputed, data) if len(rows) >= _LEAST_ROWS else None,
     )
     return dispute, (np.abs(answers - answers[0]) > (gap or 0)).mean(axis=1).tolist()
 
 
-def _hotbed(disputed: NDArray[np.bool_], data: Dataset) -> DisputedRegion | None:
+def _disputed_region(disputed: NDArray[np.bool_], data: Dataset) -> DisputedRegion | None:
     """The leaf that stands out most in a small tree that predicts disagreement."""
     data = replace(data, target=Target("disputed"), y=disputed.astype(np.float64), weight=None)
-    settings = TreeSettings("squared_error", max_depth=_HOTBED_DEPTH, min_samples_leaf=_LEAST_ROWS)
+    settings = TreeSettings("squared_error", max_depth=_REGION_DEPTH, min_samples_leaf=_LEAST_ROWS)
     grower = TreeGrower(data, settings, data.threads)
     tree = grower.grow(data.threads)
     rate = tree.value[:, 0]
-    standing = np.where(tree.column == LEAF, tree.rows * (rate - rate[0]) * np.abs(rate - rate[0]), -np.inf)
-    leaf = int(standing.argmax())
+    excess = np.where(tree.column == LEAF, tree.rows * (rate - rate[0]) * np.abs(rate - rate[0]), -np.inf)
+    leaf = int(excess.argmax())
     n_disputed = round(rate[leaf] * tree.rows[leaf])
     if n_disputed < _LEAST_HELD * disputed.sum() or rate[leaf] < _LEAST_LIFT * rate[0]:
         return None

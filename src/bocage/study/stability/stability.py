@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.task.task import Task
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Target
 from bocage.engine.nodes import Tree
@@ -27,7 +28,7 @@ from bocage.study.stability.split_matching import SplitMatcher, top_of
 
 _RESAMPLES_OF_A_TREE, _RESAMPLES_OF_AN_ENSEMBLE = 100, 10
 _MOST_QUESTIONS = 19
-_PROBE_ROWS = 3_000
+_WATCHED_ROWS = 3_000
 #: The share of a table's rows that a resample holds at least once.
 _DISTINCT = 1 - np.exp(-1)
 #: How much deeper than a pruned model its resamples grow before they are cut back to its size.
@@ -73,7 +74,7 @@ class ColumnUse:
 class Stability(Pictured):
     view = "stability"
 
-    target: Target
+    task: Task
     basis: Basis
     n_resamples: int
     #: A tree's most useful questions, in pre-order, out of `n_questions`. An ensemble has none.
@@ -83,7 +84,7 @@ class Stability(Pictured):
     #: The standard deviation of a row's prediction over resamples, as a root mean square over rows. For
     #: classes, the prediction is the probability of the model's own answer.
     prediction_spread: float
-    #: For a number: the standard deviation of the model's predictions from row to row, as a yardstick.
+    #: For a number: the standard deviation of the model's predictions from row to row, for comparison.
     between_rows: float | None
     #: For classes: how often a resample gives a row another answer than the model does.
     changed_answers: float | None
@@ -135,19 +136,18 @@ def stability(
 
 def stability_rows(rows: Rows, style: Style, *, n_resamples: int | None = None) -> Stability:
     model, data = rows.model, rows.data
-    seed = seed_of(model)
-    single, classifies = model.ensemble is None, model.target.classes is not None
+    task, seed, single = model.task, seed_of(model), model.ensemble is None
     check_limit("n_resamples", n_resamples, 2)
     if n_resamples is None:
         n_resamples = _RESAMPLES_OF_A_TREE if single else _RESAMPLES_OF_AN_ENSEMBLE
     require_refit(model, "stability")
     top, nodes = top_of(model.trees[0], _MOST_QUESTIONS + 1 if single else 1)
-    probe, weight = _probe(top, data, seed)
-    matrix = data.matrix.take(probe)
+    watched, weight = _watched_rows(top, data, seed)
+    matrix = data.matrix.take(watched)
     n_columns = matrix.n_columns
     matcher = SplitMatcher(top, matrix, weight)
     own = model.values(matrix, data.threads)
-    answers = own.argmax(axis=1)
+    answers, followed = task.decide(own), (np.arange(len(own)), task.followed(own))
     regrow, units = _tree_grower(model, data) if single else _ensemble_grower(model, data)
     n_units = data.n_rows if units is None else int(units.max()) + 1
     threads = data.threads.stage("resampling", n_resamples)
@@ -164,42 +164,37 @@ def stability_rows(rows: Rows, style: Style, *, n_resamples: int | None = None) 
         used = np.zeros(n_columns, bool)
         used[other.used_columns] = True
         first = np.bincount([tree.column[0] + 1 for tree in other.trees], minlength=n_columns + 1)[1:]
-        predicted = values[np.arange(len(answers)), answers] if classifies else values[:, 0]
-        changed = weight[values.argmax(axis=1) != answers].sum() if classifies else 0.0
+        same = task.hits(values, answers)
+        changed = np.nan if same is None else weight[~same].sum()
         threads.advance(1)
-        return _Resample(predicted, changed, other.importances, used, first / len(other.trees), *found)
+        return _Resample(values[followed], changed, other.importances, used, first / len(other.trees), *found)
 
     each = threads.at_most(threads.size if single else 1).map(draw, range(n_resamples))
     draws: Any = _Resample(*map(np.array, zip(*each, strict=True)))  # type: ignore[arg-type]
-    columns = [
-        ColumnUse(name, used, first, Range(*shares))
-        for name, used, first, shares in zip(
-            model.schema.names,
-            draws.used.mean(axis=0).tolist(),
-            draws.first.mean(axis=0).tolist(),
-            _percentiles(draws.importance).T.tolist(),
-            strict=True,
-        )
-    ]
+    used, first = draws.used.mean(axis=0).tolist(), draws.first.mean(axis=0).tolist()
+    ranges = map(Range, *_percentiles(draws.importance).tolist())
+    columns = map(ColumnUse, model.schema.names, used, first, ranges)
+    changed = float(draws.changed.mean())
+    between_rows = float(np.sqrt(weight @ (answers - weight @ answers) ** 2))
     return Stability(
-        target=model.target,
+        task=task,
         basis=Basis(rows.source, data.n_rows, caveats=absent_roles(rows)),
         n_resamples=n_resamples,
         questions=_questions(model, top, nodes, draws),
         n_questions=len(model.tree.splits) if single else 0,
         columns=tuple(sorted(columns, key=lambda use: (-use.importance.median, -use.used))),
         prediction_spread=float(np.sqrt(weight @ draws.predicted.var(axis=0, ddof=1))),
-        between_rows=None if classifies else float(np.sqrt(weight @ (own[:, 0] - weight @ own[:, 0]) ** 2)),
-        changed_answers=float(draws.changed.mean()) if classifies else None,
+        between_rows=between_rows if np.isnan(changed) else None,
+        changed_answers=None if np.isnan(changed) else changed,
         style=style,
     )
 
 
-def _probe(top: Tree, data: Dataset, seed: int) -> tuple[NDArray, NDArray]:
+def _watched_rows(top: Tree, data: Dataset, seed: int) -> tuple[NDArray, NDArray]:
     """Rows on which to watch the resamples, as many from each leaf; and weights that undo that."""
     leaves = find_leaves(pack_routes(top), data.matrix, data.threads)
     random = np.random.default_rng(seed)
-    most = _PROBE_ROWS // top.n_leaves if data.n_rows > _PROBE_ROWS else _PROBE_ROWS
+    most = _WATCHED_ROWS // top.n_leaves if data.n_rows > _WATCHED_ROWS else _WATCHED_ROWS
     totals = np.bincount(leaves, data.weights)
     rows = np.concatenate(
         [some_rows(np.flatnonzero(leaves == at), most, random) for at in totals.nonzero()[0]]
@@ -233,9 +228,8 @@ def _tree_grower(model: Model, data: Dataset) -> tuple[Callable[[NDArray], Model
 
 def _ensemble_grower(model: Model, data: Dataset) -> tuple[Callable[[NDArray], Model], NDArray | None]:
     def regrow(counts: NDArray) -> Model:
-        return refit(
-            model.family, model.settings, replace(data, weight=data.weights * counts).take(counts > 0)
-        )
+        resample = replace(data, weight=data.weights * counts).take(counts > 0)
+        return refit(model.family, model.settings, resample)
 
     return regrow, units_of(data, None)[0]
 
