@@ -161,6 +161,10 @@ class Count(NumberTask):
     def interval(self, moments: Moments) -> Interval:
         return rate_interval(moments.mean, moments.exposure)
 
+    def pooled_interval(self, moments: Moments) -> Interval:
+        """Pooled counts vary more than Poisson's law allows, so their own spread is used."""
+        return self.interval(moments) if self.per_exposure else super().interval(moments)
+
     def node_intervals(self, tree: Tree, nodes: NDArray, output: NDArray | int = 0) -> Interval:
         rows = tree.rows[nodes]
         exposure = tree.weight[nodes] if self.per_exposure else rows

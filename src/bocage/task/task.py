@@ -98,6 +98,10 @@ class Task(ABC):
     def interval(self, moments: Moments) -> Interval:
         """The 95% interval of a share, a mean or a rate."""
 
+    def pooled_interval(self, moments: Moments) -> Interval:
+        """The same for a group that pools rows of different estimates, as a column's level does."""
+        return self.interval(moments)
+
     def mean_intervals(
         self, data: Dataset, group: NDArray, n_groups: int, output: NDArray | int = 0
     ) -> Interval:

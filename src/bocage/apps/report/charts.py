@@ -1,6 +1,5 @@
 """The report's curves, as SVG."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -9,10 +8,10 @@ from numpy.typing import NDArray
 
 from bocage.apps.web.frame import SIZE, ChartAxes, Ticks, dot, line, padded
 from bocage.data.schema import Column
-from bocage.study.base.result import Source
 from bocage.study.describe.pruning import PruningTable
 from bocage.study.evaluate.depths import DepthCurve
 from bocage.study.splits.candidates import GainCurve
+from bocage.views.curves import ScoreSeries, score_limits, score_series
 from bocage.views.drawing.palette import ACCENT, INK, MAIN, SOURCES
 from bocage.views.drawing.shapes import Text, text_width
 from bocage.views.drawing.svg import markup, pixels
@@ -28,18 +27,13 @@ _TAIL = 0.01
 
 @dataclass(frozen=True)
 class Chart:
+    """A picture in a section, with the words around it."""
+
     title: str
     svg: str
     #: Colours and their names.
     key: list[tuple[str, str]]
     note: str
-
-
-@dataclass(frozen=True)
-class _Series:
-    source: Source
-    skill: NDArray
-    error: NDArray | None = None
 
 
 def pruning_chart(table: PruningTable, words: Wording) -> Chart:
@@ -48,31 +42,21 @@ def pruning_chart(table: PruningTable, words: Wording) -> Chart:
     factors = (1, 2, 5) if x[-1] < 2.5 else (1,)
     marks = [factor * 10**power for power in range(int(x[-1]) + 1) for factor in factors]
     ticks = [(float(np.log10(mark)), words.count(mark)) for mark in marks if mark <= shown.n_leaves[-1]]
-    series = [
-        _Series("training", shown.train_score),
-        _Series("cross-validated", shown.cv_score, shown.cv_error),
-    ]
     note = words.say(
         "Pruning keeps the most useful questions. Where the blue curve stops rising, more leaves only learn "
         "noise."
     )
     heading = words.say("By number of leaves")
-    return _scores(heading, x, ticks, words.say("leaves"), series, x[shown.chosen], note, words)
+    return _scores(heading, x, ticks, words.say("leaves"), score_series(shown), x[shown.chosen], note, words)
 
 
 def depth_chart(curve: DepthCurve, sample: str, words: Wording) -> Chart:
     last = int(curve.depth[-1])
     ticks = [(float(depth), words.count(depth)) for depth in range(0, last + 1, 2 if last > 10 else 1)]
-    series = [
-        _Series("training", curve.train_score),
-        _Series("cross-validated", curve.cv_score, curve.cv_error),
-        _Series("held-out", curve.test_score),
-    ]
     note = words.say("Unpruned trees. The gap between the curves is what a tree has learnt by heart.")
     own = curve.model_depth if curve.model_depth <= last else None
-    return _scores(
-        words.say("By depth"), curve.depth, ticks, words.say("depth"), series, own, f"{note} {sample}", words
-    )
+    heading, series = words.say("By depth"), score_series(curve)
+    return _scores(heading, curve.depth, ticks, words.say("depth"), series, own, f"{note} {sample}", words)
 
 
 def _scores(
@@ -80,16 +64,12 @@ def _scores(
     x: NDArray,
     ticks: Ticks,
     x_name: str,
-    series: Sequence[_Series],
+    series: list[ScoreSeries],
     own: float | None,
     note: str,
     words: Wording,
 ) -> Chart:
-    series = [one for one in series if np.isfinite(one.skill).any()]
-    # Training soars and overfitting plunges: the frame keeps to where the choice is made.
-    fair = max([np.nanmax(one.skill) for one in series if one.source != "training"] or [1.0])
-    reach = fair if fair > 0.002 else 0.2
-    span = padded(np.clip([[0.0] * len(x), *(one.skill for one in series)], -reach, 2.5 * reach))
+    span = padded(np.clip([[0.0] * len(x), *(one.skill for one in series)], *score_limits(series)))
     frame = ChartAxes(
         _WIDTH, _HEIGHT, padded(x, 0.03), span, ticks, number_ticks(*span, words, 6, percent=True)
     )

@@ -170,7 +170,7 @@ def _performance(contents: ReportContents, answers: ColourScale, source: str, us
         text = words.say(
             "Among the {share} of rows that it ranks highest, {top} have {target} = {label}, against "
             "{overall} overall.",
-            target=words.name(result.target.name),
+            target=words.name(result.task.target.name),
             label=words.label(result.label),
             **fields,
         )

@@ -8,14 +8,14 @@ import numpy as np
 from bocage.apps.report.charts import gain_chart
 from bocage.apps.report.contents import ReportContents
 from bocage.apps.report.highlights import sample_note
-from bocage.apps.report.tables import Bars, Cell, Head, Table
 from bocage.study.describe.description import ShownNode
 from bocage.study.splits.candidates import Candidate, Splits
 from bocage.views.drawing.layout import Layout
 from bocage.views.drawing.palette import ACCENT, FAINT
 from bocage.views.language.phrases import named, phrase, question_phrase
 from bocage.views.language.values import weight_format
-from bocage.views.language.wording import Wording, capital
+from bocage.views.language.wording import Wording
+from bocage.views.table import Bars, Table
 
 _MOST_RIVALS, _MOST_CLASSES, _MOST_LISTED, _MOST_CONDITIONS = 4, 4, 3, 12
 
@@ -146,21 +146,12 @@ def _rivals(splits: Splits, contents: ReportContents, words: Wording) -> Table:
             return words.say("some levels of {name}", name=words.name(question.column))
         return question_phrase(question.conditions, words, _MOST_LISTED)
 
-    rows = [
-        [
-            Cell(text(one)),
-            bars.cell(gain, colour=FAINT if at else ACCENT),
-            Cell(words.percent(gain, decimals)),
-        ]
-        for at, (one, gain) in enumerate(zip(questions, gains, strict=True))
-    ]
     notes = [words.say("Gain is the share of this node's error that a question removes.")]
     if splits.chosen.is_best and (ties := tuple(one.column for one in rivals if one.is_best)):
         notes.append(words.say("Exactly as good: {columns}.", columns=named(ties, words)))
     notes.append(sample_note(contents.questions_sample, words))
-    heads = [
-        Head(words.say("Its question, and the rivals"), "text"),
-        Head("", "bar"),
-        Head(capital(words.say("gain"))),
-    ]
-    return Table(heads, rows, notes=notes, own=0)
+    table = Table(words, notes=notes, own=0)
+    table.add(words.say("Its question, and the rivals"), map(text, questions), "text")
+    table.add("", (bars.cell(gain, colour=FAINT if at else ACCENT) for at, gain in enumerate(gains)), "bar")
+    table.add(words.say("gain"), (words.percent(gain, decimals) for gain in gains))
+    return table

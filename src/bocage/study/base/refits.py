@@ -1,6 +1,6 @@
 """Fair predictions for some rows: from refitted folds if the model learnt from them, or else as it stands."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
@@ -161,23 +161,23 @@ def on_sample(rows: Rows, taken: NDArray | None) -> Rows:
     return Rows(refit(model.family, model.settings, data), data)
 
 
-def over_parts(data: Dataset, work: Callable[[Dataset], Any], parts: Sequence[NDArray]) -> list[Any]:
-    """Apply `work` to each selection of rows, sharing out the threads."""
+def _refit_on_each(model: Model, data: Dataset, parts: Sequence[NDArray]) -> list[Model]:
     threads = data.threads.stage("refitting", len(parts))
 
-    def one(rows: NDArray, share: ThreadBudget) -> Any:
-        result = work(replace(data.take(rows), threads=replace(share, report=None)))
+    def fit(rows: NDArray, share: ThreadBudget) -> Model:
+        part = replace(data.take(rows), threads=replace(share, report=None))
+        fitted = refit(model.family, model.settings, part)
         threads.advance(1)
-        return result
+        return fitted
 
-    return side_by_side(one, parts, data, threads, _MOST_CELLS_SIDE_BY_SIDE)
+    return side_by_side(fit, parts, data, threads, _MOST_CELLS_SIDE_BY_SIDE)
 
 
 _refits: WeakKeyDictionary[Rows, tuple[Basis, list[FoldModel]]] = WeakKeyDictionary()
 
 
 def fold_models(rows: Rows, cv: Any = None) -> tuple[Basis, list[FoldModel]]:
-    """Which model predicts which rows. Studies given the same `rows` and the default folds share the refits."""
+    """The models and their rows. Studies given the same `rows` and the default folds share the refits."""
     if cv is not None:
         return _fit_folds(rows, cv)
     if rows not in _refits:
@@ -191,7 +191,7 @@ def _fit_folds(rows: Rows, cv: Any) -> tuple[Basis, list[FoldModel]]:
     if rows.is_training and not caveat:
         if (plan := folds_of(rows, cv)).folds:
             trains, tests = zip(*plan.folds, strict=True)
-            models = over_parts(data, lambda part: refit(model.family, model.settings, part), trains)
+            models = _refit_on_each(model, data, trains)
             return folded_basis(plan, absent_roles(rows)), list(map(FoldModel, models, tests))
         caveat = "too_few_rows"
     return standing_basis(rows, caveat), [FoldModel(model, np.arange(data.n_rows))]

@@ -11,9 +11,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
-from bocage.model.levels import with_schema
-from bocage.study.base.rows import Rows
-from bocage.task.task import Task
 from bocage.data.dataset import Dataset, learn_dataset, match_dataset
 from bocage.data.encoding import encode_frame
 from bocage.data.frames import Frame, open_frame
@@ -21,11 +18,14 @@ from bocage.data.names import find_column
 from bocage.data.schema import Schema
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
+from bocage.model.levels import with_schema
 from bocage.model.model import Family, Model
 from bocage.study.base.refits import Caveat, refit
+from bocage.study.base.rows import Rows
 from bocage.study.compare import baselines
 from bocage.study.compare.baselines import BaselinePredictions, spread_classes
 from bocage.study.compare.design_matrix import DesignMatrix
+from bocage.task.task import Task
 
 #: Learns from a Dataset, and predicts a Matrix of the same columns.
 Learner = Callable[[Dataset, Matrix, Task], BaselinePredictions]
@@ -177,7 +177,9 @@ class GivenTable:
         return Matrix([np.arange(self.data.n_rows) if kept is None else np.flatnonzero(kept)])
 
 
-def foreign_adapter(estimator: Any, data: Dataset, asked: Matrix, train: GivenTable, test: GivenTable) -> ModelAdapter:
+def foreign_adapter(
+    estimator: Any, data: Dataset, asked: Matrix, train: GivenTable, test: GivenTable
+) -> ModelAdapter:
     """A pipeline prepares the table's own columns. A bare estimator is given numbers."""
     last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
     weighs = data.weight is not None and has_fit_parameter(last, "sample_weight")

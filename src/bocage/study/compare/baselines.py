@@ -13,12 +13,12 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
-from bocage.task.task import Task
 from bocage.data.dataset import Dataset
 from bocage.engine.columns.matrix import Matrix
 from bocage.learn.fitting import fit_model
 from bocage.study.base.sampling import sample_of, some_rows
 from bocage.study.compare.design_matrix import DesignMatrix
+from bocage.task.task import Task
 
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 20_000, 10_000_000
 
@@ -154,9 +154,7 @@ def neighbours(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions
     nearest = search.kneighbors(points[tried], counts[-1] + 1, return_distance=False)
     # Among equal rows, a row need not be its own first neighbour.
     nearest = np.take_along_axis(nearest, np.argsort(nearest == tried[:, None], axis=1, kind="stable"), 1)
-    count = min(
-        counts, key=lambda n: task.losses(vote(nearest[:, :n]), data.y[tried]) @ data.weights[tried]
-    )
+    count = min(counts, key=lambda n: task.losses(vote(nearest[:, :n]), data.y[tried]) @ data.weights[tried])
     found = _in_batches(matrix, lambda batch: vote(search.kneighbors(design.dense(batch), count, False)))
     return BaselinePredictions(found, sampled)
 

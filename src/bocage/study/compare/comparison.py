@@ -1,20 +1,16 @@
 """Several models on the same rows, or the same folds."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bocage.task.task import Task
 from bocage.data.dataset import ROLES, Dataset, learn_dataset, match_dataset
 from bocage.data.frames import open_frame
 from bocage.data.names import match_column
-from bocage.data.schema import Label, Target
+from bocage.data.schema import Label
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
-from bocage.model.levels import with_schema
-from bocage.model.model import Model
 from bocage.study.base.checks import check_top
 from bocage.study.base.held_out import named_roles, split_test
 from bocage.study.base.refits import Basis, require_refit
@@ -22,17 +18,18 @@ from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.compare.adapters import (
     Entry,
-    ModelAdapter,
     GivenTable,
+    ModelAdapter,
     family_learner,
     foreign_adapter,
-    read_entries
+    read_entries,
 )
 from bocage.study.compare.runner import ModelRun, Runner
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
 from bocage.study.evaluate.evaluation import TOP, find_label
 from bocage.task.scorer import Estimate, Scorer
 from bocage.task.selection import task_for
+from bocage.task.task import Task
 
 USUAL = ("average", "linear", "neighbours", "groups")
 

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.schema import Target
-from bocage.task.task import Task
 from bocage.data.dataset import Dataset
+from bocage.data.schema import Target
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
 from bocage.learn.folds import Folds
@@ -30,6 +29,7 @@ from bocage.study.base.rows import Rows
 from bocage.study.compare.adapters import BASELINES, ModelAdapter, family_learner
 from bocage.study.compare.baselines import spread_classes
 from bocage.study.evaluate.breakdown import Grouping
+from bocage.task.task import Task
 
 
 class ModelRun(NamedTuple):

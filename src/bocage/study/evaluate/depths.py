@@ -8,8 +8,6 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.task.sums import ScoreSums
-from bocage.task.task import Task
 from bocage.data.dataset import Dataset
 from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
@@ -22,15 +20,10 @@ from bocage.learn.tree.validation import FoldScores, FoldTree
 from bocage.model.sizes import Scores
 from bocage.study.base.checks import require_tree
 from bocage.study.base.held_out import bind_test, require_other_rows, seen_as
-from bocage.study.base.refits import (
-    Basis,
-    absent_roles,
-    folded_basis,
-    folds_of,
-    require_refit
-)
+from bocage.study.base.refits import Basis, absent_roles, folded_basis, folds_of, require_refit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
+from bocage.task.sums import ScoreSums
 from bocage.task.task import Task
 
 DEEPEST = 20

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.task.task import Task
 from bocage.data.dataset import Dataset
-from bocage.data.schema import Label, Target
+from bocage.data.schema import Label
 from bocage.model.model import Model
 from bocage.study.base.checks import check_top
 from bocage.study.base.refits import Basis, FoldModel, Predictions, fold_models, predict
@@ -18,7 +17,7 @@ from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
 from bocage.task.intervals import Interval, Moments
 from bocage.task.scorer import Estimate
-from bocage.task.selection import task_for
+from bocage.task.task import Task
 
 TOP = 0.1
 _BINS = 10
@@ -186,7 +185,7 @@ def _calibrate(task: Task, found: Predictions, output: int, *, of_answers: bool)
         n_bins = int(np.clip(data.count_rows()[0] // 20, 2, _BINS))
         cuts = np.quantile(keys, np.arange(1, n_bins) / n_bins, weights=data.weights, method="inverted_cdf")
     kept, bins = np.unique(np.searchsorted(cuts, keys), return_inverse=True)
-    actual = task.interval(Moments.of_rows(outcomes, data, bins, len(kept)))
+    actual = task.pooled_interval(Moments.of_rows(outcomes, data, bins, len(kept)))
     means = np.bincount(bins, data.weights * predicted) / np.bincount(bins, data.weights)
     return Calibration(of_answers, data.count_rows(bins), means, actual)
 

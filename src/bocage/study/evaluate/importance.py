@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.task.task import Task
 from bocage.data.dataset import Dataset
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
@@ -17,6 +16,7 @@ from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import some_rows
 from bocage.task.scorer import Estimate, Scorer
+from bocage.task.task import Task
 
 #: How many rows are scored for each column, over all folds and shuffles.
 _ROWS_FOR_A_TREE, _ROWS_FOR_AN_ENSEMBLE = 100_000, 20_000

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from bocage.task.task import Task
-from bocage.data.schema import Target
 from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import BocageError
 from bocage.learn.settings import check, is_between, is_count
@@ -22,6 +20,7 @@ from bocage.study.base.result import Result, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import sampled_rows
 from bocage.study.stability.disagreement import Disagreement, find_disagreement
+from bocage.task.task import Task
 
 #: The default tolerance is one standard error, and at least this share of the skill.
 _LEAST_TOLERANCE = 0.02
@@ -222,9 +221,7 @@ class _VariantSearch:
             is_new = shares[column] >= _NOTABLE and not any(column in group for group in groups)
             if is_new and self.is_good(self.without(column)) and (group := self._stand_ins(column)):
                 groups.append(group)
-        good = [
-            _shares(variant.tree) for variant in self.grower.variants[1:] if self.is_good(variant)
-        ]
+        good = [_shares(variant.tree) for variant in self.grower.variants[1:] if self.is_good(variant)]
         needed = [column for column in columns if all(column in used for used in good)]
         lost = {column: self.first.skill - self.without(column).skill for column in needed}
         return dict(sorted(lost.items(), key=lambda entry: -entry[1])), groups
@@ -244,9 +241,7 @@ class _VariantSearch:
     def most_different(self, count: int) -> list[Variant]:
         """The first tree, then each time the good one that is least like any of those chosen."""
         chosen = [self.first]
-        waiting = [
-            one for one in self.grower.variants[1:] if self.is_good(one) and one.tree.n_leaves > 1
-        ]
+        waiting = [one for one in self.grower.variants[1:] if self.is_good(one) and one.tree.n_leaves > 1]
 
         def novelty(variant: Variant) -> float:
             return min(_difference(variant.tree, other.tree) for other in chosen)

@@ -7,9 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.task.task import Task
 from bocage.data.dataset import Dataset
-from bocage.data.schema import Target
 from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.draws import bootstrap_counts
@@ -25,6 +23,7 @@ from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import some_rows
 from bocage.study.stability.split_matching import SplitMatcher, top_of
+from bocage.task.task import Task
 
 _RESAMPLES_OF_A_TREE, _RESAMPLES_OF_AN_ENSEMBLE = 100, 10
 _MOST_QUESTIONS = 19

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Iterable
 
-from bocage.data.schema import Label, Target
-from bocage.model.losses import Loss
 from bocage.study.base.refits import Basis, Caveat
+from bocage.study.compare.comparison import Comparison
 from bocage.study.evaluate.breakdown import Breakdown, Group
+from bocage.study.evaluate.evaluation import Evaluation
 from bocage.task.scorer import Estimate
-from bocage.task.selection import task_for
+from bocage.task.task import Task
 from bocage.views.language.phrases import cell, phrase, skill_name, source_name
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
@@ -56,11 +56,12 @@ def caveat_lines(caveats: Iterable[Caveat], words: Wording) -> list[str]:
     return [sentences[caveat] for caveat in caveats]
 
 
-def score_name(key: str, loss: Loss, label: Label | None, top: float, words: Wording) -> str:
+def score_name(key: str, result: Evaluation | Comparison, words: Wording) -> str:
+    label, top = result.label, result.top
     name = "" if label is None else words.label(label)
     outcome = words.say("mean outcome") if label is None else words.say("rate of {label}", label=name)
     return {
-        "skill": skill_name(loss, words),
+        "skill": skill_name(result.task.loss, words),
         "accuracy": words.say("accuracy"),
         "balanced_accuracy": words.say("balanced accuracy"),
         "log_loss": words.say("log loss"),
@@ -82,17 +83,15 @@ def top_share(top: float, words: Wording) -> str:
     return words.percent(top, next((n for n in range(6) if round(top, n + 2) == top), 1))
 
 
-def outcome_name(target: Target, label: Label | None, words: Wording) -> str:
-    if label is not None:
-        return words.say("rate of {label}", label=words.label(label))
-    return words.heading(target.name)
+def outcome_name(result: Evaluation | Comparison, words: Wording) -> str:
+    if result.label is not None:
+        return words.say("rate of {label}", label=words.label(result.label))
+    return words.heading(result.task.target.name)
 
 
-def score_format(key: str, target: Target, scores: Iterable[Estimate], words: Wording) -> Format:
+def score_format(key: str, task: Task, scores: Iterable[Estimate], words: Wording) -> Format:
     if key in _IN_TARGET_UNITS:
-        return value_format(task_for(target), words).sized_for(
-            bound for one in scores for bound in (one.value, one.high)
-        )
+        return value_format(task, words).sized_for(bound for one in scores for bound in (one.value, one.high))
     return words.percent if key in _SHARES else words.fixed
 
 

@@ -30,16 +30,14 @@ def draw(result: Comparison, words: Wording, ax: Any, *, groups: bool = True) ->
         scores.plot([skill.low, skill.high], [place, place], color=colour, linewidth=1.6)
         scores.plot(skill.value, place, "o", color=colour)
     sources = [source_name(model.basis.source, words) for model in models]
-    name_ticks(
-        scores.yaxis,
-        [name + (f"\n{source}" if mixed else "") for name, source in zip(names, sources, strict=True)],
-    )
+    ticks = [f"{name}\n{source}" for name, source in zip(names, sources, strict=True)] if mixed else names
+    name_ticks(scores.yaxis, ticks)
     scores.set_ylim(len(models) - 0.4, -0.6)
     number_ticks(scores.xaxis, words)
-    skill_label = capital(skill_name(result.loss, words))
+    skill_label = capital(skill_name(result.task.loss, words))
     label(scores, skill_label + (f" – {sources[0]}" if not mixed else ""), words.say("with its 95% interval"))
     if not by:
         return scores
     breakdowns = {name: model.by for name, model in zip(names, models, strict=True) if model.by}
-    draw_groups(others[0], breakdowns, result.target, result.label, words)
+    draw_groups(others[0], breakdowns, result, words)
     return found

@@ -11,10 +11,10 @@ from bocage.errors import BocageError
 from bocage.study.evaluate.evaluation import Confusion, Evaluation, Residuals
 from bocage.views.drawing.palette import FAINT, INK, MAIN, PAPER, SOURCES, blend, ink_on
 from bocage.views.language.phrases import source_name
-from bocage.views.language.score_names import outcome_name
 from bocage.views.language.wording import Wording
 from bocage.views.plots.groups import draw_groups
 from bocage.views.plots.theme import FONT_SIZE, axes, label, name_ticks, number_ticks, panels
+from bocage.views.text.evaluation import calibrated_name
 
 _MOST_CLASSES, _MOST_NUMBERED = 30, 8
 _LONGEST_CLASS = 18
@@ -37,7 +37,7 @@ def draw(result: Evaluation, words: Wording, ax: Any, *, show: str | Sequence[st
         elif name == "residuals" and result.residuals:
             _residuals(panel, result, result.residuals, words)
         elif result.by:
-            draw_groups(panel, {words.say("predicted"): result.by}, result.target, result.label, words)
+            draw_groups(panel, {words.say("predicted"): result.by}, result, words)
     return found if len(found) > 1 else found[0]
 
 
@@ -55,8 +55,7 @@ def _calibration(ax: Axes, result: Evaluation, words: Wording) -> None:
     for axis in (ax.xaxis, ax.yaxis):
         number_ticks(axis, words, percent=result.label is not None)
     ax.locator_params(nbins=5)
-    outcome = outcome_name(result.target, result.label, words)
-    outcome = words.say("rate of right answers") if bins.of_answers else outcome
+    outcome = calibrated_name(result, words)
     title = _title(words.say("Calibration"), result, words)
     label(ax, title, f"{outcome} – {words.say('predicted')}", words.say("actual, with its 95% interval"))
 
@@ -71,7 +70,7 @@ def _confusion(ax: Axes, result: Evaluation, confusion: Confusion, words: Wordin
         for (actual, answer), count in np.ndenumerate(counts):
             ink = ink_on(blend(PAPER, MAIN, float(shares[actual, answer])))
             ax.text(answer, actual, words.count(count), ha="center", va="center", color=ink, size=FONT_SIZE)
-    names = [words.label((result.target.classes or ())[at]) for at in kept]
+    names = [words.label((result.task.target.classes or ())[at]) for at in kept]
     names = [name if len(name) <= _LONGEST_CLASS else name[: _LONGEST_CLASS - 1] + "…" for name in names]
     for axis in (ax.xaxis, ax.yaxis):
         name_ticks(axis, names)

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from matplotlib.axes import Axes
 
-from bocage.data.schema import Label, Target
+from bocage.study.compare.comparison import Comparison
 from bocage.study.evaluate.breakdown import Breakdown
+from bocage.study.evaluate.evaluation import Evaluation
 from bocage.views.drawing.palette import FAINT, INK, class_colour
 from bocage.views.language.score_names import group_name, outcome_name, shown_groups
 from bocage.views.language.wording import Wording
@@ -16,7 +17,7 @@ _LONGEST_NAME = 45
 
 
 def draw_groups(
-    ax: Axes, models: Mapping[str, Breakdown], target: Target, chosen: Label | None, words: Wording
+    ax: Axes, models: Mapping[str, Breakdown], result: Evaluation | Comparison, words: Wording
 ) -> None:
     by = next(iter(models.values()))
     shown = shown_groups(by)
@@ -33,17 +34,10 @@ def draw_groups(
     for index, (name, own) in enumerate(models.items()):
         heights = [place + 0.6 * ((index + 0.5) / len(models) - 0.5) for place in places]
         predicted = [own.groups[at].predicted for at in shown]
-        marker = _MARKERS[index % len(_MARKERS)]
-        ax.plot(
-            predicted,
-            heights,
-            marker,
-            color=class_colour(index),
-            markersize=5,
-            label=safe(name, _LONGEST_NAME),
-        )
+        marker, shown_name = _MARKERS[index % len(_MARKERS)], safe(name, _LONGEST_NAME)
+        ax.plot(predicted, heights, marker, color=class_colour(index), markersize=5, label=shown_name)
     name_ticks(ax.yaxis, [group_name(by, by.groups[at], words) for at in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
-    number_ticks(ax.xaxis, words, percent=chosen is not None)
-    label(ax, words.say("By {column}", column=words.name(by.column)), outcome_name(target, chosen, words))
+    number_ticks(ax.xaxis, words, percent=result.label is not None)
+    label(ax, words.say("By {column}", column=words.name(by.column)), outcome_name(result, words))
     legend(ax, loc="upper left", bbox_to_anchor=(1, 1))

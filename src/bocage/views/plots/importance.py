@@ -26,11 +26,10 @@ def draw(result: Importance, words: Wording, ax: Any, *, max_columns: int = 15) 
     for panel in (left, right):
         panel.set_ylim(len(entries) - 0.4, -0.6)
         number_ticks(panel.xaxis, words, percent=panel is left)
-    label(
-        left,
-        f"{capital(words.say('impurity'))} – {words.say('training')}",
-        words.say("share of the impurity removed"),
+    title = f"{capital(words.say('impurity'))} – {words.say('training')}"
+    label(left, title, words.say("share of the impurity removed"))
+    caption = words.say(
+        "score lost ({skill}), with its 95% interval", skill=skill_name(result.task.loss, words)
     )
-    caption = words.say("score lost ({skill}), with its 95% interval", skill=skill_name(result.loss, words))
     label(right, f"{capital(words.say('shuffled'))} – {source_name(source, words)}", caption)
     return [left, right]

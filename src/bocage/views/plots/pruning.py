@@ -3,6 +3,7 @@
 from matplotlib.axes import Axes
 
 from bocage.study.describe.pruning import PruningTable
+from bocage.views.curves import score_series
 from bocage.views.language.phrases import skill_name
 from bocage.views.language.wording import Wording, capital
 from bocage.views.plots.curves import mark_size, score_curves
@@ -17,8 +18,7 @@ def draw(table: PruningTable, words: Wording, ax: Axes | None, *, zoom: bool = T
     ax = axes(ax)
     shown = table.thinned(_MOST_POINTS)
     skill = skill_name(table.task.loss, words)
-    scores: dict = {"training": shown.train_score, "cross-validated": shown.cv_score}
-    score_curves(ax, shown.n_leaves, scores, shown.cv_error, words, zoom=zoom)
+    score_curves(ax, shown.n_leaves, score_series(shown), words, zoom=zoom)
     if shown.n_leaves[-1] > _MOST_LEAVES_ON_A_PLAIN_SCALE:
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter(lambda leaves, _: words.count(leaves))

@@ -1,5 +1,7 @@
 """How often each question recurs; or, where there is none, how much each column's importance moves."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 
 from bocage.study.stability.stability import Stability
@@ -26,16 +28,8 @@ def draw(result: Stability, words: Wording, ax: Axes | None) -> Axes:
             beside.tick_params(labelcolor=MUTED, labelsize=FONT_SIZE - 0.5)
             beside.spines["right"].set_visible(False)
             heading = safe(words.say("threshold, 9 times in 10").replace(", ", ",\n"))
-            ax.annotate(
-                heading,
-                (1, 1),
-                (4, 0),
-                "axes fraction",
-                "offset points",
-                color=MUTED,
-                size=FONT_SIZE - 1,
-                va="bottom",
-            )
+            look: dict[str, Any] = {"color": MUTED, "size": FONT_SIZE - 1, "va": "bottom"}
+            ax.annotate(heading, (1, 1), (4, 0), "axes fraction", "offset points", **look)
     else:
         ranges = [use.importance for use in uses]
         ax.barh(places, [one.median for one in ranges], 0.65, color=MAIN)

@@ -5,25 +5,27 @@ from typing import Any
 from bocage.study.stability.alternatives import Alternative, Alternatives
 from bocage.views.language.phrases import phrase, rule_phrase, skill_name
 from bocage.views.language.wording import Wording, decimals_for
-from bocage.views.text.grid import grid
+from bocage.views.table import Table
+from bocage.views.text.grid import table_text
 
 _MOST_COLUMNS = _MOST_LEVELS = 3
 
 
 def render(found: Alternatives, words: Wording) -> str:
     # A tree's columns go on a line of their own, or the table would be wider than a terminal.
-    rows = table(found, words)
-    head, *lines = grid([[*row[:2], *row[3:]] for row in rows], "<<").split("\n")
-    indent = " " * (len(rows[-1][0]) + 4)
-    trees = [f"{line}\n{indent}{row[2]}".rstrip() for line, row in zip(lines, rows[1:], strict=True)]
+    table = trees_table(found, words)
+    uses = table.columns.pop(2).cells
+    head, *lines = table_text(table).split("\n")
+    indent = " " * (len(str(len(lines))) + 4)
+    trees = [f"{line}\n{indent}{cell.text}".rstrip() for line, cell in zip(lines, uses, strict=True)]
     parts = [headline(found, words), "\n".join([head, *trees]), "\n".join(findings(found, words))]
     return "\n\n".join(part for part in parts if part)
 
 
 def headline(found: Alternatives, words: Wording) -> str:
     fields = {
-        "target": words.name(found.target.name),
-        "skill": skill_name(found.loss, words),
+        "target": words.name(found.task.target.name),
+        "skill": skill_name(found.task.loss, words),
         "tolerance": words.fixed(found.tolerance),
     }
     if found.trees[0].first is None:
@@ -52,25 +54,20 @@ def headline(found: Alternatives, words: Wording) -> str:
     return f"{title}\n{how} {first}"
 
 
-def table(found: Alternatives, words: Wording) -> list[list[str]]:
-    """A row of headings, then a row per tree."""
-    classifies = found.target.classes is not None
-    heads = [words.say("first question"), words.say("main columns"), words.say("leaves")]
-    scores = [*([words.say("accuracy")] if classifies else []), skill_name(found.loss, words)]
-    rows = [["", *heads, *scores, words.say("disagrees on")]]
-    for number, tree in enumerate(found.trees, 1):
-        rows.append(
-            [
-                str(number),
-                phrase(tree.first, words, _MOST_LEVELS) if tree.first else "–",
-                _main_columns(tree, words),
-                words.count(tree.n_leaves),
-                *([] if tree.accuracy is None else [words.percent(tree.accuracy)]),
-                f"{words.fixed(tree.skill)} ± {words.fixed(tree.error)}",
-                words.percent(tree.disagreement) if number > 1 else "",
-            ]
-        )
-    return rows if found.trees[1:] else [row[:-1] for row in rows]
+def trees_table(found: Alternatives, words: Wording) -> Table:
+    table, trees = Table(words, own=0), found.trees
+    firsts = (phrase(tree.first, words, _MOST_LEVELS) if tree.first else "–" for tree in trees)
+    table.add("", (str(at + 1) for at in range(len(trees))), "label")
+    table.add(words.say("first question"), firsts, "text")
+    table.add(words.say("main columns"), (_main_columns(tree, words) for tree in trees), "text minor")
+    table.add(words.say("leaves"), (words.count(tree.n_leaves) for tree in trees), "number minor")
+    if accuracies := [words.percent(tree.accuracy) for tree in trees if tree.accuracy is not None]:
+        table.add(words.say("accuracy"), accuracies, "number minor")
+    skills = (f"{words.fixed(tree.skill)} ± {words.fixed(tree.error)}" for tree in trees)
+    table.add(skill_name(found.task.loss, words), skills)
+    if trees[1:]:
+        table.add(words.say("disagrees on"), ["", *(words.percent(tree.disagreement) for tree in trees[1:])])
+    return table
 
 
 def _main_columns(tree: Alternative, words: Wording) -> str:
@@ -102,37 +99,29 @@ def findings(found: Alternatives, words: Wording) -> list[str]:
 
 def _dispute(found: Alternatives, words: Wording) -> list[str]:
     dispute = found.dispute
-    fields = {
-        "rows": words.rows(len(dispute.rows)),
-        "share": words.percent(dispute.share),
-    }
+    fields = {"rows": words.rows(len(dispute.rows)), "share": words.percent(dispute.share)}
     if dispute.gap is not None:
-        gap = words.with_unit(found.target.name, words.fixed(dispute.gap, decimals_for([dispute.gap])))
+        gap = words.with_unit(found.task.target.name, words.fixed(dispute.gap, decimals_for([dispute.gap])))
         lines = [words.say("Their answers are more than {gap} apart on {rows} ({share}).", gap=gap, **fields)]
     elif len(dispute.rows):
         lines = [words.say("They give different answers on {rows} ({share}).", **fields)]
     else:
         lines = [words.say("They give the same answer on every row.")]
-    if hotbed := dispute.hotbed:
+    if region := dispute.hotbed:
         lines.append(
             words.say(
                 "Above all where {rule}: {disputed} of {count} rows.",
-                rule=rule_phrase(hotbed.rule, words, _MOST_LEVELS),
-                disputed=words.count(hotbed.n_disputed),
-                count=words.count(hotbed.n_rows),
+                rule=rule_phrase(region.rule, words, _MOST_LEVELS),
+                disputed=words.count(region.n_disputed),
+                count=words.count(region.n_rows),
             )
         )
     return lines
 
 
 def columns(found: Alternatives, words: Wording) -> dict[str, Any]:
-    figures = [
-        "n_leaves",
-        "skill",
-        "error",
-        *(["accuracy"] if found.target.classes is not None else []),
-        "disagreement",
-    ]
+    accuracy = [] if found.trees[0].accuracy is None else ["accuracy"]
+    figures = ["n_leaves", "skill", "error", *accuracy, "disagreement"]
     return {
         "tree": list(range(1, len(found.trees) + 1)),
         "first_question": [tree.first and phrase(tree.first, words) for tree in found.trees],

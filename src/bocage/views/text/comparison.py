@@ -4,13 +4,15 @@ from typing import Any
 
 from bocage.study.compare.comparison import ComparedModel, Comparison
 from bocage.task.selection import task_for
+from bocage.views.drawing.palette import ACCENT, FAINT
 from bocage.views.language import score_names
 from bocage.views.language.phrases import skill_name, source_name
-from bocage.views.language.score_names import group_name, span
+from bocage.views.language.score_names import Format, group_name, outcome_name
 from bocage.views.language.values import value_format
-from bocage.views.language.wording import Wording, printable
-from bocage.views.text.evaluation import by_title, hidden_line, reversal_lines
-from bocage.views.text.grid import grid
+from bocage.views.language.wording import Wording, capital, printable
+from bocage.views.table import Bars, Cell, Table
+from bocage.views.text.evaluation import by_title, reversal_lines, smaller_ones
+from bocage.views.text.grid import grid, table_text
 
 #: Past this many characters, the names of the models are too long to head columns.
 _WIDEST_NAMES = 64
@@ -25,8 +27,8 @@ def model_name(model: ComparedModel, result: Comparison, words: Wording) -> str:
         "tree": words.say("tree"),
         "forest": words.say("forest"),
         "boosting": words.say("boosting"),
-        "average": plain.get(result.loss, words.say("average")),
-        "linear": lines.get(result.loss, words.say("linear model")),
+        "average": plain.get(result.task.loss, words.say("average")),
+        "linear": lines.get(result.task.loss, words.say("linear model")),
         "neighbours": words.say("nearest neighbours"),
         "groups": words.say("mean by {column}", column=words.name(model.by.column) if model.by else ""),
     }.get(model.kind, printable(model.kind))
@@ -52,59 +54,65 @@ def render(result: Comparison, words: Wording) -> str:
     basis = score_names.basis_name(first.basis, words)
     if sources_differ(result):
         basis = words.rows(first.basis.n_rows)
-    title = words.say("Models for {target}: {basis}", target=words.name(result.target.name), basis=basis)
+    title = words.say("Models for {target}: {basis}", target=words.name(result.task.target.name), basis=basis)
     parts = [title, _scores(result, words), "\n".join(_notes(result, words))]
     return "\n\n".join([*parts, _groups(result, words)] if first.by else parts)
 
 
+def scores_table(
+    result: Comparison, names: list[Cell], heads: dict[str, str], show: Format, bars: Bars, words: Wording
+) -> Table:
+    """`show` writes a skill, and `heads` names the other scores to give, of those that the task has."""
+    table, models = Table(words, own=0), result.models
+    skills = [model.scores["skill"] for model in models]
+    marks, verdicts = zip(("", ""), *(_against_first(model, words) for model in models[1:]), strict=True)
+    drawn = (
+        bars.cell(one.value, one.low, one.high, FAINT if at else ACCENT) for at, one in enumerate(skills)
+    )
+    figures = (Cell(show(one.value), note=verdict) for one, verdict in zip(skills, verdicts, strict=True))
+    table.add("", names, "text", capital(words.say("model")))
+    table.add("", drawn, "bar")
+    table.add(skill_name(result.task.loss, words), figures, page_head=capital(words.say("error removed")))
+    table.add_intervals(((one.low, one.high) for one in skills), show)
+    table.add("", marks, page_head=None)
+    for key in (key for key in heads if key in models[0].scores):
+        scores = [model.scores[key] for model in models]
+        write = score_names.score_format(key, result.task, scores, words)
+        table.add(heads[key], (write(score.value) for score in scores), "number minor")
+    if sources_differ(result):
+        table.add("", (source_name(model.basis.source, words) for model in models), page_head=None)
+    return table
+
+
+def _against_first(model: ComparedModel, words: Wording) -> tuple[str, str]:
+    """As a mark, and in words."""
+    if model.gain.low > 0:
+        return "▲", words.say("better")
+    return ("▼", words.say("worse")) if model.gain.high < 0 else ("≈", words.say("within chance"))
+
+
 def _scores(result: Comparison, words: Wording) -> str:
-    models = result.models
-    mixed = sources_differ(result)
-    short = {
+    heads = {
         "accuracy": words.say("accuracy"),
         "auc": "AUC",
         "mae": words.say("absolute error"),
         "top": words.say("best {share}", share=score_names.top_share(result.top, words)),
     }
-    keys = [key for key in short if key in models[0].scores]
-    shows = [
-        score_names.score_format(key, result.target, [one.scores[key] for one in models], words)
-        for key in keys
-    ]
-    rows = [
-        ["", skill_name(result.loss, words), words.say("95% interval"), "", *map(short.__getitem__, keys)]
-    ]
-    for model, tag in zip(models, _tags(result, words), strict=True):
-        skill = model.scores["skill"]
-        rows.append(
-            [
-                f"{tag} {model_name(model, result, words)}".lstrip(),
-                words.fixed(skill.value),
-                span(skill.low, skill.high, words.fixed, words),
-                "" if model is models[0] else _mark(model),
-                *(show(model.scores[key].value) for key, show in zip(keys, shows, strict=True)),
-                *([source_name(model.basis.source, words)] if mixed else []),
-            ]
-        )
-    return grid(rows)
-
-
-def _mark(rival: ComparedModel) -> str:
-    if rival.gain.low > 0:
-        return "▲"
-    return "▼" if rival.gain.high < 0 else "≈"
+    tagged = zip(_tags(result, words), result.models, strict=True)
+    names = [Cell(f"{tag} {model_name(model, result, words)}".lstrip()) for tag, model in tagged]
+    return table_text(scores_table(result, names, heads, words.fixed, Bars([]), words))
 
 
 def _notes(result: Comparison, words: Wording) -> list[str]:
     first = result.models[0]
     marks = words.say("Against the first model, row by row: ▲ better, ▼ worse, ≈ within chance.")
-    top = score_names.score_format("top", result.target, [one.scores["top"] for one in result.models], words)
+    top = score_names.score_format("top", result.task, [one.scores["top"] for one in result.models], words)
     notes = [marks] if len(result.models) > 1 else []
     notes.append(
         words.say(
             "Best {share}: {outcome} in the rows that a model ranks highest, against {overall} in all rows.",
             share=score_names.top_share(result.top, words),
-            outcome=score_names.outcome_name(result.target, result.label, words),
+            outcome=outcome_name(result, words),
             overall=top(first.scores["overall"].value),
         )
     )
@@ -123,7 +131,9 @@ def _about(model: ComparedModel, sentence: str, result: Comparison, words: Wordi
 def _groups(result: Comparison, words: Wording) -> str:
     pairs = [(model, model.by) for model in result.models if model.by]
     by = pairs[0][1]
-    show = value_format(task_for(result.target), words).sized_for(group.actual.value for group in by.groups)
+    show = value_format(task_for(result.task.target), words).sized_for(
+        group.actual.value for group in by.groups
+    )
     names = [
         tag or model_name(model, result, words)
         for tag, model in zip(_tags(result, words), result.models, strict=True)
@@ -135,8 +145,7 @@ def _groups(result: Comparison, words: Wording) -> str:
         rows.append(
             [group_name(by, group, words), words.count(group.rows), show(group.actual.value), *predicted]
         )
-    if hidden := hidden_line(len(by.groups) - score_names.MOST_GROUPS, words):
-        rows.append([hidden.lstrip()])
+    rows += [[line] for line in smaller_ones(len(by.groups) - score_names.MOST_GROUPS, words)]
     in_order = (f"{words.count(own.n_in_order)}/{words.count(own.n_pairs)}" for _, own in pairs)
     rows += [
         [words.say("mean group error"), "", "", *(show(own.mean_error) for _, own in pairs)],
@@ -148,7 +157,7 @@ def _groups(result: Comparison, words: Wording) -> str:
         for model, own in pairs
         for line in reversal_lines(own, show, words)[:1]
     ]
-    title = by_title(score_names.outcome_name(result.target, result.label, words), by, words)
+    title = by_title(outcome_name(result, words), by, words)
     return "\n".join([title, grid(rows), *worst])
 
 

@@ -4,24 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from bocage.study.evaluate.breakdown import Breakdown
+from bocage.study.evaluate.breakdown import Breakdown, Group
 from bocage.study.evaluate.evaluation import Confusion, Evaluation, Residuals
 from bocage.task.selection import task_for
+from bocage.views.drawing.palette import MAIN, PAPER, blend
 from bocage.views.language import score_names
 from bocage.views.language.phrases import source_name
-from bocage.views.language.score_names import Format, group_name, span
+from bocage.views.language.score_names import Format, group_name, outcome_name, span
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, capital
-from bocage.views.text.grid import grid
+from bocage.views.table import Bars, Table, figure
+from bocage.views.text.grid import grid, table_text
 
 _MOST_IN_MATRIX = 8
 _MOST_CLASSES = 30
+_BAR_COLOUR = blend(MAIN, PAPER, 0.5)
 
 
 def render(result: Evaluation, words: Wording) -> str:
     title = words.say(
         "Scores for {target}: {basis}",
-        target=words.name(result.target.name),
+        target=words.name(result.task.target.name),
         basis=score_names.basis_name(result.basis, words),
     )
     parts = [
@@ -39,14 +42,14 @@ def render(result: Evaluation, words: Wording) -> str:
 
 
 def _scores(result: Evaluation, words: Wording) -> str:
-    training = result.training
+    scores, training = result.scores, result.training
     rows = [["", source_name(result.basis.source, words), words.say("95% interval")]]
     if training:
         rows[0].append(words.say("training"))
-    for key, score in result.scores.items():
-        scale = result.scores.get("mae", result.scores["overall"]) if key == "bias" else score
-        show = score_names.score_format(key, result.target, [score, scale], words)
-        name = score_names.score_name(key, result.loss, result.label, result.top, words)
+    for key, score in scores.items():
+        scale = scores.get("mae", scores["overall"]) if key == "bias" else score
+        show = score_names.score_format(key, result.task, [score, scale], words)
+        name = score_names.score_name(key, result, words)
         rows.append([name, show(score.value), span(score.low, score.high, show, words)])
         if training:
             rows[-1].append(show(training[key].value))
@@ -54,64 +57,79 @@ def _scores(result: Evaluation, words: Wording) -> str:
 
 
 def _confusion(result: Evaluation, confusion: Confusion, words: Wording) -> str:
-    names = [words.label(label) for label in result.target.classes or ()]
+    names = [words.label(label) for label in result.task.target.classes or ()]
     counts = confusion.counts
     if len(names) <= _MOST_IN_MATRIX:
         rows = [[words.say("actual ↓  answer →"), *names, words.say("recall")]]
         for name, line, recall in zip(names, counts, confusion.recall, strict=True):
             rows.append([name, *map(words.count, line), words.percent(recall)])
         return grid([*rows, [words.say("precision"), *map(words.percent, confusion.precision)]])
-    heads = [words.say("actual"), words.say("most often taken for"), words.say("rows")]
-    rows = [[*heads, words.say("recall"), words.say("precision")]]
-    for at in np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES]):
-        mistakes = np.where(np.arange(len(names)) == at, 0, counts[at])
-        taken = f"{names[mistakes.argmax()]} ({words.count(mistakes.max())})" if mistakes.any() else ""
-        rates = map(words.percent, (confusion.recall[at], confusion.precision[at]))
-        rows.append([names[at], taken, words.count(counts[at].sum()), *rates])
-    return grid(rows, "<<") + hidden_line(len(names) - _MOST_CLASSES, words)
+    kept = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
+    mistakes = (counts - np.diag(counts.diagonal()))[kept]
+    taken = (f"{names[row.argmax()]} ({words.count(row.max())})" if row.any() else "" for row in mistakes)
+    table = Table(words, notes=smaller_ones(len(names) - _MOST_CLASSES, words))
+    table.add(words.say("actual"), (names[at] for at in kept), "text")
+    table.add(words.say("most often taken for"), taken, "text")
+    table.add(words.say("rows"), map(words.count, counts[kept].sum(axis=1)))
+    table.add(words.say("recall"), map(words.percent, confusion.recall[kept]))
+    table.add(words.say("precision"), map(words.percent, confusion.precision[kept]))
+    return table_text(table)
 
 
-def hidden_line(count: int, words: Wording) -> str:
-    return (
-        "\n" + words.say_count("… and {count} smaller one", "… and {count} smaller ones", count)
-        if count > 0
-        else ""
-    )
+def smaller_ones(count: int, words: Wording) -> list[str]:
+    line = words.say_count("… and {count} smaller one", "… and {count} smaller ones", count)
+    return [line] if count > 0 else []
 
 
 def _residuals(result: Evaluation, residuals: Residuals, words: Wording) -> str:
-    show = value_format(task_for(result.target), words).sized_for(residuals.quantiles.values())
+    show = value_format(task_for(result.task.target), words).sized_for(residuals.quantiles.values())
     heads = [words.say("percentile"), *(words.percent(share, 0) for share in residuals.quantiles)]
     return grid([heads, [words.say("actual less predicted"), *map(show, residuals.quantiles.values())]])
 
 
+def calibrated_name(result: Evaluation, words: Wording) -> str:
+    of_answers = result.calibration.of_answers
+    return words.say("rate of right answers") if of_answers else outcome_name(result, words)
+
+
 def _calibration(result: Evaluation, words: Wording) -> str:
     bins = result.calibration
-    show = value_format(task_for(result.target), words).sized_for(bins.actual.value)
-    outcome = score_names.outcome_name(result.target, result.label, words)
-    outcome = words.say("rate of right answers") if bins.of_answers else outcome
-    rows = [[words.say("predicted"), words.say("actual"), words.say("95% interval"), words.say("rows")]]
-    for count, predicted, actual, low, high in zip(bins.rows, bins.predicted, *bins.actual, strict=True):
-        rows.append([show(predicted), show(actual), span(low, high, show, words), words.count(count)])
-    return words.say("Calibration: {outcome}", outcome=outcome) + "\n" + grid(rows, ">")
+    show = value_format(result.task, words).sized_for(bins.actual.value)
+    table = Table(words, words.say("Calibration: {outcome}", outcome=calibrated_name(result, words)))
+    table.add(words.say("predicted"), map(show, bins.predicted))
+    table.add(words.say("actual"), map(show, bins.actual.value))
+    table.add_intervals(zip(bins.actual.low, bins.actual.high, strict=True), show)
+    table.add(words.say("rows"), map(words.count, bins.rows))
+    return table_text(table)
+
+
+def groups_table(by: Breakdown, groups: list[Group], show: Format, words: Wording) -> Table:
+    table, column = Table(words, sortable=True), words.name(by.column)
+    actual = [group.actual for group in groups]
+    scale = Bars(bound for group in groups for bound in (group.actual.value, group.predicted))
+    bars = (scale.cell(one.actual.value, colour=_BAR_COLOUR, tick=one.predicted) for one in groups)
+    seen = (figure(one.value, show, span(one.low, one.high, show, words)) for one in actual)
+    table.add(column, (group_name(by, group, words) for group in groups), "text", column)
+    table.add(words.say("rows"), (figure(group.rows, words.count) for group in groups))
+    table.add("", bars, "bar minor")
+    table.add(words.say("actual"), seen)
+    table.add_intervals(((one.low, one.high) for one in actual), show)
+    table.add(words.say("predicted"), (figure(group.predicted, show) for group in groups))
+    return table
 
 
 def _groups(result: Evaluation, by: Breakdown, words: Wording) -> str:
-    show = value_format(task_for(result.target), words).sized_for(group.actual.value for group in by.groups)
-    heads = [words.say("rows"), words.say("actual"), words.say("95% interval"), words.say("predicted")]
-    rows = [[words.name(by.column), *heads]]
-    for group in map(by.groups.__getitem__, score_names.shown_groups(by)):
-        actual = group.actual
-        figures = [show(actual.value), span(actual.low, actual.high, show, words), show(group.predicted)]
-        rows.append([group_name(by, group, words), words.count(group.rows), *figures])
+    show = value_format(result.task, words).sized_for(group.actual.value for group in by.groups)
+    table = groups_table(by, [by.groups[at] for at in score_names.shown_groups(by)], show, words)
     error = words.say(
         "Mean group error: {error}, or {weighted} with groups weighted by size.",
         error=show(by.mean_error),
         weighted=show(by.weighted_error),
     )
-    table = grid(rows) + hidden_line(len(by.groups) - score_names.MOST_GROUPS, words)
-    title = by_title(score_names.outcome_name(result.target, result.label, words), by, words)
-    return "\n".join([title, table, error, *_order(by, words), *reversal_lines(by, show, words)])
+    table.caption = by_title(outcome_name(result, words), by, words)
+    hidden = smaller_ones(len(by.groups) - score_names.MOST_GROUPS, words)
+    table.notes = [*hidden, error, *_order(by, words), *reversal_lines(by, show, words)]
+    return table_text(table)
 
 
 def by_title(outcome: str, by: Breakdown, words: Wording) -> str:
@@ -162,6 +180,6 @@ def columns(result: Evaluation, words: Wording) -> dict[str, Any]:
         part: [getattr(score, part) for score in result.scores.values()] for part in ("value", "low", "high")
     }
     table["source"] = [result.basis.source] * len(result.scores)
-    return table | (
-        {"training": [score.value for score in result.training.values()]} if result.training else {}
-    )
+    if result.training:
+        table["training"] = [score.value for score in result.training.values()]
+    return table

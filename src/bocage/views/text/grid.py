@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Sequence
 
+from bocage.views.table import Table
+
 
 def _width(text: str) -> int:
     if text.isascii():
@@ -24,3 +26,10 @@ def grid(rows: Sequence[Sequence[str]], align: str = "<") -> str:
 
     sides = align.ljust(n_columns, ">")
     return "\n".join("  ".join(map(padded, row, widths, sides)).rstrip() for row in rows)
+
+
+def table_text(table: Table) -> str:
+    columns = [column for column in table.columns if not column.kind.startswith("bar")]
+    texts = [[column.head, *("  " * cell.indent + cell.text for cell in column.cells)] for column in columns]
+    align = "".join(">" if column.kind.startswith("number") else "<" for column in columns)
+    return "\n".join(filter(None, [table.caption, grid(list(zip(*texts, strict=True)), align), *table.notes]))

@@ -1,0 +1,36 @@
+"""Scores against the size of a tree, by depth or by leaves: what their tables and pictures share."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.study.base.result import Source
+from bocage.study.describe.pruning import PruningTable
+from bocage.study.evaluate.depths import DepthCurve
+
+
+class ScoreSeries(NamedTuple):
+    """The skill at each size on one kind of rows, with its standard error if it has one."""
+
+    source: Source
+    skill: NDArray
+    error: NDArray | None = None
+
+
+def score_series(result: DepthCurve | PruningTable) -> list[ScoreSeries]:
+    """Those that were measured."""
+    series = [
+        ScoreSeries("training", result.train_score),
+        ScoreSeries("cross-validated", result.cv_score, result.cv_error),
+    ]
+    if isinstance(result, DepthCurve):
+        series.append(ScoreSeries("held-out", result.test_score))
+    return [one for one in series if np.isfinite(one.skill).any()]
+
+
+def score_limits(series: list[ScoreSeries]) -> tuple[float, float]:
+    """Training soars and overfitting plunges: a close look keeps to where the choice is made."""
+    peak = max((float(np.nanmax(one.skill)) for one in series if one.source != "training"), default=1.0)
+    reach = peak if peak > 0.002 else 0.2
+    return -reach, 2.5 * reach
