@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 from sklearn import metrics
 from sklearn.model_selection import KFold, cross_val_predict
 from support import FEATURES, mixed_table
@@ -64,7 +65,7 @@ def test_number_scores_match_scikit_learn():
         assert found[name] == pytest.approx(peer(TEST["amount"], model.predict(TEST), sample_weight=weight))
 
 
-def test_counts_are_judged_per_unit_of_exposure():
+def test_counts_are_scored_per_unit_of_exposure():
     random = np.random.default_rng(0)
     x, years = random.random(600), random.uniform(0.2, 2, 600)
     table = pl.DataFrame({"x": x, "years": years, "claims": random.poisson(years * (1 + 3 * (x > 0.5)))})
@@ -201,3 +202,11 @@ def test_every_study_reads_a_label_alike(classes, label):
         == bocage.rules(model, label=label).label
         == classes[0]
     )
+
+
+def test_a_group_of_counts_gets_an_interval_from_their_own_spread():
+    table = noise().with_columns(t=np.random.default_rng(1).negative_binomial(1, 0.2, 300), g=pl.lit("all"))
+    model = TreeRegressor(criterion="poisson", max_depth=1).fit(table["a", "b"], table["t"])
+    (group,) = evaluate(model, table, by="g").by.groups
+    expected = stats.ttest_1samp(table["t"], 0).confidence_interval()
+    assert (group.actual.low, group.actual.high) == pytest.approx(expected)
