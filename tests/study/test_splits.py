@@ -95,7 +95,7 @@ def test_every_gain_matches_a_sum_done_by_hand(estimator, target, criterion, wei
         ("tier", {"class_weight": "balanced", "min_weight_fraction_leaf": 0.03}),
     ],
 )
-def test_a_saved_model_is_surveyed_under_its_own_constraints(target, settings, tmp_path):
+def test_a_saved_model_is_scored_under_its_own_constraints(target, settings, tmp_path):
     table, _ = table_for(target, 400, False)
     estimator = TreeRegressor if target == "amount" else TreeClassifier
     estimator(max_depth=5, **settings).fit(table, target).save(tmp_path / "m")
@@ -192,7 +192,7 @@ def test_mistakes_are_named(options, message):
         bocage.splits(TreeRegressor(max_depth=1).fit(table, "amount"), table, **options)
 
 
-def test_a_short_survey_is_the_top_of_the_full_one_and_the_trees_own_column():
+def test_a_short_list_is_the_top_of_the_full_one_and_the_trees_own_column():
     X = np.random.default_rng(0).normal(size=(200, 30))
     model = bocage.TreeRegressor(max_depth=1).fit(X, X[:, 29])
     measurer = CandidateScorer(bind(model, X, X[:, :3].sum(axis=1)))

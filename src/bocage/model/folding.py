@@ -1,6 +1,7 @@
 """Which part of a large tree to show."""
 
 import heapq
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,11 +26,13 @@ def opened_splits(tree: Tree, max_leaves: int | None) -> NDArray[np.bool_]:
     return opened
 
 
-def leaves_below(tree: Tree, node: int) -> int:
-    """A subtree's nodes are one run of numbers at each level."""
-    first, stop, count = node, node + 1, 0
+def levels_below(tree: Tree, node: int) -> Iterator[NDArray[np.int32]]:
+    """The columns of a subtree's nodes, level by level. Each level is one run of numbers."""
+    first, stop = node, node + 1
     while first < stop:
-        splits_before = np.searchsorted(tree.splits, [first, stop])
-        count += stop - first - int(splits_before[1] - splits_before[0])
-        first, stop = (2 * splits_before + 1).tolist()
-    return count
+        yield tree.column[first:stop]
+        first, stop = (2 * np.searchsorted(tree.splits, [first, stop]) + 1).tolist()
+
+
+def leaves_below(tree: Tree, node: int) -> int:
+    return sum(int(np.count_nonzero(columns == LEAF)) for columns in levels_below(tree, node))

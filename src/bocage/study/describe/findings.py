@@ -8,6 +8,7 @@ import numpy as np
 
 from bocage.engine.nodes import Tree
 from bocage.model.conditions import Condition, Rule
+from bocage.model.folding import levels_below
 from bocage.model.model import Model
 from bocage.task.task import Task
 
@@ -79,7 +80,8 @@ def find_findings(model: Model, rules: dict[int, Rule]) -> tuple[tuple[Reversal,
         if not node or name in one_sided or len(one_sided) == _MOST_OF_A_KIND:
             continue
         sibling = node + 1 if node % 2 else node - 1
-        if tree.column[parent] != tree.column[node] and not _asks_below(tree, sibling, tree.column[node]):
+        both_sides = any(tree.column[node] in columns for columns in levels_below(tree, sibling))
+        if tree.column[parent] != tree.column[node] and not both_sides:
             matters, idle = (_about(rules[side], tree.column[parent]) for side in (node, sibling))
             context = _without(rules[parent], tree.column[parent])
             one_sided[name] = OneSided(
@@ -121,13 +123,3 @@ def _opposed(model: Model, scores: dict[int, np.ndarray]) -> Iterator[tuple[int,
             pair = nodes[z[:, output].argmax()], nodes[z[:, output].argmin()]
             lower, upper = sorted(pair, key=lambda node: tree.threshold[node])
             yield lower, upper, output
-
-
-def _asks_below(tree: Tree, node: int, position: int) -> bool:
-    """A subtree's nodes are one run of numbers at each level."""
-    first, stop = node, node + 1
-    while first < stop:
-        if position in tree.column[first:stop]:
-            return True
-        first, stop = (2 * np.searchsorted(tree.splits, [first, stop]) + 1).tolist()
-    return False
