@@ -7,8 +7,8 @@ from support import FEATURES, mixed_table
 
 import bocage
 from bocage.apps.report import page as report_page
-from bocage.apps.web.size_slider import ladder_of
-from bocage.apps.web.tree import lay_out
+from bocage.apps.web.size_slider import slider_of
+from bocage.apps.web.tree import tree_layout
 from bocage.study.base.result import Style
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--{{7*7}}"
@@ -72,7 +72,7 @@ def test_the_browser_places_nodes_where_python_does(visit, titanic_report, model
     page = visit(titanic_report)
     placed = {
         layout.summary(one.shown): one.x
-        for layout in [lay_out(ladder_of(model.model_), Style())]
+        for layout in [tree_layout(slider_of(model.model_), Style())]
         for one in layout.nodes
     }
     drawn = page.eval_on_selector_all(
@@ -102,7 +102,7 @@ def test_choosing_a_node_shows_its_rule_figures_rivals_and_curve(visit, titanic_
     assert page.locator("#node-panel svg circle").count() == 1
 
 
-def test_the_slider_steps_through_the_pruning_sequence_with_its_scores(visit, titanic_report, model):
+def test_the_steps_through_the_pruning_sequence_with_its_scores(visit, titanic_report, model):
     page, table = visit(titanic_report), model.pruning_
     for step in range(table.chosen + 1):
         page.locator("#size-slider").fill(str(step))

@@ -3,13 +3,13 @@ import pytest
 from support import FEATURES, mixed_table
 
 import bocage
-from bocage.apps.web.size_slider import FEWEST_ROWS, ladder_of
+from bocage.apps.web.size_slider import FEWEST_ROWS, slider_of
 from bocage.study.base.rows import bind
 
 
-def ladder_for(model, X, y):
+def slider_for(model, X, y):
     rows = bind(model, X, y)
-    return ladder_of(rows.model, rows.data)
+    return slider_of(rows.model, rows.data)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -17,25 +17,18 @@ def test_each_size_is_the_pruned_tree_and_larger_ones_show_no_small_node(seed):
     table = mixed_table(seed=seed)
     X, y = table.select(FEATURES), table["bought"]
     model = bocage.TreeClassifier().fit(X, y)
-    slider = ladder_for(model, X, y)
+    slider = slider_for(model, X, y)
     shown, own = slider.shown.tree, slider.own >= 0
-    assert (
-        slider.slider_steps[slider.chosen].leaves[0]
-        == model.get_n_leaves()
-        < slider.slider_steps[-1].leaves[0]
-    )
+    assert slider.steps[slider.chosen].leaves[0] == model.get_n_leaves() < slider.steps[-1].leaves[0]
     assert np.array_equal(shown.value[own], model.model_.tree.value[slider.own[own]])
     assert shown.rows[~own].min(initial=FEWEST_ROWS) >= FEWEST_ROWS
-    for slider_step in slider.slider_steps[: slider.chosen + 1]:
-        pruned = model.prune(n_leaves=int(slider_step.leaves[0])).model_.tree
-        assert sorted(shown.rows[slider.ends(slider_step)]) == sorted(pruned.rows[pruned.left == 0])
-    assert all(
-        slider_step.leaves[slider.ends(slider_step)].sum() == slider_step.leaves[0]
-        for slider_step in slider.slider_steps
-    )
+    for step in slider.steps[: slider.chosen + 1]:
+        pruned = model.prune(n_leaves=int(step.leaves[0])).model_.tree
+        assert sorted(shown.rows[slider.ends(step)]) == sorted(pruned.rows[pruned.left == 0])
+    assert all(step.leaves[slider.ends(step)].sum() == step.leaves[0] for step in slider.steps)
 
 
 def test_a_question_that_gains_nothing_is_still_part_of_an_unpruned_tree():
     X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
-    slider = ladder_for(bocage.TreeClassifier(max_depth=1).fit(X, y), X, y)
-    assert slider.slider_steps[slider.chosen].leaves.tolist() == [2, 1, 1]
+    slider = slider_for(bocage.TreeClassifier(max_depth=1).fit(X, y), X, y)
+    assert slider.steps[slider.chosen].leaves.tolist() == [2, 1, 1]

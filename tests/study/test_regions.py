@@ -136,3 +136,11 @@ def test_a_numpy_integer_is_a_position():
     X = np.random.default_rng(0).normal(size=(50, 2))
     model = bocage.TreeRegressor(max_depth=1).fit(X, X[:, 1])
     assert bocage.regions(model, model.feature_importances_.argmax()).x.column.name == "x1"
+
+
+def test_a_quantile_models_title_says_which_quantile(plane):
+    model = bocage.BoostingRegressor(loss="quantile", quantile=0.9, n_estimators=5).fit(*plane)
+    result = bocage.regions(model, 0, 1, X=plane[0], target=plane[1])
+    assert repr(result).startswith("0.9 quantile of y, by x0 and x1")
+    assert drawn(result).get_title("left").startswith("0.9 quantile of y")
+    assert result.average == pytest.approx([np.quantile(plane[1], 0.9, method="inverted_cdf")])

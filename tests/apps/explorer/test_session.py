@@ -14,7 +14,7 @@ from bocage.errors import BocageError
 
 
 def grown(state, **changes):
-    return replace(state, recipe=replace(state.recipe, **changes))
+    return replace(state, controls=replace(state.controls, **changes))
 
 
 def errors(session, state):
@@ -47,7 +47,7 @@ def test_xor_defeats_greed_until_the_first_threshold_is_set(plane):
 def test_a_forest_smooths_the_diagonal_and_resamples_differ(plane):
     start = plane.starts["diagonal"]
     assert errors(plane, grown(start, forest=True))[1] < errors(plane, start)[1] - 1
-    assert len({plane.trial(grown(start, resample=at)).model.tree.threshold[0] for at in range(6)}) > 2
+    assert len({plane.live_tree(grown(start, resample=at)).model.tree.threshold[0] for at in range(6)}) > 2
 
 
 def test_the_staircase_beats_the_line(plane):
@@ -86,7 +86,7 @@ def test_any_column_can_be_an_axis_or_the_first_question(on_table, target):
         if threshold := view["panel"]["threshold"]:
             for end in (threshold["least"], threshold["most"]):
                 edits = Edit("ask", 0, column), Edit("cut", 0, threshold=end)
-                assert session.trial(replace(start, edits=edits)).model.tree.threshold[0] == end
+                assert session.live_tree(replace(start, edits=edits)).model.tree.threshold[0] == end
     for axes in (("day",), ("town", "size")):
         assert (
             "vote of 50 trees"
@@ -97,8 +97,8 @@ def test_any_column_can_be_an_axis_or_the_first_question(on_table, target):
 def test_a_rival_splits_the_rows_as_it_was_offered(on_table, sales):
     session = on_table(sales, "bought")
     start = session.starts[""]
-    for offered in session.trial(start).splits(1).candidates:
-        tree = session.trial(replace(start, edits=(Edit("ask", 1, offered.column),))).model.tree
+    for offered in session.live_tree(start).splits(1).candidates:
+        tree = session.live_tree(replace(start, edits=(Edit("ask", 1, offered.column),))).model.tree
         assert tree.rows[tree.left[1] :][:2].tolist() == [side.rows for side in offered.sides]
 
 
@@ -117,7 +117,7 @@ def test_an_edited_tree_is_scored_on_held_out_rows_or_not_at_all(on_table, sales
     assert folded.view(start)["tiles"][1].name == "Cross-validated"
     tile = folded.view(edited)["tiles"][1]
     assert (tile.name, tile.figure) == ("Not cross-validated", "–")
-    model = held.trial(edited).model
+    model = held.live_tree(edited).model
     wrong = (
         model.answers(model.encode(sales[450:], held.source.data.threads), held.source.data.threads)
         != sales["bought"][450:].to_numpy()
@@ -133,7 +133,7 @@ def test_the_downloaded_model_is_the_tree_on_show(on_table, sales, tmp_path):
     )
     (tmp_path / "m.bocage").write_bytes(session.download(state, "model"))
     loaded = bocage.load(tmp_path / "m.bocage")
-    np.testing.assert_array_equal(loaded.predict_proba(sales["age", "town"]), session.trial(state).values)
+    np.testing.assert_array_equal(loaded.predict_proba(sales["age", "town"]), session.live_tree(state).values)
     assert [edit["edit"] for edit in loaded.model_.record["edits"]] == ["collapse"]
     with pytest.raises(BocageError, match="resample"):
         session.download(grown(state, resample=1), "model")
@@ -154,7 +154,7 @@ def test_a_distance_from_the_axes_is_drawn_as_a_circle(on_table):
 
 def test_counts_with_an_exposure_start_from_poisson(on_table):
     table = mixed_table().select("size", "age", claims=(pl.col("age") % 3).cast(pl.Float64))
-    assert on_table(table, "claims", exposure="age").starts[""].recipe.criterion == "poisson"
+    assert on_table(table, "claims", exposure="age").starts[""].controls.criterion == "poisson"
 
 
 def test_the_plane_speaks_french():

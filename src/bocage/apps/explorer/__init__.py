@@ -5,7 +5,8 @@ nothing but caches. So undo is a list of states, and two tabs cannot disturb eac
 
     state.py      what the browser posts, and its bounds
     sources.py    where the rows come from: the plane of `presets.py`, or the user's table
-    session.py    state -> view, through `study.live`, `scenes.py`, `scores.py` and `panel.py`
-    server.py     the routes and the socket, behind `guard.py`
-    main.js       the page, on the modules of `views.web`
+    live_tree.py  the fit that the controls ask for, and its edits
+    session.py    state -> view, through `scenes.py`, `scores.py` and `panel.py`
+    server.py     the routes and the socket
+    main.js       the page, on the modules of `apps.web`
 """

@@ -1,9 +1,8 @@
 // The controls that say how to grow the tree.
 //
-// Event: "change" {changes, gesture}, where `changes` go into the state's recipe.
+// Event: "change" {changes, gesture}, where `changes` go into the state's controls.
 
-import { announce } from "../web/dom.js";
-import { byId } from "./panel.js";
+import { announce, byId } from "../web/dom.js";
 
 export class Controls extends EventTarget {
   constructor({ leafSizes, labels }) {
@@ -19,24 +18,24 @@ export class Controls extends EventTarget {
     on("prune", "input", (slider) => ({ prune: isLast(slider) ? null : this.leaves[slider.value] }));
     on("by-cv", "change", (box) => ({ prune: box.checked ? "cv" : null }));
     on("criterion", "change", (select) => ({ criterion: select.value }));
-    on("resample", "click", () => ({ resample: this.recipe.resample + 1 }));
+    on("resample", "click", () => ({ resample: this.controls.resample + 1 }));
     on("all-rows", "click", () => ({ resample: 0 }));
-    on("forest", "click", () => ({ forest: !this.recipe.forest, resample: 0 }));
+    on("forest", "click", () => ({ forest: !this.controls.forest, resample: 0 }));
   }
 
   // `criteria` are pairs of a label and a value.
-  show(recipe, criteria) {
+  show(controls, criteria) {
     const { labels } = this;
-    this.recipe = recipe;
-    this.#slide("depth", recipe.max_depth ?? byId("depth").max, recipe.max_depth ?? labels.unlimited);
-    this.#slide("min-leaf", this.leafSizes.indexOf(recipe.min_leaf), recipe.min_leaf);
+    this.controls = controls;
+    this.#slide("depth", controls.max_depth ?? byId("depth").max, controls.max_depth ?? labels.unlimited);
+    this.#slide("min-leaf", this.leafSizes.indexOf(controls.min_leaf), controls.min_leaf);
     if (criteria !== this.criteria) byId("criterion").replaceChildren(...criteria.map((pair) => new Option(...pair)));
     this.criteria = criteria;
-    byId("criterion").value = recipe.criterion;
-    Object.assign(byId("by-cv"), { checked: recipe.prune === "cv", disabled: recipe.forest });
-    byId("resample").textContent = recipe.forest ? labels.next_tree : labels.resample;
-    byId("all-rows").disabled = recipe.forest || !recipe.resample;
-    byId("forest").setAttribute("aria-pressed", recipe.forest);
+    byId("criterion").value = controls.criterion;
+    Object.assign(byId("by-cv"), { checked: controls.prune === "cv", disabled: controls.forest });
+    byId("resample").textContent = controls.forest ? labels.next_tree : labels.resample;
+    byId("all-rows").disabled = controls.forest || !controls.resample;
+    byId("forest").setAttribute("aria-pressed", controls.forest);
   }
 
   // The sizes are known only once the tree has been grown.

@@ -29,6 +29,8 @@ _CURVE_POINTS = 120
 
 @dataclass(frozen=True)
 class Controls:
+    """How the page's controls are set."""
+
     criterion: str
     max_depth: int | None = None
     min_leaf: int = 1
@@ -54,13 +56,14 @@ class Edit:
 
 @dataclass(frozen=True, eq=False)
 class LiveTree:
-    #: Every row, and the single tree on show.
+    """Every row, and the single tree on show."""
+
     data: Dataset
     model: Model
     #: How many times the tree's resample holds each row.
     counts: NDArray[np.float64] | None = None
     forest: Model | None = None
-    _surveying: Lock = field(default_factory=Lock, init=False)
+    _scoring: Lock = field(default_factory=Lock, init=False)
 
     @property
     def predictor(self) -> Model:
@@ -78,17 +81,21 @@ class LiveTree:
     @property
     def wrong(self) -> NDArray[np.bool_]:
         """The rows given another class than their own."""
-        if self.data.target.classes is None:
-            return np.zeros(self.data.n_rows, bool)
-        return self.values.argmax(axis=1) != self.data.y
+        hits = self.model.task.hits(self.values, self.data.y)
+        return np.zeros(self.data.n_rows, bool) if hits is None else ~hits
+
+    @property
+    def left_out(self) -> NDArray[np.bool_]:
+        """The rows that a single tree's resample lacks."""
+        return np.zeros(self.data.n_rows, bool) if self.forest or self.counts is None else self.counts == 0
 
     def splits(self, node: int) -> Splits:
-        """A surveyor has one set of buffers, and requests come on several threads."""
-        with self._surveying:
-            return self._surveyor.at(node, points=_CURVE_POINTS)
+        """A scorer has one set of buffers, and requests come on several threads."""
+        with self._scoring:
+            return self._scorer.at(node, points=_CURVE_POINTS)
 
     @cached_property
-    def _surveyor(self) -> CandidateScorer:
+    def _scorer(self) -> CandidateScorer:
         return CandidateScorer(Rows(self.model, self.learnt))
 
 
@@ -96,46 +103,46 @@ def _resampled(data: Dataset, counts: NDArray | None) -> Dataset:
     return data if counts is None else replace(data, weight=data.weights * counts).take(counts > 0)
 
 
-def run(data: Dataset, recipe: Controls, *, validate: bool) -> LiveTree:
+def fit_live(data: Dataset, controls: Controls, *, validate: bool) -> LiveTree:
     """`validate` asks for a score on rows that were not learnt from: by folds, or out of bag."""
     parameters: dict[str, Any] = {
-        "criterion": recipe.criterion,
-        "max_depth": recipe.max_depth,
-        "min_samples_leaf": recipe.min_leaf,
+        "criterion": controls.criterion,
+        "max_depth": controls.max_depth,
+        "min_samples_leaf": controls.min_leaf,
         "categorical_features": [one.name for one in data.schema.columns if one.numeric_levels] or None,
     }
-    if recipe.forest:
+    if controls.forest:
         forest = fit_model("forest", data, parameters | {"n_estimators": N_TREES}, validate=validate)
-        return member(LiveTree(data, forest, forest=forest), recipe.resample)
-    counts = bootstrap_counts(data.n_rows, 0, recipe.resample) if recipe.resample else None
-    parameters["ccp_alpha"] = "cv" if recipe.prune == "cv" else 0.0
+        return member(LiveTree(data, forest, forest=forest), controls.resample)
+    counts = bootstrap_counts(data.n_rows, 0, controls.resample) if controls.resample else None
+    parameters["ccp_alpha"] = "cv" if controls.prune == "cv" else 0.0
     model = fit_model("tree", _resampled(data, counts), parameters, validate=validate)
-    return LiveTree(data, pruned(model, recipe.prune) if isinstance(recipe.prune, int) else model, counts)
+    return LiveTree(data, pruned(model, controls.prune) if isinstance(controls.prune, int) else model, counts)
 
 
-def member(trial: LiveTree, index: int) -> LiveTree:
+def member(live: LiveTree, index: int) -> LiveTree:
     """The same forest, with another of its trees on show."""
-    forest, index = trial.predictor, index % N_TREES
+    forest, index = live.predictor, index % N_TREES
     model = replace(forest, trees=(forest.trees[index],), family="tree", ensemble=None, record={})
-    return LiveTree(trial.data, model, ForestGrower(trial.data, forest.settings).counts(index), forest)
+    return LiveTree(live.data, model, ForestGrower(live.data, forest.settings).counts(index), forest)
 
 
-def edited(trial: LiveTree, edit: Edit) -> LiveTree:
-    if trial.forest:
+def edited(live: LiveTree, edit: Edit) -> LiveTree:
+    if live.forest:
         raise BocageError("A forest's trees cannot be edited. Turn the forest off first.")
-    model, data, node = trial.model, trial.learnt, edit.node
+    model, data, node = live.model, live.learnt, edit.node
     if edit.kind == "collapse":
         model = editing.collapse(model, node)
     elif edit.kind in ("split", "regrow"):
         model = editing.regrow(model, data, node, max_depth=1 if edit.kind == "split" else None)
     else:
-        question = _best_about(trial, edit) if edit.kind == "ask" else _moved(model, edit)
+        question = _best_about(live, edit) if edit.kind == "ask" else _moved(model, edit)
         model = editing.set_question(model, data, node, question)
-    return replace(trial, model=model)
+    return replace(live, model=model)
 
 
-def _best_about(trial: LiveTree, edit: Edit) -> Question:
-    for candidate in trial.splits(edit.node).candidates:
+def _best_about(live: LiveTree, edit: Edit) -> Question:
+    for candidate in live.splits(edit.node).candidates:
         if candidate.column == edit.column:
             return _question_of(candidate.conditions[0])
     raise BocageError(f"No question about {edit.column!r} separates the rows of this node.")

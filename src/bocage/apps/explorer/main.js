@@ -1,14 +1,14 @@
 // Wires the explorer's parts together. A state is never changed in place: each action makes a new one.
 
-import { addHtml } from "../web/dom.js";
+import { addHtml, byId } from "../web/dom.js";
 import { Client, post } from "./client.js";
 import { Controls } from "./controls.js";
 import { Cut } from "./cut.js";
 import { Steps } from "./history.js";
-import { Panel, byId } from "./panel.js";
+import { Panel } from "./panel.js";
 import { Points } from "./points.js";
 import { clamp } from "./scale.js";
-import { Stage } from "./stage.js";
+import { Display } from "./display.js";
 
 const MESSAGE_MS = 5000;
 const PHONE_WIDTH = 820;
@@ -17,9 +17,9 @@ const setup = JSON.parse(byId("setup").textContent);
 const { labels, presets, starts } = setup;
 const steps = new Steps(starts[Object.keys(starts).find((name) => `#${name}` === location.hash) ?? setup.first]);
 // On the plane the whole shape of the tree matters most, and on a table or a phone its words.
-const [stage, controls, panel] = [new Stage(presets && innerWidth > PHONE_WIDTH ? 0.52 : 0.72), new Controls(setup), new Panel()];
-const points = presets && new Points(stage.map, setup.mostPoints, labels);
-const cut = new Cut(stage.map);
+const [display, controls, panel] = [new Display(presets && innerWidth > PHONE_WIDTH ? 0.52 : 0.72), new Controls(setup), new Panel()];
+const points = presets && new Points(display.map, setup.mostPoints, labels);
+const cut = new Cut(display.map);
 const client = new Client({ show, fail, busy: (busy) => document.body.setAttribute("aria-busy", busy) });
 const sent = new WeakMap();
 // What is on the screen, which may be behind `steps.state`.
@@ -43,7 +43,7 @@ function refresh() {
   const asked = { ...state, width: mapWidth() };
   sent.set(asked, state);
   client.ask(asked);
-  controls.show(state.recipe, setup.criteria[state.sample.preset ?? ""]);
+  controls.show(state.controls, setup.criteria[state.sample.preset ?? ""]);
   byId("undo").disabled = !steps.past.length;
   byId("redo").disabled = !steps.future.length;
   if (presets) showPlane(state);
@@ -52,14 +52,14 @@ function refresh() {
 
 function show(asked, view) {
   const before = shown?.asked;
-  const { sample, recipe } = asked;
+  const { sample } = asked;
   shown = { asked, view, state: sent.get(asked) };
   if (!before || !same({ ...asked, node: 0 }, { ...before, node: 0 })) {
-    const rest = (state) => ({ ...state, node: 0, recipe: { ...state.recipe, resample: 0 } });
-    const isResample = before && recipe.resample > before.recipe.resample && !recipe.forest;
-    stage.show(view, isResample && same(rest(asked), rest(before)));
+    const rest = (state) => ({ ...state, node: 0, controls: { ...state.controls, resample: 0 } });
+    const isResample = before && asked.controls.resample > before.controls.resample && !asked.controls.forest;
+    display.show(view, isResample && same(rest(asked), rest(before)));
   }
-  stage.choose(view.panel.shown);
+  display.choose(view.panel.shown);
   panel.show(view.panel, steps.continues("cut"));
   cut.show(view.panel.threshold);
   controls.showPruning(view.pruning, steps.continues("prune"));
@@ -141,9 +141,9 @@ function wirePlane() {
   );
 }
 
-function showTable({ sample, recipe }) {
+function showTable({ sample, controls: { resample, forest } }) {
   for (const box of byId("features").querySelectorAll("input")) box.checked = sample.features.includes(box.value);
-  for (const id of ["get-model", "get-report"]) byId(id).disabled = recipe.resample > 0 && !recipe.forest;
+  for (const id of ["get-model", "get-report"]) byId(id).disabled = resample > 0 && !forest;
 }
 
 async function download(kind, extension) {
@@ -183,10 +183,10 @@ function travel(way) {
 if (presets) wirePlane();
 else wireTable();
 controls.addEventListener("change", ({ detail }) =>
-  regrow({ recipe: { ...steps.state.recipe, ...detail.changes } }, detail.gesture),
+  regrow({ controls: { ...steps.state.controls, ...detail.changes } }, detail.gesture),
 );
-stage.tree.addEventListener("choose", ({ detail }) => choose(detail.node));
-stage.map.addEventListener("choose", ({ detail }) => (!points || points.tool === "inspect") && choose(detail.node));
+display.tree.addEventListener("choose", ({ detail }) => choose(detail.node));
+display.map.addEventListener("choose", ({ detail }) => (!points || points.tool === "inspect") && choose(detail.node));
 panel.addEventListener("edit", ({ detail }) => edit(detail));
 panel.addEventListener("move", ({ detail }) => edit({ kind: "cut", threshold: detail.value }, detail.gesture));
 cut.addEventListener("move", ({ detail }) => edit({ kind: "cut", threshold: detail.value }, "grip"));

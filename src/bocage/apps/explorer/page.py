@@ -30,16 +30,12 @@ def render(session: Session) -> str:
     else:
         data = source.data
         largest = max(data.n_rows // 4, 2)
-        table = {
-            "name": source.name,
-            "lead": words.say(
-                "Predicting {target} from {rows}.",
-                target=words.name(data.target.name),
-                rows=words.rows(data.n_rows),
-            ),
-            "columns": data.schema.names,
-        }
-        context = {"presets": {}, "table": table}
+        lead = words.say(
+            "Predicting {target} from {rows}.",
+            target=words.name(data.target.name),
+            rows=words.rows(data.n_rows),
+        )
+        context = {"presets": {}, "table": {"name": source.name, "lead": lead, "columns": data.schema.names}}
         setup["stem"] = Path(source.name).stem
     names = {"gini": "Gini", "poisson": "Poisson"} | setup["labels"]
     setup["criteria"] = {

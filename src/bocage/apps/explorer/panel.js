@@ -2,9 +2,7 @@
 //
 // Events: "edit" {kind, column}; "move" {value, gesture}.
 
-import { addHtml, announce } from "../web/dom.js";
-
-export const byId = (id) => document.getElementById(id);
+import { addHtml, announce, byId } from "../web/dom.js";
 
 export class Panel extends EventTarget {
   constructor() {

@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
-from bocage.apps.explorer.live_map import LiveMap, threshold_range
+import numpy as np
+
 from bocage.apps.explorer.live_tree import LiveTree
-from bocage.apps.explorer.scenes import cut_of
 from bocage.apps.report.charts import gain_chart
+from bocage.apps.web.maps import TreeMap
 from bocage.data.schema import Kind
+from bocage.model.conditions import Condition
 from bocage.study.splits.candidates import Splits
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.language.phrases import cell, phrase, question_phrase
@@ -18,15 +20,15 @@ _MOST_RIVALS, _MOST_LISTED = 4, 3
 _STOPS = 40
 
 
-def panel_of(trial: LiveTree, chart: LiveMap, answers: ColourScale, shown: int) -> dict[str, Any]:
+def panel_of(live: LiveTree, tree_map: TreeMap, answers: ColourScale, shown: int) -> dict[str, Any]:
     """`shown` numbers the node in the drawn tree; edits need its number in the model's."""
-    shown = shown if shown < chart.slider.shown.tree.n_nodes else 0
-    node = int(chart.slider.own[shown])
-    tree = trial.model.tree
+    shown = shown if shown < tree_map.slider.shown.tree.n_nodes else 0
+    node = int(tree_map.slider.own[shown])
+    tree = live.model.tree
     words = answers.words
-    splits = trial.splits(node)
+    splits = live.splits(node)
     mixed = splits.parent.impurity > 0 and bool(splits.candidates)
-    editable = trial.forest is None
+    editable = live.forest is None
     allowed = {"collapse": bool(splits.chosen), "split": mixed and not splits.chosen, "regrow": mixed}
     rows = words.rows(int(tree.rows[node]))
     return {
@@ -38,7 +40,7 @@ def panel_of(trial: LiveTree, chart: LiveMap, answers: ColourScale, shown: int) 
         "rivals": _rivals(splits, words, editable) if mixed else [],
         "remark": _remark(splits, words, editable),
         "curve": _curve(splits, words) if mixed else "",
-        "threshold": _threshold(trial, chart, shown, splits, words) if editable and splits.chosen else None,
+        "threshold": _threshold(live, tree_map, shown, splits, words) if editable and splits.chosen else None,
     }
 
 
@@ -86,21 +88,26 @@ def _curve(splits: Splits, words: Wording) -> str:
 
 
 def _threshold(
-    trial: LiveTree, chart: LiveMap, shown: int, splits: Splits, words: Wording
+    live: LiveTree, tree_map: TreeMap, shown: int, splits: Splits, words: Wording
 ) -> dict[str, Any] | None:
     """The stops are the multiples of `step` from `least` to `most`. Each leaves rows on both sides."""
     assert splits.chosen is not None
     left = splits.chosen.conditions[0]
-    span = threshold_range(trial, splits.node)
-    column = left.column
-    if span is None or left.high is None or column.kind == Kind.BOOLEAN or math.isinf(span[1] - span[0]):
+    column, columns = left.column, live.learnt.matrix.columns
+    if left.high is None or column.kind == Kind.BOOLEAN:
         return None
-    decimals = -math.floor(math.log10((span[1] - span[0]) / _STOPS))
-    decimals = max(decimals, 0) if span[1] - span[0] < 1e4 else decimals
+    reached = np.isfinite(columns[left.position])
+    for condition in splits.rule:
+        reached &= condition.passes(columns[condition.position])
+    values = np.asarray(columns[left.position][reached], np.float64)
+    if not len(values) or not 0 < (extent := float(values.max()) - float(values.min())) < math.inf:
+        return None
+    decimals = -math.floor(math.log10(extent / _STOPS))
+    decimals = max(decimals, 0) if extent < 1e4 else decimals
     decimals = min(decimals, 0) if column.kind != Kind.NUMBER or column.whole else decimals
     step = 10.0**-decimals
-    least = math.ceil(span[0] / step - 1e-9)
-    most = math.ceil(span[1] / step - 1e-9) - 1
+    least = math.ceil(values.min() / step - 1e-9)
+    most = math.ceil(values.max() / step - 1e-9) - 1
     if least > most:
         return None
     return {
@@ -111,5 +118,16 @@ def _threshold(
         "name": f"{words.name(column.name)} ≤",
         "text": cell(column, math.floor(left.high) if column.kind.has_levels else left.high, words),
         "typed": column.kind == Kind.NUMBER,
-        "cut": cut_of(chart, shown, left),
+        "cut": _cut(tree_map, shown, left),
     }
+
+
+def _cut(tree_map: TreeMap, node: int, left: Condition) -> dict[str, Any] | None:
+    """Where a node's threshold lies on the map, in the axes' units: along which, and from where to where."""
+    plane, cells = tree_map.plane, tree_map.reaches[node].cells
+    rows, columns = np.divmod(cells, plane.shape[1])
+    for name, axis, other, across in (("x", plane.x, plane.y, rows), ("y", plane.y, plane.x, columns)):
+        if axis and not axis.banded and axis.column.name == left.column.name and len(cells):
+            ends = other and other.edges[[across.min(), across.max() + 1]].tolist()
+            return {"axis": name, "ends": ends}
+    return None

@@ -15,7 +15,9 @@ Draw = Callable[[Generator, int], NDArray[np.float64]]
 
 
 @dataclass(frozen=True)
-class Ruler:
+class PresetAxis:
+    """One side of a preset's plane."""
+
     name: str
     low: float
     high: float
@@ -25,10 +27,12 @@ class Ruler:
 
 @dataclass(frozen=True)
 class Preset:
+    """An example: its points, and the lesson that they teach."""
+
     title: str
     lesson: str
-    x: Ruler
-    y: Ruler
+    x: PresetAxis
+    y: PresetAxis
     draw: Draw
     n_points: int
     seed: int
@@ -40,9 +44,9 @@ class Preset:
 
     def points(self, count: int, seed: int) -> NDArray[np.float64]:
         points = self.draw(np.random.default_rng(seed), count)
-        for cells, ruler in zip(points.T, (self.x, self.y), strict=False):
-            margin = (ruler.high - ruler.low) / 50
-            cells[:] = cells.clip(ruler.low + margin, ruler.high - margin).round(ruler.decimals)
+        for cells, axis in zip(points.T, (self.x, self.y), strict=False):
+            margin = (axis.high - axis.low) / 50
+            cells[:] = cells.clip(axis.low + margin, axis.high - margin).round(axis.decimals)
         return points
 
 
@@ -95,9 +99,9 @@ def _pair(random: Generator, count: int) -> NDArray:
 
 
 def presets(words: Wording) -> dict[str, Preset]:
-    x, y = Ruler("x", 0, 10, 1), Ruler("y", 0, 10, 1)
-    distance, year = Ruler(words.say("distance"), 0, 25, 1), Ruler(words.say("year"), 1950, 2025, 0)
-    area, price = Ruler(words.say("area"), 60, 360, 0), Ruler(words.say("price"), 100, 1000, 0)
+    x, y = PresetAxis("x", 0, 10, 1), PresetAxis("y", 0, 10, 1)
+    distance, year = PresetAxis(words.say("distance"), 0, 25, 1), PresetAxis(words.say("year"), 1950, 2025, 0)
+    area, price = PresetAxis(words.say("area"), 60, 360, 0), PresetAxis(words.say("price"), 100, 1000, 0)
     exceptions = words.say(
         "Two questions catch the pattern. Raise the depth, and the tree fences in each exception: training "
         "errors fall to zero while errors on fresh points rise. That is overfitting."

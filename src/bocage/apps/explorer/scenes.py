@@ -1,4 +1,4 @@
-"""The shared tree and map, with what the explorer adds to them: rows, a forest's vote and a cut to drag."""
+"""The shared tree and map, with what the explorer adds to them: rows and a forest's vote."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,18 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.apps.explorer.live_map import MOST_DOTS, LiveMap, Vote
 from bocage.apps.explorer.live_tree import N_TREES, LiveTree
 from bocage.apps.explorer.presets import Preset
-from bocage.apps.web.frame import ChartAxes, dot, line, padded
-from bocage.apps.web.map import MapScene
+from bocage.apps.web.frame import ChartAxes, dot, padded
+from bocage.apps.web.map import MOST_DOTS, MapScene
+from bocage.apps.web.maps import TreeMap
 from bocage.apps.web.size_slider import SizeSlider
-from bocage.apps.web.tree import lay_out
-from bocage.model.conditions import Condition
+from bocage.apps.web.tree import tree_layout
+from bocage.engine.columns.matrix import Matrix
 from bocage.study.describe.description import describe_tree
+from bocage.study.regions.bins import bin_means
+from bocage.study.regions.plane import Plane
 from bocage.views.drawing.colour_scale import ColourScale, Value
 from bocage.views.drawing.layout import NARROWEST_SLOT, Layout
-from bocage.views.drawing.palette import INK, MAIN, PAPER, blend, class_colour
+from bocage.views.drawing.maps import outcome_colour, spread
+from bocage.views.drawing.palette import INK, MAIN, PAPER, blend
 from bocage.views.language.wording import Wording
 
 RED = "#cf3b3b"
@@ -25,9 +28,11 @@ _SHADES = 24
 #: Zones are this much paler under rows of their own colours.
 _UNDER_DOTS = 0.45
 _MOST_PLAIN_DOTS = 150
+#: Cells along an axis, where the forest is asked about each, and where its answers for rows are averaged.
+_ASKED, _AVERAGED = 100, 36
 
 
-class Colours(ColourScale):
+class TwoColourScale(ColourScale):
     """Blue against red: a leaf takes the colour of its majority, the deeper the purer."""
 
     def figure(self, value: Value) -> str:
@@ -49,117 +54,101 @@ class Colours(ColourScale):
 
 def layout_of(slider: SizeSlider, words: Wording, preset: Preset | None) -> Layout:
     if preset is None or not preset.classifies:
-        return lay_out(slider, words.style)
+        return tree_layout(slider, words.style)
     values = slider.shown.tree.value
     description = describe_tree(slider.shown, None, words.style)
-    return Layout(description, NARROWEST_SLOT, Colours(description.task, values[0].tolist(), values, words))
+    return Layout(
+        description, NARROWEST_SLOT, TwoColourScale(description.task, values[0].tolist(), values, words)
+    )
 
 
-def map_of(
-    trial: LiveTree, chart: LiveMap, answers: ColourScale, width: float, preset: Preset | None
+def map_scene(
+    live: LiveTree, tree_map: TreeMap, answers: ColourScale, width: float, preset: Preset | None
 ) -> dict[str, Any]:
-    data, words, plane = trial.data, answers.words, chart.sheet.plane
-    has_dots = preset is None and data.n_rows <= MOST_DOTS and bool(plane.y or not answers.classes)
-    span = (preset.y.low, preset.y.high) if preset else None
-    if has_dots:
-        span = padded(data.y)
-        chart = replace(chart, sheet=replace(chart.sheet, bins=None))
-    built = MapScene(chart.slider, chart.sheet, answers, width, span, not (preset or has_dots or chart.vote))
-    scene = built.build()
-    frame = built.frame
-    size = scene["sizes"][0]
-    notes = [] if preset else [size["note"]]
-    if chart.vote:
-        scene["overlay"] = (
-            _vote(chart.vote, frame, answers, 0.78 * (_UNDER_DOTS if has_dots else 1)) + scene["overlay"]
+    """A preset's points are drawn by the browser, which lets them be moved."""
+    data, words, plane = live.data, answers.words, tree_map.plane
+    has_dots = preset is None and data.n_rows <= MOST_DOTS and bool(plane.y or not answers.format.percent)
+    if has_rows := bool(preset or has_dots):
+        heights = (preset.y.low, preset.y.high) if preset else padded(data.y)
+        built = MapScene(
+            replace(tree_map, bins=None), answers, width, dots=None, heights=heights, labelled=False
         )
+    else:
+        built = MapScene(tree_map, answers, width, labelled=not live.forest)
+    scene = built.build()
+    size = scene["sizes"][0]
+    notes = [size["note"]]
+    if live.forest:
+        cells, values = _vote(live, tree_map, asked=preset is not None)
+        if cells.y is None:
+            vote = built.steps(cells.x, values, most=values.shape[1])
+        else:
+            vote = _shades(cells, values, built.frame, answers, 0.78 * (_UNDER_DOTS if has_dots else 1))
+        scene["overlay"] = vote + scene["overlay"]
         size["over"] = size["over"] and f'<g opacity="0.25">{size["over"]}</g>'
-        vote = words.say("The map shows the vote of {count} trees, each grown on a resample.", count=N_TREES)
-        notes = [vote, "" if preset else words.say("It is averaged over the rows in each cell.")]
-    elif (shown := chart.slider.shown.tree.n_leaves) < trial.model.tree.n_leaves:
+        notes = [
+            words.say("The map shows the vote of {count} trees, each grown on a resample.", count=N_TREES),
+            words.say("It is averaged over the rows in each cell.") if preset is None else "",
+            words.say("The dashes are a straight line.") if preset and tree_map.line else "",
+        ]
+    elif (shown := tree_map.slider.shown.tree.n_leaves) < live.model.tree.n_leaves:
         notes.append(words.say("Only the {count} most useful questions are drawn.", count=shown - 1))
     if has_dots:
         for zone in size["zones"] if plane.y else ():
             zone[1] = blend(PAPER, zone[1], _UNDER_DOTS)
-        size["over"] += _rows(trial, chart, frame, answers)
+        size["over"] += _rows(live, tree_map, built.frame, answers)
         notes.append(words.say("Each dot is a row."))
-    if preset and not preset.classifies:
-        notes.append(words.say("The dashes are a straight line."))
-    if answers.classes and (preset or has_dots):
+    if has_rows and answers.format.percent:
         notes.append(words.say("A ring marks a misclassified point."))
-    if trial.counts is not None and not trial.forest:
-        if preset or has_dots:
+    if live.counts is not None and not live.forest:
+        if has_rows:
             notes.append(words.say("Faded points were left out of this resample."))
         notes.append(words.say("Thin lines are the cuts of earlier resamples."))
     size["note"] = " ".join(filter(None, notes))
     return scene
 
 
-def left_out(trial: LiveTree) -> NDArray[np.bool_]:
-    return np.zeros(trial.data.n_rows, bool) if trial.forest or trial.counts is None else trial.counts == 0
-
-
-def _rows(trial: LiveTree, chart: LiveMap, frame: ChartAxes, answers: ColourScale) -> str:
-    data, plane = trial.data, chart.sheet.plane
-    x = chart.places[0]
-    y = chart.places[1] if plane.y else data.y
-    spread = np.random.default_rng(0).uniform(-0.4, 0.4, (2, data.n_rows))
-    for offsets, axis, places in zip(spread, (plane.x, plane.y), (x, y), strict=True):
-        if axis and not axis.banded:
-            offsets *= np.where(places > axis.limits[1], axis.edges[-1] - axis.limits[1], 0.0)
-    x = frame.at_x(x + spread[0])
-    y = frame.at_y(y + spread[1] if plane.y else y)
-    radius = 4.5 if data.n_rows <= _MOST_PLAIN_DOTS else 2.3
-    wrong = trial.wrong
-    faded = left_out(trial)
+def _rows(live: LiveTree, tree_map: TreeMap, frame: ChartAxes, answers: ColourScale) -> str:
+    plane, outcomes = tree_map.plane, live.data.y[tree_map.rows]
+    places = spread(plane.axes, tree_map.places)
+    x, y = frame.at_x(places[0]), frame.at_y(places[1] if plane.y else outcomes)
+    radius = 4.5 if live.data.n_rows <= _MOST_PLAIN_DOTS else 2.3
+    wrong, faded = live.wrong[tree_map.rows], live.left_out[tree_map.rows]
     groups: dict[str, list[str]] = {"rows": [], "rows faded": [], "rings": []}
-    for row in np.flatnonzero(np.isfinite(x + y)).tolist():
-        outcome = data.y[row]
-        if answers.classes:
-            colour = class_colour(int(outcome))
-        else:
-            colour = answers.colour([outcome]) if plane.y else INK
+    for row, outcome in enumerate(outcomes):
+        colour = outcome_colour(answers, outcome) if plane.y else INK
         groups["rows faded" if faded[row] else "rows"].append(dot(x[row], y[row], radius, colour))
         if wrong[row] and not faded[row]:
             groups["rings"].append(dot(x[row], y[row], 1.65 * radius))
     return "".join(f'<g class="{name}">{"".join(dots)}</g>' for name, dots in groups.items())
 
 
-def _vote(vote: Vote, frame: ChartAxes, answers: ColourScale, depth: float) -> str:
-    """Over two axes, one path per shade, made of the runs of cells that have it. Over one, steps."""
-    values = vote.values
-    if vote.y_edges is None:
-        outputs = range(values.shape[2]) if answers.by_class else [-1]
-        x = np.repeat(vote.x_edges, 2)[1:-1]
-        return "".join(
-            line(frame.path(x, np.repeat(values[0, :, at], 2)), class_colour(at) if at >= 0 else INK, 2.4)
-            for at in outputs
-        )
+def _vote(live: LiveTree, tree_map: TreeMap, asked: bool) -> tuple[Plane, NDArray[np.float64]]:
+    """Even cells, and the forest's answer in each: `asked` of it, or averaged over the cell's rows."""
+    data, rows, cells = live.data, tree_map.rows, tree_map.plane.coarse(_ASKED if asked else _AVERAGED)
+    if asked:
+        matrix = Matrix([cells.known[name] for name in data.schema.names])
+        return cells, live.predictor.values(matrix, data.threads)
+    numbers = cells.cells_at(tree_map.places)
+    return cells, bin_means(numbers, cells.n_cells, live.values[rows].T, data.weights[rows])
+
+
+def _shades(cells: Plane, values: NDArray, frame: ChartAxes, answers: ColourScale, depth: float) -> str:
+    """One path per shade, made of the runs of cells that have it."""
+    values = values.reshape(*cells.shape, -1)
     height = values.max(axis=2) if answers.by_class else values[:, :, -1]
     share = (height - np.nanmin(height)) / (np.nanmax(height) - np.nanmin(height) or 1.0)
-    shades = np.nan_to_num(np.round(share * _SHADES), nan=-1) + 2 * _SHADES * values.argmax(axis=2)
+    # No shade spans two hues.
+    shades = np.nan_to_num(np.round(share * _SHADES) + 2 * _SHADES * values.argmax(axis=2), nan=-1)
     rows, starts = np.nonzero(np.diff(shades, axis=1, prepend=np.inf))
     ends = np.append(starts[1:], 0)
-    xs, ys = frame.at_x(vote.x_edges).round(1).tolist(), frame.at_y(vote.y_edges).round(1).tolist()
+    xs, ys = frame.at_x(cells.x.edges).round(1).tolist(), frame.at_y(cells.axes[1].edges).round(1).tolist()
     fills = {-1.0: PAPER}
     runs: dict[str, list[str]] = {}
-    for row, start, end, shade in zip(
-        *(one.tolist() for one in (rows, starts, ends, shades[rows, starts])), strict=True
-    ):
-        if shade not in fills:
+    for row, start, end in np.column_stack([rows, starts, ends]).tolist():
+        if (shade := shades[row, start]) not in fills:
             fills[shade] = blend(PAPER, answers.colour(values[row, start].tolist()), depth)
         path = f"M{xs[start]} {ys[row]}H{xs[end or -1]}V{ys[row + 1]}H{xs[start]}Z"
         runs.setdefault(fills[shade], []).append(path)
     paths = "".join(f'<path fill="{fill}" d="{"".join(parts)}"/>' for fill, parts in runs.items())
     return f'<g class="vote" shape-rendering="crispEdges">{paths}</g>'
-
-
-def cut_of(chart: LiveMap, node: int, left: Condition) -> dict[str, Any] | None:
-    """Where a node's threshold lies on the map, in the axes' units: along which, and from where to where."""
-    plane, cells = chart.sheet.plane, chart.sheet.reaches[node].cells
-    rows, columns = np.divmod(cells, plane.shape[1])
-    for name, axis, other, across in (("x", plane.x, plane.y, rows), ("y", plane.y, plane.x, columns)):
-        if axis and not axis.banded and axis.column.name == left.column.name and len(cells):
-            ends = other and other.edges[[across.min(), across.max() + 1]].tolist()
-            return {"axis": name, "ends": ends}
-    return None

@@ -1,55 +1,101 @@
-"""The figures above the tree."""
+"""The figures above the tree: how it does on the rows that it learnt from and on others, and a baseline."""
 
 import math
 from dataclasses import dataclass
 
-from bocage.apps.explorer.live_scores import LiveScore, LiveScores
+import numpy as np
+from numpy.typing import NDArray
+
 from bocage.apps.explorer.live_tree import LiveTree
-from bocage.model.losses import loss_of
+from bocage.data.dataset import Dataset
+from bocage.study.base.rows import Rows
+from bocage.task.task import Task
 from bocage.views.language.phrases import skill_name
 from bocage.views.language.wording import Wording, capital, decimals_for
 
 
 @dataclass(frozen=True)
 class Tile:
+    """One score, in words."""
+
     name: str
     figure: str
     unit: str
     detail: str
 
 
-def tiles(trial: LiveTree, tallies: LiveScores, words: Wording, on_plane: bool) -> list[Tile]:
-    classifies = trial.data.target.classes is not None
-    skill = skill_name(loss_of(trial.predictor), words)
-    decimals = max(decimals_for([tallies.baseline.error]) - 1, 0)
+@dataclass(frozen=True)
+class _Score:
+    name: str
+    n_rows: int
+    skill: float
+    #: The share of rows misclassified, or the mean absolute error. NaN where it is not known.
+    error: float
 
-    def tile(name: str, tally: LiveScore) -> Tile:
-        score = words.fixed(tally.skill)
-        known = not math.isnan(tally.error)
-        rows = words.rows(tally.n_rows)
+
+def tiles(live: LiveTree, held_out: Rows | None, words: Wording, on_plane: bool) -> list[Tile]:
+    task, data, drawn = live.model.task, live.data, ~live.left_out
+    classifies = task.measure == "share"
+    name = capital(words.say("training"))
+    training = _score(name, task, live.values[drawn], data.without_features().take(drawn))
+    if held_out is None:
+        judged, fair = data, _validated(live, words)
+    else:
+        name = words.say("Fresh points") if on_plane else words.say("Held-out rows")
+        judged = held_out.data
+        fair = _score(name, task, held_out.model.values(judged.matrix, judged.threads), judged)
+    if classifies or (line := _line(data, judged)) is None:
+        name = words.say("Majority guess") if classifies else words.say("The average")
+        baseline = _score(name, task, np.tile(task.baseline(data), (judged.n_rows, 1)), judged)
+    else:
+        name = words.say("A straight line") if held_out else words.say("A line, in training")
+        baseline = _score(name, task, line, judged)
+    unit, decimals = skill_name(task.loss, words), max(decimals_for([baseline.error]) - 1, 0)
+
+    def tile(score: _Score | None) -> Tile:
+        if score is None:
+            is_edited = "edits" in live.model.record
+            reason = words.say("folds cannot repeat your edits") if is_edited else words.say("too few rows")
+            return Tile(words.say("Not cross-validated"), "–", "", reason)
+        skill = words.fixed(score.skill)
         if not classifies:
-            error = words.say("mean error {error}", error=words.fixed(tally.error, decimals))
-            return Tile(name, score, skill, error if known else rows)
-        wrong = words.count(round(tally.error * tally.n_rows))
-        counted = words.say("{some} of {all}", some=wrong, all=words.count(tally.n_rows))
-        detail = counted if on_plane or tally is tallies.baseline else f"{skill} {score}"
-        return Tile(name, words.percent(tally.error), words.say("wrong"), detail)
+            error = words.say("mean error {error}", error=words.fixed(score.error, decimals))
+            return Tile(
+                score.name, skill, unit, words.rows(score.n_rows) if math.isnan(score.error) else error
+            )
+        wrong = words.count(round(score.error * score.n_rows))
+        counted = words.say("{some} of {all}", some=wrong, all=words.count(score.n_rows))
+        detail = counted if on_plane or score is baseline else f"{unit} {skill}"
+        return Tile(score.name, words.percent(score.error), words.say("wrong"), detail)
 
-    names = {
-        "held-out": words.say("Fresh points") if on_plane else words.say("Held-out rows"),
-        "cross-validated": capital(words.say("cross-validated")),
-        "out of bag": capital(words.say("out of bag")),
-    }
-    if tallies.fair:
-        fair = tile(names[tallies.fair.source], tallies.fair)
-    elif "edits" in trial.model.record:
-        fair = Tile(words.say("Not cross-validated"), "–", "", words.say("folds cannot repeat your edits"))
-    else:
-        fair = Tile(words.say("Not cross-validated"), "–", "", words.say("too few rows"))
-    if classifies:
-        baseline = words.say("Majority guess")
-    else:
-        baseline = words.say("A straight line") if tallies.is_line else words.say("The average")
-    if tallies.is_line and tallies.baseline.source == "training":
-        baseline = words.say("A line, in training")
-    return [tile(capital(words.say("training")), tallies.training), fair, tile(baseline, tallies.baseline)]
+    return [tile(training), tile(fair), tile(baseline)]
+
+
+def _score(name: str, task: Task, estimates: NDArray, data: Dataset) -> _Score:
+    sums = task.score_sums(estimates, data)
+    if sums.accuracy is not None:
+        return _Score(name, data.n_rows, sums.skill, 1 - sums.accuracy)
+    error = np.average(np.abs(task.decide(estimates) - data.y), weights=data.weight)
+    return _Score(name, data.n_rows, sums.skill, float(error))
+
+
+def _validated(live: LiveTree, words: Wording) -> _Score | None:
+    """None for an edited tree: no fold can repeat a person's choice."""
+    if live.forest and (found := live.forest.record.get("held_out")):
+        error = np.nan if found["accuracy"] is None else 1 - found["accuracy"]
+        return _Score(capital(words.say("out of bag")), found["n_rows"], found["skill"], error)
+    sizes = live.model.sizes
+    if sizes is None or sizes.validated is None:
+        return None
+    skill, accuracy, _ = (float(figures[sizes.chosen]) for figures in sizes.validated)
+    return _Score(capital(words.say("cross-validated")), live.learnt.n_rows, skill, 1 - accuracy)
+
+
+def _line(data: Dataset, judged: Dataset) -> NDArray | None:
+    """Over a single number column, the least-squares line's estimates for the `judged` rows."""
+    if data.matrix.n_columns > 1 or not data.schema.all_numbers:
+        return None
+    x, at = (np.asarray(rows.matrix.columns[0], np.float64) for rows in (data, judged))
+    if not (np.isfinite(x).all() and np.isfinite(at).all() and np.ptp(x)):
+        return None
+    return np.polynomial.Polynomial.fit(x, data.y, 1, w=np.sqrt(data.weights))(at)[:, None]

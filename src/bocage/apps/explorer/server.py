@@ -8,18 +8,20 @@ import msgspec
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from bocage.apps.explorer.guard import LOOPBACK, OwnPageOnly
 from bocage.apps.explorer.page import render
 from bocage.apps.explorer.session import Session
 from bocage.apps.explorer.state import State
-from bocage.apps.web import bundle
+from bocage.apps.web import assets
 from bocage.errors import BocageError
 
+LOOPBACK = "127.0.0.1"
 MOST_BYTES = 1 << 20
 _FOLDER = Path(__file__).parent
 _HEADERS = {
@@ -29,6 +31,25 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+
+
+class OwnPageOnly:
+    """Keeps other sites out.
+
+    Any page that the user has open can send requests to a loopback port, and can read the replies if it
+    points a name of its own at that address. The first shows in Origin, and the second in Host.
+    """
+
+    def __init__(self, app: ASGIApp, port: int) -> None:
+        self.app = app
+        self.hosts = {f"{name}:{port}".removesuffix(":80") for name in (LOOPBACK, "localhost")}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        host = headers.get("host")
+        allowed = host in self.hosts and headers.get("origin") in (None, f"http://{host}")
+        app = self.app if allowed else PlainTextResponse("The explorer answers only its own page.", 403)
+        await app(scope, receive, send)
 
 
 def _fixed(path: str, content: str, media_type: str) -> Route:
@@ -54,11 +75,10 @@ def _view(session: Session, state: State) -> bytes:
 
 
 def application(session: Session, port: int) -> Starlette:
-    styles = "".join(file.read_text("utf-8") for file in (bundle.FOLDER / "scenes.css", _FOLDER / "page.css"))
     routes = [
         _fixed("/", render(session), "text/html"),
-        _fixed("/explorer.css", styles, "text/css"),
-        _fixed("/explorer.js", bundle.bundled(_FOLDER / "main.js"), "text/javascript"),
+        _fixed("/explorer.css", assets.styles(_FOLDER), "text/css"),
+        _fixed("/explorer.js", assets.script(_FOLDER), "text/javascript"),
         _posted("/view", lambda state: _view(session, state), "application/json"),
         _posted("/model", lambda state: session.download(state, "model"), "application/octet-stream"),
         _posted("/report", lambda state: session.download(state, "report"), "application/octet-stream"),

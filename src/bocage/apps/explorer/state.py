@@ -25,8 +25,10 @@ class DataChoice:
 
 @dataclass(frozen=True)
 class State:
+    """All that decides what the page shows."""
+
     sample: DataChoice
-    recipe: Controls
+    controls: Controls
     edits: Annotated[tuple[Edit, ...], Meta(max_length=MOST_EDITS)] = ()
     axes: Annotated[tuple[str, ...], Meta(max_length=2)] = ()
     #: The chosen node, and the map's width in pixels.

@@ -20,6 +20,8 @@ _RESAMPLED_CELLS, _FEWEST_RESAMPLES, _MOST_RESAMPLES = 20_000_000, 20, 100
 
 
 class Budget(NamedTuple):
+    """The most rows, and the most cells, that a study takes."""
+
     rows: int
     cells: int
 

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from bocage.apps.report import budgets
-from bocage.apps.report.form import Field, by_importance, form_fields
-from bocage.apps.web.maps import TreeMap, atlas_of
-from bocage.apps.web.size_slider import FEWEST_ROWS, MOST_SPLITS, RareLevels, SizeSlider, ladder_of
+from bocage.apps.web.maps import TreeMap, best_planes, map_of
+from bocage.apps.web.size_slider import FEWEST_ROWS, MOST_SPLITS, RareLevels, SizeSlider, slider_of
 from bocage.data.dataset import Dataset
 from bocage.data.encoding import locate_columns
 from bocage.data.frames import open_frame
@@ -31,7 +30,7 @@ from bocage.study.evaluate.breakdown import Grouping, read_by
 from bocage.study.evaluate.depths import DepthCurve, depth_curve_rows
 from bocage.study.evaluate.evaluation import Evaluation, evaluate_rows
 from bocage.study.evaluate.importance import Importance, importance_rows
-from bocage.study.regions.subjects import Subject
+from bocage.study.regions.mapped import MappedModel
 from bocage.study.screening import Leak, find_leaks, identifier_kind
 from bocage.study.splits.candidates import Splits
 from bocage.study.splits.splits import CandidateScorer
@@ -55,14 +54,13 @@ class ReportContents:
     slider: SizeSlider
     #: The page's allowance of splits, which its other parts scale with.
     most_splits: int
-    sheets: Sequence[TreeMap]
-    #: By node of the ladder.
+    maps: Sequence[TreeMap]
+    #: By node of the slider.
     questions: Mapping[int, Splits]
     #: If only a sample, how many rows are behind the questions, and behind the refits.
     questions_sample: int | None
     refits_sample: int | None
     rare: RareLevels
-    fields: Sequence[Field]
     rules: Rules
     has_test: bool
     evaluation: Evaluation
@@ -93,7 +91,6 @@ def gather(
     by: Any = None,
     axes: Sequence[str] = (),
     ensembles: bool = True,
-    show_rows: bool = False,
     most_splits: int = MOST_SPLITS,
     **roles: Any,
 ) -> ReportContents:
@@ -109,19 +106,11 @@ def gather(
     by_column = None if by is None else read_by(by, table, (tested or rows).data)
 
     tree = fitted if single else distil_model(fitted, data)
-    slider = ladder_of(tree, data, most_splits)
-    subject = Subject(
-        data.schema,
-        fitted.target,
-        slider.shown,
-        None,
-        open_frame(X),
-        data.matrix,
-        data,
-        fewest_rows=FEWEST_ROWS,
-    )
-    ranked = _ranked_columns(tree, slider)
-    sheets = atlas_of(slider, subject, ranked, [subject.column(name)[0] for name in axes], show_rows)
+    slider = slider_of(tree, data, most_splits)
+    mapped = MappedModel.on_rows(slider.shown, data, open_frame(X), fewest_rows=FEWEST_ROWS)
+    # A tree that asks nothing is mapped over the columns of its larger sizes.
+    ranked = by_importance(tree) or by_importance(slider.shown)
+    planes = best_planes(mapped, ranked, [mapped.column(name)[0] for name in axes])
 
     taken = (budgets.FOR_A_TREE if single else budgets.FOR_AN_ENSEMBLE).sample(data, fitted.family)
     main = on_sample(rows, taken)
@@ -135,7 +124,7 @@ def gather(
     comparisons, comparison_sample = (
         _compare(rows if tested else main, tested, style, rivals) if can_fold or tested else ([], None)
     )
-    most_surveyed = budgets.FOR_QUESTIONS.most_rows(data)
+    most_scored = budgets.FOR_QUESTIONS.most_rows(data)
     stability, stability_sample = _stability(rows, style) if can_fold and can_refit else (None, None)
     greedy = single and can_fold and can_refit and "search" not in fitted.record
     leaks = fitted.record.get("leaks")
@@ -147,12 +136,11 @@ def gather(
         description=describe_tree(tree, SCREENFUL, style),
         slider=slider,
         most_splits=most_splits,
-        sheets=sheets,
-        questions=_questions(sample_of(data, most_surveyed), slider, style) if single else {},
-        questions_sample=most_surveyed,
+        maps=[map_of(slider, mapped, plane) for plane in planes],
+        questions=_questions(sample_of(data, most_scored), slider, style) if single else {},
+        questions_sample=most_scored,
         refits_sample=None if taken is None else len(taken),
         rare=RareLevels(data),
-        fields=form_fields(rows) if single else [],
         rules=rules(tree, table, outcomes, max_rules=None, **(named_roles(roles) if tested else roles)),
         has_test=tested is not None,
         evaluation=evaluation,
@@ -171,10 +159,11 @@ def gather(
     )
 
 
-def _ranked_columns(tree: Model, slider: SizeSlider) -> list[Column]:
-    """The model's own columns, the most important first; those of larger sizes if it has none."""
-    model = tree if tree.used_columns else slider.shown
-    return [model.schema.columns[position] for position in by_importance(model)]
+def by_importance(model: Model) -> list[Column]:
+    """The columns that a model uses, the most important first."""
+    return [
+        model.schema.columns[at] for at in sorted(model.used_columns, key=lambda at: -model.importances[at])
+    ]
 
 
 def _compare(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from bocage.apps.report.contents import ReportContents
+from bocage.apps.report.contents import ReportContents, by_importance
 from bocage.apps.web.size_slider import FEWEST_ROWS
 from bocage.study.base.refits import Basis
 from bocage.study.base.result import Source
@@ -25,6 +25,8 @@ _MOST_CLASSES, _MOST_LISTED = 3, 3
 
 @dataclass(frozen=True)
 class Highlight:
+    """A large segment that stands out."""
+
     heading: str
     figure: str
     #: In pieces that are best not broken.
@@ -37,7 +39,9 @@ class Highlight:
 
 
 @dataclass(frozen=True)
-class Opening:
+class ReportHeader:
+    """All that stands above the tree."""
+
     kind: str
     sentences: list[str]
     basis: str
@@ -47,11 +51,7 @@ class Opening:
     cautions: list[str]
 
 
-def title(contents: ReportContents, words: Wording) -> str:
-    return words.say("What predicts “{target}”?", target=words.name(contents.tree.target.name))
-
-
-def opening(contents: ReportContents, answers: ColourScale) -> Opening:
+def header(contents: ReportContents, answers: ColourScale) -> ReportHeader:
     words, basis = answers.words, contents.evaluation.basis
     kinds = {
         "tree": words.say("Decision tree"),
@@ -62,9 +62,12 @@ def opening(contents: ReportContents, answers: ColourScale) -> Opening:
     source = given_source(contents) if contents.has_test else basis.source
     scored = scored_on(contents, basis, words)
     useful = _beats_average(contents)
-    return Opening(
+    return ReportHeader(
         kind=f"{kinds[contents.rows.model.family]} · {rows}",
-        sentences=[_subject(contents, words), *_performance(contents, answers, source, useful)],
+        sentences=[
+            _what_it_predicts(contents, words),
+            *(_performance(contents, answers, source) if useful else []),
+        ],
         basis=f"{words.say('Scores: {basis}.', basis=scored)} {refits_note(contents, words)}".rstrip(),
         caption=answers.title,
         highlights=_highlights(contents, answers) if useful else [],
@@ -109,13 +112,12 @@ def _beats_average(contents: ReportContents) -> bool:
     return bool(contents.rows.model.used_columns) and contents.evaluation.scores["skill"].value > 0.0005
 
 
-def _subject(contents: ReportContents, words: Wording) -> str:
+def _what_it_predicts(contents: ReportContents, words: Wording) -> str:
     model = contents.rows.model
     target = words.name(contents.tree.target.name)
-    ranked = sorted(model.used_columns, key=lambda at: -model.importances[at])
-    if not ranked:
+    if not model.used_columns:
         return words.say("The model asks no question: it gives every row the same “{target}”.", target=target)
-    columns = named(tuple(model.schema.names[at] for at in ranked), words)
+    columns = named([column.name for column in by_importance(model)], words)
     if model.ensemble is not None:
         return words.say(
             "The model predicts “{target}” from {columns}, by combining {trees}.",
@@ -131,13 +133,11 @@ def _subject(contents: ReportContents, words: Wording) -> str:
     )
 
 
-def _performance(contents: ReportContents, answers: ColourScale, source: str, useful: bool) -> list[str]:
+def _performance(contents: ReportContents, answers: ColourScale, source: str) -> list[str]:
     words, result = answers.words, contents.evaluation
     scores = result.scores
     comparison = next(iter(contents.comparisons), None)
     rivals = {one.kind: one for one in comparison.models[1:]} if comparison else {}
-    if not useful:
-        return []
     where = {
         "training": words.say("On the rows that it learnt from"),
         "supplied": words.say("On the rows supplied"),
@@ -196,7 +196,7 @@ def _against_line(line: ComparedModel, words: Wording) -> str:
 def _highlights(contents: ReportContents, answers: ColourScale) -> list[Highlight]:
     words, leaves = answers.words, contents.rules.leaves
     total = sum(observed(contents, leaf).rows for leaf in leaves)
-    enough = _ENOUGH_ROWS if answers.classes else max(_ENOUGH_ROWS, _SLIVER * total)
+    enough = _ENOUGH_ROWS if answers.format.percent else max(_ENOUGH_ROWS, _SLIVER * total)
     least = min(total * min(_LEAST_SHARE, _LEAST_OF_EVEN / len(leaves)), enough)
     least = max(least, min(3 * FEWEST_ROWS, total / len(leaves) / 2))
     large = [leaf for leaf in leaves if observed(contents, leaf).rows >= least]
@@ -211,12 +211,9 @@ def _highlights(contents: ReportContents, answers: ColourScale) -> list[Highligh
 
     def highlight(heading: str, leaf: Leaf) -> Highlight:
         figures = observed(contents, leaf)
-        index = answers.classes.index(leaf.label) if answers.classes else 0
-        fill = (
-            blend(PAPER, class_colour(index), 0.55)
-            if answers.by_class
-            else answers.scale.colour(figures.value)
-        )
+        index = answers.task.focus(leaf.label) or 0
+        hue = blend(PAPER, class_colour(index), 0.55)
+        fill = hue if answers.by_class else answers.scale.colour(figures.value)
         detail = words.say(
             "{rows} ({source}); overall {overall}",
             rows=words.rows(figures.rows),
@@ -224,15 +221,8 @@ def _highlights(contents: ReportContents, answers: ColourScale) -> list[Highligh
             overall=answers.number(answers.average[index]),
         )
         rule = clauses([phrase(condition, words, _MOST_LISTED) for condition in leaf.rule], words)
-        return Highlight(
-            heading,
-            answers.number(figures.value),
-            rule,
-            detail,
-            fill,
-            ink_on(fill),
-            shown_node(contents, leaf),
-        )
+        figure, node = answers.number(figures.value), shown_node(contents, leaf)
+        return Highlight(heading, figure, rule, detail, fill, ink_on(fill), node)
 
     return [highlight(*pick) for pick in picks]
 

@@ -1,5 +1,6 @@
 // Wires the report's parts together.
 
+import { byId } from "../web/dom.js";
 import { link } from "../web/link.js";
 import { MapView } from "../web/map.js";
 import { TreeView } from "../web/tree.js";
@@ -8,21 +9,20 @@ import { trace } from "./whatif.js";
 
 const MOST_ENDS_ON_SLIDING = 18;
 
-const byId = (id) => document.getElementById(id);
 const scenes = JSON.parse(byId("scenes").textContent);
 const tree = new TreeView(byId("tree-view"));
 const map = scenes.maps.length ? new MapView(byId("map-view")) : null;
 const slider = byId("size-slider");
 const tabs = [...(byId("map-tabs")?.children ?? [])];
-const state = { size: scenes.tree.chosen, sheet: 0, chosen: 0 };
+const state = { size: scenes.tree.chosen, map: 0, chosen: 0 };
 const resting = () => state.chosen || null;
 
 function showMap() {
   if (!map) return;
-  map.show(scenes.maps[state.sheet], state.size);
+  map.show(scenes.maps[state.map], state.size);
   map.outlineNode(resting());
   byId("map-note").textContent = map.size.note;
-  tabs.forEach((tab, at) => tab.setAttribute("aria-pressed", at === state.sheet));
+  tabs.forEach((tab, at) => tab.setAttribute("aria-pressed", at === state.map));
 }
 
 function showSize(size) {
@@ -80,7 +80,7 @@ for (const [id, factor] of [["zoom-in", 1.25], ["zoom-out", 0.8], ["zoom-fit", n
 }
 tabs.forEach((tab, at) =>
   tab.addEventListener("click", () => {
-    state.sheet = at;
+    state.map = at;
     showMap();
   }),
 );

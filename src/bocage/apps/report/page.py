@@ -12,10 +12,10 @@ import jinja2
 
 from bocage.apps.report import highlights, sections, tree_panel, whatif
 from bocage.apps.report.contents import ReportContents, gather
-from bocage.apps.web import bundle
-from bocage.apps.web.map import map_scene
+from bocage.apps.web import assets
+from bocage.apps.web.map import MapScene
 from bocage.apps.web.size_slider import MOST_SPLITS
-from bocage.apps.web.tree import lay_out, tree_scene
+from bocage.apps.web.tree import tree_layout, tree_scene
 from bocage.data.atomic import replacing
 from bocage.errors import BocageError
 from bocage.study.base.result import Style
@@ -82,10 +82,11 @@ def report(
     if path.is_dir() or not path.parent.is_dir():
         raise BocageError(f"Cannot write the report to {path}. Give a file's name in a folder that exists.")
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
-    options = {"test": test, "by": by, "axes": axes, "ensembles": ensembles, "show_rows": show_rows}
+    options = {"test": test, "by": by, "axes": axes, "ensembles": ensembles}
     # Only very long names, in a deep tree, ever call for a second try.
     for most_splits in (MOST_SPLITS, MOST_SPLITS // 4, MOST_SPLITS // 16):
-        page = render(gather(model, X, y, style, most_splits=most_splits, **options, **roles), title).encode()
+        contents = gather(model, X, y, style, most_splits=most_splits, **options, **roles)
+        page = render(contents, title, show_rows).encode()
         if len(page) < MOST_BYTES:
             break
     with replacing(path) as stream:
@@ -93,31 +94,32 @@ def report(
     return path
 
 
-def render(contents: ReportContents, title: str | None = None) -> str:
-    layout = lay_out(contents.slider, contents.style)
+def render(contents: ReportContents, title: str | None = None, show_rows: bool = False) -> str:
+    layout = tree_layout(contents.slider, contents.style)
     answers, words = layout.answers, layout.words
-    script = bundle.bundled(_FOLDER / "main.js")
+    script = assets.script(_FOLDER)
     scenes = {
         "tree": tree_scene(contents.slider, layout),
-        "maps": [map_scene(contents.slider, sheet, answers) for sheet in contents.sheets],
+        "maps": [
+            MapScene(one, answers, dots="rows" if show_rows else "bins").build() for one in contents.maps
+        ],
         "sizes": tree_panel.size_captions(contents, words),
     }
     context = {
         "lang": contents.style.lang,
-        "title": title or highlights.title(contents, words),
-        "opening": highlights.opening(contents, answers),
-        "stage": tree_panel.wording(contents, layout),
+        "title": title
+        or words.say("What predicts “{target}”?", target=words.name(contents.tree.target.name)),
+        "findings": highlights.header(contents, answers),
+        "say": tree_panel.wording(contents, layout),
         "panels": tree_panel.panels(contents, layout),
         "sections": sections.sections(contents, answers),
         "still": tree_svg(contents.description),
-        "styles": "".join(
-            file.read_text("utf-8") for file in (bundle.FOLDER / "scenes.css", _FOLDER / "page.css")
-        ),
+        "styles": assets.styles(_FOLDER),
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
     page = _template().render(context, scenes=scenes, form=None)
-    if not contents.fields:
+    if contents.fidelity or not contents.tree.used_columns:
         return page
     # The form's tests get whatever room the rest leaves.
     form = whatif.form(contents, answers, MOST_BYTES - _SPARE_BYTES - len(page.encode()))

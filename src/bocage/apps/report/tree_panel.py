@@ -21,7 +21,9 @@ _MOST_RIVALS, _MOST_CLASSES, _MOST_LISTED, _MOST_CONDITIONS = 4, 4, 3, 12
 
 
 @dataclass(frozen=True)
-class Panel:
+class NodePanel:
+    """What the report shows of a chosen node."""
+
     node: int
     conditions: list[str]
     #: Each figure, and what it is.
@@ -63,20 +65,20 @@ def wording(contents: ReportContents, layout: Layout) -> dict[str, str]:
 
 def size_captions(contents: ReportContents, words: Wording) -> list[str]:
     captions = []
-    for at, slider_step in enumerate(contents.slider.slider_steps):
-        size = words.leaves(int(slider_step.leaves[0]))
+    for at, step in enumerate(contents.slider.steps):
+        size = words.leaves(int(step.leaves[0]))
         size = words.say("{leaves} (the model)", leaves=size) if at == contents.slider.chosen else size
-        if not math.isnan(slider_step.cv_score):
-            score = f"{words.percent(slider_step.cv_score)} ± {words.fixed(100 * slider_step.cv_error, 1)}"
+        if not math.isnan(step.cv_score):
+            score = f"{words.percent(step.cv_score)} ± {words.fixed(100 * step.cv_error, 1)}"
             size = words.say("{size}: {score} of the error removed, cross-validated", size=size, score=score)
-        elif not math.isnan(slider_step.train_score):
-            score = words.percent(slider_step.train_score)
+        elif not math.isnan(step.train_score):
+            score = words.percent(step.train_score)
             size = words.say("{size}: {score} of the error removed in training", size=size, score=score)
         captions.append(size)
     return captions
 
 
-def panels(contents: ReportContents, layout: Layout) -> list[Panel]:
+def panels(contents: ReportContents, layout: Layout) -> list[NodePanel]:
     words = layout.words
     found = []
     for node in layout.tree.nodes:
@@ -85,15 +87,9 @@ def panels(contents: ReportContents, layout: Layout) -> list[Panel]:
         conditions = [phrase(condition, words) for condition in node.rule[:_MOST_CONDITIONS]]
         if len(node.rule) > _MOST_CONDITIONS:
             conditions.append("…")
-        found.append(
-            Panel(
-                node.node,
-                conditions or [words.say("all rows")],
-                _figures(node, layout),
-                _chart(splits, words) if splits else "",
-                _rivals(splits, contents, words) if splits else None,
-            )
-        )
+        chart, rivals = (_chart(splits, words), _rivals(splits, contents, words)) if splits else ("", None)
+        figures = _figures(node, layout)
+        found.append(NodePanel(node.node, conditions or [words.say("all rows")], figures, chart, rivals))
     return found
 
 
@@ -103,7 +99,7 @@ def _figures(node: ShownNode, layout: Layout) -> list[tuple[str, str]]:
     if answers.by_class:
         likeliest = np.argsort(node.value)[::-1][:_MOST_CLASSES].tolist()
         figures = [
-            (words.percent(node.value[at]), words.label(answers.classes[at]))
+            (words.percent(node.value[at]), words.label(answers.task.label(at)))
             for at in likeliest
             if node.value[at]
         ]

@@ -2,15 +2,15 @@
 
 import datetime as dt
 import json
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bocage.apps.report.contents import ReportContents
-from bocage.apps.report.form import Field
-from bocage.data.schema import UNSEEN, Kind
+from bocage.apps.report.contents import ReportContents, by_importance
+from bocage.apps.web.size_slider import FEWEST_ROWS
+from bocage.data.schema import UNSEEN, Column, Kind
 from bocage.model.conditions import Condition, branches
 from bocage.model.folding import opened_splits
 from bocage.views.drawing.colour_scale import ColourScale
@@ -19,10 +19,13 @@ from bocage.views.language.wording import Wording, printable
 _EPOCH = dt.datetime(1970, 1, 1)
 _INPUT_TYPES = {Kind.DATE: "date", Kind.DATETIME: "datetime-local", Kind.TIME: "time"}
 _LEAST_BYTES_PER_LEAF = 30
+_MOST_COMMON_LEVELS = 60
 
 
 @dataclass(frozen=True)
 class Input:
+    """One field of the form, which starts at a typical value."""
+
     label: str
     #: An HTML input's type, or "select".
     type: str
@@ -32,6 +35,8 @@ class Input:
 
 @dataclass(frozen=True)
 class Form:
+    """The fields, and the `routes` that take their values to an answer."""
+
     title: str
     help: str
     target: str
@@ -58,7 +63,8 @@ def form(contents: ReportContents, answers: ColourScale, room: int) -> Form:
 def _form(contents: ReportContents, answers: ColourScale, most_leaves: int) -> Form:
     words, whole = answers.words, contents.tree.tree
     tree, kept = whole.collapsed(opened_splits(whole, most_leaves))
-    place = {field.position: at for at, field in enumerate(contents.fields)}
+    data, columns = contents.rows.data, by_importance(contents.tree)
+    place = {data.schema.names.index(column.name): at for at, column in enumerate(columns)}
     named: dict[int, set[int]] = {position: set() for position in place}
     nodes: list[Any] = []
     for node in range(tree.n_nodes):
@@ -83,7 +89,7 @@ def _form(contents: ReportContents, answers: ColourScale, most_leaves: int) -> F
         words.say("What if…"),
         words.say("Change a value to follow a case to its answer. A blank is a missing value."),
         words.say("Prediction for {target}", target=words.name(answers.target.name)),
-        [_input(field, named[field.position], words) for field in contents.fields],
+        [_input(columns[at], data.matrix.columns[one], named[one], words) for one, at in place.items()],
         routes,
     )
 
@@ -96,39 +102,46 @@ def _test(condition: Condition) -> list[Any]:
 
 
 def _answer(value: list[float], answers: ColourScale) -> str:
-    if len(answers.classes) != 2:
+    if answers.task.n_outputs != 2:
         return answers.text(value)
     words = answers.words
     rate = words.say(
-        "chance of {label}: {rate}", rate=answers.figure(value), label=words.label(answers.classes[1])
+        "chance of {label}: {rate}", rate=answers.figure(value), label=words.label(answers.task.label(1))
     )
     return f"{answers.likeliest(value)} ({rate})"
 
 
-def _input(field: Field, named: set[int], words: Wording) -> Input:
-    column = field.column
-    label = words.heading(field.column.name)
+def _input(column: Column, cells: NDArray, named: set[int], words: Wording) -> Input:
+    """It starts blank if the column is usually missing."""
+    label, present = words.heading(column.name), np.asarray(cells[np.isfinite(cells)], np.float64)
+    is_usual = 2 * len(present) >= len(cells)
     if not column.kind.has_levels and column.kind != Kind.BOOLEAN:
         if column.time_zone:
             label += " (UTC)"
         elif column.kind == Kind.DURATION:
             label += " (s)"
-        return Input(label, _INPUT_TYPES.get(column.kind, "text"), _typed(field, words), [])
+        value = _typed_median(column.kind, present, words) if is_usual else ""
+        return Input(label, _INPUT_TYPES.get(column.kind, "text"), value, [])
+    counts = np.bincount(present[present >= 0].astype(np.intp))
+    ranked = np.argsort(-counts, kind="stable")[:_MOST_COMMON_LEVELS]
+    common = ranked[counts[ranked] >= FEWEST_ROWS].tolist()
     if column.kind == Kind.BOOLEAN:
         options = [(str(at), words.label(bool(at))) for at in range(2)]
     else:
-        levels = range(len(column.levels)) if column.kind == Kind.ORDERED else sorted({*named, *field.common})
+        levels = range(len(column.levels)) if column.kind == Kind.ORDERED else sorted({*named, *common})
         options = [(str(level), printable(column.levels[level])) for level in levels]
     if column.kind == Kind.CATEGORY:
         options.append((str(UNSEEN), words.say("(any other)")))
-    value = "" if math.isnan(field.typical) else str(int(field.typical))
+    value = str(common[0]) if common and is_usual else ""
     return Input(label, "select", value, [*options, ("", words.say("(missing)"))])
 
 
-def _typed(field: Field, words: Wording) -> str:
-    kind, value = field.column.kind, field.typical
-    if math.isnan(value):
-        return ""
+def _typed_median(kind: Kind, present: NDArray, words: Wording) -> str:
+    """Rounded to suit the spread, as an input of its kind spells it."""
+    low, median, high = np.quantile(present, [0.25, 0.5, 0.75]).tolist()
+    digits = 1 - int(np.floor(np.log10(high - low))) if high > low else 6
+    whole = kind != Kind.NUMBER or (present == np.floor(present)).all()
+    value = round(median, min(digits, 0) if whole else digits)
     if kind not in _INPUT_TYPES:
         return words.exact(value)
     try:

@@ -2,154 +2,118 @@
 
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.apps.web.occupants import Zoning, valued_by_rows
 from bocage.apps.web.size_slider import FEWEST_ROWS, SizeSlider
+from bocage.data.dataset import Dataset
 from bocage.data.schema import Column, Kind
-from bocage.study.regions.bins import Bins, bin_numbers, binned, straight_line
-from bocage.study.regions.laying import found_surfaces, lay_plane
-from bocage.study.regions.plane import Axis, Plane, middles_of
-from bocage.study.regions.subjects import Subject
-from bocage.study.regions.surfaces import find_surface
-from bocage.study.regions.zones import Reach, reaches, zones_of
+from bocage.study.regions.bins import Bins, binned, straight_line
+from bocage.study.regions.mapped import MappedModel
+from bocage.study.regions.plane import Plane, plane_of
+from bocage.study.regions.zones import Reach, Zone, reaches, zones_of
 
 _MOST_COORDINATES = 7
 _MOST_CROSSED_BANDS = 12
-_MOST_DOTS_ACROSS = 44
-_MOST_ROWS_SHOWN = 2000
 
-
-@dataclass(frozen=True, eq=False)
-class Dots:
-    """Where the rows are: the middles of bins with their counts or, if `width` is 0, single rows."""
-
-    x: NDArray[np.float64]
-    y: NDArray[np.float64]
-    rows: NDArray[np.int64]
-    #: A bin's share of the x axis.
-    width: float
+#: Each cell's zone number, and the zones.
+Zoning = tuple[NDArray[np.intp], tuple[Zone, ...]]
 
 
 @dataclass(frozen=True, eq=False)
 class TreeMap:
+    """A slider's tree over a plane, with the rows that fall on it."""
+
+    slider: SizeSlider
     plane: Plane
-    #: By node of the ladder's tree.
-    reaches: tuple[Reach, ...]
+    #: By node of the slider's tree.
+    reaches: list[Reach]
     #: By size.
-    zones: tuple[Zoning, ...]
-    derived: tuple[str, ...] = ()
-    #: The columns whose bands, crossed, make the y axis, if there are two.
-    crossed: tuple[Axis, ...] = ()
-    dots: Dots | None = None
+    zones: list[Zoning]
+    #: As `Plane.locate` gives them.
+    rows: NDArray[np.intp]
+    places: NDArray[np.float64]
+    #: Over one axis: the rows' binned means, and a straight line's heights at the axis's limits.
     bins: Bins | None = None
     line: tuple[float, float] | None = None
 
 
-def sheet_of(slider: SizeSlider, plane: Plane, **extras: Any) -> TreeMap:
-    found = tuple(sorted(reaches(slider.shown, plane), key=lambda reach: reach.step.node))
-    zones = tuple(
-        zones_of(slider.shown, plane, [found[node] for node in np.flatnonzero(slider.ends(slider_step))])
-        for slider_step in slider.slider_steps
-    )
-    return TreeMap(plane, found, zones, **extras)
-
-
-def atlas_of(
-    slider: SizeSlider, subject: Subject, ranked: list[Column], axes: list[Column], show_rows: bool
-) -> list[TreeMap]:
-    """A map over `axes`, or over the best of `ranked`; and a staircase. `subject` has the ladder's tree."""
+def best_planes(mapped: MappedModel, ranked: list[Column], axes: list[Column]) -> list[Plane]:
+    """For a map over `axes`, or over the best of `ranked`; and for a staircase."""
     if not ranked and not axes:
         return []
-    chosen = axes or _coordinates(subject, ranked) or ranked[:3]
-    sheets = [_map(slider, subject, chosen, bool(axes), show_rows)] if len(chosen) > 1 else []
-    along = axes if len(axes) == 1 else [one for one in ranked[:3] if not _axis(subject, one).banded]
-    if along or not sheets:
-        sheets.append(_staircase(slider, subject, (along or ranked)[0]))
-    return sheets
+    chosen = axes or _coordinates(mapped, ranked) or ranked[:3]
+    planes = []
+    if len(chosen) > 1:
+        planes.append(plane_of(mapped, axes) if axes else _arranged(mapped, chosen))
+    along = axes if len(axes) == 1 else [one for one in ranked[:3] if not plane_of(mapped, [one]).x.banded]
+    if along or not planes:
+        planes.append(plane_of(mapped, (along or ranked)[:1]))
+    return planes
 
 
-def _axis(subject: Subject, column: Column) -> Axis:
-    return lay_plane(subject, [column]).x
-
-
-def _coordinates(subject: Subject, ranked: list[Column]) -> list[Column]:
+def _coordinates(mapped: MappedModel, ranked: list[Column]) -> list[Column]:
     """Two columns of which the leading one is a function."""
-    if ranked[0].kind != Kind.NUMBER:
-        return []
-    others = [*ranked[1:], *(one for one in subject.schema.columns if one not in ranked)]
+    others = [*ranked[1:], *(one for one in mapped.schema.columns if one not in ranked)]
     numbers = [one for one in others if one.kind == Kind.NUMBER][:_MOST_COORDINATES]
-    for x, y in combinations(sorted(numbers, key=subject.schema.columns.index), 2):
-        if find_surface(*(subject.cells(one.name) for one in (x, y, ranked[0]))):
-            return [x, y]
-    return []
+    pairs = combinations(sorted(numbers, key=mapped.schema.columns.index), 2)
+    return next(([x, y] for x, y in pairs if mapped.surface(x, y, ranked[0])), [])
 
 
-def _map(
-    slider: SizeSlider, subject: Subject, columns: list[Column], given: bool, show_rows: bool
-) -> TreeMap:
-    axes = [_axis(subject, column) for column in columns]
+def _arranged(mapped: MappedModel, columns: list[Column]) -> Plane:
+    """Over all three columns if two have few bands, and otherwise over the first two."""
+    axes = [plane_of(mapped, [column]).x for column in columns]
     for outer, inner in combinations(axes if len(axes) == 3 else (), 2):
         if outer.banded and inner.banded and len(outer.cells) * len(inner.cells) <= _MOST_CROSSED_BANDS:
-            x = next(axis for axis in axes if axis not in (outer, inner))
-            return _crossed_map(slider, subject, x, outer, inner, show_rows)
+            return Plane.over(next(axis for axis in axes if axis not in (outer, inner)), outer, inner)
     # The names of bands read best down the side.
-    swap = not given and axes[0].banded and (not axes[1].banded or len(axes[0].cells) > len(axes[1].cells))
-    pair = columns[1::-1] if swap else columns[:2]
-    derived = found_surfaces(subject, pair, set())
-    plane = lay_plane(subject, pair, derived)
-    assert plane.y is not None
-    places = [axis.place(subject.cells(axis.column.name)) for axis in (plane.x, plane.y)]
-    sheet = sheet_of(slider, plane, derived=tuple(derived), dots=dots_of(plane.x, plane.y, places, show_rows))
-    return _with_rows(sheet, slider, subject, places)
+    swap = axes[0].banded and (not axes[1].banded or len(axes[0].cells) > len(axes[1].cells))
+    return plane_of(mapped, columns[1::-1] if swap else columns[:2])
 
 
-def _crossed_map(
-    slider: SizeSlider, subject: Subject, x: Axis, outer: Axis, inner: Axis, show_rows: bool
-) -> TreeMap:
-    grids = np.meshgrid(outer.cells, inner.cells, x.cells, indexing="ij")
-    known = {axis.column.name: grid.ravel() for axis, grid in zip((outer, inner, x), grids, strict=True)}
-    count = len(outer.cells) * len(inner.cells)
-    y = Axis(outer.column, np.arange(count + 1, dtype=np.float64) - 0.5, np.arange(float(count)), banded=True)
-    across, major, minor = (axis.place(subject.cells(axis.column.name)) for axis in (x, outer, inner))
-    places = [across, major * len(inner.cells) + minor]
-    sheet = sheet_of(
-        slider, Plane(x, y, known), crossed=(outer, inner), dots=dots_of(x, y, places, show_rows)
-    )
-    return _with_rows(sheet, slider, subject, places)
+def map_of(slider: SizeSlider, mapped: MappedModel, plane: Plane) -> TreeMap:
+    """`mapped` has the slider's tree, and rows with their outcomes."""
+    data, model = mapped.data, slider.shown
+    assert data is not None
+    found = sorted(reaches(model, plane), key=lambda reach: reach.step.node)
+    ends = [np.flatnonzero(slider.ends(step)) for step in slider.steps]
+    zones = [zones_of(model, plane, [found[node] for node in nodes]) for nodes in ends]
+    tree_map = TreeMap(slider, plane, found, zones, *plane.locate(mapped))
+    if plane.y is None and len(tree_map.rows):
+        given = model.task, plane.x, tree_map.places[0], data.without_features().take(tree_map.rows)
+        tree_map = replace(tree_map, bins=binned(*given, FEWEST_ROWS), line=straight_line(*given))
+    return _valued_by_rows(tree_map, data)
 
 
-def _with_rows(sheet: TreeMap, slider: SizeSlider, subject: Subject, places: list[NDArray]) -> TreeMap:
-    if subject.data is None:
-        return sheet
-    return replace(sheet, zones=valued_by_rows(slider, sheet.plane, sheet.zones, subject.data, places))
+def _valued_by_rows(tree_map: TreeMap, data: Dataset) -> TreeMap:
+    """Zones that span several leaves take their value from the rows that lie in them.
 
+    Without rows, a zone mixes its leaves in the shares of the whole training table. Its own rows may be mixed
+    quite otherwise: if nearly all of June's calls were made one way, June's figure should be that way's.
+    """
+    slider, tree = tree_map.slider, tree_map.slider.shown.tree
+    cells = tree_map.plane.cells_at(tree_map.places)
+    leaves = slider.shown.leaves(data.matrix, data.threads)[tree_map.rows]
+    weights = data.weights[tree_map.rows]
 
-def dots_of(x: Axis, y: Axis, places: list[NDArray], show_rows: bool) -> Dots:
-    across, up = (one[~np.isnan(places).any(axis=0)] for one in places)
-    if show_rows:
-        drawn = np.random.default_rng(0).permutation(len(across))[:_MOST_ROWS_SHOWN]
-        return Dots(across[drawn], up[drawn], np.ones(len(drawn), np.int64), 0.0)
-    most = _MOST_DOTS_ACROSS // 2 if x.banded or y.banded else _MOST_DOTS_ACROSS
-    count = int(np.clip(np.sqrt(len(across)) / 3, 6, most))
-    edges = [x.even_edges(count), y.even_edges(count)]
-    cells, rows = np.unique(
-        bin_numbers(edges[0], across) * len(edges[1]) + bin_numbers(edges[1], up), return_counts=True
-    )
-    at = np.divmod(cells[rows >= FEWEST_ROWS], len(edges[1]))
-    middles = [middles_of(one)[index] for one, index in zip(edges, at, strict=True)]
-    return Dots(middles[0], middles[1], rows[rows >= FEWEST_ROWS], 1 / (max(map(len, edges)) - 1))
+    def revalued(ends: NDArray[np.bool_], numbers: NDArray[np.intp], zones: tuple[Zone, ...]) -> Zoning:
+        # Below the end of a size, every node gives that end's answer. Parents come before their children.
+        answers, ended = tree.value.copy(), ends.copy()
+        for node in np.flatnonzero(tree.left).tolist():
+            if ended[node]:
+                children = slice(tree.left[node], tree.left[node] + 2)
+                answers[children], ended[children] = answers[node], True
+        zone_of_row = numbers.ravel()[cells]
+        counts = np.bincount(zone_of_row, minlength=len(zones))
+        pairs = zone_of_row * tree.n_nodes + leaves
+        mix = np.bincount(pairs, weights, len(zones) * tree.n_nodes).reshape(len(zones), -1)
+        return numbers, tuple(
+            replace(zone, value=tuple((shares @ answers / shares.sum()).tolist()))
+            if zone.share < 1 and count >= FEWEST_ROWS
+            else zone
+            for zone, shares, count in zip(zones, mix, counts, strict=True)
+        )
 
-
-def _staircase(slider: SizeSlider, subject: Subject, column: Column) -> TreeMap:
-    plane = lay_plane(subject, [column])
-    places = plane.x.place(subject.cells(column.name))
-    inside = ~np.isnan(places)
-    if subject.data is None or not inside.any():
-        return sheet_of(slider, plane)
-    given = plane.x, places[inside], subject.data.without_features().take(inside), subject.target.n_outputs
-    sheet = sheet_of(slider, plane, bins=binned(*given, FEWEST_ROWS), line=straight_line(*given))
-    return _with_rows(sheet, slider, subject, [places])
+    sizes = zip(slider.steps, tree_map.zones, strict=True)
+    return replace(tree_map, zones=[revalued(slider.ends(step), *zoning) for step, zoning in sizes])

@@ -36,19 +36,21 @@ class SliderStep:
 
 @dataclass(frozen=True, eq=False)
 class SizeSlider:
+    """A tree at each of the sizes that a page offers."""
+
     #: A model whose tree has every node that can be shown. All node numbers here are its own.
     shown: Model
     #: Its splits, the most useful first.
     order: tuple[int, ...]
     #: From the smallest up. The model's own is number `chosen`.
-    slider_steps: tuple[SliderStep, ...]
+    steps: tuple[SliderStep, ...]
     chosen: int
     #: Per node, its number in the model's own tree, or -1.
     own: NDArray[np.intp]
 
-    def ends(self, slider_step: SliderStep) -> NDArray[np.bool_]:
+    def ends(self, step: SliderStep) -> NDArray[np.bool_]:
         """The nodes at which a size stops, or can be shown no further."""
-        return (slider_step.leaves == 1) | ((slider_step.leaves > 0) & (self.shown.tree.column == LEAF))
+        return (step.leaves == 1) | ((step.leaves > 0) & (self.shown.tree.column == LEAF))
 
 
 class RareLevels:
@@ -70,39 +72,34 @@ class RareLevels:
         return condition.column.kind == Kind.CATEGORY and not self.of(condition.position).isdisjoint(named)
 
 
-def ladder_of(model: Model, data: Dataset | None = None, most_splits: int = MOST_SPLITS) -> SizeSlider:
+def slider_of(model: Model, data: Dataset | None = None, most_splits: int = MOST_SPLITS) -> SizeSlider:
     """Given the rows, on the model's schema, it has the pruning sequence's sizes; else only the model's."""
     sizes = model.sizes if data is not None else None
     path = sizes or Sizes(model.tree, model.task)
     # Splits that gain nothing are in no size but the very largest.
     since = np.where(path.largest.column == LEAF, 0, np.maximum(path.path.since, 1))
-    steps = _steps(path) if sizes else [0]
-    order = _most_useful(model, path, since, steps[-1], RareLevels(data) if data else None, most_splits)
+    numbers = _size_numbers(path) if sizes else [0]
+    order = _most_useful(model, path, since, numbers[-1], RareLevels(data) if data else None, most_splits)
     opened = np.zeros(path.largest.n_nodes, bool)
     opened[order] = True
     shown, kept = path.largest.collapsed(opened)
     table = pruning_table(model) if sizes else None
-    slider_steps, own = [], np.empty(0, np.intp)
-    for size in steps:
+    steps, own = [], np.empty(0, np.intp)
+    for size in numbers:
         tree, nodes = path.largest.collapsed(since > size)
         places = np.searchsorted(nodes, kept).clip(max=len(nodes) - 1)
         places = np.where(nodes[places] == kept, places, -1)
         scores = (
             [one[-1 - size] for one in (table.train_score, table.cv_score, table.cv_error)] if table else []
         )
-        slider_steps.append(SliderStep(_leaf_counts(shown, tree, places), *map(float, scores)))
+        steps.append(SliderStep(_leaf_counts(shown, tree, places), *map(float, scores)))
         own = places if size == path.chosen else own
-    numbers = tuple(np.searchsorted(kept, order).tolist())
-    return SizeSlider(
-        replace(model, trees=(shown,), sizes=None),
-        numbers,
-        tuple(slider_steps),
-        steps.index(path.chosen),
-        own,
-    )
+    shown_order = tuple(np.searchsorted(kept, order).tolist())
+    shown_model = replace(model, trees=(shown,), sizes=None)
+    return SizeSlider(shown_model, shown_order, tuple(steps), numbers.index(path.chosen), own)
 
 
-def _steps(sizes: Sizes) -> list[int]:
+def _size_numbers(sizes: Sizes) -> list[int]:
     """Size numbers, from the root alone: spread in the logarithm of their leaves, about the chosen one."""
     counts = sizes.n_leaves
     own = int(counts[sizes.chosen])

@@ -16,16 +16,16 @@ _SLOT = 76
 _KEY_WIDTH = 340
 
 
-def lay_out(slider: SizeSlider, style: Style) -> Layout:
+def tree_layout(slider: SizeSlider, style: Style) -> Layout:
     """Every node that can be shown, in the colours that suit the model's own size."""
     description = describe_tree(slider.shown, None, style)
-    is_end = slider.ends(slider.slider_steps[slider.chosen])
+    is_end = slider.ends(slider.steps[slider.chosen])
     ends = [node for node in description.nodes if is_end[node.node]]
     return Layout(description, _SLOT, answers_for(description, ends))
 
 
 def tree_scene(slider: SizeSlider, layout: Layout) -> dict[str, Any]:
-    counts = np.unique([slider_step.leaves for slider_step in slider.slider_steps]).tolist()
+    counts = np.unique([step.leaves for step in slider.steps]).tolist()
     notes = {count: layout.fold_note(count) for count in counts if count > 1}
     key = colour_key(layout.answers, _KEY_WIDTH)
     return {
@@ -34,7 +34,7 @@ def tree_scene(slider: SizeSlider, layout: Layout) -> dict[str, Any]:
         "fork": FORK,
         "nodes": [_node(node, layout) for node in sorted(layout.nodes, key=lambda node: node.shown.node)],
         "order": slider.order,
-        "sizes": [slider_step.leaves.tolist() for slider_step in slider.slider_steps],
+        "sizes": [step.leaves.tolist() for step in slider.steps],
         "chosen": slider.chosen,
         "notes": {count: markup(note.marks) for count, note in notes.items()},
         "noteHeight": max((note.height for note in notes.values()), default=0),

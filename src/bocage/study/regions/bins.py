@@ -1,13 +1,14 @@
 """The rows along an axis, in sum: binned means, and the straight line through them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.study.regions.plane import Axis
-from bocage.task.selection import task_for
+from bocage.study.regions.axis import Axis
+from bocage.task.task import Task
 
 _MOST_BINS, _ROWS_PER_BIN = 40, 50
 
@@ -23,19 +24,14 @@ class Bins:
     high: NDArray[np.float64]
 
 
-def bin_numbers(edges: NDArray, places: NDArray) -> NDArray[np.intp]:
-    return np.searchsorted(edges[1:-1], places, "left")
-
-
-def bin_edges(axis: Axis, places: NDArray) -> NDArray[np.float64]:
+def in_bins(axis: Axis, places: NDArray) -> Axis:
     """Even bins that also end at the tree's thresholds, merged where rows are sparse."""
-    if axis.banded:
-        return axis.edges
     low, high = axis.limits
     even, cuts = np.linspace(low, high, _MOST_BINS + 1), axis.edges[axis.edges <= high]
     cuts = cuts if len(cuts) <= _MOST_BINS else cuts[[0, -1]]
     edges = np.union1d(np.delete(even, np.abs(even - cuts[:, None]).argmin(axis=1)), cuts)
-    before = np.cumsum(np.bincount(bin_numbers(edges, places[places <= high]), minlength=len(edges) - 1))
+    numbers = np.searchsorted(edges[1:-1], places[places <= high])
+    before = np.cumsum(np.bincount(numbers, minlength=len(edges) - 1))
     least = max(min(_ROWS_PER_BIN, before[-1] // 4), before[-1] // (3 * _MOST_BINS), 1)
     kept, counted = [low], 0
     for edge, count in zip(edges[1:-1].tolist(), before.tolist(), strict=False):
@@ -43,39 +39,33 @@ def bin_edges(axis: Axis, places: NDArray) -> NDArray[np.float64]:
         if is_apart and counted < count < before[-1]:
             kept.append(edge)
             counted = count
-    return np.array([*kept, *axis.edges[axis.edges >= high]])
+    return axis.with_cells(np.array([*kept, high]))
 
 
-def bin_means(group: NDArray, values: NDArray, weight: NDArray) -> NDArray[np.float64]:
-    """The weighted mean of each column of `values` in the groups, which are numbered without gaps."""
-    return (
-        np.column_stack([np.bincount(group, weight * one) for one in values.T])
-        / np.bincount(group, weight)[:, None]
-    )
+def bin_means(group: NDArray, n_groups: int, columns: Iterable[NDArray], weight: NDArray) -> NDArray:
+    """By group, the weighted mean of each of the `columns`. NaN for a group without rows."""
+    sums = np.column_stack([np.bincount(group, weight * one, n_groups) for one in columns])
+    weights = np.bincount(group, weight, n_groups)
+    return sums / np.where(weights > 0, weights, np.nan)[:, None]
 
 
-def binned(axis: Axis, places: NDArray, data: Dataset, n_outputs: int, fewest_rows: int = 1) -> Bins:
+def binned(task: Task, axis: Axis, places: NDArray, data: Dataset, fewest_rows: int = 1) -> Bins:
     """`places` are on the axis. Bins of fewer rows than `fewest_rows` are left out."""
-    group = np.unique(bin_numbers(bin_edges(axis, places), places), return_inverse=True)[1]
+    group = np.unique(np.searchsorted(in_bins(axis, places).edges[1:-1], places), return_inverse=True)[1]
     rows = np.bincount(group)
-    interval = task_for(data.target, roles=data.roles).mean_intervals(data, group, len(rows), n_outputs - 1)
-    if data.target.classes is None:
-        actual = interval.value[:, None]
-    else:
-        totals = np.zeros((len(rows), data.target.n_outputs))
-        np.add.at(totals, (group, data.y.astype(np.intp)), data.weights)
-        actual = (totals / totals.sum(axis=1, keepdims=True))[:, :n_outputs]
-    place, kept = bin_means(group, places[:, None], data.weights)[:, 0], rows >= fewest_rows
+    interval = task.mean_intervals(data, group, len(rows), task.n_outputs - 1)
+    outcomes = (task.outcomes(data.y, output) for output in range(task.n_outputs))
+    actual = bin_means(group, len(rows), outcomes, data.weights)
+    place, kept = bin_means(group, len(rows), [places], data.weights)[:, 0], rows >= fewest_rows
     return Bins(place[kept], rows[kept], actual[kept], interval.low[kept], interval.high[kept])
 
 
-def straight_line(axis: Axis, places: NDArray, data: Dataset, n_outputs: int) -> tuple[float, float] | None:
+def straight_line(task: Task, axis: Axis, places: NDArray, data: Dataset) -> tuple[float, float] | None:
     """The least-squares line's height at each of the axis's limits."""
     inside = places <= axis.limits[1]
-    if axis.column.kind.has_levels or n_outputs > 2 or inside.sum() < 2 or not np.ptp(places[inside]):
+    if axis.column.kind.has_levels or task.n_outputs > 2 or inside.sum() < 2 or not np.ptp(places[inside]):
         return None
-    outcome = data.y if data.target.classes is None else data.y == n_outputs - 1
-    x, y, weight = places[inside], outcome[inside], data.weights[inside]
+    x, y, weight = places[inside], task.outcomes(data.y[inside], task.n_outputs - 1), data.weights[inside]
     middle, height = np.average(x, weights=weight), np.average(y, weights=weight)
     slope = (weight * (x - middle)) @ (y - height) / (weight @ np.square(x - middle))
     left, right = (float(height + slope * (limit - middle)) for limit in axis.limits)

@@ -2,75 +2,51 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.schema import Column, Kind
+from bocage.data.encoding import encode_column
+from bocage.data.frames import read_series
+from bocage.data.schema import Column
 from bocage.errors import BocageError
-from bocage.model.conditions import Condition
+from bocage.study.regions.axis import Axis, cut_axis
+from bocage.study.regions.mapped import MappedModel
 
-_MOST_BANDS = 16
-#: A column of whole numbers with no more values than this gets a band for each.
-_FEW_VALUES = 8
-#: Past this many thresholds, even cells are as good.
-_MOST_CUTS = 400
-_MARGIN, _MISSING_BAND = 0.04, 0.1
-#: This share of the rows at each end is left out if it would take much of the axis.
-_TAIL, _LONG_TAIL = 0.005, 0.15
-
-
-def middles_of(edges: NDArray) -> NDArray[np.float64]:
-    return edges[:-1] + np.diff(edges) / 2
-
-
-@dataclass(frozen=True, eq=False)
-class Axis:
-    column: Column
-    #: Where the cells begin and end. Numbers stand at their own value, and bands at 0, 1, 2...
-    edges: NDArray[np.float64]
-    #: The encoded value in each cell. The last is NaN if missing values have a band.
-    cells: NDArray[np.float64]
-    banded: bool
-
-    @property
-    def has_missing(self) -> bool:
-        return bool(np.isnan(self.cells[-1]))
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        """Where the values that are not missing begin and end."""
-        return float(self.edges[0]), float(self.edges[-2 if self.has_missing else -1])
-
-    @property
-    def middles(self) -> NDArray[np.float64]:
-        return middles_of(self.edges)
-
-    def even_edges(self, count: int) -> NDArray[np.float64]:
-        """Of `count` equal bins and the band of missing values; or of the bands, if that is all it has."""
-        if self.banded:
-            return self.edges
-        edges = np.linspace(*self.limits, count + 1)
-        return np.append(edges, self.edges[-1]) if self.has_missing else edges
-
-    def place(self, values: NDArray) -> NDArray[np.float64]:
-        """Where encoded values stand. NaN for those that the axis does not show."""
-        values = np.asarray(values, np.float64)
-        if self.banded:
-            order = np.argsort(self.cells)
-            nearest = order[np.searchsorted(self.cells[order], values).clip(max=len(order) - 1)]
-            places = np.where(self.cells[nearest] == values, nearest, np.nan)
-        else:
-            places = np.where((values >= self.limits[0]) & (values <= self.limits[1]), values, np.nan)
-        return np.where(np.isnan(values), self.middles[-1], places) if self.has_missing else places
+#: Cells along an axis: where regions are curved, where each cell is a prediction, and on a single axis.
+_CURVED, _PREDICTED, _ALONE = 360, 200, 600
+_NONE: Mapping[str, Any] = MappingProxyType({})
 
 
 @dataclass(frozen=True, eq=False)
 class Plane:
+    """The cells of a map, or of a staircase if there is no `y`. They are numbered from the lowest row."""
+
     x: Axis
     y: Axis | None
-    #: By column name, the encoded value in every cell, row after row from the lowest.
+    #: By column name, the encoded value in every cell.
     known: Mapping[str, NDArray[np.float64]]
+    #: The known columns that are functions of the axes.
+    derived: tuple[str, ...] = ()
+    #: The two axes whose bands, crossed, make `y`, if there are two.
+    crossed: tuple[Axis, ...] = ()
+
+    @classmethod
+    def over(cls, x: Axis, *sides: Axis) -> "Plane":
+        """It knows the axes alone. Two `sides` must be banded, and are crossed."""
+        axes = (*sides, x)
+        grids = np.meshgrid(*(axis.cells for axis in axes), indexing="ij")
+        known = {axis.column.name: grid.ravel() for axis, grid in zip(axes, grids, strict=True)}
+        if len(sides) < 2:
+            return cls(x, sides[0] if sides else None, known)
+        bands = np.arange(len(sides[0].cells) * len(sides[1].cells) + 1.0)
+        return cls(x, Axis(sides[0].column, bands - 0.5, bands[:-1], banded=True), known, crossed=sides)
+
+    @property
+    def axes(self) -> list[Axis]:
+        return [self.x] if self.y is None else [self.x, self.y]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -80,84 +56,53 @@ class Plane:
     def n_cells(self) -> int:
         return self.shape[0] * self.shape[1]
 
+    def coarse(self, count: int) -> "Plane":
+        """With `count` equal cells along each axis that is not banded."""
+        return self.over(*(axis.with_cells(np.linspace(*axis.limits, count + 1)) for axis in self.axes))
 
-def cut_axis(
-    column: Column,
-    seen: NDArray | None,
-    asked: Sequence[Condition],
-    steps: int,
-    limits: tuple[float, float] | None = None,
-    fewest_rows: int = 1,
-) -> Axis:
-    """Cells that end at the thresholds `asked`, and are at most a `steps`th of the axis.
+    def locate(self, mapped: MappedModel) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The rows that fall on the plane and, by axis, their places."""
+        axes = [self.x, *self.crossed] if self.crossed else self.axes
+        places = [axis.place(mapped.cells(axis.column.name)) for axis in axes]
+        if self.crossed:
+            places[1:] = [places[1] * len(self.crossed[1].cells) + places[2]]
+        rows = np.flatnonzero(~np.isnan(places).any(axis=0))
+        return rows, np.take(places, rows, axis=1)
 
-    `seen` are the rows' values, if there are rows. A level that no question names needs `fewest_rows`.
-    """
-    gaps = any(one.saw_missing for one in asked) if seen is None else bool(np.isnan(seen).any())
-    present = None if seen is None else np.asarray(seen[np.isfinite(seen)], np.float64)
-    present = present if present is not None and len(present) else None
-    if column.kind.has_levels or column.kind == Kind.BOOLEAN:
-        return _banded(column, _levels(column, present, asked, fewest_rows), gaps)
-    cuts = np.unique([one.high for one in asked if one.high is not None])
-    if limits is None:
-        low, high = _extent(column, present, cuts)
-        whole = column.whole if present is None else bool((present == np.round(present)).all())
-        if whole and column.kind == Kind.NUMBER and high - low < _FEW_VALUES:
-            return _banded(column, np.arange(np.ceil(low), high + 0.5), gaps)
-        margin = _MARGIN * (high - low) or max(abs(low), 1.0) / 2
-        limits = low - margin, high + margin
-    low, high = limits
-    even = np.linspace(low, high, steps + 1)
-    cuts = cuts[(cuts > low) & (cuts < high)]
-    if len(cuts) > _MOST_CUTS:
-        edges = np.linspace(low, high, _MOST_CUTS + 1)
+    def cells_at(self, places: NDArray) -> NDArray[np.intp]:
+        """The number of the cell that holds each place."""
+        cells = np.searchsorted(self.x.edges[1:-1], places[0])
+        return cells + self.shape[1] * np.searchsorted(self.y.edges[1:-1], places[1]) if self.y else cells
+
+
+def plane_of(
+    mapped: MappedModel,
+    columns: Sequence[Column],
+    derived: Mapping[str, Any] | None = None,
+    fixed: Mapping[str, float] = _NONE,
+    limits: Mapping[str, tuple[float, float]] = _NONE,
+    curved_steps: int = _CURVED,
+) -> Plane:
+    """By default, the `derived` columns are those that the rows show to be functions of the two axes."""
+    if len({column.name for column in columns}) < len(columns):
+        raise BocageError(f"Both axes are {columns[0].name!r}. Give two columns, or only one.")
+    if derived is None:
+        others = [one for one in mapped.used if one not in columns and one.name not in fixed]
+        found = {one.name: mapped.surface(*columns, one) for one in others if len(columns) == 2}
+        derived = {name: surface for name, surface in found.items() if surface}
+    if mapped.is_tree and not derived:
+        steps = 1  # Its thresholds are all the edges that it needs.
+    elif len(columns) == 1:
+        steps = _ALONE
     else:
-        # Each threshold replaces the nearest even edge, so that no cell is a sliver.
-        replaced = np.round((cuts - low) / (high - low) * steps).astype(np.intp)
-        edges = np.unique([low, high, *np.delete(even, replaced), *cuts])
-    cells = middles_of(edges)
-    if gaps:
-        edges, cells = np.append(edges, high + _MISSING_BAND * (high - low)), np.append(cells, np.nan)
-    return Axis(column, edges, cells, banded=False)
-
-
-def _banded(column: Column, values: NDArray, gaps: bool) -> Axis:
-    cells = np.append(values, np.nan) if gaps or not len(values) else values.astype(np.float64)
-    return Axis(column, np.arange(len(cells) + 1, dtype=np.float64) - 0.5, cells, banded=True)
-
-
-def _levels(column: Column, present: NDArray | None, asked: Sequence[Condition], fewest_rows: int) -> NDArray:
-    if column.kind == Kind.BOOLEAN:
-        return np.arange(2)
-    named = np.array([level for one in asked for level in one.levels or ()], np.intp)
-    mentions = np.bincount(named, minlength=len(column.levels))
-    if present is None:
-        counts = 1 + mentions
-    else:
-        counts = np.bincount(present[present >= 0].astype(np.intp), minlength=len(column.levels))
-        counts[(counts < fewest_rows) & (mentions == 0) & (column.kind == Kind.CATEGORY)] = 0
-    levels = np.sort(np.argsort(-counts, kind="stable")[: min(_MOST_BANDS, np.count_nonzero(counts))])
-    if column.kind == Kind.ORDERED:
-        return levels
-    # Levels that go the same way stand side by side, so that a region is in one piece.
-    ways = [~one.passes(levels) for one in asked[:_MOST_CUTS]]
-    return levels[np.lexsort([levels, *ways[::-1]])]
-
-
-def _extent(column: Column, present: NDArray | None, cuts: NDArray) -> tuple[float, float]:
-    if present is not None:
-        least, low, high, most = np.quantile(present, [0, _TAIL, 1 - _TAIL, 1], method="nearest").tolist()
-        long = _LONG_TAIL * (high - low) or np.inf
-        # The regions past a nearby threshold deserve some room, however few their rows.
-        near = cuts[(cuts > low - 2 * long) & (cuts < high + 2 * long)]
-        low, high = np.min([low, *near - long / 3]), np.max([high, *near + long / 3])
-        return float(low if low - least > long else least), float(high if most - high > long else most)
-    if column.span is not None and np.isfinite(column.span).all():
-        return column.span
-    if not len(cuts):
-        raise BocageError(
-            f"The model does not know the range of {column.name!r}. Give rows as X=, or limits="
-            f"{{{column.name!r}: (low, high)}}."
-        )
-    reach = (cuts[-1] - cuts[0]) / 4 or max(abs(cuts[0]), 1.0) / 2
-    return float(cuts[0] - reach), float(cuts[-1] + reach)
+        steps = curved_steps if mapped.is_tree else _PREDICTED
+    axes = []
+    for column in columns:
+        seen, asked = mapped.column(column.name)[1], mapped.questions(column)
+        axes.append(cut_axis(column, seen, asked, steps, limits.get(column.name), mapped.fewest_rows))
+    bare = Plane.over(*axes)
+    known = {**bare.known, **{name: np.full(bare.n_cells, value) for name, value in fixed.items()}}
+    for name, function in derived.items():
+        values = np.broadcast_to(function(*(known[one.name] for one in columns)), bare.n_cells)
+        known[name] = np.asarray(encode_column(mapped.column(name)[0], read_series(values, name)), np.float64)
+    return Plane(bare.x, bare.y, known, tuple(derived))

@@ -9,18 +9,18 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.data.encoding import encode_column
+from bocage.data.frames import read_series
 from bocage.data.names import listed
-from bocage.data.schema import Column, Kind
+from bocage.data.schema import UNSEEN, Column, Kind
 from bocage.errors import BocageError
 from bocage.learn.settings import check
-from bocage.model.losses import average_answer
 from bocage.study.base.result import Pictured, Source, Style
-from bocage.study.regions.bins import Bins, bin_edges, bin_means, bin_numbers, binned, straight_line
-from bocage.study.regions.laying import encode_fixed, found_surfaces, lay_plane, read_limits
-from bocage.study.regions.plane import Axis, Plane, middles_of
-from bocage.study.regions.subjects import Subject, read_subject
+from bocage.study.regions.axis import Axis
+from bocage.study.regions.bins import Bins, bin_means, binned, in_bins, straight_line
+from bocage.study.regions.mapped import MappedModel, read_mapped
+from bocage.study.regions.plane import Plane, plane_of
 from bocage.study.regions.zones import Zone, reaches, zones_of
-from bocage.task.selection import task_for
 from bocage.task.task import Task
 
 MOST_POINTS = 4000
@@ -41,6 +41,8 @@ class Points:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Regions(Pictured):
+    """A model's answers over one or two columns, with the rows to show over them."""
+
     view = "regions"
 
     task: Task
@@ -116,52 +118,70 @@ def regions(
             "x and y are the names of the axes' columns. Give rows as X= and outcomes as target=."
         )
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
-    subject = read_subject(model, X, target, asked, **roles)
-    axes = [subject.column(axis)[0] for axis in asked]
-    held = encode_fixed(subject, fixed or {})
-    functions: Mapping[str, Any] = (
-        found_surfaces(subject, axes, set(held))
-        if derived is None
-        else {subject.column(name)[0].name: function for name, function in derived.items()}
-    )
-    parts = Counter([*{column.name for column in axes}, *held, *functions])
+    mapped = read_mapped(model, X, target, asked, **roles)
+    axes = [mapped.column(axis)[0] for axis in asked]
+    held = dict(_fixed_cell(mapped.column(name)[0], value) for name, value in (fixed or {}).items())
+    ends = dict(_encoded_limits(mapped.column(name)[0], pair) for name, pair in (limits or {}).items())
+    derived = derived and {mapped.column(name)[0].name: function for name, function in derived.items()}
+    parts = Counter([*{column.name for column in axes}, *held, *(derived or ())])
     if twice := [name for name, count in parts.items() if count > 1]:
         raise BocageError(f"Column {twice[0]!r} can be only one of an axis, derived and fixed.")
-    plane = lay_plane(subject, axes, functions, held, read_limits(subject, limits or {}))
-    free = tuple(column.name for column in subject.used if column.name not in plane.known)
-    by_rows = bool(free) and others == "rows" and subject.matrix is not None
-    if free and not by_rows and not subject.is_tree:
+    return _regions(mapped, plane_of(mapped, axes, derived, held, ends), held, others == "rows", style)
+
+
+def _fixed_cell(column: Column, value: Any) -> tuple[str, float]:
+    cell = float(encode_column(column, read_series([value], column.name))[0])
+    if column.kind.has_levels and column.all_levels and value is not None and not cell > UNSEEN:
+        known = listed(column.levels, 8)
+        raise BocageError(f"Column {column.name!r} has no level {value!r}. Fix it at one of {known}.")
+    return column.name, cell
+
+
+def _encoded_limits(column: Column, ends: Any) -> tuple[str, tuple[float, float]]:
+    cells = encode_column(column, read_series(list(ends), column.name))
+    if len(cells) != 2 or not np.isfinite(cells).all() or cells[0] >= cells[1]:
+        raise BocageError(f"The limits of {column.name!r} must be a low and a higher value, not {ends!r}.")
+    return column.name, (float(cells[0]), float(cells[1]))
+
+
+def _regions(
+    mapped: MappedModel, plane: Plane, fixed: Mapping[str, float], by_rows: bool, style: Style
+) -> Regions:
+    own, task, data = mapped.model, mapped.task, mapped.data
+    free = tuple(column.name for column in mapped.used if column.name not in plane.known)
+    shown = None if mapped.matrix is None else _RowsOnPlane(mapped, plane, fixed)
+    zones: tuple[Zone, ...] = ()
+    zone, values, axis = None, None, plane.x
+    if shown and free and by_rows:
+        if plane.y is None:
+            axis, values = shown.mean_answers()
+    elif own and mapped.is_tree:
+        zone, zones = zones_of(own, plane, [reach for reach in reaches(own, plane) if reach.step.is_leaf])
+        values = np.array([one.value for one in zones])[zone]
+    elif free:
         raise BocageError(
             f"The model also uses {listed(free)}. Hold them with fixed=, compute them with derived=, or give "
             "rows as X= with others='rows'."
         )
-    shown = _Shown(subject, plane, held) if subject.matrix is not None else None
-    zones: tuple[Zone, ...] = ()
-    zone, values, axis = None, None, plane.x
-    if shown and by_rows:
-        if plane.y is None:
-            axis, values = shown.mean_answers()
-    elif subject.model and subject.is_tree:
-        ends = [reach for reach in reaches(subject.model, plane) if reach.step.is_leaf]
-        zone, zones = zones_of(subject.model, plane, ends)
-        values = np.array([one.value for one in zones])[zone]
     else:
-        values = subject.values(plane.known, plane.n_cells).reshape(*plane.shape, -1)
-    points = shown.points(with_answers=values is None) if shown else None
-    bins, line = shown.trend() if shown and plane.y is None else (None, None)
-    own, data = subject.model, subject.data
+        values = mapped.values(plane.known, plane.n_cells).reshape(*plane.shape, -1)
+    points = shown and shown.points(with_answers=values is None)
+    bins = line = None
+    if shown and shown.data and plane.y is None:
+        bins = binned(task, plane.x, shown.places[0], shown.data)
+        line = straight_line(task, plane.x, shown.places[0], shown.data)
     source: Source = "training" if own and data and data.fingerprint == own.fingerprint else "supplied"
     return Regions(
-        task=own.task if own else task_for(subject.target),
+        task=task,
         roles=tuple(own.roles if own else ()),
-        average=_average(subject, points.values if points and values is None else values),
+        average=tuple(_average(mapped, points.values if points and values is None else values).tolist()),
         x=axis,
         y=plane.y,
         values=values,
         zone=zone,
         zones=zones,
-        derived=tuple(functions),
-        fixed=tuple((subject.column(name)[0], cell) for name, cell in held.items()),
+        derived=plane.derived,
+        fixed=tuple((mapped.column(name)[0], cell) for name, cell in fixed.items()),
         free=free,
         points=points,
         source=source if shown else None,
@@ -171,39 +191,33 @@ def regions(
     )
 
 
-def _average(subject: Subject, values: Any) -> tuple[float, ...]:
-    count = subject.target.n_outputs
-    if subject.model and subject.is_tree:
-        average = subject.model.tree.value[0]
-    elif subject.data:
-        average = average_answer("brier" if subject.target.classes else "squared_error", subject.data)[:count]
-    else:
-        average = np.nanmean(values.reshape(-1, count), axis=0)
-    return tuple(average.tolist())
+def _average(mapped: MappedModel, values: Any) -> NDArray[np.float64]:
+    if mapped.model and mapped.is_tree:
+        return mapped.model.tree.value[0]
+    if mapped.data:
+        return mapped.task.baseline(mapped.data)[: mapped.task.n_outputs]
+    return np.nanmean(values.reshape(-1, mapped.task.n_outputs), axis=0)
 
 
-class _Shown:
-    """The rows that fall on the plane."""
+class _RowsOnPlane:
+    """The rows that fall on the plane, and have the fixed levels."""
 
-    def __init__(self, subject: Subject, plane: Plane, fixed: Mapping[str, float]) -> None:
-        self.subject, self.plane, self.fixed = subject, plane, fixed
-        places = [axis.place(subject.cells(axis.column.name)) for axis in (plane.x, plane.y) if axis]
-        inside = ~np.isnan(places).any(axis=0)
+    def __init__(self, mapped: MappedModel, plane: Plane, fixed: Mapping[str, float]) -> None:
+        self.mapped, self.plane, self.fixed = mapped, plane, fixed
+        self.rows, self.places = plane.locate(mapped)
         for name, value in fixed.items():
-            kind, cells = subject.column(name)[0].kind, subject.cells(name)
+            kind, cells = mapped.column(name)[0].kind, mapped.cells(name)[self.rows]
             if kind.has_levels or kind == Kind.BOOLEAN:
-                inside &= np.isnan(cells) if np.isnan(value) else cells == value
-        if not inside.any():
+                kept = np.isnan(cells) if np.isnan(value) else cells == value
+                self.rows, self.places = self.rows[kept], self.places[:, kept]
+        if not len(self.rows):
             raise BocageError("No row of X lies within the limits and has the fixed levels. Widen them.")
-        self.rows = np.flatnonzero(inside)
-        self.places = [one[inside] for one in places]
-        self.data = subject.data and subject.data.without_features().take(self.rows)
+        self.data = mapped.data and mapped.data.without_features().take(self.rows)
 
     def _answers(self, rows: NDArray) -> NDArray[np.float64]:
-        known = {column.name: self.subject.cells(column.name)[rows] for column in self.subject.used}
-        return self.subject.values(
-            known | {name: np.full(len(rows), at) for name, at in self.fixed.items()}, len(rows)
-        )
+        known = {column.name: self.mapped.cells(column.name)[rows] for column in self.mapped.used}
+        known |= {name: np.full(len(rows), value) for name, value in self.fixed.items()}
+        return self.mapped.values(known, len(rows))
 
     def points(self, *, with_answers: bool) -> Points:
         drawn = np.random.default_rng(0).permutation(len(self.rows))[:MOST_POINTS]
@@ -217,21 +231,7 @@ class _Shown:
 
     def mean_answers(self) -> tuple[Axis, NDArray[np.float64]]:
         """The axis in bins, and the mean answer for the rows in each."""
-        axis = self.plane.x
-        edges = bin_edges(axis, self.places[0])
-        filled, group = np.unique(bin_numbers(edges, self.places[0]), return_inverse=True)
-        values = np.full((1, len(edges) - 1, self.subject.target.n_outputs), np.nan)
-        weight = self.data.weights if self.data else np.ones(len(group))
-        values[0, filled] = bin_means(group, self._answers(self.rows), weight)
-        if axis.banded:
-            return axis, values
-        cells = middles_of(edges)
-        if axis.has_missing:
-            cells[-1] = np.nan
-        return Axis(axis.column, edges, cells, banded=False), values
-
-    def trend(self) -> tuple[Bins | None, tuple[float, float] | None]:
-        if self.data is None:
-            return None, None
-        given = self.plane.x, self.places[0], self.data, self.subject.target.n_outputs
-        return binned(*given), straight_line(*given)
+        bins = Plane.over(in_bins(self.plane.x, self.places[0]))
+        weight = self.data.weights if self.data else np.ones(len(self.rows))
+        means = bin_means(bins.cells_at(self.places), bins.n_cells, self._answers(self.rows).T, weight)
+        return bins.x, means[None]

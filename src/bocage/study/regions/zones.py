@@ -1,7 +1,7 @@
 """A tree over a plane.
 
 A question about a column that the plane knows divides its cells. At any other question every cell goes both
-ways, in the shares in which the training rows did. A zone is all the cells that reach the same leaves.
+ways, in the shares in which the training rows did.
 """
 
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ _LEAST_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Zone:
+    """The cells of a plane that reach the same leaves."""
+
     #: Its one leaf or, of several, the one with the largest `share`.
     node: int
     share: float

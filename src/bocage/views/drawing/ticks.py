@@ -7,7 +7,7 @@ import numpy as np
 
 from bocage.data.schema import Column, Kind
 from bocage.data.values import SECONDS_PER_DAY
-from bocage.study.regions.plane import Axis
+from bocage.study.regions.axis import Axis
 from bocage.views.language.phrases import cell
 from bocage.views.language.wording import Wording
 

@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis as Ruler
+from matplotlib.axis import Axis as PlotAxis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
-from bocage.study.regions.plane import Axis
+from bocage.study.regions.axis import Axis
 from bocage.study.regions.regions import Points, Regions
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.drawing.legend import keyed_classes
+from bocage.views.drawing.maps import answer_ticks, outcome_colour, spread, zone_label
 from bocage.views.drawing.palette import INK, MUTED, PAPER, blend, class_colour
 from bocage.views.drawing.polygons import label_places, outline
-from bocage.views.drawing.ticks import is_to_scale, number_ticks, ticks
+from bocage.views.drawing.ticks import is_to_scale, ticks
 from bocage.views.language.phrases import source_name
 from bocage.views.language.wording import Wording
 from bocage.views.plots import theme
@@ -55,30 +56,27 @@ def draw(
     answers = answers_of(regions, words)
     y = regions.y
     to_scale = is_to_scale(regions.x, y, bool(regions.derived))
-    height = (
-        float(np.clip(6.2 * np.ptp(y.edges) / np.ptp(regions.x.edges) + 1.6, 3, 9)) if y and to_scale else 5
-    )
-    ax = theme.axes(ax, (7.6, height if y else 4.6), None if y else "y")
+    height = 4.6 if y is None else 5.0
+    if y and to_scale:
+        height = float(np.clip(6.2 * np.ptp(y.edges) / np.ptp(regions.x.edges) + 1.6, 3, 9))
+    ax = theme.axes(ax, (7.6, height), None if y else "y")
+    tint = _tint(regions, answers) if points else 1.0
+    _set_axis(ax.xaxis, regions.x, words)
     lines = notes(regions, words)
     if y is None:
         draw_staircase(ax, regions, answers, points=points, key=key)
     else:
         ax.set_aspect("equal" if to_scale else "auto")
-        _rule(ax.yaxis, y, words)
-        ax.set_ylim(y.edges[0], y.edges[-1])
-        theme.label(ax, y=words.heading(y.column.name))
-        _paint(ax, regions, y, answers, points)
+        _set_axis(ax.yaxis, y, words)
+        _paint(ax, regions, y, answers, tint)
         if regions.points and (points or regions.values is None):
             _scatter(ax, regions, regions.points, y, answers)
             lines.append(_sample_note(regions, regions.points, words))
         if labels and len(regions.zones) <= _MOST_LABELLED:
             _label_zones(ax, regions, y, answers)
         if key:
-            _key(ax, regions, answers, points)
-    _rule(ax.xaxis, regions.x, words)
-    ax.set_xlim(regions.x.edges[0], regions.x.edges[-1])
+            _key(ax, regions, answers, tint)
     _head(ax, title(regions, answers, words), " ".join(lines))
-    theme.label(ax, x=words.heading(regions.x.column.name))
     return ax
 
 
@@ -88,14 +86,17 @@ def _head(ax: Axes, heading: str, note: str) -> None:
     theme.label(ax, textwrap.fill(heading, letters), note=textwrap.fill(note, int(1.45 * letters)))
 
 
-def _rule(ruler: Ruler, axis: Axis, words: Wording) -> None:
+def _set_axis(side: PlotAxis, axis: Axis, words: Wording) -> None:
+    ax, is_x = side.axes, side is side.axes.xaxis
     marks = ticks(axis, words, 9)
     texts = [theme.safe(text, 18) for _, text in marks]
-    crowded = ruler is ruler.axes.xaxis and axis.banded and len(texts) * max(map(len, texts)) > 70
+    crowded = is_x and axis.banded and len(texts) * max(map(len, texts)) > 70
     slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if crowded else {}
-    ruler.set_ticks([at for at, _ in marks], texts, **slant)
+    side.set_ticks([at for at, _ in marks], texts, **slant)
+    (ax.set_xlim if is_x else ax.set_ylim)(axis.edges[0], axis.edges[-1])
+    theme.label(ax, **{"x" if is_x else "y": words.heading(axis.column.name)})
     if axis.has_missing:
-        line = ruler.axes.axvline if ruler is ruler.axes.xaxis else ruler.axes.axhline
+        line = ax.axvline if is_x else ax.axhline
         line(axis.limits[1], color=MUTED, linewidth=0.8, linestyle=(0, (2, 2)), zorder=2)
 
 
@@ -108,23 +109,20 @@ def _colours(values: NDArray, answers: ColourScale) -> NDArray:
     )
 
 
-def _tint(regions: Regions, with_points: bool) -> float:
+def _tint(regions: Regions, answers: ColourScale) -> float:
     """Regions fade behind points, and more if those have colours of their own."""
-    if not with_points or not regions.points or regions.values is None:
+    if not regions.points or regions.values is None:
         return 1.0
-    return 0.45 if _are_coloured(regions, regions.points) else 0.7
+    return 0.45 if _are_coloured(regions.points, answers) else 0.7
 
 
-def _are_coloured(regions: Regions, points: Points) -> bool:
-    return points.outcome is not None and (
-        len(points.x) <= _FEW_POINTS or regions.task.target.classes is not None
-    )
+def _are_coloured(points: Points, answers: ColourScale) -> bool:
+    return points.outcome is not None and (len(points.x) <= _FEW_POINTS or answers.format.percent)
 
 
-def _paint(ax: Axes, regions: Regions, y: Axis, answers: ColourScale, with_points: bool) -> None:
+def _paint(ax: Axes, regions: Regions, y: Axis, answers: ColourScale, tint: float) -> None:
     if (values := regions.values) is None:
         return
-    tint = _tint(regions, with_points)
     if regions.zone is not None and len(regions.zones) <= _MOST_OUTLINED:
         for number, zone in enumerate(regions.zones):
             loops = outline(regions.zone == number, regions.x.edges, y.edges, bool(regions.derived))
@@ -136,8 +134,8 @@ def _paint(ax: Axes, regions: Regions, y: Axis, answers: ColourScale, with_point
         return
     colours = 1 - tint * (1 - _colours(values, answers))
     ax.pcolormesh(regions.x.edges, y.edges, colours, rasterized=True, zorder=0.6)
-    if answers.classes and not regions.x.banded and not y.banded:
-        likeliest = values.argmax(axis=-1)
+    if values.shape[-1] > 1 and not regions.x.banded and not y.banded:
+        likeliest = regions.task.decide(values)
         for index in np.unique(likeliest)[1:]:
             lead = values[..., index] - np.delete(values, index, axis=-1).max(axis=-1)
             ax.contour(regions.x.middles, y.middles, lead, [0], colors=INK, linewidths=0.9, zorder=0.7)
@@ -145,24 +143,17 @@ def _paint(ax: Axes, regions: Regions, y: Axis, answers: ColourScale, with_point
 
 def _scatter(ax: Axes, regions: Regions, points: Points, y: Axis, answers: ColourScale) -> None:
     assert points.y is not None
-    places = _spread(regions.x, points.x, 0), _spread(y, points.y, 1)
+    x, up = spread([regions.x, y], [points.x, points.y])
     size = float(np.clip(9000 / len(points.x), 6, 42))
     rim: dict[str, Any] = {"edgecolors": PAPER, "linewidths": 0.7 if len(points.x) <= _FEW_POINTS else 0.2}
     if points.values is not None:
         rim = {"edgecolors": (0, 0, 0, 0.3), "linewidths": 0.25}
-        ax.scatter(*places, 1.6 * size, _colours(points.values, answers), **rim)
-    elif points.outcome is None or not _are_coloured(regions, points):
-        ax.scatter(*places, size / 2, INK, alpha=0.8 if size > 20 else 0.35, linewidths=0)
-    elif answers.classes:
-        ax.scatter(*places, size, [class_colour(int(index)) for index in points.outcome], **rim)
+        ax.scatter(x, up, 1.6 * size, _colours(points.values, answers), **rim)
+    elif points.outcome is None or not _are_coloured(points, answers):
+        ax.scatter(x, up, size / 2, INK, alpha=0.8 if size > 20 else 0.35, linewidths=0)
     else:
-        ax.scatter(*places, size, _colours(points.outcome[:, None], answers), edgecolors=INK, linewidths=0.5)
-
-
-def _spread(axis: Axis, places: NDArray, seed: int) -> NDArray:
-    """Points in a band would hide each other."""
-    widths = 1.0 if axis.banded else (places > axis.limits[1]) * (axis.edges[-1] - axis.limits[1])
-    return places + widths * np.random.default_rng(seed).uniform(-0.36, 0.36, len(places))
+        rim = rim if answers.format.percent else {"edgecolors": INK, "linewidths": 0.5}
+        ax.scatter(x, up, size, [outcome_colour(answers, outcome) for outcome in points.outcome], **rim)
 
 
 def _sample_note(regions: Regions, points: Points, words: Wording) -> str:
@@ -178,15 +169,13 @@ def _sample_note(regions: Regions, points: Points, words: Wording) -> str:
 
 
 def _label_zones(ax: Axes, regions: Regions, y: Axis, answers: ColourScale) -> None:
-    ax.set_xlim(regions.x.edges[0], regions.x.edges[-1])
     box = ax.get_position().transformed(ax.figure.transSubfigure)
     width, height = box.width * 72 / ax.figure.dpi, box.height * 72 / ax.figure.dpi
     corner = np.array([regions.x.edges[0], y.edges[0]])
     extent = np.array([np.ptp(regions.x.edges), np.ptp(y.edges)])
     taken, cramped = [], []
     for number, zone in enumerate(regions.zones):
-        text = answers.likeliest(zone.value) if answers.by_class else answers.figure(zone.value)
-        text = theme.safe(text, 16)
+        text = theme.safe(zone_label(answers, zone.value), 16)
         size = extent / (width, height) * _LABEL_SIZE * (0.68 * len(text), 1.3)
         cells = np.asarray(regions.zone) == number
         places = label_places(cells, regions.x.edges, y.edges, *size)
@@ -208,14 +197,12 @@ def _label_zones(ax: Axes, regions: Regions, y: Axis, answers: ColourScale) -> N
                 break
 
 
-def _key(ax: Axes, regions: Regions, answers: ColourScale, with_points: bool) -> None:
+def _key(ax: Axes, regions: Regions, answers: ColourScale, tint: float) -> None:
     words = answers.words
-    tint = _tint(regions, with_points)
-    if answers.by_class or (
-        answers.classes and tint < 1 and regions.points and regions.points.outcome is not None
-    ):
+    has_outcomes = tint < 1 and regions.points and regions.points.outcome is not None
+    if answers.by_class or (answers.classes and has_outcomes):
         patches = [
-            Patch(color=class_colour(index), label=theme.safe(words.label(answers.classes[index]), 24))
+            Patch(color=class_colour(index), label=theme.safe(words.label(regions.task.label(index)), 24))
             for index in keyed_classes(answers)
         ]
         theme.legend(
@@ -228,7 +215,7 @@ def _key(ax: Axes, regions: Regions, answers: ColourScale, with_points: bool) ->
     bar = ax.figure.colorbar(shades, cax=ax.inset_axes((1.03, 0, 0.025, 0.6)), alpha=tint)
     bar.ax.set_yscale("linear")
     bar.ax.set_ylim(low, high)
-    marks = number_ticks(low, high, words, 6, percent=bool(answers.classes))
+    marks = answer_ticks(answers, low, high)
     bar.set_ticks([at for at, _ in marks], labels=[text for _, text in marks])
     bar.ax.tick_params(length=0, labelsize=8.5, labelcolor=MUTED)
     bar.ax.spines[:].set_visible(False)

@@ -6,7 +6,7 @@
     label(ax, title=..., x=..., y=...)
     legend(ax)
 
-Colours are in `views.palette`.
+Colours are in `views.drawing.palette`.
 """
 
 import math

@@ -6,7 +6,8 @@ import numpy as np
 
 from bocage.study.regions.regions import Regions
 from bocage.views.drawing.colour_scale import ColourScale
-from bocage.views.language.phrases import cell, named, rule_phrase
+from bocage.views.drawing.maps import column_notes
+from bocage.views.language.phrases import named, rule_phrase
 from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
 
@@ -37,20 +38,10 @@ def title(regions: Regions, answers: ColourScale, words: Wording) -> str:
 
 def notes(regions: Regions, words: Wording) -> list[str]:
     """What became of the columns that are on no axis."""
-    lines = []
-    if regions.derived:
-        lines.append(words.say("Worked out from the axes: {columns}.", columns=named(regions.derived, words)))
-    if regions.fixed:
-        held = [
-            f"{words.name(column.name)} = {cell(column, value, words)}" for column, value in regions.fixed
-        ]
-        lines.append(words.say("Held fixed: {values}.", values=", ".join(held)))
-    if regions.free and regions.zones:
-        lines.append(words.say("Averaged over {columns}.", columns=named(regions.free, words)))
-    elif regions.free:
-        lines.append(
-            words.say("Each row's answer also depends on {columns}.", columns=named(regions.free, words))
-        )
+    lines = column_notes(regions.derived, regions.fixed, regions.free if regions.zones else (), words)
+    if regions.free and not regions.zones:
+        free = named(regions.free, words)
+        lines.append(words.say("Each row's answer also depends on {columns}.", columns=free))
     return lines
 
 
@@ -76,8 +67,7 @@ def render(regions: Regions, words: Wording) -> str:
 
 def columns(regions: Regions, words: Wording) -> dict[str, Any]:
     """A line per zone of a tree; else per cell, or per point, at its place on the axes."""
-    classes = regions.task.target.classes
-    names = ["value"] if classes is None else [f"probability_{label}" for label in classes]
+    names = [f"probability_{label}" for label in regions.task.target.classes or ()] or ["value"]
     table: dict[str, Any]
     if zones := regions.zones:
         values = np.array([zone.value for zone in zones])
@@ -88,8 +78,7 @@ def columns(regions: Regions, words: Wording) -> dict[str, Any]:
         if regions.values is None and regions.points:
             places = [regions.points.x, regions.points.y]
         else:
-            places = [
-                one.ravel() for one in np.meshgrid(*(axis.middles for axis in (regions.x, regions.y) if axis))
-            ]
+            middles = [axis.middles for axis in (regions.x, regions.y) if axis]
+            places = [grid.ravel() for grid in np.meshgrid(*middles)]
         table = dict(zip("xy", places, strict=False))
     return table | dict(zip(names, values.T, strict=True))

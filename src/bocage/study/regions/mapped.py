@@ -1,7 +1,7 @@
 """What gets mapped, a Bocage model or any other estimator, with the rows that came with it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,15 +20,20 @@ from bocage.model.conditions import Condition, branches
 from bocage.model.levels import with_schema
 from bocage.model.model import Model
 from bocage.study.base.rows import bind
+from bocage.study.regions.surfaces import Surface, find_surface
+from bocage.task.selection import task_for
+from bocage.task.task import Task
 
 #: An ensemble's first trees show its range and its levels well enough.
 _TREES_READ = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class MappedModel:
+    """A model or an estimator, and the rows to show over it, if any."""
+
     schema: Schema
-    target: Target
+    task: Task
     #: One of these two.
     model: Model | None
     estimator: Any = None
@@ -40,6 +45,12 @@ class Subject:
     pandas: bool = False
     #: An axis names no level of fewer rows than this, unless the model does.
     fewest_rows: int = 1
+    #: What `surface` has found, by column names. Maps of the same rows may share it.
+    surfaces: dict[tuple[str, ...], Surface | None] = field(default_factory=dict)
+
+    @classmethod
+    def on_rows(cls, model: Model, data: Dataset, frame: Frame | None, **options: Any) -> "MappedModel":
+        return cls(data.schema, model.task, model, None, frame, data.matrix, data, **options)
 
     @property
     def is_tree(self) -> bool:
@@ -71,6 +82,14 @@ class Subject:
         """A column's encoded values, given that there are rows."""
         return np.asarray(self.column(name)[1])
 
+    def surface(self, *columns: Column) -> Surface | None:
+        """The third column as a function of the first two, if the rows show it to be one."""
+        if self.matrix is None or any(one.kind != Kind.NUMBER for one in columns):
+            return None
+        if (names := tuple(one.name for one in columns)) not in self.surfaces:
+            self.surfaces[names] = find_surface(*map(self.cells, names))
+        return self.surfaces[names]
+
     def questions(self, column: Column) -> list[Condition]:
         """Both sides of each question about a column, from the root down."""
         if self.model is None or column.name not in self.schema.names:
@@ -89,12 +108,11 @@ class Subject:
         if self.model is not None:
             return self.model.values(Matrix(columns), ThreadBudget())
         table = self._table(columns)
-        if self.target.classes is None:
-            return np.asarray(self.estimator.predict(table), np.float64).reshape(n_rows, 1)
-        if hasattr(self.estimator, "predict_proba"):
+        if hasattr(self.estimator, "predict_proba") and hasattr(self.estimator, "classes_"):
             return np.asarray(self.estimator.predict_proba(table), np.float64)
-        labels = np.asarray(self.estimator.predict(table))
-        return (labels[:, None] == np.asarray(self.estimator.classes_)).astype(np.float64)
+        answers = np.reshape(self.estimator.predict(table), (n_rows, 1))
+        classes = getattr(self.estimator, "classes_", None)
+        return np.asarray(answers if classes is None else answers == np.asarray(classes), np.float64)
 
     def _table(self, columns: list[NDArray]) -> Any:
         decoded = list(map(_decoded, self.schema.columns, columns))
@@ -119,37 +137,37 @@ def _decoded(column: Column, cells: NDArray) -> NDArray:
     return cells.astype(bool) if column.kind == Kind.BOOLEAN and not np.isnan(cells).any() else cells
 
 
-def read_subject(model: Any, table: Any, target: Any, axes: list[str | int], **roles: Any) -> Subject:
+def read_mapped(model: Any, table: Any, target: Any, axes: list[str | int], **roles: Any) -> MappedModel:
     frame = None if table is None else open_frame(table)
     inside = getattr(model, "model_", model)
     if isinstance(inside, Model):
         return _own(inside, frame, target, roles)
-    subject = _foreign(model, frame, target, axes)
+    mapped = _foreign(model, frame, target, axes)
     if frame is None:
-        return subject
-    subject = replace(subject, frame=frame, pandas=hasattr(table, "iloc"))
-    schema = replace(subject.schema, named=frame.names is not None)
+        return mapped
+    mapped = replace(mapped, frame=frame, pandas=hasattr(table, "iloc"))
+    schema = replace(mapped.schema, named=frame.names is not None)
     if target is None:
-        return replace(subject, matrix=encode_frame(frame, schema, ThreadBudget()))
-    data = match_dataset(frame, target, schema, subject.target, threads=ThreadBudget(), **roles)
-    return replace(subject, matrix=data.matrix, data=data)
+        return replace(mapped, matrix=encode_frame(frame, schema, ThreadBudget()))
+    data = match_dataset(frame, target, schema, mapped.task.target, threads=ThreadBudget(), **roles)
+    return replace(mapped, task=task_for(mapped.task.target, roles=data.roles), matrix=data.matrix, data=data)
 
 
-def _own(model: Model, frame: Frame | None, target: Any, roles: dict[str, Any]) -> Subject:
+def _own(model: Model, frame: Frame | None, target: Any, roles: dict[str, Any]) -> MappedModel:
     if frame is None:
-        return Subject(model.schema, model.target, model)
+        return MappedModel(model.schema, model.task, model)
     if target is not None or match_column(model.target.name, frame.names or ()):
         rows = bind(model, frame, target, **roles)
-        return Subject(rows.data.schema, model.target, rows.model, None, frame, rows.data.matrix, rows.data)
+        return MappedModel.on_rows(rows.model, rows.data, frame)
     found = zip(model.schema.columns, locate_columns(frame, model.schema), strict=True)
     schema = replace(
         model.schema, columns=tuple(widen_column(column, frame.values(at)) for column, at in found)
     )
     matrix = encode_frame(frame, schema, ThreadBudget())
-    return Subject(schema, model.target, with_schema(model, schema), None, frame, matrix)
+    return MappedModel(schema, model.task, with_schema(model, schema), None, frame, matrix)
 
 
-def _foreign(estimator: Any, frame: Frame | None, target: Any, axes: list[str | int]) -> Subject:
+def _foreign(estimator: Any, frame: Frame | None, target: Any, axes: list[str | int]) -> MappedModel:
     if not hasattr(estimator, "predict") or not hasattr(estimator, "n_features_in_"):
         raise BocageError(f"Expected a fitted estimator, not {type(estimator).__name__}. Call fit first.")
     named, count = hasattr(estimator, "feature_names_in_"), estimator.n_features_in_
@@ -168,4 +186,4 @@ def _foreign(estimator: Any, frame: Frame | None, target: Any, axes: list[str | 
         schema = Schema(tuple(learn_column(name, frame.values(at), False)[0] for name, at in found), named)
     classes = tuple(np.asarray(estimator.classes_).tolist()) if hasattr(estimator, "classes_") else None
     name = target if isinstance(target, str) else getattr(target, "name", None)
-    return Subject(schema, Target(str(name or "y"), classes), None, estimator)
+    return MappedModel(schema, task_for(Target(str(name or "y"), classes)), None, estimator)

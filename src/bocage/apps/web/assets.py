@@ -1,16 +1,20 @@
-"""ES modules as one script, for a page that may load nothing."""
+"""The script and the styles of a page, each joined into one text."""
 
 import re
 from pathlib import Path
-
-FOLDER = Path(__file__).parent
 
 _IMPORT = re.compile(r'^import .* from "(.+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 
 
-def bundled(entry: Path) -> str:
-    """A module after all that it imports. They share one scope, so their top-level names must differ."""
+def styles(folder: Path) -> str:
+    return "".join(
+        file.read_text("utf-8") for file in (Path(__file__).with_name("scenes.css"), folder / "page.css")
+    )
+
+
+def script(folder: Path) -> str:
+    """`main.js` after all that it imports. Modules share one scope, so their top-level names must differ."""
     sources: dict[Path, str] = {}
 
     def add(module: Path) -> None:
@@ -20,5 +24,5 @@ def bundled(entry: Path) -> str:
                 add((module.parent / name).resolve())
             sources[module] = _EXPORT.sub("", _IMPORT.sub("", source))
 
-    add(entry.resolve())
+    add((folder / "main.js").resolve())
     return "\n".join(sources.values())

@@ -1,34 +1,33 @@
 // Draws a view: the scores, the tree and the map.
 
-import { addHtml, addSvg, setAttributes } from "../web/dom.js";
+import { addHtml, addSvg, byId, setAttributes } from "../web/dom.js";
 import { link } from "../web/link.js";
 import { MapView } from "../web/map.js";
 import { TreeView } from "../web/tree.js";
-import { byId } from "./panel.js";
 import { clamp } from "./scale.js";
 
 const MARGIN = 12;
 const LARGEST = 1.3;
-const MOST_GHOSTS = 8;
+const MOST_EARLIER = 8;
 
-export class Stage {
+export class Display {
   // The tree is folded rather than drawn below the `smallest` scale.
   constructor(smallest) {
     this.smallest = smallest;
     this.tree = new TreeView(byId("tree-view"));
     this.map = new MapView(byId("map-view"));
-    this.ghosts = addSvg(this.map.layer, "g", { class: "ghosts" });
+    this.earlier = addSvg(this.map.layer, "g", { class: "earlier" });
     link(this.tree, this.map, () => this.chosen || null);
     byId("zoom-in").addEventListener("click", () => this.tree.zoom(1.25));
     byId("zoom-out").addEventListener("click", () => this.tree.zoom(0.8));
   }
 
-  // `keepsGhost` leaves the outlines of the zones now on show under the new ones.
-  show(view, keepsGhost) {
+  // `keepsOutlines` leaves the outlines of the zones now on show under the new ones.
+  show(view, keepsOutlines) {
     // The tree's room is cheapest to measure before anything changes, but at first only the rest gives it any.
     const isFirst = !this.map.scene;
     if (!isFirst) this.#showTree(view.tree);
-    this.#haunt(keepsGhost);
+    this.#keepOutlines(keepsOutlines);
     document.querySelector(".tip").hidden = true;
     this.map.show(view.map);
     byId("map-note").textContent = this.map.size.note;
@@ -57,7 +56,7 @@ export class Stage {
     const [width, height] = [clientWidth - MARGIN, clientHeight - MARGIN].map((room) => room / smallest);
     const fits = (node) => scene.nodes[node].floor + scene.nodes[node].cardHeight + scene.noteHeight < height;
     const order = scene.order.filter((node) => scene.nodes[node].children.every(fits));
-    // Hidden meanwhile, its text is laid out once rather than at each trial scale.
+    // Hidden meanwhile, its text is laid out once rather than at each scale that is tried.
     tree.svg.toggleAttribute("hidden", true);
     tree.show({ ...scene, order }, scene.chosen, Math.max(Math.floor(width / scene.slot), 2));
     tree.mark("lit", []);
@@ -68,10 +67,10 @@ export class Stage {
     setAttributes(byId("key"), { width: scene.key.width, height: scene.key.height }).innerHTML = scene.key.markup;
   }
 
-  #haunt(keepsGhost) {
-    const { ghosts, map } = this;
-    if (!keepsGhost) return ghosts.replaceChildren();
-    addSvg(ghosts, "path", { d: map.size.zones.map(([path]) => map.scene.paths[path]).join("") });
-    if (ghosts.children.length > MOST_GHOSTS) ghosts.firstChild.remove();
+  #keepOutlines(keepsOutlines) {
+    const { earlier, map } = this;
+    if (!keepsOutlines) return earlier.replaceChildren();
+    addSvg(earlier, "path", { d: map.size.zones.map(([path]) => map.scene.paths[path]).join("") });
+    if (earlier.children.length > MOST_EARLIER) earlier.firstChild.remove();
   }
 }

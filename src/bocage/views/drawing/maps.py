@@ -1,0 +1,81 @@
+"""The series, limits and labels of a map or a staircase, for Matplotlib and for the browser alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.schema import Column
+from bocage.study.regions.axis import Axis
+from bocage.views.drawing.colour_scale import ColourScale, Value
+from bocage.views.drawing.palette import class_colour
+from bocage.views.drawing.ticks import number_ticks
+from bocage.views.language.phrases import cell, named
+from bocage.views.language.wording import Wording
+
+_SPREAD = 0.36
+
+
+def series(answers: ColourScale, most: int, colour: str) -> dict[int, str]:
+    """The colour of each output that a staircase shows: the `most` commonest classes, or else the last."""
+    if not answers.by_class:
+        return {-1: colour}
+    commonest = np.argsort(np.negative(answers.average), kind="stable")[:most]
+    return {output: class_colour(output) for output in commonest.tolist()}
+
+
+def step_line(axis: Axis, heights: NDArray, sloped: bool = False) -> tuple[NDArray, NDArray]:
+    """x and y of a line at each cell's height. `sloped` joins the middles of the cells that hold numbers."""
+    x, y = np.repeat(axis.edges, 2)[1:-1], np.repeat(heights, 2)
+    # Nothing lies between two levels, or between a number and a missing one.
+    if axis.column.kind.has_levels:
+        gaps = list(range(2, len(x), 2))
+    else:
+        stop = len(heights) - axis.has_missing
+        if sloped and not axis.banded:
+            x, y = np.append(axis.middles[:stop], x[2 * stop :]), np.append(heights[:stop], y[2 * stop :])
+        gaps = [len(x) - 2] if axis.has_missing else []
+    return np.insert(x, gaps, np.nan), np.insert(y, gaps, np.nan)
+
+
+def value_limits(answers: ColourScale, span: Sequence[float], margin: float = 0.0) -> tuple[float, float]:
+    """A share's axis goes no further than `margin` past 0 and 1."""
+    low, high = span
+    return (max(low, -margin), min(high, 1 + margin)) if answers.format.percent else (low, high)
+
+
+def answer_ticks(answers: ColourScale, low: float, high: float) -> list[tuple[float, str]]:
+    return number_ticks(low, high, answers.words, 6, percent=answers.format.percent)
+
+
+def zone_label(answers: ColourScale, value: Value) -> str:
+    return answers.likeliest(value) if answers.by_class else answers.figure(value)
+
+
+def outcome_colour(answers: ColourScale, outcome: float) -> str:
+    """The colour of a row's dot."""
+    return class_colour(int(outcome)) if answers.classes else answers.colour([outcome])
+
+
+def spread(axes: Sequence[Axis], places: Sequence[NDArray] | NDArray) -> list[NDArray]:
+    """By axis, the places scattered across their bands, where points would hide each other."""
+    scattered = []
+    for seed, (axis, along) in enumerate(zip(axes, places, strict=True)):
+        widths = 1.0 if axis.banded else (along > axis.limits[1]) * (axis.edges[-1] - axis.limits[1])
+        scattered.append(along + widths * np.random.default_rng(seed).uniform(-_SPREAD, _SPREAD, len(along)))
+    return scattered
+
+
+def column_notes(
+    derived: Sequence[str], fixed: Sequence[tuple[Column, float]], averaged: Sequence[str], words: Wording
+) -> list[str]:
+    """What became of the columns that are on no axis."""
+    lines = []
+    if derived:
+        lines.append(words.say("Worked out from the axes: {columns}.", columns=named(derived, words)))
+    if fixed:
+        held = [f"{words.name(column.name)} = {cell(column, value, words)}" for column, value in fixed]
+        lines.append(words.say("Held fixed: {values}.", values=", ".join(held)))
+    if averaged:
+        lines.append(words.say("Averaged over {columns}.", columns=named(averaged, words)))
+    return lines
