@@ -139,7 +139,7 @@ def test_a_numpy_integer_is_a_position():
 
 
 def test_a_quantile_models_title_says_which_quantile(plane):
-    model = bocage.BoostingRegressor(loss="quantile", quantile=0.9, n_estimators=5).fit(*plane)
+    model = bocage.BoostingRegressor(loss="quantile", quantile=0.9, max_iter=5).fit(*plane)
     result = bocage.regions(model, 0, 1, X=plane[0], target=plane[1])
     assert repr(result).startswith("0.9 quantile of y, by x0 and x1")
     assert drawn(result).get_title("left").startswith("0.9 quantile of y")

@@ -140,10 +140,10 @@ def test_resamples_leave_traces_and_a_forest_votes(visit, plane_server):
     user = visit(plane_server.url + "#diagonal")
     for _ in range(2):
         user.click("#resample")
-    assert user.count(".ghosts path") == 2
+    assert user.count(".earlier path") == 2
     assert 20 < user.count(".faded") < 70
     user.click("#forest")
-    assert (user.count(".ghosts path"), user.count(".faded")) == (0, 0)
+    assert (user.count(".earlier path"), user.count(".faded")) == (0, 0)
     assert user.count(".vote path") > 10
 
 

@@ -30,11 +30,8 @@ def render(session: Session) -> str:
     else:
         data = source.data
         largest = max(data.n_rows // 4, 2)
-        lead = words.say(
-            "Predicting {target} from {rows}.",
-            target=words.name(data.target.name),
-            rows=words.rows(data.n_rows),
-        )
+        target, rows = words.name(data.target.name), words.rows(data.n_rows)
+        lead = words.say("Predicting {target} from {rows}.", target=target, rows=rows)
         context = {"presets": {}, "table": {"name": source.name, "lead": lead, "columns": data.schema.names}}
         setup["stem"] = Path(source.name).stem
     names = {"gini": "Gini", "poisson": "Poisson"} | setup["labels"]

@@ -57,9 +57,8 @@ def layout_of(slider: SizeSlider, words: Wording, preset: Preset | None) -> Layo
         return tree_layout(slider, words.style)
     values = slider.shown.tree.value
     description = describe_tree(slider.shown, None, words.style)
-    return Layout(
-        description, NARROWEST_SLOT, TwoColourScale(description.task, values[0].tolist(), values, words)
-    )
+    answers = TwoColourScale(description.task, values[0].tolist(), values, words)
+    return Layout(description, NARROWEST_SLOT, answers)
 
 
 def map_scene(
@@ -70,9 +69,8 @@ def map_scene(
     has_dots = preset is None and data.n_rows <= MOST_DOTS and bool(plane.y or not answers.format.percent)
     if has_rows := bool(preset or has_dots):
         heights = (preset.y.low, preset.y.high) if preset else padded(data.y)
-        built = MapScene(
-            replace(tree_map, bins=None), answers, width, dots=None, heights=heights, labelled=False
-        )
+        tree_map = replace(tree_map, bins=None)
+        built = MapScene(tree_map, answers, width, dots=None, heights=heights, labelled=False)
     else:
         built = MapScene(tree_map, answers, width, labelled=not live.forest)
     scene = built.build()

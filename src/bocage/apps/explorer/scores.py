@@ -60,9 +60,8 @@ def tiles(live: LiveTree, held_out: Rows | None, words: Wording, on_plane: bool)
         skill = words.fixed(score.skill)
         if not classifies:
             error = words.say("mean error {error}", error=words.fixed(score.error, decimals))
-            return Tile(
-                score.name, skill, unit, words.rows(score.n_rows) if math.isnan(score.error) else error
-            )
+            detail = words.rows(score.n_rows) if math.isnan(score.error) else error
+            return Tile(score.name, skill, unit, detail)
         wrong = words.count(round(score.error * score.n_rows))
         counted = words.say("{some} of {all}", some=wrong, all=words.count(score.n_rows))
         detail = counted if on_plane or score is baseline else f"{unit} {skill}"

@@ -161,9 +161,8 @@ def gather(
 
 def by_importance(model: Model) -> list[Column]:
     """The columns that a model uses, the most important first."""
-    return [
-        model.schema.columns[at] for at in sorted(model.used_columns, key=lambda at: -model.importances[at])
-    ]
+    ranked = sorted(model.used_columns, key=lambda at: -model.importances[at])
+    return [model.schema.columns[at] for at in ranked]
 
 
 def _compare(

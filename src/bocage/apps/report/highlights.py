@@ -62,12 +62,10 @@ def header(contents: ReportContents, answers: ColourScale) -> ReportHeader:
     source = given_source(contents) if contents.has_test else basis.source
     scored = scored_on(contents, basis, words)
     useful = _beats_average(contents)
+    performance = _performance(contents, answers, source) if useful else []
     return ReportHeader(
         kind=f"{kinds[contents.rows.model.family]} · {rows}",
-        sentences=[
-            _what_it_predicts(contents, words),
-            *(_performance(contents, answers, source) if useful else []),
-        ],
+        sentences=[_what_it_predicts(contents, words), *performance],
         basis=f"{words.say('Scores: {basis}.', basis=scored)} {refits_note(contents, words)}".rstrip(),
         caption=answers.title,
         highlights=_highlights(contents, answers) if useful else [],

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import jinja2
 
@@ -98,17 +98,15 @@ def render(contents: ReportContents, title: str | None = None, show_rows: bool =
     layout = tree_layout(contents.slider, contents.style)
     answers, words = layout.answers, layout.words
     script = assets.script(_FOLDER)
+    dots: Literal["rows", "bins"] = "rows" if show_rows else "bins"
     scenes = {
         "tree": tree_scene(contents.slider, layout),
-        "maps": [
-            MapScene(one, answers, dots="rows" if show_rows else "bins").build() for one in contents.maps
-        ],
+        "maps": [MapScene(one, answers, dots=dots).build() for one in contents.maps],
         "sizes": tree_panel.size_captions(contents, words),
     }
     context = {
         "lang": contents.style.lang,
-        "title": title
-        or words.say("What predicts “{target}”?", target=words.name(contents.tree.target.name)),
+        "title": title or words.say("What predicts “{target}”?", target=answers.format.target),
         "findings": highlights.header(contents, answers),
         "say": tree_panel.wording(contents, layout),
         "panels": tree_panel.panels(contents, layout),

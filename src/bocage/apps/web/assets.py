@@ -8,9 +8,8 @@ _EXPORT = re.compile(r"^export ", re.MULTILINE)
 
 
 def styles(folder: Path) -> str:
-    return "".join(
-        file.read_text("utf-8") for file in (Path(__file__).with_name("scenes.css"), folder / "page.css")
-    )
+    files = Path(__file__).with_name("scenes.css"), folder / "page.css"
+    return "".join(file.read_text("utf-8") for file in files)
 
 
 def script(folder: Path) -> str:

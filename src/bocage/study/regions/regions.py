@@ -165,7 +165,7 @@ def _regions(
         )
     else:
         values = mapped.values(plane.known, plane.n_cells).reshape(*plane.shape, -1)
-    points = shown and shown.points(with_answers=values is None)
+    points = shown.points(with_answers=values is None) if shown else None
     bins = line = None
     if shown and shown.data and plane.y is None:
         bins = binned(task, plane.x, shown.places[0], shown.data)

@@ -41,7 +41,7 @@ def step_line(axis: Axis, heights: NDArray, sloped: bool = False) -> tuple[NDArr
 def value_limits(answers: ColourScale, span: Sequence[float], margin: float = 0.0) -> tuple[float, float]:
     """A share's axis goes no further than `margin` past 0 and 1."""
     low, high = span
-    return (max(low, -margin), min(high, 1 + margin)) if answers.format.percent else (low, high)
+    return (max(low, 0 - margin), min(high, 1 + margin)) if answers.format.percent else (low, high)
 
 
 def answer_ticks(answers: ColourScale, low: float, high: float) -> list[tuple[float, str]]:
