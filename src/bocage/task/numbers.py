@@ -143,6 +143,9 @@ class Count(NumberTask):
     #: `y` is a count divided by its exposure, and the weights include that exposure.
     per_exposure: bool = False
 
+    #: A rate of zero has an infinite deviance.
+    prior_rows: ClassVar = 1
+
     @property
     def loss(self) -> str:
         return "poisson"

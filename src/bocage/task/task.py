@@ -33,6 +33,8 @@ class Task(ABC):
     criteria: ClassVar[Mapping[str, int]]
     #: Whether the leaves' values are parts of a total, as means are and medians are not.
     adds_up: ClassVar[bool] = True
+    #: How many average rows a small group's mean needs beside its own, for its loss to stay finite.
+    prior_rows: ClassVar[int] = 0
 
     @property
     @abstractmethod

@@ -1,6 +1,7 @@
 """Scores against the size of a tree, by depth or by leaves: what their tables and pictures share."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 from bocage.study.base.result import Source
 from bocage.study.describe.pruning import PruningTable
 from bocage.study.evaluate.depths import DepthCurve
+from bocage.views.language.phrases import source_name
+from bocage.views.table import Table
 
 
 class ScoreSeries(NamedTuple):
@@ -34,3 +37,19 @@ def score_limits(series: list[ScoreSeries]) -> tuple[float, float]:
     peak = max((float(np.nanmax(one.skill)) for one in series if one.source != "training"), default=1.0)
     reach = peak if peak > 0.002 else 0.2
     return -reach, 2.5 * reach
+
+
+def add_scores(table: Table, result: DepthCurve | PruningTable, sizes: Sequence[int]) -> None:
+    """A column for each series, with a row for each of those positions."""
+    show = table.words.fixed
+    for source, skill, error in score_series(result):
+        cells = (show(skill[at]) + ("" if error is None else f" ± {show(error[at])}") for at in sizes)
+        table.add(source_name(source, table.words), cells)
+
+
+def curve_columns(result: DepthCurve | PruningTable) -> dict[str, Any]:
+    """For a data frame: every array, but accuracies only where there are some."""
+    arrays = {name: array for name, array in vars(result).items() if isinstance(array, np.ndarray)}
+    if np.isnan(result.train_accuracy).all():
+        return {name: array for name, array in arrays.items() if "accuracy" not in name}
+    return arrays

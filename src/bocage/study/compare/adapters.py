@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
@@ -75,13 +75,11 @@ class Entry:
         family = getattr(self.fitted or self.model, "family", None)
         return family if family in get_args(Family) else None
 
-    @property
-    def classifies(self) -> bool:
-        return self.fitted.target.classes is not None if self.fitted else is_classifier(self.model)
-
 
 @dataclass(frozen=True)
 class ModelAdapter:
+    """A learner, with the rows that it is run on."""
+
     learner: Learner
     #: The rows to learn from, and the rows to predict, in this model's own columns.
     data: Dataset

@@ -39,6 +39,8 @@ _Predictor = Callable[[Matrix], NDArray]
 
 
 class BaselinePredictions(NamedTuple):
+    """A learner's estimates for the rows that it was asked about."""
+
     values: NDArray[np.float64]
     #: How many rows the model learnt from, if only a sample.
     sampled: int | None = None
@@ -171,6 +173,5 @@ def _means(data: Dataset, rows: Any, group: NDArray, n_groups: int, task: Task, 
     """The mean outcome of `rows` in each group; `overall` in an empty one."""
     weight = data.weights[rows]
     weights = np.bincount(group, weight, n_groups)[:, None]
-    # A rate of zero has an infinite deviance, so each group of counts gains one average row.
-    prior = np.full_like(weights, weight.mean()) if task.loss == "poisson" else weights == 0
+    prior = np.where(weights > 0, task.prior_rows * weight.mean(), 1.0)
     return (task.totals(data.y[rows], weight, group, n_groups) + prior * overall) / (weights + prior)

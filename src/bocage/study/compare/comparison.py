@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sklearn.base import is_classifier
+
 from bocage.data.dataset import ROLES, Dataset, learn_dataset, match_dataset
 from bocage.data.frames import open_frame
 from bocage.data.names import match_column
@@ -36,6 +38,8 @@ USUAL = ("average", "linear", "neighbours", "groups")
 
 @dataclass(frozen=True)
 class ComparedModel:
+    """One model's line in a comparison."""
+
     #: The caller's name for it, if any.
     name: str | None
     #: A baseline, a family of Bocage models, or the class of another estimator.
@@ -55,6 +59,8 @@ class ComparedModel:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Pictured):
+    """The scores of several models on the same rows."""
+
     view = "comparison"
 
     task: Task
@@ -134,12 +140,17 @@ def _with_baselines(entries: list[Entry], baselines: Sequence[str], *, grouped: 
     ]
 
 
+def _is_classifier(entry: Entry) -> bool:
+    return entry.fitted.target.classes is not None if entry.fitted else is_classifier(entry.model)
+
+
 class _Tables:
     """The caller's tables. The leading model settles the target and the roles for all."""
 
     def __init__(self, entries: list[Entry], X: Any, y: Any, test: Any, roles: dict[str, Any]) -> None:
         estimators = [entry for entry in entries if not isinstance(entry.model, str)]
-        if len({entry.classifies for entry in estimators}) != 1:
+        kinds = set(map(_is_classifier, estimators))
+        if len(kinds) != 1:
             raise BocageError("Give at least one estimator to compare: all classifiers, or all regressors.")
         self.leader = leader = next((entry for entry in estimators if entry.fitted), estimators[0])
         self.lead = bind(leader.model, X, y, **roles) if leader.fitted else None
@@ -148,7 +159,7 @@ class _Tables:
         elif y is None:
             raise BocageError("None of these models is a fitted Bocage model, so y must give the target.")
         else:
-            data = learn_dataset(X, y, classify=leader.classifies, threads=ThreadBudget.of(-1), **roles)
+            data = learn_dataset(X, y, classify=kinds.pop(), threads=ThreadBudget.of(-1), **roles)
             self.task = task_for(data.target, leader.model.get_params(), data.roles)
         roles = {**data.roles, **{role: cells for role, cells in roles.items() if cells is not None}}
         self.train = GivenTable(X, data.target.name if y is None else y, roles, data)

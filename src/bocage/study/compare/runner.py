@@ -33,6 +33,8 @@ from bocage.task.task import Task
 
 
 class ModelRun(NamedTuple):
+    """One model's predictions, and how they were made."""
+
     basis: Basis
     found: Predictions
     #: How many rows the model learnt from, if only a sample.
@@ -41,6 +43,8 @@ class ModelRun(NamedTuple):
 
 @dataclass(frozen=True)
 class Runner:
+    """Gets each model's predictions for the same folds, or for the same test rows."""
+
     data: Dataset
     task: Task
     test: Dataset | None = None

@@ -31,6 +31,8 @@ _FEWEST_ROWS_TO_REVERSE = 10
 
 @dataclass(frozen=True)
 class Group:
+    """The rows that share a level of a column, or a range of its values."""
+
     condition: Condition
     rows: int
     #: Its share of the weight.
@@ -41,6 +43,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Breakdown:
+    """A column's groups, and how well a model predicts and ranks them."""
+
     column: str
     #: Each group is a range of values, rather than one.
     binned: bool

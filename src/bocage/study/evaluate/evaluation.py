@@ -38,10 +38,16 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Confusion:
+    """Which classes are taken for which."""
+
     #: By actual class, then by answer. Weights are scaled to add up to the number of rows.
     counts: NDArray[np.float64]
     recall: NDArray[np.float64]
     precision: NDArray[np.float64]
+
+    def commonest(self, count: int) -> NDArray[np.intp]:
+        """The `count` commonest classes, in their own order."""
+        return np.sort(np.argsort(-self.counts.sum(axis=1), kind="stable")[:count])
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,8 @@ class Residuals:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(Pictured):
+    """One model's scores, and where it goes wrong."""
+
     view = "evaluation"
 
     task: Task
@@ -153,7 +161,7 @@ def evaluate_predictions(
     data = (in_training or found).table
     # The rows may hold classes that the model never saw.
     task, output = replace(model.task, target=data.target), find_label(model.task, data, label)
-    classes = task.target.classes
+    confusion = _confuse(task, found) if task.target.classes else None
     return Evaluation(
         task=task,
         label=task.label(output),
@@ -162,8 +170,8 @@ def evaluate_predictions(
         scores=found.metrics(task, output, top),
         training=in_training.metrics(task, output, top) if in_training else None,
         calibration=_calibrate(task, found, output, of_answers=model.task.n_outputs > 2 and label is None),
-        confusion=_confuse(task, found) if classes else None,
-        residuals=None if classes or data.exposure is not None else _residuals(found),
+        confusion=confusion,
+        residuals=None if confusion or data.exposure is not None else _residuals(found),
         by=break_down(task, found, by, output) if by else None,
         style=style,
     )

@@ -25,6 +25,8 @@ _FEWEST_REPEATS, _MOST_REPEATS = 2, 20
 
 @dataclass(frozen=True)
 class ColumnImportance:
+    """One column's two importances."""
+
     column: str
     #: Its share of the impurity that the splits removed in training.
     impurity: float
@@ -36,6 +38,8 @@ class ColumnImportance:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Importance(Pictured):
+    """How much a model owes to each of its columns."""
+
     view = "importance"
 
     task: Task

@@ -33,6 +33,8 @@ _LEAST_DIFFERENCE = 0.05
 
 @dataclass(frozen=True)
 class Alternative:
+    """One of the trees that are about as good as each other."""
+
     #: The way to the first left branch. None for a tree of one leaf.
     first: Condition | None
     #: The columns used, each with its share of the tree's gain, largest first.
@@ -50,6 +52,8 @@ class Alternative:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Alternatives(Result):
+    """Equally good trees, the columns that they need, and where they disagree."""
+
     view = "alternatives"
 
     task: Task

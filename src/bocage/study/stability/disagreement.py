@@ -32,6 +32,8 @@ class DisputedRegion:
 
 @dataclass(frozen=True, eq=False)
 class Disagreement:
+    """The rows that some trees answer differently."""
+
     #: Their positions in the caller's table, from 0, the widest disagreement first.
     rows: NDArray[np.intp]
     #: Their share of all the rows.

@@ -49,6 +49,8 @@ def _percentiles(by_resample: NDArray) -> NDArray[np.float64]:
 
 @dataclass(frozen=True)
 class SplitStability:
+    """How one of a tree's questions fares over resamples."""
+
     node: int
     depth: int
     #: The rows that it is asked of, and the condition that sends them left.
@@ -62,6 +64,8 @@ class SplitStability:
 
 @dataclass(frozen=True)
 class ColumnUse:
+    """How the resamples use one column."""
+
     column: str
     #: The shares of the resamples that ask about it at all, and in a first question.
     used: float
@@ -71,6 +75,8 @@ class ColumnUse:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stability(Pictured):
+    """What recurs, and what moves, when a model is fitted again on resamples."""
+
     view = "stability"
 
     task: Task

@@ -65,11 +65,11 @@ def scores_table(
     """`show` writes a skill, and `heads` names the other scores to give, of those that the task has."""
     table, models = Table(words, own=0), result.models
     skills = [model.scores["skill"] for model in models]
-    marks, verdicts = zip(("", ""), *(_against_first(model, words) for model in models[1:]), strict=True)
+    marks, phrases = zip(("", ""), *(_against_first(model, words) for model in models[1:]), strict=True)
     drawn = (
         bars.cell(one.value, one.low, one.high, FAINT if at else ACCENT) for at, one in enumerate(skills)
     )
-    figures = (Cell(show(one.value), note=verdict) for one, verdict in zip(skills, verdicts, strict=True))
+    figures = (Cell(show(one.value), note=note) for one, note in zip(skills, phrases, strict=True))
     table.add("", names, "text", capital(words.say("model")))
     table.add("", drawn, "bar")
     table.add(skill_name(result.task.loss, words), figures, page_head=capital(words.say("error removed")))

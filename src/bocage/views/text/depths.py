@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from bocage.study.evaluate.depths import DepthCurve
-from bocage.views.curves import score_series
-from bocage.views.language.phrases import skill_name, source_name
+from bocage.views.curves import add_scores, curve_columns
+from bocage.views.language.phrases import skill_name
 from bocage.views.language.score_names import basis_name, caveat_lines
 from bocage.views.language.wording import Wording, capital
 from bocage.views.table import Table
@@ -27,17 +25,11 @@ def render(curve: DepthCurve, words: Wording) -> str:
     table = Table(words)
     table.add(words.say("depth"), map(words.count, depths))
     table.add(words.say("leaves"), map(words.count, curve.n_leaves[depths]))
-    for source, skill, error in score_series(curve):
-        margins = ("" if error is None else f" ± {words.fixed(error[at])}" for at in depths)
-        scores = (words.fixed(skill[at]) + margin for at, margin in zip(depths, margins, strict=True))
-        table.add(source_name(source, words), scores)
+    add_scores(table, curve, depths)
     table.add("", ("← " + ", ".join(marks[at]) if at in marks else "" for at in depths), "text")
     head = f"{title(curve, words)} – {basis_name(curve.basis, words)}"
     return "\n".join([head, *caveat_lines(curve.basis.caveats, words), table_text(table)])
 
 
 def columns(curve: DepthCurve, words: Wording) -> dict[str, Any]:
-    arrays = {name: array for name, array in vars(curve).items() if isinstance(array, np.ndarray)}
-    if np.isnan(curve.train_accuracy).all():
-        return {name: array for name, array in arrays.items() if "accuracy" not in name}
-    return arrays
+    return curve_columns(curve)

@@ -27,10 +27,8 @@ def render(result: Evaluation, words: Wording) -> str:
         target=words.name(result.task.target.name),
         basis=score_names.basis_name(result.basis, words),
     )
-    parts = [
-        "\n".join([title, *score_names.caveat_lines(result.basis.caveats, words)]),
-        _scores(result, words),
-    ]
+    head = "\n".join([title, *score_names.caveat_lines(result.basis.caveats, words)])
+    parts = [head, _scores(result, words)]
     if result.confusion is not None:
         parts.append(_confusion(result, result.confusion, words))
     if result.residuals is not None:
@@ -64,7 +62,7 @@ def _confusion(result: Evaluation, confusion: Confusion, words: Wording) -> str:
         for name, line, recall in zip(names, counts, confusion.recall, strict=True):
             rows.append([name, *map(words.count, line), words.percent(recall)])
         return grid([*rows, [words.say("precision"), *map(words.percent, confusion.precision)]])
-    kept = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
+    kept = confusion.commonest(_MOST_CLASSES)
     mistakes = (counts - np.diag(counts.diagonal()))[kept]
     taken = (f"{names[row.argmax()]} ({words.count(row.max())})" if row.any() else "" for row in mistakes)
     table = Table(words, notes=smaller_ones(len(names) - _MOST_CLASSES, words))

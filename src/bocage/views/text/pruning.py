@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from bocage.study.describe.pruning import PruningTable
+from bocage.views.curves import add_scores, curve_columns
 from bocage.views.language.phrases import skill_name
 from bocage.views.language.wording import Wording, capital
-from bocage.views.text.grid import grid
-from bocage.views.text.wrapping import headed
+from bocage.views.table import Table
+from bocage.views.text.grid import table_text
 
 _MOST_LINES = 20
 
@@ -24,23 +25,14 @@ def render(table: PruningTable, words: Wording) -> str:
 
 
 def size_lines(table: PruningTable, words: Wording, *, with_alpha: bool) -> str:
-    validated = None if np.isnan(table.cv_score).all() else words.say("cross-validated")
-    heads = [words.say("leaves"), "alpha" if with_alpha else None, words.say("training"), validated, ""]
-    rows = [
-        [
-            words.count(table.n_leaves[size]),
-            words.exact(float(f"{table.alpha[size]:.4g}")),
-            words.fixed(table.train_score[size]),
-            f"{words.fixed(table.cv_score[size])} ± {words.fixed(table.cv_error[size])}",
-            "← " + words.say("this tree") if size == table.chosen else "",
-        ]
-        for size in range(len(table))
-    ]
-    return grid(headed(heads, rows), ">")
+    lines, sizes = Table(words), range(len(table))
+    lines.add(words.say("leaves"), map(words.count, table.n_leaves))
+    if with_alpha:
+        lines.add("alpha", (words.exact(float(f"{alpha:.4g}")) for alpha in table.alpha))
+    add_scores(lines, table, sizes)
+    lines.add("", ("← " + words.say("this tree") if size == table.chosen else "" for size in sizes))
+    return table_text(lines)
 
 
 def columns(table: PruningTable, words: Wording) -> dict[str, Any]:
-    arrays = table.arrays()
-    if np.isnan(table.train_accuracy).all():
-        del arrays["train_accuracy"], arrays["cv_accuracy"]
-    return arrays | {"chosen": np.arange(len(table)) == table.chosen}
+    return curve_columns(table) | {"chosen": np.arange(len(table)) == table.chosen}
