@@ -29,6 +29,8 @@ _SHORT_COLUMN = 5_000
 
 @dataclass(frozen=True)
 class Frame:
+    """A table of any library, whose columns are read on demand."""
+
     n_rows: int
     n_columns: int
     #: None where columns have only positions.

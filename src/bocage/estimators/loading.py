@@ -9,8 +9,8 @@ from bocage.model.model import Model
 
 
 def estimator_for(model: Model) -> Estimator:
-    task = "Regressor" if model.target.classes is None else "Classifier"
-    return getattr(bocage, model.family.title() + task).from_model(model)
+    kind = "Regressor" if model.target.classes is None else "Classifier"
+    return getattr(bocage, model.family.title() + kind).from_model(model)
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:

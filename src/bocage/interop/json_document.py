@@ -8,6 +8,7 @@ from typing import Any
 from bocage.data.schema import Column, Kind, Schema
 from bocage.engine.nodes import Tree
 from bocage.model.conditions import Condition, branches
+from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 
 FORMAT = "bocage-export"
@@ -18,19 +19,19 @@ _compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 def to_json(model: Model) -> str:
     """One line per column and per node, so that a large model stays small and two versions compare well."""
-    ensemble = model.ensemble
+    ensemble = model.ensemble or Ensemble((0.0,) * model.task.n_outputs, "sum", "identity", (0,))
     head = {
         "format": FORMAT,
         "version": VERSION,
         "family": model.family,
         "target": asdict(model.target),
-        "base": ensemble.base if ensemble else [0.0] * model.target.n_outputs,
-        "combine": ensemble.combine if ensemble else "sum",
-        "link": ensemble.link if ensemble else "identity",
+        "base": ensemble.base,
+        "combine": ensemble.combine,
+        "link": ensemble.link,
     }
     trees = [
         f'{{"first_score": {first}, "nodes": {_array(list(map(_compact, _nodes(tree, model.schema))), 3)}}}'
-        for tree, first in zip(model.trees, ensemble.first_score if ensemble else [0], strict=True)
+        for tree, first in zip(model.trees, ensemble.first_score, strict=True)
     ]
     members = {name: _compact(value) for name, value in head.items()} | {
         "columns": _array([_compact(_column(column)) for column in model.schema.columns], 2),

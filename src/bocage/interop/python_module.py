@@ -73,12 +73,14 @@ def to_python(model: Model) -> str:
     """A module with `predict(row)`; also `predict_proba` for classes, and `apply` for one tree."""
     classes, ensemble = model.target.classes, model.ensemble
     imports, runtime = inspect.getsource(python_runtime).split('"""', 2)[2].strip().split("\n\n", 1)
-    constants = [f"TARGET = {model.target.name!r}", *([f"CLASSES = {list(classes)!r}"] if classes else [])]
+    constants, predict = [f"TARGET = {model.target.name!r}"], _REGRESSOR
+    if classes is not None:
+        constants, predict = [*constants, f"CLASSES = {list(classes)!r}"], _CLASSIFIER
     columns = [model.schema.columns[position] for position in model.used_columns]
     constants += ["COLUMNS = {", *(f"    {column.name!r}: {_reading(column)}," for column in columns), "}"]
     blocks = [
         "\n\n".join([_DOCSTRING.format(family=model.family), imports, "\n".join(constants)]),
-        _CLASSIFIER if classes else _REGRESSOR,
+        predict,
         *([_APPLY, _TREE_VALUES] if ensemble is None else [_ensemble_values(ensemble)]),
     ]
     words = Wording()

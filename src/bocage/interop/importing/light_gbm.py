@@ -9,8 +9,15 @@ from numpy.typing import NDArray
 
 from bocage.data.frames import Frame
 from bocage.data.schema import Kind
-from bocage.interop.importing.foreign import Draft, Feature, Foreign, codes_in, refusal
-from bocage.interop.importing.tables import category_labels
+from bocage.interop.importing.foreign import (
+    Draft,
+    Feature,
+    Foreign,
+    category_labels,
+    codes_in,
+    link_for,
+    refusal,
+)
 from bocage.model.ensemble import Ensemble, Link
 
 _LINKS: dict[Link, str] = {
@@ -57,10 +64,10 @@ def read(model: Any, table: Frame | None) -> Foreign:
 
 
 def _link(model: Any, objective: str, options: Sequence[str], n_scores: int) -> Link:
-    link = next((link for link, objectives in _LINKS.items() if objective in objectives.split()), None)
+    link = link_for(model, objective, _LINKS)
     if "sqrt" in options:
         raise refusal(model, "with reg_sqrt it squares its scores, which no link of Bocage does")
-    if link is None or (n_scores > 1) != (link == "softmax"):
+    if (n_scores > 1) != (link == "softmax"):
         raise refusal(model, f"Bocage has no link for its objective, {objective!r}")
     if hasattr(model, "booster_") and hasattr(model, "classes_") != (link in ("logistic", "softmax")):
         raise refusal(model, f"its objective, {objective!r}, is for another task. Convert its booster_")

@@ -11,8 +11,7 @@ import numpy as np
 from bocage.data.frames import Frame
 from bocage.data.schema import Kind
 from bocage.errors import BocageError
-from bocage.interop.importing.foreign import Draft, Feature, Foreign, refusal
-from bocage.interop.importing.tables import category_labels
+from bocage.interop.importing.foreign import Draft, Feature, Foreign, category_labels, link_for, refusal
 from bocage.interop.importing.thresholds import below32
 from bocage.model.ensemble import Ensemble, Link
 
@@ -65,9 +64,7 @@ def read(model: Any, table: Frame | None) -> Foreign:
 
 
 def _link(model: Any, objective: str) -> Link:
-    link = next((link for link, objectives in _LINKS.items() if objective in objectives.split()), None)
-    if link is None:
-        raise refusal(model, f"Bocage has no link for its objective, {objective!r}")
+    link = link_for(model, objective, _LINKS)
     if hasattr(model, "get_booster") and hasattr(model, "predict_proba") != (link in ("logistic", "softmax")):
         raise refusal(model, f"its objective, {objective!r}, is for another task. Convert its get_booster()")
     return link
@@ -150,17 +147,16 @@ def _decoded(entry: Mapping[str, Any]) -> list[Any]:
 def _settings(booster: Any, objective: Mapping[str, Any], n_rounds: int) -> dict[str, Any]:
     grove = json.loads(booster.save_config())["learner"]["gradient_booster"]
     parameters = grove.get("gbtree", grove)["tree_train_param"]
-    loss = _LOSSES.get(objective["name"])
 
     def number(text: str) -> float:
         return float(str(np.float32(text.strip("[]()"))))  # It prints 0.3 as 0.300000012.
 
     signs = [int(sign) for sign in parameters["monotone_constraints"].strip("()").split(",") if sign.strip()]
     n_leaves = int(parameters["max_leaves"])
-    quantile = number(objective["quantile_loss_param"]["quantile_alpha"]) if loss == "quantile" else None
+    pinball = objective.get("quantile_loss_param")
     return {
-        "loss": loss,
-        "quantile": quantile,
+        "loss": _LOSSES.get(objective["name"]),
+        "quantile": pinball and number(pinball["quantile_alpha"]),
         "learning_rate": number(parameters["eta"]),
         "max_iter": n_rounds,
         "early_stopping": False,

@@ -23,6 +23,8 @@ _PLAIN_FIELDS, _NAMED_FIELDS = ", {0}, {1})", " AS score, {0} AS place, {1} AS l
 
 @dataclass(frozen=True, kw_only=True)
 class Dialect:
+    """How one engine writes names, values and tests, and how much it takes."""
+
     title: str
     name: Quote
     text: Quote

@@ -67,6 +67,8 @@ def _sum(terms: list[Lines]) -> Lines:
 
 
 class Expressions:
+    """Writes one model's leaf, prediction or estimates."""
+
     def __init__(self, model: Model, predicates: Predicates) -> None:
         self.model, self.predicates, self.dialect = model, predicates, predicates.dialect
         self._written = 0
@@ -80,11 +82,12 @@ class Expressions:
 
     def prediction(self) -> Lines:
         model, ensemble = self.model, self.model.ensemble
+        if ensemble is None:
+            answers = model.task.answers(model.tree.value).tolist()
+            return self._tree(0, list(map(self.predicates.label, answers)))
         if model.target.classes is None:
             return self.value(0)
         labels = [self.predicates.label(label) for label in model.target.classes]
-        if ensemble is None:
-            return self._tree(0, [labels[best] for best in model.tree.value.argmax(axis=1).tolist()])
         if len(labels) == 1:
             return labels
         # Every link keeps the order of the scores, and the first class wins a tie.

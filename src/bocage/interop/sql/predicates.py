@@ -1,6 +1,8 @@
 """A Condition as a SQL predicate: true for the rows that pass, and false or NULL for the others."""
 
+import datetime as dt
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -10,13 +12,16 @@ from bocage.data.schema import Column, Kind, Label, Schema
 from bocage.errors import BocageError
 from bocage.interop.levels import holds_codes, membership
 from bocage.interop.sql.dialects import Dialect
-from bocage.interop.sql.moments import first_above
 from bocage.model.conditions import Condition
 
 ALWAYS, NEVER = "1 = 1", "1 = 0"
+_EPOCH = dt.datetime(1970, 1, 1)
+_MICROSECONDS = range(-(2**61), 2**61)
 
 
 class Predicates:
+    """Writes the conditions, names and labels of one model in one dialect."""
+
     def __init__(self, dialect: Dialect, schema: Schema, renamed: Mapping[str, str]) -> None:
         self.dialect = dialect
         self._renamed = {find_column(name, schema.names): new for name, new in renamed.items()}
@@ -86,7 +91,7 @@ class Predicates:
         cell, literal = dialect.instant if column.time_zone else getattr(dialect, column.kind)
 
         def moment(bound: float) -> str:
-            return literal.format(first_above(column, bound))
+            return literal.format(_first_above(column, bound))
 
         return _bounded(cell.format(name), {">=": low, "<": high}, moment), False
 
@@ -101,3 +106,27 @@ def _among(cell: str, literals: list[str], negated: bool) -> list[str] | None:
     if len(literals) == 1:
         return [f"{cell} {'<>' if negated else '='} {literals[0]}"]
     return [f"{cell} {'NOT IN' if negated else 'IN'} ({', '.join(literals)})"]
+
+
+def _first_above(column: Column, threshold: float) -> str:
+    """A threshold on days or seconds, as the first date or time that lies above it.
+
+    `column < that` then holds for exactly the cells that `predict` sends left, even in a column more precise
+    than the model's: a timestamp where it learnt dates, or nanoseconds where it reads microseconds.
+    """
+    try:
+        if column.kind == Kind.DATE:
+            return (_EPOCH.date() + dt.timedelta(days=math.floor(threshold) + 1)).isoformat()
+        count = _MICROSECONDS[bisect_right(_MICROSECONDS, threshold, key=lambda count: count / 1e6)]
+        seconds, fraction = divmod(count if column.kind == Kind.DATETIME else abs(count), 10**6)
+        if column.kind == Kind.DATETIME:
+            whole = (_EPOCH + dt.timedelta(seconds=seconds)).isoformat(" ")
+        else:
+            sign = "-" if count < 0 else ""
+            whole = f"{sign}{seconds // 3_600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    except (OverflowError, IndexError):
+        raise BocageError(
+            f"The model cuts column {column.name!r} outside the years 1 to 9999, which SQL cannot write. "
+            "Correct such values, and fit again."
+        ) from None
+    return whole + f".{fraction:06}".rstrip("0").rstrip(".")

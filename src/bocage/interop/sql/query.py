@@ -4,9 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 
-from bocage.data.encoding import level_text
-from bocage.data.names import listed
-from bocage.data.schema import Label, Target
+from bocage.data.schema import Label
 from bocage.errors import BocageError
 from bocage.interop.outline import indented
 from bocage.interop.sql.dialects import Dialect, find_dialect
@@ -68,26 +66,14 @@ def to_sql(
         return clause(path_to(model.tree, model.schema, int(where))[-1].rule)
     expressions = Expressions(model, predicates)
     if probability is not None:
-        output, label = _find_class(model.target, probability)
-        alias, lines = f"probability_{label}", expressions.value(output)
+        output = model.task.focus(probability) or 0
+        alias, lines = f"probability_{model.task.label(output)}", expressions.value(output)
     else:
         alias, lines = ("leaf", expressions.leaf()) if leaf else ("prediction", expressions.prediction())
     if source:
         lines[-1] += f" AS {predicates.name(alias)}"
         lines = ["SELECT", "  *,", *indented(lines), f"FROM {source}"]
     return _checked(predicates.dialect, "\n".join(lines))
-
-
-def _find_class(target: Target, wanted: Label) -> tuple[int, Label]:
-    """The class itself, or else the one written so, as on a command line."""
-    if target.classes is None:
-        raise BocageError(f"The model predicts a number, {target.name!r}, so it has no probabilities.")
-    for output, label in enumerate(target.classes):
-        spelt = not isinstance(label, str) and str(wanted).lower() in (str(label).lower(), level_text(label))
-        if label == wanted or spelt:
-            return output, label
-    classes = listed([str(label) for label in target.classes], 20)
-    raise BocageError(f"There is no class {wanted!r}. The classes are {classes}.")
 
 
 def _checked(dialect: Dialect, sql: str) -> str:
