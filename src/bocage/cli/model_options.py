@@ -36,7 +36,7 @@ _PARAMETERS = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class ModelRequest:
     """
     Parameters
     ----------
@@ -113,5 +113,5 @@ def _price(prune: str) -> float | str:
     return price
 
 
-DEFAULT_MODEL = Settings()
-ModelOptions = Annotated[Settings, Parameter(name="*", group=MODEL)]
+DEFAULT_MODEL = ModelRequest()
+ModelOptions = Annotated[ModelRequest, Parameter(name="*", group=MODEL)]
