@@ -333,7 +333,10 @@ def test_wrong_options_are_explained(titanic_tree, options, message):
 
 def test_what_a_model_lacks_is_refused():
     forest = case("regression forest")[0]
-    for options, message in [({"probability": 1}, "is a number, so it has no class"), ({"leaf": True}, "single tree")]:
+    for options, message in [
+        ({"probability": 1}, "is a number, so it has no class"),
+        ({"leaf": True}, "single tree"),
+    ]:
         with pytest.raises(BocageError, match=message):
             export(forest, "sql", **options)
 
