@@ -48,6 +48,9 @@ class Classes(Task):
     def strata(self, y: NDArray) -> NDArray[np.intp]:
         return y.astype(np.intp)
 
+    def criteria_for(self, y: NDArray) -> list[str]:
+        return ["gini", "entropy"]
+
     def baseline(self, data: Dataset) -> NDArray[np.float64]:
         totals = np.bincount(data.y.astype(np.intp), data.weight, data.target.n_outputs)
         return totals / totals.sum()

@@ -30,6 +30,9 @@ class NumberTask(Task):
     def strata(self, y: NDArray) -> NDArray[np.intp]:
         return np.zeros(len(y), np.intp)
 
+    def criteria_for(self, y: NDArray) -> list[str]:
+        return ["squared_error", "absolute_error", *(["poisson"] if y.min() >= 0 and y.any() else [])]
+
     def baseline(self, data: Dataset) -> NDArray[np.float64]:
         return np.array([np.average(data.y, weights=data.weight)])
 
@@ -153,6 +156,9 @@ class Count(NumberTask):
     @property
     def measure(self) -> Measure:
         return "rate" if self.per_exposure else "mean"
+
+    def criteria_for(self, y: NDArray) -> list[str]:
+        return ["poisson"] if self.per_exposure else super().criteria_for(y)
 
     def can_learn_from(self, y: NDArray) -> bool:
         return bool(y.any())

@@ -53,6 +53,10 @@ class Task(ABC):
     def strata(self, y: NDArray) -> NDArray[np.intp]:
         """Per row, the stratum that folds share out evenly."""
 
+    @abstractmethod
+    def criteria_for(self, y: NDArray) -> list[str]:
+        """The distinct criteria that suit these outcomes, the usual one first."""
+
     def can_learn_from(self, y: NDArray) -> bool:
         return True
 

@@ -109,15 +109,15 @@ function showPoints({ sample }) {
 }
 
 function showPlane(state) {
-  const { classifies, lesson } = presets[state.sample.preset];
+  const { coloured, lesson } = presets[state.sample.preset];
   const tools = [...byId("tools").children];
-  for (const tool of tools) tool.hidden = (classifies ? ["add"] : ["blue", "red"]).includes(tool.value);
-  if (tools.find((tool) => tool.value === points.tool).hidden) points.tool = classifies ? "blue" : "add";
+  for (const tool of tools) tool.hidden = (coloured ? ["add"] : ["blue", "red"]).includes(tool.value);
+  if (tools.find((tool) => tool.value === points.tool).hidden) points.tool = coloured ? "blue" : "add";
   press(tools, points.tool);
   press(byId("presets").children, state.sample.preset);
   byId("map-view").dataset.tool = points.tool;
   byId("lesson").textContent = lesson;
-  document.body.classList.toggle("in-colours", classifies);
+  document.body.classList.toggle("in-colours", coloured);
   // Points follow the pointer without waiting for the engine.
   if (shown?.asked.sample.preset === state.sample.preset) showPoints(state);
 }

@@ -24,7 +24,7 @@ def render(session: Session) -> str:
         largest = _LARGEST_LEAF_ON_A_PLANE
         context = {"presets": source.presets, "table": None}
         setup["presets"] = {
-            name: {"x": one.x, "y": one.y, "classifies": one.classifies, "lesson": one.lesson}
+            name: {"x": one.x, "y": one.y, "coloured": len(one.features) == 2, "lesson": one.lesson}
             for name, one in source.presets.items()
         }
     else:

@@ -40,7 +40,7 @@ export class Points extends EventTarget {
     }
     layer.classList.toggle("crowded", points.length > CROWDED);
     points.forEach(([x, y, index], at) => {
-      const colour = preset.classifies ? ["blue", "red"][index] : "plain";
+      const colour = preset.coloured ? ["blue", "red"][index] : "plain";
       setAttributes(layer.children[at], {
         transform: `translate(${toPixels(this.map, x, y)})`,
         "data-colour": colour,
@@ -74,7 +74,7 @@ export class Points extends EventTarget {
 
   #click(event) {
     if (!this.pressedOnZone || ["erase", "inspect"].includes(this.tool)) return;
-    const isRed = this.preset.classifies && (this.tool === "red") !== event.shiftKey;
+    const isRed = this.preset.coloured && (this.tool === "red") !== event.shiftKey;
     this.#add(this.#rounded(toUnits(this.map, event), Number(isRed)));
   }
 

@@ -8,6 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from bocage.data.dataset import Dataset
+from bocage.data.schema import Column, Schema, Target
+from bocage.engine.columns.matrix import Matrix
 from bocage.views.language.wording import Wording
 
 #: Returns a row per point: x, y and the class's index.
@@ -37,8 +40,8 @@ class Preset:
     n_points: int
     seed: int
     max_depth: int
-    #: Otherwise y is the target.
-    classifies: bool = True
+    #: The points' colour, or else y.
+    target: Target
     #: False where the points are the user's own, so that no fresh ones can be drawn.
     has_source: bool = True
 
@@ -48,6 +51,14 @@ class Preset:
             margin = (axis.high - axis.low) / 50
             cells[:] = cells.clip(axis.low + margin, axis.high - margin).round(axis.decimals)
         return points
+
+    @property
+    def features(self) -> list[str]:
+        return [axis.name for axis in (self.x, self.y) if axis.name != self.target.name]
+
+    def dataset(self, points: NDArray[np.float64]) -> Dataset:
+        *columns, outcomes = points.T.copy()[: len(self.features) + 1]
+        return Dataset(Schema(tuple(map(Column, self.features))), Matrix(columns), self.target, outcomes)
 
 
 def _scattered(random: Generator, count: int) -> NDArray:
@@ -102,6 +113,7 @@ def presets(words: Wording) -> dict[str, Preset]:
     x, y = PresetAxis("x", 0, 10, 1), PresetAxis("y", 0, 10, 1)
     distance, year = PresetAxis(words.say("distance"), 0, 25, 1), PresetAxis(words.say("year"), 1950, 2025, 0)
     area, price = PresetAxis(words.say("area"), 60, 360, 0), PresetAxis(words.say("price"), 100, 1000, 0)
+    colour, amount = Target(words.say("colour"), (words.say("blue"), words.say("red"))), Target(price.name)
     exceptions = words.say(
         "Two questions catch the pattern. Raise the depth, and the tree fences in each exception: training "
         "errors fall to zero while errors on fresh points rise. That is overfitting."
@@ -124,10 +136,10 @@ def presets(words: Wording) -> dict[str, Preset]:
     )
     own = words.say("Click to add points of either colour, and watch the tree follow.")
     return {
-        "exceptions": Preset(words.say("Exceptions"), exceptions, x, y, _exceptions, 60, 73, 2),
-        "tie": Preset(words.say("Tied questions"), tie, distance, year, _houses, 20, 12, 1),
-        "diagonal": Preset(words.say("Diagonal"), diagonal, x, y, _diagonal, 120, 4, 4),
-        "xor": Preset(words.say("XOR"), xor, x, y, _xor, 64, 0, 3),
-        "staircase": Preset(words.say("Staircase"), staircase, area, price, _prices, 24, 3, 2, False),
-        "own": Preset(words.say("Your own"), own, x, y, _pair, 2, 0, 8, has_source=False),
+        "exceptions": Preset(words.say("Exceptions"), exceptions, x, y, _exceptions, 60, 73, 2, colour),
+        "tie": Preset(words.say("Tied questions"), tie, distance, year, _houses, 20, 12, 1, colour),
+        "diagonal": Preset(words.say("Diagonal"), diagonal, x, y, _diagonal, 120, 4, 4, colour),
+        "xor": Preset(words.say("XOR"), xor, x, y, _xor, 64, 0, 3, colour),
+        "staircase": Preset(words.say("Staircase"), staircase, area, price, _prices, 24, 3, 2, amount),
+        "own": Preset(words.say("Your own"), own, x, y, _pair, 2, 0, 8, colour, has_source=False),
     }

@@ -53,7 +53,7 @@ class TwoColourScale(ColourScale):
 
 
 def layout_of(slider: SizeSlider, words: Wording, preset: Preset | None) -> Layout:
-    if preset is None or not preset.classifies:
+    if preset is None or not preset.target.classes:
         return tree_layout(slider, words.style)
     values = slider.shown.tree.value
     description = describe_tree(slider.shown, None, words.style)
@@ -66,7 +66,7 @@ def map_scene(
 ) -> dict[str, Any]:
     """A preset's points are drawn by the browser, which lets them be moved."""
     data, words, plane = live.data, answers.words, tree_map.plane
-    has_dots = preset is None and data.n_rows <= MOST_DOTS and bool(plane.y or not answers.format.percent)
+    has_dots = preset is None and data.n_rows <= MOST_DOTS and bool(plane.y or not answers.classes)
     if has_rows := bool(preset or has_dots):
         heights = (preset.y.low, preset.y.high) if preset else padded(data.y)
         tree_map = replace(tree_map, bins=None)
@@ -96,7 +96,7 @@ def map_scene(
             zone[1] = blend(PAPER, zone[1], _UNDER_DOTS)
         size["over"] += _rows(live, tree_map, built.frame, answers)
         notes.append(words.say("Each dot is a row."))
-    if has_rows and answers.format.percent:
+    if has_rows and answers.classes:
         notes.append(words.say("A ring marks a misclassified point."))
     if live.counts is not None and not live.forest:
         if has_rows:
@@ -136,8 +136,8 @@ def _shades(cells: Plane, values: NDArray, frame: ChartAxes, answers: ColourScal
     values = values.reshape(*cells.shape, -1)
     height = values.max(axis=2) if answers.by_class else values[:, :, -1]
     share = (height - np.nanmin(height)) / (np.nanmax(height) - np.nanmin(height) or 1.0)
-    # No shade spans two hues.
-    shades = np.nan_to_num(np.round(share * _SHADES) + 2 * _SHADES * values.argmax(axis=2), nan=-1)
+    hues = answers.task.decide(values) if values.shape[2] > 1 else 0
+    shades = np.nan_to_num(np.round(share * _SHADES) + 2 * _SHADES * hues, nan=-1)
     rows, starts = np.nonzero(np.diff(shades, axis=1, prepend=np.inf))
     ends = np.append(starts[1:], 0)
     xs, ys = frame.at_x(cells.x.edges).round(1).tolist(), frame.at_y(cells.axes[1].edges).round(1).tolist()

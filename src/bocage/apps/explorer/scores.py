@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +36,6 @@ class _Score:
 
 def tiles(live: LiveTree, held_out: Rows | None, words: Wording, on_plane: bool) -> list[Tile]:
     task, data, drawn = live.model.task, live.data, ~live.left_out
-    classifies = task.measure == "share"
     name = capital(words.say("training"))
     training = _score(name, task, live.values[drawn], data.without_features().take(drawn))
     if held_out is None:
@@ -44,30 +44,36 @@ def tiles(live: LiveTree, held_out: Rows | None, words: Wording, on_plane: bool)
         name = words.say("Fresh points") if on_plane else words.say("Held-out rows")
         judged = held_out.data
         fair = _score(name, task, held_out.model.values(judged.matrix, judged.threads), judged)
-    if classifies or (line := _line(data, judged)) is None:
-        name = words.say("Majority guess") if classifies else words.say("The average")
-        baseline = _score(name, task, np.tile(task.baseline(data), (judged.n_rows, 1)), judged)
+    unit, constant = skill_name(task.loss, words), np.tile(task.baseline(data), (judged.n_rows, 1))
+    if task.measure == "share":
+        tile = partial(_error_tile, unit=None if on_plane else unit, words=words)
+        baseline = _error_tile(_score(words.say("Majority guess"), task, constant, judged), None, words)
     else:
-        name = words.say("A straight line") if held_out else words.say("A line, in training")
-        baseline = _score(name, task, line, judged)
-    unit, decimals = skill_name(task.loss, words), max(decimals_for([baseline.error]) - 1, 0)
+        if (line := _line(data, judged)) is None:
+            plain = _score(words.say("The average"), task, constant, judged)
+        else:
+            name = words.say("A straight line") if held_out else words.say("A line, in training")
+            plain = _score(name, task, line, judged)
+        tile = partial(_skill_tile, unit=unit, decimals=max(decimals_for([plain.error]) - 1, 0), words=words)
+        baseline = tile(plain)
+    is_edited = "edits" in live.model.record
+    reason = words.say("folds cannot repeat your edits") if is_edited else words.say("too few rows")
+    unscored = Tile(words.say("Not cross-validated"), "–", "", reason)
+    return [tile(training), tile(fair) if fair else unscored, baseline]
 
-    def tile(score: _Score | None) -> Tile:
-        if score is None:
-            is_edited = "edits" in live.model.record
-            reason = words.say("folds cannot repeat your edits") if is_edited else words.say("too few rows")
-            return Tile(words.say("Not cross-validated"), "–", "", reason)
-        skill = words.fixed(score.skill)
-        if not classifies:
-            error = words.say("mean error {error}", error=words.fixed(score.error, decimals))
-            detail = words.rows(score.n_rows) if math.isnan(score.error) else error
-            return Tile(score.name, skill, unit, detail)
-        wrong = words.count(round(score.error * score.n_rows))
-        counted = words.say("{some} of {all}", some=wrong, all=words.count(score.n_rows))
-        detail = counted if on_plane or score is baseline else f"{unit} {skill}"
-        return Tile(score.name, words.percent(score.error), words.say("wrong"), detail)
 
-    return [tile(training), tile(fair), tile(baseline)]
+def _error_tile(score: _Score, unit: str | None, words: Wording) -> Tile:
+    """Its detail is the skill in `unit`, or else a count of the errors."""
+    wrong = words.count(round(score.error * score.n_rows))
+    counted = words.say("{some} of {all}", some=wrong, all=words.count(score.n_rows))
+    detail = f"{unit} {words.fixed(score.skill)}" if unit else counted
+    return Tile(score.name, words.percent(score.error), words.say("wrong"), detail)
+
+
+def _skill_tile(score: _Score, unit: str, decimals: int, words: Wording) -> Tile:
+    error = words.say("mean error {error}", error=words.fixed(score.error, decimals))
+    detail = words.rows(score.n_rows) if math.isnan(score.error) else error
+    return Tile(score.name, words.fixed(score.skill), unit, detail)
 
 
 def _score(name: str, task: Task, estimates: NDArray, data: Dataset) -> _Score:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from bocage.apps.explorer.live_tree import Controls, LiveTree, fit_live
 from bocage.apps.explorer.presets import Preset, presets
@@ -17,7 +16,6 @@ from bocage.apps.web.size_slider import slider_of
 from bocage.data.dataset import Dataset
 from bocage.data.frames import open_frame
 from bocage.data.names import find_column
-from bocage.data.schema import Column, Schema, Target
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
 from bocage.learn.settings import check
@@ -26,6 +24,7 @@ from bocage.study.base.rows import Rows, bind
 from bocage.study.regions.mapped import MappedModel
 from bocage.study.regions.plane import plane_of
 from bocage.study.regions.surfaces import Surface
+from bocage.task.selection import task_for
 from bocage.views.language.wording import Wording
 
 _N_FRESH, _FRESH_SEED = 2000, 1_000
@@ -36,12 +35,7 @@ _CELLS_TRACED, _MOST_CELLS_ACROSS = 700_000, 240
 
 
 def criteria_for(data: Dataset) -> list[str]:
-    """The usual one first."""
-    if data.target.classes is not None:
-        return ["gini", "entropy"]
-    if data.exposure is not None:
-        return ["poisson"]
-    return ["squared_error", "absolute_error", *(["poisson"] if data.y.min() >= 0 and data.y.any() else [])]
+    return task_for(data.target, roles=data.roles).criteria_for(data.y)
 
 
 class PointSource:
@@ -49,9 +43,8 @@ class PointSource:
 
     def __init__(self, words: Wording) -> None:
         self.presets = presets(words)
-        self._colours = Target(words.say("colour"), (words.say("blue"), words.say("red")))
         self._fresh = {
-            name: self._dataset(preset, preset.points(_N_FRESH, _FRESH_SEED))
+            name: preset.dataset(preset.points(_N_FRESH, _FRESH_SEED))
             for name, preset in self.presets.items()
             if preset.has_source
         }
@@ -71,14 +64,7 @@ class PointSource:
     def dataset(self, sample: DataChoice) -> Dataset:
         if not sample.points:
             raise BocageError("The plane has no point. Add one.")
-        return self._dataset(self.preset(sample), np.array(sample.points, np.float64))
-
-    def _dataset(self, preset: Preset, points: NDArray[np.float64]) -> Dataset:
-        x, y, index = points.T.copy()
-        columns = Column(preset.x.name), Column(preset.y.name)
-        if preset.classifies:
-            return Dataset(Schema(columns), Matrix([x, y]), self._colours, index)
-        return Dataset(Schema(columns[:1]), Matrix([x]), Target(preset.y.name), y)
+        return self.preset(sample).dataset(np.array(sample.points, np.float64))
 
     def holds_out(self, sample: DataChoice) -> bool:
         return sample.preset in self._fresh

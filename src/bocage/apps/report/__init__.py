@@ -1,1 +1,1 @@
-"""The report: one offline HTML file. Each module words one part of a `study.dossier.Dossier`."""
+"""The report: one offline HTML file. `contents.py` runs the studies, and each other module words a part."""

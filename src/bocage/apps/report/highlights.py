@@ -194,7 +194,7 @@ def _against_line(line: ComparedModel, words: Wording) -> str:
 def _highlights(contents: ReportContents, answers: ColourScale) -> list[Highlight]:
     words, leaves = answers.words, contents.rules.leaves
     total = sum(observed(contents, leaf).rows for leaf in leaves)
-    enough = _ENOUGH_ROWS if answers.format.percent else max(_ENOUGH_ROWS, _SLIVER * total)
+    enough = _ENOUGH_ROWS if answers.classes else max(_ENOUGH_ROWS, _SLIVER * total)
     least = min(total * min(_LEAST_SHARE, _LEAST_OF_EVEN / len(leaves)), enough)
     least = max(least, min(3 * FEWEST_ROWS, total / len(leaves) / 2))
     large = [leaf for leaf in leaves if observed(contents, leaf).rows >= least]

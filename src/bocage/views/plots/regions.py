@@ -117,7 +117,7 @@ def _tint(regions: Regions, answers: ColourScale) -> float:
 
 
 def _are_coloured(points: Points, answers: ColourScale) -> bool:
-    return points.outcome is not None and (len(points.x) <= _FEW_POINTS or answers.format.percent)
+    return points.outcome is not None and (len(points.x) <= _FEW_POINTS or bool(answers.classes))
 
 
 def _paint(ax: Axes, regions: Regions, y: Axis, answers: ColourScale, tint: float) -> None:
@@ -152,7 +152,7 @@ def _scatter(ax: Axes, regions: Regions, points: Points, y: Axis, answers: Colou
     elif points.outcome is None or not _are_coloured(points, answers):
         ax.scatter(x, up, size / 2, INK, alpha=0.8 if size > 20 else 0.35, linewidths=0)
     else:
-        rim = rim if answers.format.percent else {"edgecolors": INK, "linewidths": 0.5}
+        rim = rim if answers.classes else {"edgecolors": INK, "linewidths": 0.5}
         ax.scatter(x, up, size, [outcome_colour(answers, outcome) for outcome in points.outcome], **rim)
 
 
