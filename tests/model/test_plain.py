@@ -116,3 +116,16 @@ def test_a_pickle_from_a_later_release_asks_for_an_upgrade(monkeypatch):
         content = pickle.dumps(tree)
     with pytest.raises(bocage.ModelFileError, match=r"version 99.*Upgrade"):
         pickle.loads(content)
+
+
+def test_a_file_of_the_released_command_keeps_how_its_table_was_written():
+    tree = bocage.load(RELEASED / "command.bocage")
+    assert tree.model_.schema.columns[0].notation == {"decimal": ",", "thousands": "."}
+    assert tree.model_.record["other_columns"]["poids"] == {"kind": "number", "notation": {"decimal": ","}}
+    assert tree.model_.record["identifiers"] == ["id"]
+
+
+def test_an_alternative_tree_pickles_as_plain_data():
+    table = mixed_table(200).select(*FEATURES, "bought")
+    found = bocage.alternatives(bocage.TreeClassifier(max_depth=2).fit(table, "bought"), table, tolerance=1)
+    assert names_in(pickle.dumps(found.models[-1])) == {"bocage.estimators.trees.TreeClassifier"}

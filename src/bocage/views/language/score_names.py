@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from bocage.study.base.refits import Basis, Caveat
-from bocage.study.compare.comparison import Comparison
 from bocage.study.evaluate.breakdown import Breakdown, Group
 from bocage.study.evaluate.evaluation import Evaluation
 from bocage.task.scorer import Estimate
@@ -12,6 +12,9 @@ from bocage.task.task import Task
 from bocage.views.language.phrases import cell, phrase, skill_name, source_name
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
+
+if TYPE_CHECKING:  # Comparing loads scikit-learn, which the other commands do without.
+    from bocage.study.compare.comparison import Comparison
 
 Format = Callable[[float], str]
 
@@ -56,7 +59,7 @@ def caveat_lines(caveats: Iterable[Caveat], words: Wording) -> list[str]:
     return [sentences[caveat] for caveat in caveats]
 
 
-def score_name(key: str, result: Evaluation | Comparison, words: Wording) -> str:
+def score_name(key: str, result: "Evaluation | Comparison", words: Wording) -> str:
     label, top = result.label, result.top
     name = "" if label is None else words.label(label)
     outcome = words.say("mean outcome") if label is None else words.say("rate of {label}", label=name)
@@ -83,7 +86,7 @@ def top_share(top: float, words: Wording) -> str:
     return words.percent(top, next((n for n in range(6) if round(top, n + 2) == top), 1))
 
 
-def outcome_name(result: Evaluation | Comparison, words: Wording) -> str:
+def outcome_name(result: "Evaluation | Comparison", words: Wording) -> str:
     if result.label is not None:
         return words.say("rate of {label}", label=words.label(result.label))
     return words.heading(result.task.target.name)
