@@ -9,7 +9,7 @@ import numpy as np
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Kind, Schema
 from bocage.data.values import Values
-from bocage.engine.cart.grower import survey_root
+from bocage.engine.cart.grower import root_merits
 from bocage.engine.columns.matrix import Matrix
 from bocage.learn.fitting import fit_model
 from bocage.learn.settings import TreeSettings
@@ -69,7 +69,7 @@ def find_leaks(data: Dataset) -> list[Leak]:
         data, y=grower.target, weight=sample.weight if sample.weighted else None, groups=None, time=None
     )
     impurity = scaled.weights.dot(task.baseline_losses(scaled))
-    shares = survey_root(sample, grower.rules(sample)) * grower.impurity_unit[0] / impurity
+    shares = root_merits(sample, grower.rules(sample)) * grower.impurity_unit[0] / impurity
     least = 0.4 / max(data.target.n_outputs - 1, 1)
     by_tree, by_question = _LEAK_SKILLS[task.measure]
     leaks = []

@@ -123,13 +123,13 @@ def test_a_least_size_of_leaf_hides_no_better_tree(objective):
 
 def test_a_crowded_queue_of_spans_changes_no_optimum(monkeypatch):
     def cramped(*arguments):
-        bench = shallow.new_bench(*arguments)
-        return bench._replace(spans=bench.spans[: len(bench.spans) // 2])
+        buffers = shallow.new_search_buffers(*arguments)
+        return buffers._replace(spans=buffers.spans[: len(buffers.spans) // 2])
 
     random = np.random.default_rng(0)
     X, y = random.normal(size=(3_000, 6)), random.integers(0, 3, 3_000)
     expected = optimal(max_depth=2).fit(X, y).score(X, y)
-    monkeypatch.setattr(search, "new_bench", cramped)
+    monkeypatch.setattr(search, "new_search_buffers", cramped)
     assert optimal(max_depth=2).fit(X, y).score(X, y) == expected
 
 

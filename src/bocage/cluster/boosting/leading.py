@@ -69,4 +69,6 @@ def _empty_work(order: Order) -> TeamArrays:
     objective, rules = order.news.terms.objective, order.news.terms.rules
     table = lay_out(order.binnings, np.zeros((len(order.binnings), 1), np.uint8), 1, ThreadBudget())
     outcome = new_outcome(objective, np.zeros(objective.n_scores), None)
-    return Team(table, outcome, rules._replace(max_leaves=2), ThreadPlan(1, 1, 1)).work._replace(rules=rules)
+    return Team(table, outcome, rules._replace(max_leaves=2), ThreadPlan(1, 1, 1)).arrays._replace(
+        limits=rules
+    )

@@ -15,11 +15,12 @@ from bocage.cluster.table.shards import Block, Draw, as_bins
 from bocage.cluster.table.summary import TableSummary
 from bocage.cluster.tree.partial_tree import PartialTree
 from bocage.engine.cart import state
-from bocage.engine.cart.partitions.choose import Choices, choose, thresholds_between
+from bocage.engine.cart.partitions.choose import Choices, choose
 from bocage.engine.cart.partitions.gather import add_up, columns_tried, gather
-from bocage.engine.cart.partitions.state import BUD, Sums, SumsLayout, new_layout
+from bocage.engine.cart.partitions.state import NODE_RECORD, Sums, SumsLayout, new_layout
 from bocage.engine.cart.state import GrowthLimits
 from bocage.engine.columns.matrix import Matrix
+from bocage.engine.columns.thresholds import thresholds_between
 from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
@@ -100,7 +101,7 @@ class LevelwiseGrower:
 
     def plant(self, draws: Sequence[Draw], seeds: Sequence[int | None]) -> list[PartialTree | None]:
         """None for a draw that holds no row."""
-        root = np.zeros(1, BUD)
+        root = np.zeros(1, NODE_RECORD)
         root["lower"], root["upper"], root["centre"] = (
             -np.inf,
             np.inf,
@@ -109,13 +110,13 @@ class LevelwiseGrower:
         asked = [NodeRequest(draw, self._layout(draw), self.grower.rules_for(1, 1.0), root) for draw in draws]
         partial_trees: list[PartialTree | None] = []
         for question, seed, found in zip(asked, seeds, self._ask([asked])[0], strict=True):
-            n_rows, weight = found.buds[["rows", "weight"]].item(0)
+            n_rows, weight = found.records[["rows", "weight"]].item(0)
             rules = self.grower.rules_for(n_rows, weight, seed)
             terms = (
                 question.draw,
                 question.layout,
                 rules,
-                found.buds.copy(),
+                found.records.copy(),
                 self.max_leaves,
                 self._centre_near,
             )

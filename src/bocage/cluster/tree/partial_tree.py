@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bocage.cluster.table.shards import Draw
 from bocage.engine.cart.grower import queue_key
 from bocage.engine.cart.partitions.choose import Choices
-from bocage.engine.cart.partitions.state import BUD, TRY_MORE, SumsLayout
+from bocage.engine.cart.partitions.state import NODE_RECORD, TRY_MORE, SumsLayout
 from bocage.engine.cart.state import MISSING_LEFT, NONE_MISSING, ORDERED, GrowthLimits
 from bocage.engine.nodes import LEAF, Tree, left_children
 
@@ -30,7 +30,7 @@ class PartialTree:
         """`root` is a bud whose rows and value are known."""
         self.draw, self.layout, self.rules, self.max_leaves = draw, layout, rules, max_leaves
         self.centre_near = centre_near
-        self.buds, self.class_weights = np.empty(0, BUD), np.empty((0, layout.n_sums))
+        self.buds, self.class_weights = np.empty(0, NODE_RECORD), np.empty((0, layout.n_sums))
         self.parent, self.left, self.levels = (
             np.empty(0, np.intp),
             np.empty(0, np.intp),
@@ -52,7 +52,7 @@ class PartialTree:
         return np.arange(first, len(self.buds))
 
     def learn(self, nodes: NDArray, choices: Choices) -> None:
-        self.buds[nodes], self.class_weights[nodes] = choices.buds, choices.class_weights
+        self.buds[nodes], self.class_weights[nodes] = choices.records, choices.class_weights
         self.buds["first_level"][nodes] += len(self.levels)
         self.levels = np.concatenate([self.levels, choices.levels])
 
@@ -82,7 +82,7 @@ class PartialTree:
         return np.array(chosen)
 
     def _sprout(self, nodes: NDArray) -> NDArray[np.intp]:
-        parents, children = self.buds[nodes], np.zeros((len(nodes), 2), BUD)
+        parents, children = self.buds[nodes], np.zeros((len(nodes), 2), NODE_RECORD)
         direction = self.layout.direction[parents["column"]]
         middle = (parents["left_value"] / 2 + parents["right_value"] / 2).clip(
             parents["lower"], parents["upper"]

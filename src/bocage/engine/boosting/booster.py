@@ -74,11 +74,13 @@ def _aligned(count: int) -> NDArray[np.int64]:
 
 
 class Team:
+    """The memory of the threads that grow one tree together, and their way into the kernel."""
+
     def __init__(
-        self, table: BinnedTable, outcome: TargetArrays, rules: BoostingLimits, thread_plan: ThreadPlan
+        self, table: BinnedTable, outcome: TargetArrays, limits: BoostingLimits, thread_plan: ThreadPlan
     ) -> None:
         _, n_members, n_shards = thread_plan
-        max_nodes, histogram_size = 2 * rules.max_leaves - 1, int(table.first_cell[-1])
+        max_nodes, histogram_size = 2 * limits.max_leaves - 1, int(table.first_cell[-1])
         shard_size = -(-table.n_rows // (n_shards * BLOCK)) * BLOCK + 2 * AHEAD
         shards = Shards(
             n_shards=n_shards,
@@ -94,7 +96,7 @@ class Team:
         )
         by_rows = n_shards == n_members and table.n_groups < _GROUPS_PER_MEMBER * n_members
         n_kept_groups = table.n_groups if by_rows else 1
-        n_slots = max(min(rules.max_leaves, MOST_HISTOGRAM_BYTES // (8 * histogram_size), _MOST_SLOTS), 2)
+        n_slots = max(min(limits.max_leaves, MOST_HISTOGRAM_BYTES // (8 * histogram_size), _MOST_SLOTS), 2)
         space = Space(
             n_members=n_members,
             tickets=np.zeros(n_members * TICKET_PITCH, np.int64),
@@ -105,17 +107,17 @@ class Team:
             owner=np.empty(n_slots, np.int64),
             drawn=np.ones(2 * table.n_columns, np.uint8),
             choices=np.empty(2 * table.n_columns, np.int64),
-            queue=np.empty(rules.max_leaves, np.int64),
+            queue=np.empty(limits.max_leaves, np.int64),
             integers=np.empty(n_members * SCRATCH, np.int64),
             keys=np.zeros(n_members * SCRATCH, np.int32),
             doubles=np.empty(n_members * SCRATCH),
         )
         self.nodes, self.jobs = np.zeros(max_nodes, NODE), np.zeros(1, JOB)
-        self.work = TeamArrays(table, outcome, rules, shards, space)
+        self.arrays = TeamArrays(table, outcome, limits, shards, space)
         self._bytes, self._n_nodes = self.nodes.view(np.uint8), self.jobs["n_nodes"]
 
     def act(self, action: int, first: int, second: int = 0) -> float:
-        return act(self.work, self.nodes, self.jobs, action, first, second)
+        return act(self.arrays, self.nodes, self.jobs, action, first, second)
 
     def grow(self, round_number: int, score: int) -> Grown:
         gain_unit = self.act(GROW, round_number, score)
@@ -129,13 +131,13 @@ class Booster:
         self,
         table: BinnedTable,
         outcome: TargetArrays,
-        rules: BoostingLimits,
+        limits: BoostingLimits,
         thread_plan: ThreadPlan,
         threads: ThreadBudget,
     ) -> None:
         self.thread_plan, self.n_scores = thread_plan, outcome.n_scores
         self.threads = threads.at_most(thread_plan.n_teams * thread_plan.n_members)
-        self.teams = [Team(table, outcome, rules, thread_plan) for _ in range(thread_plan.n_teams)]
+        self.teams = [Team(table, outcome, limits, thread_plan) for _ in range(thread_plan.n_teams)]
         self.idle: SimpleQueue[Team] = SimpleQueue()
         for team in self.teams:
             self.idle.put(team)

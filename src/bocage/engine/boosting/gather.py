@@ -8,9 +8,8 @@ packed hessians and rows. Running sums add and subtract as plain ones do, and ar
 from bocage.engine.boosting.bundles import ALONE, N_LANES, BinnedTable
 from bocage.engine.boosting.intrinsics import accumulate, add_cell, add_word, padded, round_cell
 from bocage.engine.boosting.state import AHEAD, LANE_PITCH
-from bocage.engine.runtime.intrinsics import Pointer, as_int, shift
+from bocage.engine.runtime.intrinsics import Pointer, as_int, prefetch, shift
 from bocage.engine.runtime.jit import inner
-from bocage.engine.runtime.prefetch import prefetch
 
 GROUP_SIZE = N_LANES * LANE_PITCH
 

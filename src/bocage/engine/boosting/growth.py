@@ -20,7 +20,7 @@ from bocage.engine.boosting.team import (
     TeamArrays,
     may_split,
     serve,
-    share_task,
+    share_phase,
     sums_of,
     terms_of,
     total_of,
@@ -36,31 +36,31 @@ _LEAST_BY_ROWS = 400
 
 @kernel
 def act(arrays: TeamArrays, nodes: NDArray, jobs: NDArray, action: int, first: int, second: int) -> float:
-    """The one way in, so that the tasks are compiled once. GROW returns what turns gains into losses."""
-    work, job = pointers(arrays), jobs[0]
+    """The one way in, so that the actions are compiled once. GROW returns what turns gains into losses."""
+    team, job = pointers(arrays), jobs[0]
     if action == SERVE:
-        serve(work, nodes, job, first)
+        serve(team, nodes, job, first)
     elif action == DIFFERENTIATE:
         job["first_block"], job["stop_block"] = first, second
-        share_task(work, nodes, job, as_int(GRADIENTS), work.shards.n_shards)
+        share_phase(team, nodes, job, as_int(GRADIENTS), team.shards.n_shards)
     else:
         job["round"], job["score"] = first, second
-        _start_tree(work, nodes, job)
-        _grow(work, nodes, job)
-        _finish_tree(work, nodes, job)
+        _start_tree(team, nodes, job)
+        _grow(team, nodes, job)
+        _finish_tree(team, nodes, job)
         return job["hessian_scale"] / job["gradient_scale"] ** 2
     return 0.0
 
 
 @inner
-def _start_tree(work: TeamArrays, nodes: NDArray, job: Any) -> None:
-    table, outcome, rules, shards, space = work
+def _start_tree(team: TeamArrays, nodes: NDArray, job: Any) -> None:
+    table, outcome, limits, shards, space = team
     size = curvature = square = 0.0
     for block in range((table.n_rows + BLOCK - 1) // BLOCK):
         sums = shift(outcome.block_sums, 3 * (block * outcome.n_scores + job["score"]))
         size, curvature, square = size + sums[0], curvature + sums[1], square + sums[2]
-    set_units(rules, job, size, curvature, square)
-    share_task(work, nodes, job, as_int(DEAL), shards.n_shards)
+    set_units(limits, job, size, curvature, square)
+    share_phase(team, nodes, job, as_int(DEAL), shards.n_shards)
     root = nodes[0]
     root["rows"], root["depth"], root["left"], root["low"], root["high"] = 0, 0, 0, -np.inf, np.inf
     for shard in range(shards.n_shards):
@@ -72,77 +72,77 @@ def _start_tree(work: TeamArrays, nodes: NDArray, job: Any) -> None:
 
 
 @inner
-def set_units(rules: BoostingLimits, job: Any, size: float, curvature: float, square: float) -> None:
+def set_units(limits: BoostingLimits, job: Any, size: float, curvature: float, square: float) -> None:
     """Begin a tree, given the sums of |gradient|, hessian and squared gradient."""
-    gradient_scale, hessian_scale = choose_units(size, curvature, rules.count_bits)
+    gradient_scale, hessian_scale = choose_units(size, curvature, limits.count_bits)
     job["gradient_scale"], job["hessian_scale"], job["n_nodes"] = gradient_scale, hessian_scale, 1
     job["dispersion"] = square * gradient_scale**2 / max(curvature * hessian_scale, 1.0)
 
 
 @inner
-def _grow(work: TeamArrays, nodes: NDArray, job: Any) -> None:
-    rules, space = work.rules, work.space
+def _grow(team: TeamArrays, nodes: NDArray, job: Any) -> None:
+    limits, space = team.limits, team.space
     root, none = nodes[0], as_int(NONE)
-    _examine(work, nodes, job, none, as_int(0), none)
-    root["gradient"], root["packed"] = total_of(work, root, as_int(0))
+    _examine(team, nodes, job, none, as_int(0), none)
+    root["gradient"], root["packed"] = total_of(team, root, as_int(0))
     n_queued = _offer(space, nodes, as_int(0), as_int(0))
-    while n_queued and job["n_nodes"] < 2 * rules.max_leaves - 1:
+    while n_queued and job["n_nodes"] < 2 * limits.max_leaves - 1:
         parent, left = _take_best(space.queue, nodes, n_queued), job["n_nodes"]
         n_queued -= 1
         if nodes[parent]["slot"] == NONE:
-            _examine(work, nodes, job, none, parent, none)
-        split_node(work, nodes, job, parent)
+            _examine(team, nodes, job, none, parent, none)
+        split_node(team, nodes, job, parent)
         smaller = left + (nodes[left + 1]["rows"] < nodes[left]["rows"])
         larger = 2 * left + 1 - smaller
         slot = nodes[larger]["slot"] = nodes[parent]["slot"]
-        if job["n_nodes"] == 2 * rules.max_leaves - 1 or not may_split(rules, nodes[larger]):
+        if job["n_nodes"] == 2 * limits.max_leaves - 1 or not may_split(limits, nodes[larger]):
             space.owner[slot] = NONE
-            _examine(work, nodes, job, parent, none, none)
+            _examine(team, nodes, job, parent, none, none)
             continue
         space.owner[slot] = larger
-        _examine(work, nodes, job, parent, smaller, larger)
+        _examine(team, nodes, job, parent, smaller, larger)
         n_queued = _offer(space, nodes, left + 1, _offer(space, nodes, left, n_queued))
 
 
 @inner
-def _examine(work: TeamArrays, nodes: NDArray, job: Any, parent: int, gathered: int, derived: int) -> None:
+def _examine(team: TeamArrays, nodes: NDArray, job: Any, parent: int, gathered: int, derived: int) -> None:
     """Send the parent's rows down, and find the best split of the other two. Any of them may be NONE."""
-    table, _, _, shards, space = work
+    table, _, _, shards, space = team
     job["parent"], job["gathered"], job["derived"] = parent, gathered, derived
     job["by_rows"] = (
         gathered != NONE
         and space.n_kept_groups == table.n_groups
         and nodes[gathered]["rows"] >= _LEAST_BY_ROWS * shards.n_shards
     )
-    share_task(work, nodes, job, as_int(ROWS), shards.n_shards)
+    share_phase(team, nodes, job, as_int(ROWS), shards.n_shards)
     if gathered == NONE:
         return
     _give_slot(space, nodes, gathered, derived)
     n_sides = 1 if derived == NONE else 2
     for side in range(n_sides):
-        draw_columns(work, nodes[derived if side else gathered], job, side)
-    share_task(work, nodes, job, as_int(COLUMNS), min(space.n_members, table.n_groups))
+        draw_columns(team, nodes[derived if side else gathered], job, side)
+    share_phase(team, nodes, job, as_int(COLUMNS), min(space.n_members, table.n_groups))
     for side in range(n_sides):
-        pick_column(work, nodes[derived if side else gathered], side)
+        pick_column(team, nodes[derived if side else gathered], side)
 
 
 @inner
-def draw_columns(work: TeamArrays, node: Any, job: Any, side: int) -> None:
+def draw_columns(team: TeamArrays, node: Any, job: Any, side: int) -> None:
     """The draw follows from what the node holds, not from its number, which a cluster learns only later."""
-    n_columns, rules = work.table.n_columns, work.rules
-    tree = mix(mix(np.uint64(rules.seed), np.uint64(2 * job["round"] + 1)), np.uint64(job["score"]))
-    stream, wanted = mix(mix(tree, np.uint64(node["depth"])), np.uint64(node["rows"])), rules.max_columns
+    n_columns, limits = team.table.n_columns, team.limits
+    tree = mix(mix(np.uint64(limits.seed), np.uint64(2 * job["round"] + 1)), np.uint64(job["score"]))
+    stream, wanted = mix(mix(tree, np.uint64(node["depth"])), np.uint64(node["rows"])), limits.max_columns
     for column in range(n_columns if wanted < n_columns else 0):
         drawn = below(n_columns - column, mix(stream, np.uint64(column))) < wanted
-        work.space.drawn[side * n_columns + column] = drawn
+        team.space.drawn[side * n_columns + column] = drawn
         wanted -= drawn
 
 
 @inner
-def pick_column(work: TeamArrays, node: Any, side: int) -> None:
-    table, best, best_column = work.table, 0, 0
+def pick_column(team: TeamArrays, node: Any, side: int) -> None:
+    table, best, best_column = team.table, 0, 0
     for position in range(table.n_columns):
-        choice, column = work.space.choices[side * table.n_columns + position], table.grouped[position]
+        choice, column = team.space.choices[side * table.n_columns + position], table.grouped[position]
         lead = (choice >> CHOICE_BITS) - (best >> CHOICE_BITS)
         if lead > 0 or (lead == 0 and column < best_column):
             best, best_column = choice, column
@@ -199,11 +199,11 @@ def _take_best(queue: Pointer, nodes: NDArray, n_queued: int) -> int:
 
 
 @inner
-def split_node(work: TeamArrays, nodes: NDArray, job: Any, parent: int) -> None:
-    table, _, rules, shards, space = work
+def split_node(team: TeamArrays, nodes: NDArray, job: Any, parent: int) -> None:
+    table, _, limits, shards, space = team
     node = nodes[parent]
-    column, terms = node["column"], terms_of(rules, job, node, (node["gradient"], node["packed"]))
-    sums, n_bins = sums_of(work, node, column), table.n_bins[column]
+    column, terms = node["column"], terms_of(limits, job, node, (node["gradient"], node["packed"]))
+    sums, n_bins = sums_of(team, node, column), table.n_bins[column]
     if table.by_level[column]:
         cell = settle_levels(terms, sums, n_bins, node, shards.goes_right, space.integers, space.keys)
     else:
@@ -216,34 +216,34 @@ def split_node(work: TeamArrays, nodes: NDArray, job: Any, parent: int) -> None:
         child["rows"], child["depth"], child["left"] = rows_in(terms, cell[1]), node["depth"] + 1, 0
         middle += step_of(terms, cell[0], cell[1]) / 2
         cell = node["gradient"] - cell[0], node["packed"] - cell[1]
-    bound_children(nodes, parent, rules.direction[column], middle)
+    bound_children(nodes, parent, limits.direction[column], middle)
 
 
 @inner
-def set_steps(rules: BoostingLimits, nodes: NDArray, job: Any) -> None:
+def set_steps(limits: BoostingLimits, nodes: NDArray, job: Any) -> None:
     start, unit = 0, job["hessian_scale"] / job["gradient_scale"]
     for index in range(job["n_nodes"]):
         node = nodes[index]
-        terms = terms_of(rules, job, node, (node["gradient"], node["packed"]))
+        terms = terms_of(limits, job, node, (node["gradient"], node["packed"]))
         step = step_of(terms, node["gradient"], node["packed"]) * unit
-        node["value"], node["start"] = min(max(step, -rules.max_step), rules.max_step), start
+        node["value"], node["start"] = min(max(step, -limits.max_step), limits.max_step), start
         start += 0 if node["left"] else node["rows"]
 
 
 @inner
-def _finish_tree(work: TeamArrays, nodes: NDArray, job: Any) -> None:
-    _, outcome, rules, shards, _ = work
+def _finish_tree(team: TeamArrays, nodes: NDArray, job: Any) -> None:
+    _, outcome, limits, shards, _ = team
     n_nodes = job["n_nodes"]
-    set_steps(rules, nodes, job)
+    set_steps(limits, nodes, job)
     if outcome.loss == QUANTILE:
-        share_task(work, nodes, job, as_int(QUANTILES), shards.n_shards)
-        if rules.constrained:
-            restore_monotony(nodes, n_nodes, rules)
+        share_phase(team, nodes, job, as_int(QUANTILES), shards.n_shards)
+        if limits.constrained:
+            restore_monotony(nodes, n_nodes, limits)
     for index in range(n_nodes):
-        nodes[index]["value"] *= rules.learning_rate
-    share_task(work, nodes, job, as_int(SCORES), shards.n_shards)
+        nodes[index]["value"] *= limits.learning_rate
+    share_phase(team, nodes, job, as_int(SCORES), shards.n_shards)
     for index in range(n_nodes):
         total = 0
         for shard in range(shards.n_shards):
             total += shards.weights[shard * shards.max_nodes + index]
-        nodes[index]["weight"] = total / weight_scale(rules) if outcome.weighted else nodes[index]["rows"]
+        nodes[index]["weight"] = total / weight_scale(limits) if outcome.weighted else nodes[index]["rows"]

@@ -13,9 +13,9 @@ _WINDOW = 1 << 16
 
 
 @inner
-def weight_scale(rules: BoostingLimits) -> float:
+def weight_scale(limits: BoostingLimits) -> float:
     """Weights are summed as whole numbers too, once multiplied by this."""
-    return np.float64(1 << min(62 - rules.count_bits, 52))
+    return np.float64(1 << min(62 - limits.count_bits, 52))
 
 
 @inner
@@ -25,11 +25,11 @@ def _whole_weight(outcome: TargetArrays, row: int, scale: float) -> int:
 
 @inner
 def leaf_quantile(
-    shards: Shards, outcome: TargetArrays, rules: BoostingLimits, leaf: int, start: int
+    shards: Shards, outcome: TargetArrays, limits: BoostingLimits, leaf: int, start: int
 ) -> float:
     """The weighted quantile of a leaf's residuals, by selection. Between two, it is their middle."""
     values, weights = shift(shards.residuals, start), shift(shards.cells, start)
-    count, total, scale = 0, 0, weight_scale(rules)
+    count, total, scale = 0, 0, weight_scale(limits)
     for shard in range(shards.n_shards):
         bounds = bounds_of(shards, shard, leaf)
         for position in range(bounds[0], bounds[1]):
@@ -73,7 +73,7 @@ def bound_children(nodes: NDArray, parent: int, direction: int, middle: float) -
 
 
 @inner
-def restore_monotony(nodes: NDArray, n_nodes: int, rules: BoostingLimits) -> None:
+def restore_monotony(nodes: NDArray, n_nodes: int, limits: BoostingLimits) -> None:
     """Quantiles replace the steps that growth kept in order, so they are bounded afresh."""
     for index in range(n_nodes - 1, -1, -1):
         first = nodes[index]["left"]
@@ -87,14 +87,14 @@ def restore_monotony(nodes: NDArray, n_nodes: int, rules: BoostingLimits) -> Non
         if node["left"]:
             middle = (nodes[node["left"]]["value"] + nodes[node["left"] + 1]["value"]) / 2
             middle = min(max(middle, node["low"]), node["high"])
-            bound_children(nodes, index, rules.direction[node["column"]], middle)
+            bound_children(nodes, index, limits.direction[node["column"]], middle)
 
 
 @inner
 def weigh_leaves(
-    shards: Shards, shard: int, outcome: TargetArrays, rules: BoostingLimits, nodes: NDArray, count: int
+    shards: Shards, shard: int, outcome: TargetArrays, limits: BoostingLimits, nodes: NDArray, count: int
 ) -> None:
-    scale = weight_scale(rules)
+    scale = weight_scale(limits)
     for leaf in range(count):
         bounds, total = bounds_of(shards, shard, leaf), 0
         for position in range(bounds[0], bounds[0] if nodes[leaf]["left"] else bounds[1]):

@@ -4,9 +4,8 @@ import numpy as np
 
 from bocage.engine.boosting.state import AHEAD, BLOCK, BoostingLimits, Shards, TargetArrays
 from bocage.engine.runtime.draws import mix
-from bocage.engine.runtime.intrinsics import Pointer, as_int, shift
+from bocage.engine.runtime.intrinsics import Pointer, as_int, prefetch, shift
 from bocage.engine.runtime.jit import inner
-from bocage.engine.runtime.prefetch import prefetch
 
 
 @inner
@@ -24,7 +23,7 @@ def is_drawn(seed: int, round_number: int, row: int, share: float) -> bool:
 
 @inner
 def deal_rows(
-    shards: Shards, shard: int, outcome: TargetArrays, rules: BoostingLimits, n_rows: int, round_number: int
+    shards: Shards, shard: int, outcome: TargetArrays, limits: BoostingLimits, n_rows: int, round_number: int
 ) -> None:
     """Put a shard's rows at the root. Shards take blocks in turn, so a sorted table loads them evenly."""
     start = shards.start[shard]
@@ -32,15 +31,15 @@ def deal_rows(
     n_teaching = n_riding = 0
     for first in range(shard * BLOCK, n_rows, shards.n_shards * BLOCK):
         count = min(BLOCK, n_rows - first)
-        if not outcome.holds_out and rules.row_share == 1:
+        if not outcome.holds_out and limits.row_share == 1:
             for offset in range(count):
                 teaching[n_teaching + offset] = first + offset
             n_teaching += count
             continue
         for row in range(first, first + count):
             teaches = not outcome.holds_out or outcome.held_out[row] == 0
-            if rules.row_share < 1:
-                teaches &= is_drawn(rules.seed, round_number, row, rules.row_share)
+            if limits.row_share < 1:
+                teaches &= is_drawn(limits.seed, round_number, row, limits.row_share)
             teaching[n_teaching], riding[n_riding] = row, row
             n_teaching += teaches
             n_riding += 1 - teaches

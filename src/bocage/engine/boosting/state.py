@@ -45,7 +45,7 @@ NODE = np.dtype(
 #: What the threads of a team are asked to do, and the units of the current tree.
 JOB = np.dtype(
     [
-        ("task", "i8"),
+        ("phase", "i8"),
         ("score", "i8"),  # Which of a row's scores the tree adds to.
         ("round", "i8"),
         ("first_block", "i8"),
@@ -80,6 +80,8 @@ class TargetArrays(NamedTuple):
 
 
 class BoostingLimits(NamedTuple):
+    """How large a boosted tree may grow, and how its steps are damped."""
+
     max_leaves: int
     max_depth: int
     min_rows: int

@@ -39,66 +39,68 @@ _CHUNK = 4096
 
 
 class TeamArrays(NamedTuple):
+    """All that the members of a team read and write."""
+
     table: BinnedTable
     outcome: TargetArrays
-    rules: BoostingLimits
+    limits: BoostingLimits
     shards: Shards
     space: Space
 
 
 @inner
-def share_task(work: TeamArrays, nodes: NDArray, job: Any, task: int, n_parts: int) -> None:
-    """Have parts 0 to `n_parts` - 1 of a task done."""
-    job["task"] = task
+def share_phase(team: TeamArrays, nodes: NDArray, job: Any, phase: int, n_parts: int) -> None:
+    """Have parts 0 to `n_parts` - 1 of a phase done."""
+    job["phase"] = phase
     for member in range(1, n_parts):
-        publish(shift(work.space.tickets, member * TICKET_PITCH), as_int(_OPEN))
+        publish(shift(team.space.tickets, member * TICKET_PITCH), as_int(_OPEN))
     for member in range(n_parts):
-        ticket = shift(work.space.tickets, member * TICKET_PITCH)
+        ticket = shift(team.space.tickets, member * TICKET_PITCH)
         if member == 0 or exchange(ticket, as_int(_OPEN), as_int(_FREE)):
-            _do_part(work, nodes, job, member)
+            _do_part(team, nodes, job, member)
     for member in range(1, n_parts):
-        while observe(shift(work.space.tickets, member * TICKET_PITCH)) != _FREE:
+        while observe(shift(team.space.tickets, member * TICKET_PITCH)) != _FREE:
             pass
 
 
 @inner
-def serve(work: TeamArrays, nodes: NDArray, job: Any, member: int) -> None:
+def serve(team: TeamArrays, nodes: NDArray, job: Any, member: int) -> None:
     """Do a member's parts, until none comes for a while."""
-    ticket, waited = shift(work.space.tickets, member * TICKET_PITCH), 0
+    ticket, waited = shift(team.space.tickets, member * TICKET_PITCH), 0
     while waited < _PATIENCE:
         waited += 1
         if observe(ticket) == _OPEN and exchange(ticket, as_int(_OPEN), as_int(_TAKEN)):
-            _do_part(work, nodes, job, member)
+            _do_part(team, nodes, job, member)
             publish(ticket, as_int(_FREE))
             waited = 0
 
 
 @inner
-def _do_part(work: TeamArrays, nodes: NDArray, job: Any, member: int) -> None:
-    table, outcome, rules, shards, space = work
-    task = job["task"]
-    if task == GRADIENTS:
+def _do_part(team: TeamArrays, nodes: NDArray, job: Any, member: int) -> None:
+    table, outcome, limits, shards, space = team
+    phase = job["phase"]
+    if phase == GRADIENTS:
         for block in range(job["first_block"] + member, job["stop_block"], shards.n_shards):
             find_gradients(outcome, table.n_rows, block, shift(space.doubles, member * SCRATCH))
-    elif task == DEAL:
-        deal_rows(shards, member, outcome, rules, table.n_rows, job["round"])
-    elif task == ROWS:
+    elif phase == DEAL:
+        deal_rows(shards, member, outcome, limits, table.n_rows, job["round"])
+    elif phase == ROWS:
         if job["parent"] != NONE:
             parent = nodes[job["parent"]]
             bins = shift(table.bins, parent["column"] * table.n_rows)
             send_down(shards, member, bins, job["parent"], parent["left"])
         if job["gathered"] != NONE:
-            _gather_shard(work, job, member)
-    elif task == COLUMNS:
+            _gather_shard(team, job, member)
+    elif phase == COLUMNS:
         for group in range(member, table.n_groups, space.n_members):
-            _judge_group(work, nodes, job, member, group, _sum_group(work, job, member, group))
-    elif task == QUANTILES:
+            _judge_group(team, nodes, job, member, group, _sum_group(team, job, member, group))
+    elif phase == QUANTILES:
         for leaf in range(member, job["n_nodes"], shards.n_shards):
             if not nodes[leaf]["left"]:
-                nodes[leaf]["value"] = leaf_quantile(shards, outcome, rules, leaf, nodes[leaf]["start"])
+                nodes[leaf]["value"] = leaf_quantile(shards, outcome, limits, leaf, nodes[leaf]["start"])
     else:
         if outcome.weighted:
-            weigh_leaves(shards, member, outcome, rules, nodes, job["n_nodes"])
+            weigh_leaves(shards, member, outcome, limits, nodes, job["n_nodes"])
         scores = shift(outcome.scores, job["score"] * table.n_rows)
         add_leaves(shards, member, nodes, job["n_nodes"], scores, table.n_rows)
 
@@ -109,9 +111,9 @@ def _lanes(space: Space, member: int, group: int) -> Pointer:
 
 
 @inner
-def _gather_shard(work: TeamArrays, job: Any, shard: int) -> None:
+def _gather_shard(team: TeamArrays, job: Any, shard: int) -> None:
     """Make the cells of a shard's rows. By rows, also add them to lanes of the shard's own."""
-    table, outcome, rules, shards, space = work
+    table, outcome, limits, shards, space = team
     bounds, cells = bounds_of(shards, shard, job["gathered"]), shift(shards.cells, 2 * shards.start[shard])
     gradients = shift(outcome.gradients, 2 * job["score"] * table.n_rows)
     scales = job["gradient_scale"], job["hessian_scale"]
@@ -120,15 +122,15 @@ def _gather_shard(work: TeamArrays, job: Any, shard: int) -> None:
         clear_lanes(table, group, _lanes(space, shard, group))
     for first in range(bounds[0], bounds[1], chunk):
         rows, count = shift(shards.rows, first), min(chunk, bounds[1] - first)
-        fill_cells(gradients, rows, count, scales, rules.count_bits, cells)
+        fill_cells(gradients, rows, count, scales, limits.count_bits, cells)
         for group in range(n_groups):
             add_rows(table, group, rows, count, cells, _lanes(space, shard, group))
 
 
 @inner
-def _sum_group(work: TeamArrays, job: Any, member: int, group: int) -> Pointer:
+def _sum_group(team: TeamArrays, job: Any, member: int, group: int) -> Pointer:
     """A group's lanes, over the rows of every shard."""
-    table, _, _, shards, space = work
+    table, _, _, shards, space = team
     if job["by_rows"]:
         own = member % shards.n_shards
         for shard in range(shards.n_shards):
@@ -147,63 +149,63 @@ def _sum_group(work: TeamArrays, job: Any, member: int, group: int) -> Pointer:
 
 
 @inner
-def terms_of(rules: BoostingLimits, job: Any, node: Any, cell: tuple[int, int]) -> GainTerms:
+def terms_of(limits: BoostingLimits, job: Any, node: Any, cell: tuple[int, int]) -> GainTerms:
     scale = job["hessian_scale"]
-    min_hessian = as_int(min(np.ceil(rules.min_hessian * scale), 2.0**62))
-    l2, dispersion = min(max(rules.l2 * scale, 1e-6), 1e100), job["dispersion"]
-    limits = rules.count_bits, rules.min_rows, max(min_hessian, 1), l2, dispersion, rules.constrained
-    return with_own_drop(GainTerms(cell[0], cell[1], *limits, node["low"], node["high"], 0.0))
+    min_hessian = as_int(min(np.ceil(limits.min_hessian * scale), 2.0**62))
+    l2, dispersion = min(max(limits.l2 * scale, 1e-6), 1e100), job["dispersion"]
+    terms = limits.count_bits, limits.min_rows, max(min_hessian, 1), l2, dispersion, limits.constrained
+    return with_own_drop(GainTerms(cell[0], cell[1], *terms, node["low"], node["high"], 0.0))
 
 
 @inner
-def may_split(rules: BoostingLimits, node: Any) -> bool:
-    return node["rows"] >= 2 * rules.min_rows and node["depth"] < rules.max_depth
+def may_split(limits: BoostingLimits, node: Any) -> bool:
+    return node["rows"] >= 2 * limits.min_rows and node["depth"] < limits.max_depth
 
 
 @inner
-def sums_of(work: TeamArrays, node: Any, column: int) -> Pointer:
+def sums_of(team: TeamArrays, node: Any, column: int) -> Pointer:
     """A column's part of a node's histogram."""
-    first_cell = work.table.first_cell
-    return shift(work.space.histograms, node["slot"] * first_cell[work.table.n_columns] + first_cell[column])
+    first_cell = team.table.first_cell
+    return shift(team.space.histograms, node["slot"] * first_cell[team.table.n_columns] + first_cell[column])
 
 
 @inner
-def total_of(work: TeamArrays, node: Any, column: int) -> tuple[int, int]:
+def total_of(team: TeamArrays, node: Any, column: int) -> tuple[int, int]:
     """A node's cell, which ends every column of its histogram."""
-    sums, n_bins = sums_of(work, node, column), work.table.n_bins[column]
+    sums, n_bins = sums_of(team, node, column), team.table.n_bins[column]
     return sums[n_bins], packed_part(sums, n_bins)[n_bins]
 
 
 @inner
-def _judge_group(work: TeamArrays, nodes: NDArray, job: Any, member: int, group: int, lanes: Pointer) -> None:
+def _judge_group(team: TeamArrays, nodes: NDArray, job: Any, member: int, group: int, lanes: Pointer) -> None:
     """Write the group's columns in the histograms of the job's nodes, and find each column's best choice."""
-    table, scratch = work.table, shift(work.space.integers, member * SCRATCH)
+    table, scratch = team.table, shift(team.space.integers, member * SCRATCH)
     first, stop = table.group_start[group], table.group_start[group + 1]
     for position in range(first, stop):
         column = table.grouped[position]
-        gathered = sums_of(work, nodes[job["gathered"]], column)
+        gathered = sums_of(team, nodes[job["gathered"]], column)
         write_column(table, group, column, lanes, scratch, gathered)
         if job["derived"] != NONE:
-            derived = sums_of(work, nodes[job["derived"]], column)
+            derived = sums_of(team, nodes[job["derived"]], column)
             for cell in range(2 * padded(table.n_bins[column] + 1)):
                 derived[cell] -= gathered[cell]
     for side in range(1 if job["derived"] == NONE else 2):
         node = nodes[job["derived"] if side else job["gathered"]]
-        judge_columns(work, node, job, member, side, first, stop)
+        judge_columns(team, node, job, member, side, first, stop)
 
 
 @inner
 def judge_columns(
-    work: TeamArrays, node: Any, job: Any, member: int, side: int, first: int, stop: int
+    team: TeamArrays, node: Any, job: Any, member: int, side: int, first: int, stop: int
 ) -> None:
     """Find the best choice of each column in a range of `table.grouped`."""
-    table, _, rules, _, space = work
+    table, _, limits, _, space = team
     scratch, keys = shift(space.integers, member * SCRATCH), shift(space.keys, member * SCRATCH)
-    terms = terms_of(rules, job, node, total_of(work, node, table.grouped[first]))
+    terms = terms_of(limits, job, node, total_of(team, node, table.grouped[first]))
     for position in range(first, stop):
         column, choice = table.grouped[position], 0
-        if may_split(rules, node) and space.drawn[side * table.n_columns + column]:
-            sums, n_bins = sums_of(work, node, column), table.n_bins[column]
-            by_level, direction = table.by_level[column] != 0, rules.direction[column]
+        if may_split(limits, node) and space.drawn[side * table.n_columns + column]:
+            sums, n_bins = sums_of(team, node, column), table.n_bins[column]
+            by_level, direction = table.by_level[column] != 0, limits.direction[column]
             choice = best_choice(terms, sums, n_bins, by_level, direction, scratch, keys)
         space.choices[side * table.n_columns + position] = choice

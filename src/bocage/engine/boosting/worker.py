@@ -21,6 +21,8 @@ _CHUNK = 4096
 
 
 class LevelSplits(NamedTuple):
+    """The splits made so far. The children of split k are nodes 2k + 1 and 2k + 2."""
+
     parent: NDArray[np.int64]
     column: NDArray[np.int64]
     goes_right: NDArray[np.uint8]  #: By split, then bin.
@@ -40,14 +42,14 @@ def _differentiate(outcome: TargetArrays, n_rows: int, scratch: NDArray) -> None
 
 @kernel
 def _deal(
-    held_out: NDArray, numbers: NDArray, rules: BoostingLimits, round_number: int, rows: NDArray
+    held_out: NDArray, numbers: NDArray, limits: BoostingLimits, round_number: int, rows: NDArray
 ) -> int:
     """List the rows that teach, then the others. `numbers` are those of the rows in the whole table."""
     n_teaching, riding = 0, len(numbers)
     for row in range(len(numbers)):
         teaches = not (len(held_out) and held_out[row])
-        if rules.row_share < 1:
-            teaches &= is_drawn(rules.seed, round_number, numbers[row], rules.row_share)
+        if limits.row_share < 1:
+            teaches &= is_drawn(limits.seed, round_number, numbers[row], limits.row_share)
         rows[n_teaching], rows[riding - 1] = row, row
         n_teaching, riding = n_teaching + teaches, riding - (not teaches)
     return n_teaching
@@ -61,13 +63,13 @@ class Descent:
         table: BinnedTable,
         held_out: NDArray,
         numbers: NDArray,
-        rules: BoostingLimits,
+        limits: BoostingLimits,
         round_number: int,
     ) -> None:
-        self.table, self.rules, self.n_applied = table, rules, 0
+        self.table, self.limits, self.n_applied = table, limits, 0
         self.rows = np.zeros(table.n_rows + 2 * AHEAD, np.uint32)
         self.spare = np.empty_like(self.rows)
-        n_teaching = _deal(held_out, numbers, rules, round_number, self.rows)
+        n_teaching = _deal(held_out, numbers, limits, round_number, self.rows)
         riding = self.rows[n_teaching : table.n_rows]
         riding[:] = riding[::-1]
         self.bounds = np.array([0, n_teaching, n_teaching, table.n_rows], np.int64)
@@ -101,7 +103,14 @@ class Descent:
         histograms = np.empty((len(nodes), table.first_cell[-1]), np.int64)
         buffers = np.empty(table.n_groups * GROUP_SIZE, np.int64), np.empty(SCRATCH, np.int64)
         _gather(
-            table, self._follow(splits), nodes, gradients, scales, self.rules.count_bits, *buffers, histograms
+            table,
+            self._follow(splits),
+            nodes,
+            gradients,
+            scales,
+            self.limits.count_bits,
+            *buffers,
+            histograms,
         )
         return histograms
 
@@ -111,7 +120,7 @@ class Descent:
         """Add each leaf's value to the scores of its rows. Return the leaves' weights, as whole numbers."""
         shards, nodes = self._follow(splits), np.zeros(len(values), NODE)
         nodes["value"], nodes["left"][splits.parent] = values, 1
-        _settle(shards._replace(bounds=self.bounds.copy()), outcome, self.rules, nodes, score)
+        _settle(shards._replace(bounds=self.bounds.copy()), outcome, self.limits, nodes, score)
         return shards.weights
 
 
@@ -155,9 +164,11 @@ def _gather(
 
 
 @kernel
-def _settle(shards: Shards, outcome: TargetArrays, rules: BoostingLimits, nodes: NDArray, score: int) -> None:
+def _settle(
+    shards: Shards, outcome: TargetArrays, limits: BoostingLimits, nodes: NDArray, score: int
+) -> None:
     n_rows = len(outcome.y)
     if outcome.weighted:
-        weigh_leaves(pointers(shards), as_int(0), pointers(outcome), pointers(rules), nodes, len(nodes))
+        weigh_leaves(pointers(shards), as_int(0), pointers(outcome), pointers(limits), nodes, len(nodes))
     scores = shift(pointers(outcome.scores), score * n_rows)
     add_leaves(pointers(shards), as_int(0), nodes, len(nodes), scores, n_rows)

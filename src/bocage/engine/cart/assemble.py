@@ -10,9 +10,8 @@ from bocage.engine.cart.state import MISSING_LEFT, NONE_MISSING, ORDERED, Traini
 from bocage.engine.columns.matrix import Cells, Matrix, read_cell
 from bocage.engine.columns.thresholds import round_threshold, round_threshold_slowly
 from bocage.engine.nodes import LEAF, Tree
-from bocage.engine.runtime.intrinsics import as_int, pointers
+from bocage.engine.runtime.intrinsics import as_int, pointers, prefetch
 from bocage.engine.runtime.jit import kernel
-from bocage.engine.runtime.prefetch import prefetch
 
 
 class _TreeArrays(NamedTuple):
@@ -37,13 +36,13 @@ _LAYOUT_TYPES = ("i4", "i8", "i4", "i4", "f8", "?", "?", "?", "?", "f8", "i8", "
 
 
 def assemble(
-    growth: Growth, sample: TrainingArrays, matrix: Matrix, in_seconds: NDArray[np.bool_], n_classes: int
+    growth: Growth, table: TrainingArrays, matrix: Matrix, in_seconds: NDArray[np.bool_], n_classes: int
 ) -> Tree:
     out = _TreeArrays(*(np.zeros(growth.n_nodes, dtype) for dtype in _LAYOUT_TYPES))
-    _lay_out(growth.nodes, matrix.cells, sample.split_kind, in_seconds, out)
+    _lay_out(growth.nodes, matrix.cells, table.split_kind, in_seconds, out)
 
     unset = np.flatnonzero(np.isnan(out.threshold))
-    by_level = sample.split_kind[out.column[unset]] != ORDERED
+    by_level = table.split_kind[out.column[unset]] != ORDERED
     for node in unset[~by_level]:
         values, record = matrix.columns[out.column[node]], growth.nodes[out.source[node]]
         low, high = float(values[record["low_row"]]), float(values[record["high_row"]])
@@ -51,10 +50,10 @@ def assemble(
 
     if n_classes not in (0, 2):
         value = np.zeros((growth.n_nodes, n_classes))
-        _share_classes(out, growth.rows, sample.target, sample.weight, sample.weighted, value)
+        _share_classes(out, growth.rows, table.target, table.weight, table.weighted, value)
     else:
         value = np.column_stack([1 - out.value, out.value]) if n_classes == 2 else out.value[:, None]
-    listing = _list_levels(out, unset[by_level], growth.rows, sample, matrix)
+    listing = _list_levels(out, unset[by_level], growth.rows, table, matrix)
     shared: dict = {name: getattr(out, name) for name in out._fields[2:]}
     return Tree(**(shared | dict(listing, value=value)))
 
@@ -79,10 +78,8 @@ def _lay_out(
         out.merit[node] = record["merit"] / nodes[0]["impurity"]
         out.left[node] = n_placed
         out.source[n_placed], out.source[n_placed + 1] = source + 1, source + record["to_right"]
-        out.start[n_placed], out.start[n_placed + 1] = (
-            out.start[node],
-            out.start[node] + nodes[source + 1]["rows"],
-        )
+        out.start[n_placed] = out.start[node]
+        out.start[n_placed + 1] = out.start[node] + nodes[source + 1]["rows"]
         n_placed += 2
         heavier_left = nodes[source + 1]["weight"] >= record["weight"] * (0.5 - 1e-12)
         out.saw_missing[node] = record["missing"] != NONE_MISSING
@@ -115,12 +112,12 @@ def _share_classes(
 
 
 def _list_levels(
-    out: _TreeArrays, splits: NDArray, rows: NDArray, sample: TrainingArrays, matrix: Matrix
+    out: _TreeArrays, splits: NDArray, rows: NDArray, table: TrainingArrays, matrix: Matrix
 ) -> dict[str, NDArray]:
     n_listed = np.zeros(len(out.column) + 1, np.int64)
     entries = np.empty(0, np.int64)
     if len(splits):
-        n_codes = sample.codes.n_codes[out.column[splits]]
+        n_codes = table.codes.n_codes[out.column[splits]]
         entries = np.empty(np.minimum(n_codes, out.rows[splits]).sum(), np.int64)
         n_levels = max(int(np.nanmax(matrix.columns[column])) for column in np.unique(out.column[splits])) + 1
         last_seen = np.full(n_levels, -1, np.int64)

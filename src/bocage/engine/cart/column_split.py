@@ -39,37 +39,48 @@ class Cut(NamedTuple):
     best: float
     merit: float
     gain: float
-    last_left: int  #: The greatest code that goes left. A set of levels is in `work.code_left` instead.
+    last_left: int  #: The greatest code that goes left. A set of levels is in `buffers.code_left` instead.
     missing_left: bool
+
+
+class MeritFloors(NamedTuple):
+    """How good a split must be for a search to look it up."""
+
+    column: float  #: Nothing is looked up unless the column's best merit exceeds this.
+    cut: float  #: The split is then the lowest that is tied with that best, and that reaches this.
+
+
+#: A floor that every allowed split exceeds.
+ANY_MERIT = NO_GAIN / 2
 
 
 @inner
 def search_column(
-    sample: TrainingArrays,
+    table: TrainingArrays,
     node: Node,
-    work: Buffers,
+    buffers: Buffers,
     links: Links | None,
     column: int,
     rows: Pointer,
-    bar: tuple,
+    floors: MeritFloors,
     shortcuts: bool = False,
     gathered: bool = False,
 ) -> Cut:
-    """Find a column's best split. Without `shortcuts`, every cut's gain is left in `work.gains`, by bin.
+    """Find a column's best split. Without `shortcuts`, every cut's gain is left in `buffers.gains`, by bin.
 
-    `bar` holds two merits. The split is looked up only if the column's best exceeds the first. It is
-    then the lowest that is tied with that best, and that reaches the second. With `gathered`,
-    `work.histogram` has a bin for every code already.
+    With `gathered`, `buffers.histogram` has a bin for every code already.
     """
-    size, codes = node.size, sample.codes
-    kind, direction = sample.split_kind[column], sample.direction[column]
+    size, codes = node.size, table.codes
+    kind, direction = table.split_kind[column], table.direction[column]
     plain = shortcuts and kind == ORDERED and direction == 0
-    histogram, n_codes = work.histogram, codes.n_codes[column]
+    histogram, n_codes = buffers.histogram, codes.n_codes[column]
     # With few codes for its rows, a column is summed straight from the table, a bin to a code.
     direct = shortcuts and links is None and n_codes * node.stride <= _DIRECT * size
     direct = direct and (n_codes <= size if kind != ORDERED else not worth_screening(node, n_codes, n_codes))
     if direct and not gathered:
-        fill_around(node, work, n_codes, (codes.address[column], codes.width[column]), rows, kind == ORDERED)
+        fill_around(
+            node, buffers, n_codes, (codes.address[column], codes.width[column]), rows, kind == ORDERED
+        )
     direct |= gathered
     if direct:
         low, high = 0, n_codes - 1
@@ -78,42 +89,44 @@ def search_column(
         while histogram[high * node.stride] == 0:
             high -= 1
     else:
-        low, high = load_codes(codes, column, rows, size, work.keys)
+        low, high = load_codes(codes, column, rows, size, buffers.keys)
     if low == high:
         return Cut(CONSTANT, CONSTANT, CONSTANT, 0, False)
     has_missing = high == codes.missing[column]
     if plain and not direct and worth_screening(node, n_codes, high - low):
-        best, n_bins = screen(node, work, low, high, has_missing, bar[0])
+        best, n_bins = screen(node, buffers, low, high, has_missing, floors.column)
         n_second = n_bins * has_missing
     else:
-        n_bins = high - low + 1 if direct else assign_bins(work, size, low, high)
+        n_bins = high - low + 1 if direct else assign_bins(buffers, size, low, high)
         by_rows = links is not None or (node.n_sums > 2 and n_bins * node.stride > CELLS_PER_ROW * size)
         if not direct and (kind != ORDERED or not by_rows):
-            fill_around(node, work, n_bins, None, None, kind == ORDERED)
+            fill_around(node, buffers, n_bins, None, None, kind == ORDERED)
         if kind != ORDERED:
-            chance = chance_gain(node, work) if kind == MANY_LEVELS else 0.0
-            merit, gain = search_levels(node, work, links, high + 1 if direct else n_bins, chance)
-            for code in range(high + 1 if direct and merit > bar[0] else 0):
-                work.code_left[code] = work.bin_left[code]
-            for position in range(size if not direct and merit > bar[0] else 0):
-                work.code_left[work.keys[position]] = work.bin_left[work.bins[position]]
+            chance = chance_gain(node, buffers) if kind == MANY_LEVELS else 0.0
+            merit, gain = search_levels(node, buffers, links, high + 1 if direct else n_bins, chance)
+            for code in range(high + 1 if direct and merit > floors.column else 0):
+                buffers.code_left[code] = buffers.bin_left[code]
+            for position in range(size if not direct and merit > floors.column else 0):
+                buffers.code_left[buffers.keys[position]] = buffers.bin_left[buffers.bins[position]]
             return Cut(merit, merit, gain, 0, False)
         bins = shift(histogram, low * node.stride if direct else 0)
-        best, n_second = scan_both_ways(node, work, links, bins, n_bins, by_rows, has_missing, direction)
-    if best <= bar[0]:
+        best, n_second = scan_both_ways(node, buffers, links, bins, n_bins, by_rows, has_missing, direction)
+    if best <= floors.column:
         return Cut(best, best, best, 0, False)
 
-    cut, missing_left, gain = lowest_cut(node, work, n_bins, n_second, best, bar)
+    cut, missing_left, gain = lowest_cut(node, buffers, n_bins, n_second, best, floors)
     position = 0
-    while not direct and work.bins[position] != cut:
+    while not direct and buffers.bins[position] != cut:
         position += 1
-    return Cut(best, gain, gain, low + cut if direct else as_int(work.keys[position]), missing_left)
+    return Cut(best, gain, gain, low + cut if direct else as_int(buffers.keys[position]), missing_left)
 
 
 @inner
-def lowest_cut(node: Node, work: Buffers, n_bins: int, n_second: int, best: float, bar: tuple) -> tuple:
+def lowest_cut(
+    node: Node, buffers: Buffers, n_bins: int, n_second: int, best: float, floors: MeritFloors
+) -> tuple:
     """After `scan_both_ways`: the last bin that goes left, whether missing values do, and the gain."""
-    gains, second, aim, cut = work.gains, shift(work.gains, n_bins), _aim(node, best, bar), 0
+    gains, second, aim, cut = buffers.gains, shift(buffers.gains, n_bins), _aim(node, best, floors), 0
     while gains[cut] < aim and (cut >= n_second or second[cut] < aim):
         cut += 1
     missing_left = gains[cut] < aim
@@ -121,37 +134,40 @@ def lowest_cut(node: Node, work: Buffers, n_bins: int, n_second: int, best: floa
 
 
 @inner
-def _aim(node: Node, best: float, bar: tuple) -> float:
-    return max(best - TIE * node.impurity, min(bar[1], best), 0.0)
+def _aim(node: Node, best: float, floors: MeritFloors) -> float:
+    return max(best - TIE * node.impurity, min(floors.cut, best), 0.0)
 
 
 @inlined
-def few_rows_terms(node: Node, work: Buffers) -> tuple[Pointer, tuple]:
-    """The `pairs` and `node` of `few_rows`."""
-    pairs, mean = (work.pairs, work.totals[1] / node.weight) if node.n_sums == 1 else (work.contrasts, 0.0)
+def few_rows_terms(node: Node, buffers: Buffers) -> tuple[Pointer, tuple]:
+    """The `pairs` and `node` of `small_nodes`."""
+    pairs, mean = (
+        (buffers.pairs, buffers.totals[1] / node.weight) if node.n_sums == 1 else (buffers.contrasts, 0.0)
+    )
     return pairs, (node.weight, mean, max(least_weight(node), node.min_count))
 
 
 @inlined
-def search_few_rows(node: Node, work: Buffers, high: int, bar: tuple) -> Cut:
-    """As `search_column`, on `work.keys`, which are in order, not all `high`, and none missing."""
-    pairs, sums = few_rows_terms(node, work)
-    best = score_each_key(work.keys, node.size, high, pairs, node.n_sums, sums, work.gains)
-    if best <= bar[0]:
+def search_few_rows(node: Node, buffers: Buffers, high: int, floors: MeritFloors) -> Cut:
+    """As `search_column`, on `buffers.keys`, which are in order, not all `high`, and none missing."""
+    pairs, sums = few_rows_terms(node, buffers)
+    best = score_each_key(buffers.keys, node.size, high, pairs, node.n_sums, sums, buffers.gains)
+    if best <= floors.column:
         return Cut(best, best, best, 0, False)
-    aim, lowest = _aim(node, best, bar), high << 32
+    aim, lowest = _aim(node, best, floors), high << 32
     for position in range(node.size):
         lowest = min(
-            lowest, as_int(work.keys[position]) << 32 | position | as_int(work.gains[position] < aim) << 62
+            lowest,
+            as_int(buffers.keys[position]) << 32 | position | as_int(buffers.gains[position] < aim) << 62,
         )
-    gain = work.gains[lowest & 0xFFFFFFFF]
+    gain = buffers.gains[lowest & 0xFFFFFFFF]
     return Cut(best, gain, gain, lowest >> 32, False)
 
 
 @inner
 def scan_both_ways(
     node: Node,
-    work: Buffers,
+    buffers: Buffers,
     links: Links | None,
     bins: Pointer,
     n_bins: int,
@@ -163,42 +179,43 @@ def scan_both_ways(
 
     Return the best gain, and the number of cuts of the second scan, whose gains start at `n_bins`.
     """
-    n_cuts, best, ends = n_bins - 1, NO_GAIN, work.ends
+    n_cuts, best, ends = n_bins - 1, NO_GAIN, buffers.ends
     if by_rows:
-        order_by_bin(work.bins, node.size, n_bins, ends, work.order)
+        order_by_bin(buffers.bins, node.size, n_bins, ends, buffers.order)
     n_second = n_cuts - 1 if has_missing else 0
     while n_second and (
         ends[n_second] == ends[n_second - 1] if by_rows else bins[n_second * node.stride] == 0
     ):
         n_second -= 1
     for held in range(1 + (n_second > 0)):
-        count, gains = n_second if held else n_cuts, shift(work.gains, held * n_bins)
+        count, gains = n_second if held else n_cuts, shift(buffers.gains, held * n_bins)
         if by_rows:
             n_held = node.size - ends[n_cuts - 1] if held else 0
-            best = max(best, scan_rows(node, work, links, count, n_held, direction, gains))
+            best = max(best, scan_rows(node, buffers, links, count, n_held, direction, gains))
         else:
             best = max(
-                best, scan_histogram(node, work, bins, count, n_cuts if held else -1, direction, gains)
+                best, scan_histogram(node, buffers, bins, count, n_cuts if held else -1, direction, gains)
             )
     return best, n_second
 
 
 @inner
 def partition(
-    sample: TrainingArrays, work: Buffers, column: int, cut: Cut, rows: Pointer, size: int
+    table: TrainingArrays, buffers: Buffers, column: int, cut: Cut, rows: Pointer, size: int
 ) -> tuple:
     """Move the left child's rows to the front, stably and without branches.
 
     Return their number, where missing values went, and the rows on either side of the threshold.
     """
-    keys, right_rows, missing = work.keys, work.bins, sample.codes.missing[column]
-    high = load_codes(sample.codes, column, rows, size, keys)[1]
-    by_level, last_left = sample.split_kind[column] != ORDERED, cut.last_left
+    keys, missing = buffers.keys, table.codes.missing[column]
+    right_rows = buffers.bins  # The search is over, so its bins are free to hold row numbers.
+    high = load_codes(table.codes, column, rows, size, keys)[1]
+    by_level, last_left = table.split_kind[column] != ORDERED, cut.last_left
     n_left, low_row, least_right = 0, as_int(0), as_int(1) << 62
     if by_level:
         for position in range(size):
             rows[n_left] = right_rows[position - n_left] = rows[position]
-            n_left += as_int(work.code_left[keys[position]])
+            n_left += as_int(buffers.code_left[keys[position]])
     else:
         for position in range(size):
             code, row = as_int(keys[position]), as_int(rows[position])
@@ -214,7 +231,7 @@ def partition(
     if high == missing:
         side = (
             MISSING_LEFT
-            if (work.code_left[missing] != 0 if by_level else cut.missing_left)
+            if (buffers.code_left[missing] != 0 if by_level else cut.missing_left)
             else MISSING_RIGHT
         )
     high_row = -1 if least_right >> 32 == missing else least_right & 0xFFFFFFFF

@@ -42,13 +42,13 @@ def keeps_order(node: Node, direction: int, left: float, right: float) -> bool:
 
 @inner
 def scan_histogram(
-    node: Node, work: Buffers, histogram: Pointer, n_cuts: int, held: int, direction: int, gains: Pointer
+    node: Node, buffers: Buffers, histogram: Pointer, n_cuts: int, held: int, direction: int, gains: Pointer
 ) -> float:
     """Write the gain of sending bins 0 to k left, for each k below `n_cuts`, and return the greatest.
 
     Bin `held`, unless it is negative, goes left throughout.
     """
-    stride, totals, best = node.stride, work.totals, NO_GAIN
+    stride, totals, best = node.stride, buffers.totals, NO_GAIN
     least = node.weight * _LEAST_SHARE
     if node.criterion == SQUARED and direction == 0:
         # The commonest case by far, kept in registers and free of branches.
@@ -68,7 +68,7 @@ def scan_histogram(
             best = gain if gain > best else best
         return best
 
-    left, shares = work.running, work.spare
+    left, shares = buffers.running, buffers.spare
     for slot in range(stride):
         left[slot] = histogram[held * stride + slot] if held >= 0 else 0.0
         shares[slot] = totals[slot] / node.weight

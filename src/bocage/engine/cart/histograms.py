@@ -32,9 +32,9 @@ _MOST_WEIGHT = 0.9
 
 
 @inner
-def assign_bins(work: Buffers, size: int, low: int, high: int) -> int:
-    """Turn `work.keys`, which lie between `low` and `high`, into `work.bins`. Return the number of bins."""
-    keys, bins = work.keys, work.bins
+def assign_bins(buffers: Buffers, size: int, low: int, high: int) -> int:
+    """Turn `buffers.keys`, between `low` and `high`, into `buffers.bins`. Return the number of bins."""
+    keys, bins = buffers.keys, buffers.bins
     if high - low <= size + size // 2:
         for position in range(size):
             bins[position] = keys[position] - low
@@ -43,7 +43,7 @@ def assign_bins(work: Buffers, size: int, low: int, high: int) -> int:
     if size * size <= 64 * size + 16 * n_words:
         count_smaller(keys, size, bins)
         return least_and_most(bins, size)[1] + 1
-    bitmap, before = work.bitmap, work.ends
+    bitmap, before = buffers.bitmap, buffers.ends  # Borrowed, for the number of codes before each word.
     for word in range(n_words):
         bitmap[word] = 0
     for position in range(size):
@@ -62,45 +62,47 @@ def assign_bins(work: Buffers, size: int, low: int, high: int) -> int:
 
 
 @inner
-def _bin_of(work: Buffers, codes: tuple | None, rows: Pointer, position: int) -> int:
+def _bin_of(buffers: Buffers, codes: tuple | None, rows: Pointer, position: int) -> int:
     if codes is None:
-        return as_int(work.bins[position])
+        return as_int(buffers.bins[position])
     return code_at(codes[0], codes[1], rows[position])
 
 
 @inner
-def _dominant_bin(work: Buffers, size: int, codes: tuple | None, rows: Pointer) -> int:
+def _dominant_bin(buffers: Buffers, size: int, codes: tuple | None, rows: Pointer) -> int:
     """The bin of nearly all of a few rows, or NO_BIN."""
     if size < _FEWEST_SAMPLED:
         return NO_BIN
     step = size // _SAMPLED
-    first, second = _bin_of(work, codes, rows, as_int(0)), _bin_of(work, codes, rows, step)
-    guess, n_others = first if first == second else _bin_of(work, codes, rows, 2 * step), 0
+    first, second = _bin_of(buffers, codes, rows, as_int(0)), _bin_of(buffers, codes, rows, step)
+    guess, n_others = first if first == second else _bin_of(buffers, codes, rows, 2 * step), 0
     for turn in range(_SAMPLED):
-        n_others += _bin_of(work, codes, rows, turn * step) != guess
+        n_others += _bin_of(buffers, codes, rows, turn * step) != guess
     return guess if n_others <= _MOST_OTHERS else NO_BIN
 
 
 @inner
 def fill_around(
-    node: Node, work: Buffers, n_bins: int, codes: tuple | None, rows: Pointer, allowed: bool
+    node: Node, buffers: Buffers, n_bins: int, codes: tuple | None, rows: Pointer, allowed: bool
 ) -> tuple[int, int]:
     """As `fill_histogram`, but a bin with most of the rows, often zero or missing, is found by subtraction.
 
-    Return that bin, or NO_BIN, and the number of other rows, whose positions are left in `work.order`.
+    Return that bin, or NO_BIN, and the number of other rows, whose positions are left in `buffers.order`.
     """
-    histogram, stride, others, n_others = work.histogram, node.stride, work.order, 0
-    dominant = _dominant_bin(work, node.size, codes, rows) if allowed else NO_BIN
+    histogram, stride, others, n_others = buffers.histogram, node.stride, buffers.order, 0
+    dominant = _dominant_bin(buffers, node.size, codes, rows) if allowed else NO_BIN
     if dominant != NO_BIN:
         for position in range(node.size):
             others[n_others] = position
-            n_others += _bin_of(work, codes, rows, position) != dominant
+            n_others += _bin_of(buffers, codes, rows, position) != dominant
         for cell in range(n_bins * stride):
             histogram[cell] = 0.0
         for index in range(n_others):
             position = as_int(others[index])
-            add_row(node, work, shift(histogram, _bin_of(work, codes, rows, position) * stride), position)
-        rest = work.running
+            add_row(
+                node, buffers, shift(histogram, _bin_of(buffers, codes, rows, position) * stride), position
+            )
+        rest = buffers.running
         for slot in range(stride):
             total = 0.0
             for index in range(n_bins if n_others else 0):
@@ -109,16 +111,16 @@ def fill_around(
         # The difference would lose its digits if the dominant rows weighed next to nothing.
         if rest[0] < _MOST_WEIGHT * node.weight:
             for slot in range(stride):
-                histogram[dominant * stride + slot] = work.totals[slot] - rest[slot]
+                histogram[dominant * stride + slot] = buffers.totals[slot] - rest[slot]
             return dominant, n_others
-    fill_histogram(node, work, n_bins, codes, rows)
+    fill_histogram(node, buffers, n_bins, codes, rows)
     return as_int(NO_BIN), as_int(0)
 
 
 @inner
-def fill_histogram(node: Node, work: Buffers, n_bins: int, codes: tuple | None, rows: Pointer) -> None:
-    """Sum the node's rows by `work.bins` or, given the address and width of a column's codes, by those."""
-    histogram, pairs, stride, size = work.histogram, work.pairs, node.stride, node.size
+def fill_histogram(node: Node, buffers: Buffers, n_bins: int, codes: tuple | None, rows: Pointer) -> None:
+    """Sum the node's rows by `buffers.bins` or, given the address and width of a column's codes, by those."""
+    histogram, pairs, stride, size = buffers.histogram, buffers.pairs, node.stride, node.size
     # Successive rows often share a bin, and each addition would wait for the one before. So they take
     # turns among copies of the histogram, a power of two apart.
     cells, pitch = n_bins * stride, 4
@@ -132,18 +134,21 @@ def fill_histogram(node: Node, work: Buffers, n_bins: int, codes: tuple | None, 
     copy, by_class = 0, node.n_sums > 1 and not node.count_at and size > 2 * n_bins
     if stride == 2:
         for position in range(size):
-            add_pair(histogram, 2 * _bin_of(work, codes, rows, position) + copy, pairs, 2 * position)
+            add_pair(histogram, 2 * _bin_of(buffers, codes, rows, position) + copy, pairs, 2 * position)
             copy = (copy + pitch) & (span - 1)
     elif by_class:
         for position in range(size):
-            histogram[_bin_of(work, codes, rows, position) * stride + copy + work.slots[position]] += pairs[
-                2 * position
-            ]
+            histogram[_bin_of(buffers, codes, rows, position) * stride + copy + buffers.slots[position]] += (
+                pairs[2 * position]
+            )
             copy = (copy + pitch) & (span - 1)
     else:
         for position in range(size):
             add_row(
-                node, work, shift(histogram, _bin_of(work, codes, rows, position) * stride + copy), position
+                node,
+                buffers,
+                shift(histogram, _bin_of(buffers, codes, rows, position) * stride + copy),
+                position,
             )
             copy = (copy + pitch) & (span - 1)
     while span > pitch:
@@ -165,13 +170,13 @@ def weigh_bins(histogram: Pointer, n_bins: int, stride: int) -> None:
 
 
 @inner
-def add_row(node: Node, work: Buffers, sums: Pointer, position: int) -> None:
-    sums[0] += work.pairs[2 * position]
-    sums[work.slots[position] if node.n_sums > 1 else 1] += work.pairs[2 * position + 1]
+def add_row(node: Node, buffers: Buffers, sums: Pointer, position: int) -> None:
+    sums[0] += buffers.pairs[2 * position]
+    sums[buffers.slots[position] if node.n_sums > 1 else 1] += buffers.pairs[2 * position + 1]
     if node.count_at:
         sums[node.count_at] += 1.0
     if node.criterion == POISSON:
-        sums[node.stride - 1] += work.pairs[2 * position + 1] > 0
+        sums[node.stride - 1] += buffers.pairs[2 * position + 1] > 0
 
 
 @inner

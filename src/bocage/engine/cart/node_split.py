@@ -1,9 +1,19 @@
 """Which column splits a node. Columns take turns, in their own order or in one drawn for the node."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from bocage.engine.cart.column_split import CONSTANT, Cut, few_rows_terms, search_column, search_few_rows
-from bocage.engine.cart.dense_histograms import clear_sheets, is_constant, suits_sheet, take_sheet
+from bocage.engine.cart.column_split import (
+    ANY_MERIT,
+    CONSTANT,
+    Cut,
+    MeritFloors,
+    few_rows_terms,
+    search_column,
+    search_few_rows,
+)
+from bocage.engine.cart.dense_histograms import clear_dense, is_constant, suits_dense, take_dense
 from bocage.engine.cart.small_nodes import WIDTH, score_each_column
 from bocage.engine.cart.state import NO_GAIN, ORDERED, TIE, Buffers, GrowthLimits, Links, Node, TrainingArrays
 from bocage.engine.columns.ranks import code_at, load_codes
@@ -20,10 +30,19 @@ _PURE = 1 - 1e-13
 _MOST_ROWS_FOR_ANY = 16
 
 
+class Turns(NamedTuple):
+    """The turns that one call takes, of the `n_columns` that there are."""
+
+    first: int
+    stop: int
+    n_columns: int
+    scored: bool  #: Their merits are in `buffers.merits` already.
+
+
 @inner
-def draw_column(rules: GrowthLimits, start: int, size: int, turn: int, n_columns: int) -> int:
+def draw_column(limits: GrowthLimits, start: int, size: int, turn: int, n_columns: int) -> int:
     """One step of a node's shuffle of the columns: the place whose column is swapped into place `turn`."""
-    seed = mix(np.uint64(rules.seed), np.uint64(start << 32 | size))
+    seed = mix(np.uint64(limits.seed), np.uint64(start << 32 | size))
     return turn + below(n_columns - turn, mix(seed, np.uint64(turn)))
 
 
@@ -37,102 +56,101 @@ def first_tied(merits: Pointer, best: float, tolerance: float) -> int:
 
 @inlined
 def choose_split(
-    sample: TrainingArrays,
-    rules: GrowthLimits,
+    table: TrainingArrays,
+    limits: GrowthLimits,
     node: Node,
-    work: Buffers,
+    buffers: Buffers,
     links: Links | None,
     start: int,
-    turns: tuple,
+    turns: Turns,
 ) -> tuple[int, Cut]:
-    """The winning column, or LEAF, and its cut. The merit of each turn is left in `work.merits`.
-
-    `turns` are the first to take, their end, the number of columns, and whether the merits are known already.
-    """
-    first, last, n_columns, known = turns
-    drawn, tolerance = rules.max_columns < n_columns, TIE * node.impurity
-    planned = min(last, rules.max_columns)
+    """The winning column, or LEAF, and its cut. The merit of each turn is left in `buffers.merits`."""
+    first, last, n_columns, scored = turns
+    drawn, tolerance = limits.max_columns < n_columns, TIE * node.impurity
+    planned = min(last, limits.max_columns)
     for turn in range(planned if drawn else 0):
-        _draw(rules, work, start, node.size, turn, n_columns)
-    clear_sheets(work)
-    if not known:
-        _score_cheaply(sample, node, work, start, first, planned)
+        _draw(limits, buffers, start, node.size, turn, n_columns)
+    clear_dense(buffers)
+    if not scored:
+        _score_cheaply(table, node, buffers, start, first, planned)
 
     # The leader is replaced only by a clearly better column, which is nearly always the tie rule.
     cut, leader, best, varied = Cut(NO_GAIN, NO_GAIN, NO_GAIN, 0, False), -1, NO_GAIN, False
     turn = first
     while turn < last and (turn < planned or not varied) and best < node.impurity * _PURE:
         if turn >= planned:
-            _draw(rules, work, start, node.size, turn, n_columns)
-            work.merits[turn] = (
-                CONSTANT if is_constant(work, work.tried[turn], start, node.size) else _UNKNOWN
+            _draw(limits, buffers, start, node.size, turn, n_columns)
+            buffers.merits[turn] = (
+                CONSTANT if is_constant(buffers, buffers.tried[turn], start, node.size) else _UNKNOWN
             )
-        if work.merits[turn] == _UNKNOWN:
-            bar = (cut.best + tolerance if leader >= 0 else NO_GAIN / 2, 0.0)
-            found = _search(sample, node, work, links, start, (turn, planned), bar)
-            _note(work, turn, found.best, start, node.size)
-            if found.best > bar[0]:
+        if buffers.merits[turn] == _UNKNOWN:
+            floors = MeritFloors(cut.best + tolerance if leader >= 0 else ANY_MERIT, 0.0)
+            found = _search(table, node, buffers, links, start, turn, planned, floors)
+            _note(buffers, turn, found.best, start, node.size)
+            if found.best > floors.column:
                 cut, leader = found, turn
-        varied |= work.merits[turn] != CONSTANT
-        best = max(best, work.merits[turn])
+        varied |= buffers.merits[turn] != CONSTANT
+        best = max(best, buffers.merits[turn])
         turn += 1
 
     column = LEAF
     if best >= 0 and last - first == n_columns:
-        winner = first_tied(work.merits, best, tolerance)
-        column = work.tried[winner]
+        winner = first_tied(buffers.merits, best, tolerance)
+        column = buffers.tried[winner]
         if winner != leader or cut.merit < best - tolerance:
-            cut = _search(sample, node, work, links, start, (winner, winner), (NO_GAIN / 2, best - tolerance))
+            floors = MeritFloors(ANY_MERIT, best - tolerance)
+            cut = _search(table, node, buffers, links, start, winner, winner, floors)
     for undone in range(max(turn, planned) - 1 if drawn else -1, -1, -1):
-        other = work.swaps[undone]
-        work.tried[undone], work.tried[other] = work.tried[other], work.tried[undone]
+        other = buffers.swaps[undone]
+        buffers.tried[undone], buffers.tried[other] = buffers.tried[other], buffers.tried[undone]
     return column, cut
 
 
 @inlined
-def _draw(rules: GrowthLimits, work: Buffers, start: int, size: int, turn: int, n_columns: int) -> None:
-    work.swaps[turn] = other = draw_column(rules, start, size, as_int(turn), n_columns)
-    work.tried[turn], work.tried[other] = work.tried[other], work.tried[turn]
+def _draw(limits: GrowthLimits, buffers: Buffers, start: int, size: int, turn: int, n_columns: int) -> None:
+    buffers.swaps[turn] = other = draw_column(limits, start, size, as_int(turn), n_columns)
+    buffers.tried[turn], buffers.tried[other] = buffers.tried[other], buffers.tried[turn]
 
 
 @inlined
-def _note(work: Buffers, turn: int, merit: float, start: int, size: int) -> None:
-    work.merits[turn], column = merit, work.tried[turn]
+def _note(buffers: Buffers, turn: int, merit: float, start: int, size: int) -> None:
+    buffers.merits[turn], column = merit, buffers.tried[turn]
     if merit == CONSTANT:
-        work.constant[2 * column], work.constant[2 * column + 1] = start, start + size
+        buffers.constant[2 * column], buffers.constant[2 * column + 1] = start, start + size
 
 
 @inlined
-def _is_plain(sample: TrainingArrays, column: int) -> bool:
-    return (sample.split_kind[column] == ORDERED) & (sample.direction[column] == 0)
+def _is_plain(table: TrainingArrays, column: int) -> bool:
+    return (table.split_kind[column] == ORDERED) & (table.direction[column] == 0)
 
 
 @inlined
 def _score_cheaply(
-    sample: TrainingArrays, node: Node, work: Buffers, start: int, first: int, stop: int
+    table: TrainingArrays, node: Node, buffers: Buffers, start: int, first: int, stop: int
 ) -> None:
     """Set the merits that need no search: of columns known to be constant, and of plain ones on few rows."""
-    size, rows, codes, waiting, count = node.size, shift(sample.rows, start), sample.codes, work.waiting, 0
+    size, rows, codes, waiting, count = node.size, shift(table.rows, start), table.codes, buffers.waiting, 0
     for turn in range(first, stop):
-        constant = is_constant(work, work.tried[turn], start, size)
-        work.merits[turn], waiting[count] = CONSTANT if constant else _UNKNOWN, turn
-        count += _is_plain(sample, work.tried[turn]) & (not constant)
+        constant = is_constant(buffers, buffers.tried[turn], start, size)
+        buffers.merits[turn], waiting[count] = CONSTANT if constant else _UNKNOWN, turn
+        count += _is_plain(table, buffers.tried[turn]) & (not constant)
     # Any column that varies parts two rows.
     if not node.few or size == 2 or (size > _MOST_ROWS_FOR_ANY and 2 * count <= WIDTH):
         return
-    pairs, terms = few_rows_terms(node, work)
+    pairs, terms = few_rows_terms(node, buffers)
+    extremes = buffers.bins  # No bins are needed here, so they hold each column's least and greatest code.
     for at in range(0, count, WIDTH):
         n_lanes, best = min(WIDTH, count - at), NO_GAIN
         for lane in range(n_lanes):
-            column = work.tried[waiting[at + lane]]
+            column = buffers.tried[waiting[at + lane]]
             address, width = codes.address[column], codes.width[column]
             for position in range(size):
-                work.tile[position * WIDTH + lane] = code_at(address, width, rows[position])
-        score_each_column(work.tile, size, work.bins, pairs, node.n_sums, terms, work.gains)
+                buffers.tile[position * WIDTH + lane] = code_at(address, width, rows[position])
+        score_each_column(buffers.tile, size, extremes, pairs, node.n_sums, terms, buffers.gains)
         for lane in range(n_lanes):
-            turn, low, high = waiting[at + lane], work.bins[lane], work.bins[WIDTH + lane]
-            merit = _UNKNOWN if high == codes.missing[work.tried[turn]] else work.gains[lane]
-            _note(work, turn, CONSTANT if low == high else merit, start, size)
+            turn, low, high = waiting[at + lane], extremes[lane], extremes[WIDTH + lane]
+            merit = _UNKNOWN if high == codes.missing[buffers.tried[turn]] else buffers.gains[lane]
+            _note(buffers, turn, CONSTANT if low == high else merit, start, size)
             best = max(best, merit)
         if best >= node.impurity * _PURE:
             return
@@ -140,23 +158,24 @@ def _score_cheaply(
 
 @inlined
 def _search(
-    sample: TrainingArrays,
+    table: TrainingArrays,
     node: Node,
-    work: Buffers,
+    buffers: Buffers,
     links: Links | None,
     start: int,
-    turns: tuple,
-    bar: tuple,
+    turn: int,
+    stop: int,
+    floors: MeritFloors,
 ) -> Cut:
-    """`turns` are the column's, and the end of those that may be gathered with it."""
-    column, rows = work.tried[turns[0]], shift(sample.rows, start)
-    if node.few and _is_plain(sample, column):
-        low, high = load_codes(sample.codes, column, rows, node.size, work.keys)
+    """Search the column whose turn it is. Those of the turns before `stop` may be gathered with it."""
+    column, rows = buffers.tried[turn], shift(table.rows, start)
+    if node.few and _is_plain(table, column):
+        low, high = load_codes(table.codes, column, rows, node.size, buffers.keys)
         if low == high:
             return Cut(CONSTANT, CONSTANT, CONSTANT, 0, False)
-        if high != sample.codes.missing[column]:
-            return search_few_rows(node, work, high, bar)
-    gathered = links is None and suits_sheet(sample, node, column)
+        if high != table.codes.missing[column]:
+            return search_few_rows(node, buffers, high, floors)
+    gathered = links is None and suits_dense(table, node, column)
     if gathered:
-        take_sheet(sample, node, work, start, turns)
-    return search_column(sample, node, work, links, column, rows, bar, True, gathered)
+        take_dense(table, node, buffers, start, turn, stop)
+    return search_column(table, node, buffers, links, column, rows, floors, True, gathered)

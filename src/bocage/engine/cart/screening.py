@@ -43,13 +43,13 @@ def worth_screening(node: Node, n_codes: int, span: int) -> bool:
 
 @inner
 def screen(
-    node: Node, work: Buffers, low: int, high: int, has_missing: bool, floor: float
+    node: Node, buffers: Buffers, low: int, high: int, has_missing: bool, floor: float
 ) -> tuple[float, int]:
-    """Score every cut that could gain `floor`, as `splitter` does. Return the best gain and the bins.
+    """Score every cut that could gain `floor`, as `column_split` does. Return the best gain and the bins.
 
-    `work.keys` and `work.bins` are left holding only the rows that were sorted.
+    `buffers.keys` and `buffers.bins` are left holding only the rows that were sorted.
     """
-    size, keys, bins = node.size, work.keys, work.bins
+    size, keys, bins = node.size, buffers.keys, buffers.bins
     wanted, step = min(as_int(_BUCKETS_PER_ROOT * math.sqrt(size)), MOST_BUCKETS - 2), 0
     while (high - low) >> step > wanted:
         step += 1
@@ -57,54 +57,54 @@ def screen(
     last = (high - base) >> step
     for position in range(size):
         bins[position] = (keys[position] - base) >> step
-    dominant, n_others = fill_around(node, work, last + 1, None, None, size > 0)
+    dominant, n_others = fill_around(node, buffers, last + 1, None, None, size > 0)
     # The last bucket is never sorted. If it dominates, only the other rows are visited again.
     listed = dominant == last
     n_visited = n_others if listed else size
     final = last - 1
-    while work.histogram[final * node.stride] == 0:
+    while buffers.histogram[final * node.stride] == 0:
         final -= 1
 
     best = NO_GAIN
     for held in range(1 + has_missing):
         edges = scan_histogram(
-            node, work, work.histogram, final + 1 - held, last if held else -1, as_int(0), work.gains
+            node, buffers, buffers.histogram, final + 1 - held, last if held else -1, as_int(0), buffers.gains
         )
         best = max(best, edges)
     if node.n_sums == 1:
-        for bucket in range(last + 1):
-            work.gains[bucket] = 0.0
+        for bucket in range(last + 1):  # The gains are borrowed, as `_mark_buckets` says.
+            buffers.gains[bucket] = 0.0
         for index in range(n_visited):
-            position = as_int(work.order[index]) if listed else index
-            work.gains[bins[position]] += abs(work.pairs[2 * position + 1])
-    if not _mark_buckets(node, work, last, has_missing, max(best, floor) - 3 * TIE * node.impurity):
+            position = as_int(buffers.order[index]) if listed else index
+            buffers.gains[bins[position]] += abs(buffers.pairs[2 * position + 1])
+    if not _mark_buckets(node, buffers, last, has_missing, max(best, floor) - 3 * TIE * node.impurity):
         return best, 0
 
-    n_kept, kept = 0, work.order
+    n_kept, kept = 0, buffers.order
     for index in range(n_visited):
         kept[n_kept] = position = as_int(kept[index]) if listed else index
-        n_kept += as_int(work.wanted[bins[position]])
+        n_kept += as_int(buffers.wanted[bins[position]])
     for index in range(n_kept):
         keys[index] = keys[kept[index]]
     low, high = least_and_most(keys, n_kept)
-    n_bins = assign_bins(work, n_kept, low, high)
-    return _scan_buckets(node, work, n_kept, n_bins, (base, step, last, final), has_missing), n_bins
+    n_bins = assign_bins(buffers, n_kept, low, high)
+    return _scan_buckets(node, buffers, n_kept, n_bins, (base, step, last, final), has_missing), n_bins
 
 
 @inner
-def _mark_buckets(node: Node, work: Buffers, last: int, has_missing: bool, aim: float) -> bool:
-    """Mark the buckets worth sorting. Leave in `work.edges` the sums below each, then the last one's own.
+def _mark_buckets(node: Node, buffers: Buffers, last: int, has_missing: bool, aim: float) -> bool:
+    """Mark the buckets worth sorting. Leave in `buffers.edges` the sums below each, then the last one's own.
 
-    With one sum, `work.gains` holds the total size of each bucket's amounts.
+    With one sum, `buffers.gains` holds the total size of each bucket's amounts.
     """
-    histogram, edges, stride, total = work.histogram, work.edges, node.stride, node.weight
+    histogram, edges, stride, total = buffers.histogram, buffers.edges, node.stride, node.weight
     for slot in range(stride):
         edges[slot] = 0.0
     for cell in range(last * stride):
         edges[cell + stride] = edges[cell] + histogram[cell]
     for slot in range(stride):
         edges[(last + 1) * stride + slot] = histogram[last * stride + slot]
-    spread, marked = work.gains, False
+    spread, marked = buffers.gains, False
     missing, inverse = shift(histogram, last * stride), 1 / total
     for bucket in range(last):
         own, below, wanted = shift(histogram, bucket * stride), shift(edges, bucket * stride), False
@@ -112,7 +112,7 @@ def _mark_buckets(node: Node, work: Buffers, last: int, has_missing: bool, aim: 
             start = below[0] + held * missing[0]
             squares = reaches = 0.0
             for slot in range(1, node.n_sums + 1):
-                share = work.totals[slot] * inverse
+                share = buffers.totals[slot] * inverse
                 middle = below[slot] + held * missing[slot] - start * share + (own[slot] - own[0] * share) / 2
                 if node.n_sums == 1:
                     stray = spread[bucket] + own[0] * abs(share)
@@ -127,36 +127,37 @@ def _mark_buckets(node: Node, work: Buffers, last: int, has_missing: bool, aim: 
                 squares * total
                 >= aim * (min(start * (total - start), stop * (total - stop)) - 1e-9 * total**2)
             ) & (reaches * node.extreme * total >= aim * max(start, total - stop) * (1 - 1e-9))
-        work.wanted[bucket] = wanted & (own[0] > 0)
+        buffers.wanted[bucket] = wanted & (own[0] > 0)
         marked |= wanted & (own[0] > 0)
-    work.wanted[last] = False
+    buffers.wanted[last] = False
     return marked
 
 
 @inner
 def _scan_buckets(
-    node: Node, work: Buffers, n_kept: int, n_bins: int, grid: tuple, has_missing: bool
+    node: Node, buffers: Buffers, n_kept: int, n_bins: int, grid: tuple, has_missing: bool
 ) -> float:
     base, step, last, final = grid
-    histogram, stride, firsts, stops = work.histogram, node.stride, work.ends, shift(work.ends, last)
+    histogram, stride = buffers.histogram, node.stride
+    firsts, stops = buffers.ends, shift(buffers.ends, last)  # Borrowed, for each bucket's range of bins.
     for cell in range(n_bins * stride):
         histogram[cell] = 0.0
     for cut in range(n_bins * (1 + has_missing)):
-        work.gains[cut] = NO_GAIN
+        buffers.gains[cut] = NO_GAIN
     for bucket in range(last):
         firsts[bucket], stops[bucket] = n_bins, 0
     for index in range(n_kept):
-        own, bucket = as_int(work.bins[index]), (work.keys[index] - base) >> step
-        add_row(node, work, shift(histogram, own * stride), as_int(work.order[index]))
+        own, bucket = as_int(buffers.bins[index]), (buffers.keys[index] - base) >> step
+        add_row(node, buffers, shift(histogram, own * stride), as_int(buffers.order[index]))
         firsts[bucket], stops[bucket] = min(firsts[bucket], own), max(stops[bucket], own + 1)
     best, start = NO_GAIN, shift(histogram, n_bins * stride)
-    missing: Pointer = shift(work.edges, (last + 1) * stride)
+    missing: Pointer = shift(buffers.edges, (last + 1) * stride)
     for bucket in range(last):
-        for held in range(1 + has_missing if work.wanted[bucket] else 0):
+        for held in range(1 + has_missing if buffers.wanted[bucket] else 0):
             for slot in range(stride):
-                start[slot] = work.edges[bucket * stride + slot] + held * missing[slot]
+                start[slot] = buffers.edges[bucket * stride + slot] + held * missing[slot]
             first = as_int(firsts[bucket])
             n_cuts = stops[bucket] - first - (held == 1 and bucket == final)
-            part, gains = shift(histogram, first * stride), shift(work.gains, held * n_bins + first)
-            best = max(best, scan_histogram(node, work, part, n_cuts, n_bins - first, as_int(0), gains))
+            part, gains = shift(histogram, first * stride), shift(buffers.gains, held * n_bins + first)
+            best = max(best, scan_histogram(node, buffers, part, n_cuts, n_bins - first, as_int(0), gains))
     return best

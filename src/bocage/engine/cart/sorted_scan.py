@@ -15,28 +15,34 @@ from bocage.engine.runtime.jit import inner
 
 @inner
 def scan_rows(
-    node: Node, work: Buffers, links: Links | None, n_cuts: int, n_held: int, direction: int, gains: Pointer
+    node: Node,
+    buffers: Buffers,
+    links: Links | None,
+    n_cuts: int,
+    n_held: int,
+    direction: int,
+    gains: Pointer,
 ) -> float:
-    """As `scan_histogram`, over `work.order` and `work.ends`. The last `n_held` rows go left throughout."""
+    """As `scan_histogram`, over `buffers.order` and `buffers.ends`. The last `n_held` rows stay left."""
     size, best = node.size, NO_GAIN
     for position in range(size - n_held if n_held else 0):
-        work.order[size + position] = work.order[position]
-    order = shift(work.order, size - n_held if n_held else 0)
-    weights = shift(work.costs, 2 * size)
+        buffers.order[size + position] = buffers.order[position]
+    order = shift(buffers.order, size - n_held if n_held else 0)
+    weights = shift(buffers.costs, 2 * size)
     for side in range(2):
         first, step = (0, 1) if side == 0 else (size - 1, -1)
         if links is not None:
-            _sweep_medians(node, work, links, order, first, step, side * size)
+            _sweep_medians(node, buffers, links, order, first, step, side * size)
         else:
-            _sweep_classes(node, work, order, first, step, shift(work.costs, side * size))
+            _sweep_classes(node, buffers, order, first, step, shift(buffers.costs, side * size))
     weight = 0.0
     for position in range(size):
-        weight += work.pairs[2 * order[position]]
+        weight += buffers.pairs[2 * order[position]]
         weights[position] = weight
     for cut in range(n_cuts):
-        count = work.ends[cut] + n_held
+        count = buffers.ends[cut] + n_held
         left, right = count - 1, 2 * size - count - 1
-        gain = max(node.impurity - work.costs[left] - work.costs[right], 0.0)
+        gain = max(node.impurity - buffers.costs[left] - buffers.costs[right], 0.0)
         allowed = large_enough(node, count, weights[left])
         if links is not None and direction:
             allowed &= keeps_order(node, direction, links.medians[left], links.medians[right])
@@ -46,14 +52,16 @@ def scan_rows(
 
 
 @inner
-def _sweep_classes(node: Node, work: Buffers, order: Pointer, first: int, step: int, costs: Pointer) -> None:
-    sums, terms = work.running, work.spare
+def _sweep_classes(
+    node: Node, buffers: Buffers, order: Pointer, first: int, step: int, costs: Pointer
+) -> None:
+    sums, terms = buffers.running, buffers.spare
     for slot in range(node.n_sums + 1):
         sums[slot] = terms[slot] = 0.0
     weight = total = 0.0
     for count in range(node.size):
         position = order[first + count * step]
-        amount, slot = work.pairs[2 * position], work.slots[position]
+        amount, slot = buffers.pairs[2 * position], buffers.slots[position]
         if node.criterion == ENTROPY:
             # Entropy is W log W less the sum of s log s over the classes.
             term = (sums[slot] + amount) * math.log(sums[slot] + amount)
@@ -70,10 +78,10 @@ def _sweep_classes(node: Node, work: Buffers, order: Pointer, first: int, step: 
 
 @inner
 def _sweep_medians(
-    node: Node, work: Buffers, links: Links, order: Pointer, first: int, step: int, offset: int
+    node: Node, buffers: Buffers, links: Links, order: Pointer, first: int, step: int, offset: int
 ) -> None:
     """Take rows out of a list sorted by target, last first. The median moves by about a link each time."""
-    pairs, before, after, size = work.pairs, links.before, links.after, node.size
+    pairs, before, after, size = buffers.pairs, links.before, links.after, node.size
     weight, total = node.weight, 0.0
     for position in range(size):
         before[position], after[position] = position - 1, position + 1
@@ -89,7 +97,7 @@ def _sweep_medians(
             weight_below -= pairs[2 * middle]
             total_below -= pairs[2 * middle] * pairs[2 * middle + 1]
         median = pairs[2 * middle + 1]
-        work.costs[offset + count] = total - 2 * total_below + median * (2 * weight_below - weight)
+        buffers.costs[offset + count] = total - 2 * total_below + median * (2 * weight_below - weight)
         if after[middle] < size and weight_below + pairs[2 * middle] <= weight * (0.5 + HALF_SLACK):
             median = (median + pairs[2 * after[middle] + 1]) / 2
         links.medians[offset + count] = node.value + median
@@ -110,16 +118,16 @@ def _sweep_medians(
 
 
 @inner
-def absolute_gain(node: Node, work: Buffers, count: float, weight: float) -> float:
-    """The gain in absolute error of sending `work.bin_left` left, given that side's count and weight."""
+def absolute_gain(node: Node, buffers: Buffers, count: float, weight: float) -> float:
+    """The gain in absolute error of sending `buffers.bin_left` left, given that side's count and weight."""
     if not large_enough(node, count, weight):
         return NO_GAIN
     # A row below its side's median counts against the error, and a row above it counts for it.
-    pairs, to_half = work.pairs, work.running
+    pairs, to_half = buffers.pairs, buffers.running
     to_half[0], to_half[1] = (node.weight - weight) / 2, weight / 2
     cost = 0.0
     for position in range(node.size):
-        side = work.bin_left[work.bins[position]]
+        side = buffers.bin_left[buffers.bins[position]]
         below = min(to_half[side], pairs[2 * position])
         to_half[side] -= below
         cost += (pairs[2 * position] - 2 * below) * pairs[2 * position + 1]

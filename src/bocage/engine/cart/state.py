@@ -32,7 +32,7 @@ TIE = 1e-10
 UNLIMITED = 2**31 - 1
 
 #: An open node: its number, its range of rows, and the bounds that monotonic constraints put on it.
-TASK = np.dtype(
+OPEN_NODE = np.dtype(
     [("node", "i8"), ("start", "i8"), ("stop", "i8"), ("depth", "i8"), ("lower", "f8"), ("upper", "f8")]
 )
 
@@ -102,20 +102,20 @@ class Node(NamedTuple):
     upper: float
     #: No row adds more than this to the excess of a sum, per unit of its weight.
     extreme: float
-    #: The node suits `few_rows`, and `Buffers.contrasts` is filled in if it has several sums.
+    #: The node suits `small_nodes`, and `Buffers.contrasts` is filled in if it has several sums.
     few: bool
 
 
 class Buffers(NamedTuple):
-    """One thread's buffers."""
+    """One thread's buffers. A kernel that borrows one for another use says so."""
 
     # Per row of the node, in the node's order.
     pairs: NDArray[np.float64]  #: The row's weight, then the amount that it adds to its sum.
     slots: NDArray[np.uint16]  #: Which sum that is.
     keys: NDArray[np.uint32]  #: Its code in the column at hand.
     bins: NDArray[np.uint32]
-    order: NDArray[np.uint32]
-    costs: NDArray[np.float64]
+    order: NDArray[np.uint32]  #: Positions of rows: by bin, or those that a search has singled out.
+    costs: NDArray[np.float64]  #: For `sorted_scan`: the impurity of each prefix and suffix, then weights.
     contrasts: NDArray[np.float64]  #: Pairs for each class in turn, centred, in a node of few rows.
     tile: NDArray[np.uint32]  #: Its codes in a vector of columns, likewise.
     # Per bin or code of the column at hand.
@@ -123,9 +123,9 @@ class Buffers(NamedTuple):
     gains: NDArray[np.float64]
     ends: NDArray[np.uint32]
     bitmap: NDArray[np.uint64]
-    # For `sheets`.
-    sheets: NDArray[np.float64]
-    sheet_columns: NDArray[np.int64]
+    # For `dense_histograms`.
+    dense: NDArray[np.float64]
+    dense_columns: NDArray[np.int64]
     # Per bucket of `screening`.
     edges: NDArray[np.float64]
     wanted: NDArray[np.uint8]
@@ -137,8 +137,8 @@ class Buffers(NamedTuple):
     code_left: NDArray[np.uint8]
     # Per statistic.
     totals: NDArray[np.float64]
-    running: NDArray[np.float64]
-    spare: NDArray[np.float64]
+    running: NDArray[np.float64]  #: Scratch for any one kernel.
+    spare: NDArray[np.float64]  #: Likewise. Its first entry brings `new_node` the count of positive targets.
     # Per column.
     merits: NDArray[np.float64]
     tried: NDArray[np.int64]
@@ -162,20 +162,20 @@ MOST_COPIES = 8
 SMALL_HISTOGRAM = 4096
 #: A node has few rows while its rows times its sums are at most this, and its rows half of it.
 FEW_AMOUNTS = 80
-#: A power of two would make the sheets collide in the cache.
-N_SHEETS, SHEET_SIZE = 4, 2120
+#: A power of two would make the dense histograms collide in the cache.
+N_DENSE, DENSE_SIZE = 4, 2120
 MOST_BUCKETS = 2048
 MOST_SCREENED_CELLS = 2**24
 
 
-def new_work(sample: TrainingArrays, rules: GrowthLimits) -> Buffers:
+def new_buffers(table: TrainingArrays, limits: GrowthLimits) -> Buffers:
     """Allocate for any rows of the table. Only the pages that a fit touches take up memory."""
-    size, n_columns = len(sample.target) + LANES + 1, len(sample.split_kind)
-    n_codes, stride = int(sample.codes.n_codes.max()), max(rules.n_classes, 1) + 3
-    n_levels = int(sample.codes.n_codes[sample.split_kind != ORDERED].max(initial=0))
+    size, n_columns = len(table.target) + LANES + 1, len(table.split_kind)
+    n_codes, stride = int(table.codes.n_codes.max()), max(limits.n_classes, 1) + 3
+    n_levels = int(table.codes.n_codes[table.split_kind != ORDERED].max(initial=0))
     n_bins = 2 * size + 2**MOST_FEW_LEVELS
     level_bins = min(max(n_levels, size if n_levels else 0), 2 * n_levels + 256) + 2
-    by_rows = size if rules.criterion in (GINI, ENTROPY, ABSOLUTE) else 0
+    by_rows = size if limits.criterion in (GINI, ENTROPY, ABSOLUTE) else 0
     n_cells = max(4 * n_bins, level_bins * stride, 2 * min(size * stride, MOST_SCREENED_CELLS))
     n_buckets = min(size, MOST_BUCKETS) + 4
     return Buffers(
@@ -191,8 +191,8 @@ def new_work(sample: TrainingArrays, rules: GrowthLimits) -> Buffers:
         gains=np.empty(2 * n_bins),
         ends=np.empty(n_bins + n_codes // 64, np.uint32),
         bitmap=np.empty(n_codes // 64 + 2, np.uint64),
-        sheets=np.empty(2 * N_SHEETS * SHEET_SIZE),
-        sheet_columns=np.empty(N_SHEETS, np.int64),
+        dense=np.empty(2 * N_DENSE * DENSE_SIZE),
+        dense_columns=np.empty(N_DENSE, np.int64),
         edges=np.empty(n_buckets * stride),
         wanted=np.empty(n_buckets, np.uint8),
         arranged=np.empty((level_bins + 2**MOST_FEW_LEVELS) * stride if n_levels else 0),
@@ -211,8 +211,8 @@ def new_work(sample: TrainingArrays, rules: GrowthLimits) -> Buffers:
     )
 
 
-def new_links(sample: TrainingArrays, rules: GrowthLimits) -> Links | None:
-    if rules.criterion != ABSOLUTE:
+def new_links(table: TrainingArrays, limits: GrowthLimits) -> Links | None:
+    if limits.criterion != ABSOLUTE:
         return None
-    size = len(sample.rows) + 2
+    size = len(table.rows) + 2
     return Links(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(2 * size))

@@ -11,6 +11,7 @@ is what keeps a split exact when the target is far from zero.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,24 +35,32 @@ from bocage.engine.runtime.jit import inner
 HALF_SLACK = 1e-12
 
 
+class NodeFigures(NamedTuple):
+    """The fields of a Node that come from its targets."""
+
+    value: float
+    impurity: float
+    extreme: float
+
+
 @inner
 def summarise(
-    sample: TrainingArrays,
-    rules: GrowthLimits,
-    work: Buffers,
+    table: TrainingArrays,
+    limits: GrowthLimits,
+    buffers: Buffers,
     links: Links | None,
     rows: Pointer,
     size: int,
     bounds: tuple,
 ) -> Node:
-    """Fill `work.pairs`, `work.slots` and `work.totals`. A pure node gets an impurity of exactly 0."""
-    pairs, totals = work.pairs, work.totals
-    first = sample.target[rows[0]]
+    """Fill the buffers' `pairs`, `slots` and `totals`. A pure node gets an impurity of exactly 0."""
+    pairs, totals = buffers.pairs, buffers.totals
+    first = table.target[rows[0]]
     weight = offset = 0.0
     mixed = False
     for position in range(size):
-        row_weight = sample.weight[rows[position]] if sample.weighted else 1.0
-        target = sample.target[rows[position]]
+        row_weight = table.weight[rows[position]] if table.weighted else 1.0
+        target = table.target[rows[position]]
         pairs[2 * position] = row_weight
         pairs[2 * position + 1] = target
         weight += row_weight
@@ -59,82 +68,82 @@ def summarise(
         mixed |= target != first
     totals[0] = weight
 
-    criterion, value, impurity, n_sums = rules.criterion, first, 0.0, 1
+    criterion, value, impurity, n_sums = limits.criterion, first, 0.0, 1
     extreme = 1.0
     if mixed:
         value = (first * weight + offset) / weight  # Correctly rounded where the sums are whole numbers.
         if links is not None:
             value, impurity = _centre_on_median(pairs, size, weight)
         elif criterion == POISSON:
-            impurity = _sum_counts(work, size, value)
+            impurity = _sum_counts(buffers, size, value)
         elif criterion == SQUARED:
-            impurity, extreme = _centre_on_mean(work, size, value, 1.0)
+            impurity, extreme = _centre_on_mean(buffers, size, value, 1.0)
             if totals[1] ** 2 > 1e-24 * impurity * weight:  # The first row lies far from the mean.
                 value += totals[1] / weight
         else:
-            n_sums, impurity = _sum_classes(work, size, rules)
+            n_sums, impurity = _sum_classes(buffers, size, limits)
             if n_sums == 2 and criterion == GINI:
                 for position in range(size):
-                    pairs[2 * position + 1] = work.slots[position] - 1
-                extreme = _centre_on_mean(work, size, totals[2] / weight, math.sqrt(2.0))[1]
+                    pairs[2 * position + 1] = buffers.slots[position] - 1
+                extreme = _centre_on_mean(buffers, size, totals[2] / weight, math.sqrt(2.0))[1]
                 criterion, n_sums = SQUARED, 1
         impurity = max(impurity, 1e-300)
 
-    node = new_node(rules, work, sample.weighted, size, (value, impurity, extreme), criterion, n_sums, bounds)
+    figures = NodeFigures(value, impurity, extreme)
+    node = new_node(limits, buffers, table.weighted, size, figures, criterion, n_sums, bounds)
     for slot in range(1, n_sums + 1 if node.few and n_sums > 1 else 0):
-        table, share = shift(work.contrasts, 2 * size * (slot - 1)), totals[slot] / weight
+        contrasts, share = shift(buffers.contrasts, 2 * size * (slot - 1)), totals[slot] / weight
         for position in range(size):
-            table[2 * position] = pairs[2 * position]
-            table[2 * position + 1] = pairs[2 * position] * ((work.slots[position] == slot) - share)
+            contrasts[2 * position] = pairs[2 * position]
+            contrasts[2 * position + 1] = pairs[2 * position] * ((buffers.slots[position] == slot) - share)
     return node
 
 
 @inner
 def new_node(
-    rules: GrowthLimits,
-    work: Buffers,
+    limits: GrowthLimits,
+    buffers: Buffers,
     weighted: bool,
     size: int,
-    figures: tuple,
+    figures: NodeFigures,
     criterion: int,
     n_sums: int,
     bounds: tuple,
 ) -> Node:
-    """Lay out a node's bins, given its weight and sums in `work.totals`, which get its counts."""
-    value, impurity, extreme = figures
-    totals, counted = work.totals, weighted and rules.min_leaf > 1
+    """Lay out a node's bins, given its weight and sums in `buffers.totals`, which get its counts."""
+    totals, counted = buffers.totals, weighted and limits.min_leaf > 1
     count_at = n_sums + 1 if counted else 0
     stride = n_sums + 1 + counted + (criterion == POISSON)
     if counted:
         totals[count_at] = size
     if criterion == POISSON:
-        totals[stride - 1] = work.spare[0]
+        totals[stride - 1] = buffers.spare[0]
     # Unweighted, the weight is the count. Weighted and unlimited, any weight passes.
-    min_count = float(rules.min_leaf) if rules.min_leaf > 1 else -np.inf
+    min_count = float(limits.min_leaf) if limits.min_leaf > 1 else -np.inf
     few = criterion in (SQUARED, GINI) and not counted and size * max(n_sums, 2) <= FEW_AMOUNTS
     return Node(
         size,
         totals[0],
-        value,
-        impurity,
+        figures.value,
+        figures.impurity,
         n_sums,
         stride,
         count_at,
         min_count,
         size - min_count,
-        rules.min_leaf_weight,
+        limits.min_leaf_weight,
         criterion,
         bounds[0],
         bounds[1],
-        extreme,
+        figures.extreme,
         few,
     )
 
 
 @inner
-def _centre_on_mean(work: Buffers, size: int, mean: float, scale: float) -> tuple[float, float]:
+def _centre_on_mean(buffers: Buffers, size: int, mean: float, scale: float) -> tuple[float, float]:
     """Return the impurity, and a bound on the residuals."""
-    pairs = work.pairs
+    pairs = buffers.pairs
     total = squares = extreme = 0.0
     for position in range(size):
         residual = (pairs[2 * position + 1] - mean) * scale
@@ -143,14 +152,14 @@ def _centre_on_mean(work: Buffers, size: int, mean: float, scale: float) -> tupl
         total += amount
         squares += amount * residual
         extreme = abs(residual) if abs(residual) > extreme else extreme
-    work.totals[1] = total
-    return squares - total * total / work.totals[0], extreme + abs(total / work.totals[0])
+    buffers.totals[1] = total
+    return squares - total * total / buffers.totals[0], extreme + abs(total / buffers.totals[0])
 
 
 @inner
-def _sum_counts(work: Buffers, size: int, mean: float) -> float:
-    """Return half of the Poisson deviance, and leave the count of positive targets in `work.spare`."""
-    pairs = work.pairs
+def _sum_counts(buffers: Buffers, size: int, mean: float) -> float:
+    """Return half of the Poisson deviance, and leave the count of positive targets in `buffers.spare`."""
+    pairs = buffers.pairs
     total = deviance = positives = 0.0
     for position in range(size):
         weight, target = pairs[2 * position], pairs[2 * position + 1]
@@ -159,41 +168,41 @@ def _sum_counts(work: Buffers, size: int, mean: float) -> float:
         if target > 0:
             positives += 1
             deviance += weight * target * math.log(target / mean)
-    work.totals[1] = total
-    work.spare[0] = positives
+    buffers.totals[1] = total
+    buffers.spare[0] = positives
     return deviance
 
 
 @inner
-def _sum_classes(work: Buffers, size: int, rules: GrowthLimits) -> tuple[int, float]:
-    pairs, by_class = work.pairs, work.running
-    for label in range(rules.n_classes):
+def _sum_classes(buffers: Buffers, size: int, limits: GrowthLimits) -> tuple[int, float]:
+    pairs, by_class = buffers.pairs, buffers.running
+    for label in range(limits.n_classes):
         by_class[label] = 0.0
     for position in range(size):
         by_class[as_int(pairs[2 * position + 1])] += pairs[2 * position]
-    n_sums, impurity = deal_slots(work, rules)
+    n_sums, impurity = deal_slots(buffers, limits)
     for position in range(size):
-        work.slots[position] = as_int(by_class[as_int(pairs[2 * position + 1])])
+        buffers.slots[position] = as_int(by_class[as_int(pairs[2 * position + 1])])
         pairs[2 * position + 1] = pairs[2 * position]
     return n_sums, impurity
 
 
 @inner
-def deal_slots(work: Buffers, rules: GrowthLimits) -> tuple[int, float]:
+def deal_slots(buffers: Buffers, limits: GrowthLimits) -> tuple[int, float]:
     """Give a slot to each class present: deep nodes hold few, and a scan costs a step for each.
 
-    Each class's weight in `work.running` becomes its slot. Return the number of slots, and the impurity.
+    Each class's weight in `buffers.running` becomes its slot. Return the number of slots, and the impurity.
     """
-    totals, by_class = work.totals, work.running
+    totals, by_class = buffers.totals, buffers.running
     n_sums, impurity = 0, 0.0
-    for label in range(rules.n_classes):
+    for label in range(limits.n_classes):
         weight = by_class[label]
         if weight > 0:
             n_sums += 1
             totals[n_sums] = weight
             by_class[label] = n_sums
             share = weight / totals[0]
-            impurity += -weight * math.log(share) if rules.criterion == ENTROPY else weight * (1 - share)
+            impurity += -weight * math.log(share) if limits.criterion == ENTROPY else weight * (1 - share)
     return n_sums, impurity
 
 
@@ -215,25 +224,25 @@ def _centre_on_median(pairs: Pointer, size: int, weight: float) -> tuple[float, 
 
 
 @inner
-def chance_gain(node: Node, work: Buffers) -> float:
+def chance_gain(node: Node, buffers: Buffers) -> float:
     """What a split that has nothing to do with the target gains on average, along its best direction."""
     if node.criterion == ABSOLUTE:
         return 0.8 * node.impurity / node.size  # Between 0.5 for Laplace noise and 1 for uniform noise.
-    pairs, squares = work.pairs, 0.0
+    pairs, squares = buffers.pairs, 0.0
     if node.n_sums == 1:
-        mean = work.totals[1] / node.weight
+        mean = buffers.totals[1] / node.weight
         for position in range(node.size):
             squares += (pairs[2 * position + 1] - pairs[2 * position] * mean) ** 2
     else:
         for position in range(node.size):
             squares += pairs[2 * position] ** 2
-    return chance_from_squares(node, work, squares)
+    return chance_from_squares(node, buffers, squares)
 
 
 @inner
-def chance_from_squares(node: Node, work: Buffers, squares: float) -> float:
+def chance_from_squares(node: Node, buffers: Buffers, squares: float) -> float:
     """From the sum of the rows' squared weights, each times its squared residual where there is one sum."""
-    totals, row_weight, commonest = work.totals, squares / node.weight, 0.0
+    totals, row_weight, commonest = buffers.totals, squares / node.weight, 0.0
     if node.n_sums == 1:
         return row_weight / (2 * totals[1] / node.weight if node.criterion == POISSON else 1.0)
     if node.criterion == ENTROPY:

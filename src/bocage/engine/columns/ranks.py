@@ -59,6 +59,8 @@ class Extents(NamedTuple):
 
 
 class RankedColumn(NamedTuple):
+    """A column as codes in the order of its values, and what ranking has shown of it."""
+
     codes: NDArray[np.unsignedinteger]
     n_codes: int
     has_missing: bool

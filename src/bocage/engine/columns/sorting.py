@@ -17,6 +17,8 @@ _WIDEST_DIGIT, _MOST_PASSES = 11, 4
 
 
 class Sorter(NamedTuple):
+    """One thread's buffers for sorting."""
+
     keys: NDArray[np.uint64]  #: The leading bits of a value, then its position. Twice the rows.
     counts: NDArray[np.uint32]
 

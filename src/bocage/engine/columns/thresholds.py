@@ -9,14 +9,31 @@ import math
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from bocage.engine.runtime.jit import inner
+from bocage.engine.runtime.jit import inner, kernel
 
 _WINDOW = 0.05 * (1 + 1e-9)
 #: The powers of ten that a double holds exactly.
 _POWERS = np.array([float(10**exponent) for exponent in range(23)])
 _CLOCK_STEPS = np.array([86_400.0, 3_600.0, 600.0, 60.0])
 _EXACT = Context(prec=1_500, rounding=ROUND_HALF_EVEN)
+
+
+def thresholds_between(lows: ArrayLike, highs: ArrayLike, in_seconds: bool) -> NDArray[np.float64]:
+    """The thresholds that a tree would store for these cuts."""
+    lows, highs = np.array(lows, np.float64), np.array(highs, np.float64)
+    found = np.empty(len(lows))
+    _round_each(lows, highs, in_seconds, found)
+    for cut in np.flatnonzero(np.isnan(found)):
+        found[cut] = round_threshold_slowly(float(lows[cut]), float(highs[cut]))
+    return found
+
+
+@kernel
+def _round_each(lows: NDArray, highs: NDArray, in_seconds: bool, found: NDArray) -> None:
+    for cut in range(len(lows)):
+        found[cut] = round_threshold(lows[cut], highs[cut], in_seconds)
 
 
 @inner

@@ -13,10 +13,10 @@ from bocage.engine.optimal.subsets import Subset
 from bocage.engine.runtime.intrinsics import Pointer
 from bocage.engine.runtime.jit import inner
 
-#: The vectors in `LaneSums.figures`. LEAST is the fewest rows in a leaf. LEAF and STUMP are scores, and
+#: The vectors in `LaneSums.vectors`. LEAST is the fewest rows in a leaf. LEAF and STUMP are scores, and
 #: ORDERING is the one that the best stump cuts.
 COUNT, WEIGHT, COST, LEAST, LEAF, STUMP, ORDERING = range(7)
-N_FIGURES = 7
+N_VECTORS = 7
 #: A side's weight comes from a subtraction, so below this share of the whole it is rounding error.
 LEAST_WEIGHT = 1e-14
 _NO_WEIGHT = 1e-150
@@ -24,8 +24,10 @@ _ALL, _NONE = ~np.uint64(0), np.uint64(0)
 
 
 class LaneSums(NamedTuple):
+    """The sums of 64 sets of rows, one to a lane."""
+
     members: NDArray[np.uint64]
-    figures: NDArray
+    vectors: NDArray
     #: A vector per slot.
     totals: NDArray
     before: NDArray
@@ -33,30 +35,30 @@ class LaneSums(NamedTuple):
 
 
 @inner
-def score_leaves(rows: Subset, size: int, tallies: LaneSums, n_slots: int, squared: bool | None) -> None:
-    figures, totals = tallies.figures, tallies.totals
-    zero = weight = cost = score = spread(figures, 0)
+def score_leaves(rows: Subset, size: int, sums: LaneSums, n_slots: int, squared: bool | None) -> None:
+    vectors, totals = sums.vectors, sums.totals
+    zero = weight = cost = score = spread(vectors, 0)
     for slot in range(n_slots):
         store(totals, slot, zero)
     for row in range(size):
-        members, slot = tallies.members[row], rows.slot[row]
-        store(totals, slot, load(totals, slot) + choose(members, spread(figures, rows.amount[row]), zero))
-        cost = cost + choose(members, spread(figures, rows.cost[row]), zero)
+        members, slot = sums.members[row], rows.slot[row]
+        store(totals, slot, load(totals, slot) + choose(members, spread(vectors, rows.amount[row]), zero))
+        cost = cost + choose(members, spread(vectors, rows.cost[row]), zero)
         if squared is not None:
-            weight = weight + choose(members, spread(figures, rows.weight[row]), zero)
-    weight = larger(weight, spread(figures, _NO_WEIGHT))  # A lane that is not in use holds no row.
+            weight = weight + choose(members, spread(vectors, rows.weight[row]), zero)
+    weight = larger(weight, spread(vectors, _NO_WEIGHT))  # A lane that is not in use holds no row.
     for slot in range(n_slots):
         total = load(totals, slot)
         score = larger(score, total) if squared is None else score + total * total / weight
-    store(figures, WEIGHT, weight)
-    store(figures, COST, cost)
-    store(figures, LEAF, score)
-    store(figures, STUMP, score)
+    store(vectors, WEIGHT, weight)
+    store(vectors, COST, cost)
+    store(vectors, LEAF, score)
+    store(vectors, STUMP, score)
 
 
 @inner
 def scan_votes(
-    rows: Subset, order: Pointer, rank: Pointer, size: int, tallies: LaneSums, n_slots: int, limited: bool
+    rows: Subset, order: Pointer, rank: Pointer, size: int, sums: LaneSums, n_slots: int, limited: bool
 ) -> None:
     """Raise STUMP to the most weight that one cut of this ordering classifies rightly.
 
@@ -64,39 +66,39 @@ def scan_votes(
     and `switched[c]` the best with a switch to c. As `top` only rises, the best time to switch to c is at
     the last cut before a row of class c. So each row costs the same, however many classes there are.
     """
-    figures, before, switched = tallies.figures, tallies.before, tallies.switched
-    zero = top = top_at_cut = count = spread(figures, 0)
-    least, most = load(figures, LEAST), load(figures, COUNT) - load(figures, LEAST)
+    vectors, before, switched = sums.vectors, sums.before, sums.switched
+    zero = top = top_at_cut = count = spread(vectors, 0)
+    least, most = load(vectors, LEAST), load(vectors, COUNT) - load(vectors, LEAST)
     for slot in range(n_slots):
         store(before, slot, zero)
         store(switched, slot, zero)
     for position in range(size):
         row = order[position]
-        members, slot = tallies.members[row], rows.slot[row]
+        members, slot = sums.members[row], rows.slot[row]
         may_cut = _ALL if rank[row] == position else _NONE
         if limited:
             may_cut &= at_least(count, least) & at_least(most, count)
-            count = count + choose(members, spread(figures, 1), zero)
+            count = count + choose(members, spread(vectors, 1), zero)
         top_at_cut = choose(may_cut, top, top_at_cut)
-        amount = choose(members, spread(figures, rows.amount[row]), zero)
+        amount = choose(members, spread(vectors, rows.amount[row]), zero)
         own = load(before, slot) + amount
         store(before, slot, own)
         top = larger(top, own)
         store(switched, slot, larger(load(switched, slot), top_at_cut) + amount)
     for slot in range(n_slots):
-        store(figures, STUMP, larger(load(figures, STUMP), load(switched, slot)))
+        store(vectors, STUMP, larger(load(vectors, STUMP), load(switched, slot)))
 
 
 @inner
 def scan_squares(
-    rows: Subset, order: Pointer, rank: Pointer, size: int, tallies: LaneSums, n_slots: int, limited: bool
+    rows: Subset, order: Pointer, rank: Pointer, size: int, sums: LaneSums, n_slots: int, limited: bool
 ) -> None:
     """Raise STUMP to the best that one cut of this ordering scores under squared error."""
-    figures, before = tallies.figures, tallies.before
-    zero = on_left = count = spread(figures, 0)
-    weight, best = load(figures, WEIGHT), load(figures, STUMP)
-    tiny = weight * spread(figures, LEAST_WEIGHT) + spread(figures, _NO_WEIGHT)
-    least, most = load(figures, LEAST), load(figures, COUNT) - load(figures, LEAST)
+    vectors, before = sums.vectors, sums.before
+    zero = on_left = count = spread(vectors, 0)
+    weight, best = load(vectors, WEIGHT), load(vectors, STUMP)
+    tiny = weight * spread(vectors, LEAST_WEIGHT) + spread(vectors, _NO_WEIGHT)
+    least, most = load(vectors, LEAST), load(vectors, COUNT) - load(vectors, LEAST)
     for slot in range(n_slots):
         store(before, slot, zero)
     for position in range(size):
@@ -105,16 +107,16 @@ def scan_squares(
             left_squares = right_squares = zero
             for slot in range(n_slots):
                 left = load(before, slot)
-                right = load(tallies.totals, slot) - left
+                right = load(sums.totals, slot) - left
                 left_squares, right_squares = left_squares + left * left, right_squares + right * right
             left_weight, right_weight = larger(on_left, tiny), larger(weight - on_left, tiny)
             score = (left_squares * right_weight + right_squares * left_weight) / (left_weight * right_weight)
             if limited:
                 score = choose(at_least(count, least) & at_least(most, count), score, zero)
             best = larger(score, best)
-        members, own = tallies.members[row], rows.slot[row]
-        store(before, own, load(before, own) + choose(members, spread(figures, rows.amount[row]), zero))
-        on_left = on_left + choose(members, spread(figures, rows.weight[row]), zero)
+        members, own = sums.members[row], rows.slot[row]
+        store(before, own, load(before, own) + choose(members, spread(vectors, rows.amount[row]), zero))
+        on_left = on_left + choose(members, spread(vectors, rows.weight[row]), zero)
         if limited:
-            count = count + choose(members, spread(figures, 1), zero)
-    store(figures, STUMP, best)
+            count = count + choose(members, spread(vectors, 1), zero)
+    store(vectors, STUMP, best)

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.engine.cart.state import UNLIMITED
-from bocage.engine.optimal.shallow import Goal, eased_leaves, new_bench, search_two_levels
+from bocage.engine.optimal.shallow import Goal, eased_leaves, new_search_buffers, search_two_levels
 from bocage.engine.optimal.stumps import best_stump
 from bocage.engine.optimal.subsets import NO_CUT, Subset, cut_near, leaf_loss, side_of, sort_rows
 
@@ -85,6 +85,8 @@ def _joined(ordering: int, cut: int, left: Found, right: Found) -> Found:
 
 
 class Search:
+    """Branch and bound for the tree of least loss on some rows."""
+
     def __init__(self, rows: Subset, n_slots: int, squared: bool, min_leaf: int) -> None:
         self.rows, self.n_slots, self.squared, self.min_leaf = rows, n_slots, squared, min_leaf
         self.slack = _SLACK * float(rows.cost.sum())
@@ -108,8 +110,8 @@ class Search:
         """The best tree, which is `start` unless another is better, and whether that is proven."""
         best, complete = start, False
         for effort in self._efforts(min(depth, leaves - 1)):
-            task = _Subproblem(depth, leaves, self.min_leaf, effort, known=best)
-            best, _, complete, _ = self.solve(self.rows, task, _CUTS_IN_HAND, pool)
+            problem = _Subproblem(depth, leaves, self.min_leaf, effort, known=best)
+            best, _, complete, _ = self.solve(self.rows, problem, _CUTS_IN_HAND, pool)
             if complete or self.stop[0]:
                 break
         return best, complete
@@ -152,48 +154,48 @@ class Search:
         return Found(own), NO_CUT
 
     def solve(
-        self, rows: Subset, task: _Subproblem, in_hand: int = 1, pool: Executor | None = None
+        self, rows: Subset, problem: _Subproblem, in_hand: int = 1, pool: Executor | None = None
     ) -> _Solution:
-        depth = min(task.depth, task.leaves - 1)
-        task = task._replace(depth=depth, leaves=min(task.leaves, 1 << depth))
-        best = self._smallest(rows, task.leaves if depth < 2 else 1, task.min_leaf, self.stop)[0]
-        if task.known is not None and task.known.loss <= best.loss + self.slack:
-            best = task.known
+        depth = min(problem.depth, problem.leaves - 1)
+        problem = problem._replace(depth=depth, leaves=min(problem.leaves, 1 << depth))
+        best = self._smallest(rows, problem.leaves if depth < 2 else 1, problem.min_leaf, self.stop)[0]
+        if problem.known is not None and problem.known.loss <= best.loss + self.slack:
+            best = problem.known
         leads, complete = np.full((2, len(rows.order)), math.inf), not self.stop[0]
-        if depth >= 2 and best.loss > task.floor + self.slack and len(rows.slot) >= 2 * task.min_leaf:
+        if depth >= 2 and best.loss > problem.floor + self.slack and len(rows.slot) >= 2 * problem.min_leaf:
             if depth == 2:
-                best, complete = self._solve_two_levels(rows, task, best, leads)
+                best, complete = self._solve_two_levels(rows, problem, best, leads)
             else:
-                best, complete = _RootSearch(self, rows, task, best, leads).explore(in_hand, pool)
-        return _Solution(best, min(best.loss, task.bound), complete, leads)
+                best, complete = _RootSearch(self, rows, problem, best, leads).explore(in_hand, pool)
+        return _Solution(best, min(best.loss, problem.bound), complete, leads)
 
     def _solve_two_levels(
-        self, rows: Subset, task: _Subproblem, best: Found, leads: NDArray
+        self, rows: Subset, problem: _Subproblem, best: Found, leads: NDArray
     ) -> tuple[Found, bool]:
-        if not hasattr(self._own, "bench"):
-            self._own.bench = new_bench(self.rows, self.n_slots)
-        bench, bound = self._own.bench, min(task.bound, best.loss)
-        most_cuts = max(task.effort, 2) * _SHALLOW_CUTS * len(rows.order)
-        goal = Goal(task.leaves, task.min_leaf, bound, task.floor, self.slack, most_cuts)
-        loss, complete = search_two_levels(rows, goal, bench, self.squared or None, leads, self.stop)
+        if not hasattr(self._own, "buffers"):
+            self._own.buffers = new_search_buffers(self.rows, self.n_slots)
+        buffers, bound = self._own.buffers, min(problem.bound, best.loss)
+        most_cuts = max(problem.effort, 2) * _SHALLOW_CUTS * len(rows.order)
+        goal = Goal(problem.leaves, problem.min_leaf, bound, problem.floor, self.slack, most_cuts)
+        loss, complete = search_two_levels(rows, goal, buffers, self.squared or None, leads, self.stop)
         if loss < bound:
-            ordering, cut, leaves, *below = bench.best.tolist()
+            ordering, cut, leaves, *below = buffers.best.tolist()
             best = _joined(
-                ordering, cut, *map(Found, bench.losses.tolist(), (leaves, task.leaves - leaves), below)
+                ordering, cut, *map(Found, buffers.losses.tolist(), (leaves, problem.leaves - leaves), below)
             )
         return best, complete
 
     def solve_side(
-        self, rows: Subset, ordering: int, cut: int, left: bool, task: _Subproblem
+        self, rows: Subset, ordering: int, cut: int, left: bool, problem: _Subproblem
     ) -> _Solution | None:
         side = None if self.stop[0] else side_of(rows, ordering, cut, left, self.stop)
-        return None if side is None or self.stop[0] else self.solve(side, task)
+        return None if side is None or self.stop[0] else self.solve(side, problem)
 
 
 class _TriedCut(NamedTuple):
     span: _Span
     cut: int
-    #: Its sides are solved under the task's own least size of leaf, so they make a tree.
+    #: Its sides are solved under the problem's own least size of leaf, so they make a tree.
     exact: bool
     sides: list[Callable[[], _Solution | None]]
 
@@ -201,46 +203,48 @@ class _TriedCut(NamedTuple):
 class _RootSearch:
     """The search for the first question of a tree three or more deep."""
 
-    def __init__(self, search: Search, rows: Subset, task: _Subproblem, best: Found, leads: NDArray) -> None:
-        self.search, self.rows, self.task, self.best, self.leads = search, rows, task, best, leads
+    def __init__(
+        self, search: Search, rows: Subset, problem: _Subproblem, best: Found, leads: NDArray
+    ) -> None:
+        self.search, self.rows, self.problem, self.best, self.leads = search, rows, problem, best, leads
         self.spans: list[_Span] = []
         # A pass of limited effort spends none on floors that hold under a least size of leaf.
-        self.eases = task.effort == UNLIMITED and task.min_leaf > 1
-        self.complete = self.eases or task.min_leaf == 1
+        self.eases = problem.effort == UNLIMITED and problem.min_leaf > 1
+        self.complete = self.eases or problem.min_leaf == 1
 
     @property
     def ceiling(self) -> float:
-        return min(self.task.bound, self.best.loss)
+        return min(self.problem.bound, self.best.loss)
 
     def explore(self, in_hand: int, pool: Executor | None) -> tuple[Found, bool]:
-        search, task = self.search, self.task
+        search, problem = self.search, self.problem
         self._open_spans(in_hand, pool)
-        trials: deque[_TriedCut] = deque()
-        effort = task.effort
-        while self.best.loss > task.floor + search.slack:
-            while self.spans and effort and len(trials) < in_hand and not search.stop[0]:
-                if trial := self._try(heapq.heappop(self.spans), pool):
-                    trials.append(trial)
+        tried_cuts: deque[_TriedCut] = deque()
+        effort = problem.effort
+        while self.best.loss > problem.floor + search.slack:
+            while self.spans and effort and len(tried_cuts) < in_hand and not search.stop[0]:
+                if tried := self._try(heapq.heappop(self.spans), pool):
+                    tried_cuts.append(tried)
                     effort -= 1
-            if not trials:
+            if not tried_cuts:
                 return self.best, self.complete and not any(map(self._is_open, self.spans))
-            self._learn(trials.popleft())
+            self._learn(tried_cuts.popleft())
         return self.best, True
 
     def _open_spans(self, in_hand: int, pool: Executor | None) -> None:
         """Start from the known tree's question, then from those that suit a tree one level shallower."""
-        task, size, n_orderings = self.task, len(self.rows.slot), len(self.rows.order)
+        problem, size, n_orderings = self.problem, len(self.rows.slot), len(self.rows.order)
         losses, cuts = self.leads.tolist()
-        if task.effort > 1 or self.best.cut == NO_CUT:
+        if problem.effort > 1 or self.best.cut == NO_CUT:
             scouting = _Subproblem(
-                task.depth - 1, task.leaves, task.min_leaf, min(task.effort, _SCOUTING_EFFORT)
+                problem.depth - 1, problem.leaves, problem.min_leaf, min(problem.effort, _SCOUTING_EFFORT)
             )
             scouted = self.search.solve(self.rows, scouting, in_hand, pool)
             losses, cuts = scouted.leads.tolist()
             self._keep(scouted.found)
-        half = 1 << task.depth - 1
-        shares = range(max(task.leaves - half, 1), min(task.leaves - 1, half) + 1)
-        best, low, high = self.best, task.min_leaf - 1, size - task.min_leaf + 1
+        half = 1 << problem.depth - 1
+        shares = range(max(problem.leaves - half, 1), min(problem.leaves - 1, half) + 1)
+        best, low, high = self.best, problem.min_leaf - 1, size - problem.min_leaf + 1
         for ordering in range(n_orderings):
             for leaves in shares:
                 if best.cut != NO_CUT and (ordering, leaves) == (
@@ -253,7 +257,7 @@ class _RootSearch:
                     target = size // 2 if target == size else target
                 self.spans.append(_Span(priority, ordering, leaves, low, high, target))
         self.spans.sort()
-        n_kept = -(-task.effort // 2) + 1
+        n_kept = -(-problem.effort // 2) + 1
         self.complete &= len(self.spans) <= n_kept
         del self.spans[n_kept:]
 
@@ -265,30 +269,30 @@ class _RootSearch:
         return span.left_floor + span.right_floor < self.ceiling - self.search.slack
 
     def _try(self, span: _Span, pool: Executor | None) -> _TriedCut | None:
-        rows, task, best, ordering = self.rows, self.task, self.best, span.ordering
+        rows, problem, best, ordering = self.rows, self.problem, self.best, span.ordering
         if not self._is_open(span):
             return None
         cut = cut_near(rows.order, rows.rank, ordering, span.low, span.target, span.high)
         if cut == NO_CUT:
             return None
-        least = (task.min_leaf, task.min_leaf)
+        least = (problem.min_leaf, problem.min_leaf)
         if self.eases:
-            least = eased_leaves(rows.order, rows.rank, ordering, span.low, cut, span.high, task.min_leaf)
-        leaves, floors = (span.leaves, task.leaves - span.leaves), (span.left_floor, span.right_floor)
+            least = eased_leaves(rows.order, rows.rank, ordering, span.low, cut, span.high, problem.min_leaf)
+        leaves, floors = (span.leaves, problem.leaves - span.leaves), (span.left_floor, span.right_floor)
         sides: list[Callable[[], _Solution | None]] = []
         for side in (0, 1):
             fits = (best.ordering, best.cut) == (ordering, cut) and best.sides[side].leaves <= leaves[side]
             bound, known = self.ceiling - floors[1 - side], best.sides[side] if fits else None
             below = _Subproblem(
-                task.depth - 1, leaves[side], least[side], task.effort, bound, floors[side], known
+                problem.depth - 1, leaves[side], least[side], problem.effort, bound, floors[side], known
             )
             work = partial(self.search.solve_side, rows, ordering, cut, side == 0, below)
             sides.append(work if pool is None else pool.submit(work).result)
-        return _TriedCut(span, cut, min(least) == task.min_leaf, sides)
+        return _TriedCut(span, cut, min(least) == problem.min_leaf, sides)
 
-    def _learn(self, trial: _TriedCut) -> None:
-        span, cut = trial.span, trial.cut
-        left, right = (side() for side in trial.sides)
+    def _learn(self, tried: _TriedCut) -> None:
+        span, cut = tried.span, tried.cut
+        left, right = (side() for side in tried.sides)
         if left is None or right is None:
             self.complete = False
             return
@@ -297,7 +301,7 @@ class _RootSearch:
         if loss < self.leads[0, span.ordering]:
             self.leads[:, span.ordering] = loss, cut
         left_floor, right_floor = max(left.floor, span.left_floor), max(right.floor, span.right_floor)
-        if trial.exact:
+        if tried.exact:
             self._keep(_joined(span.ordering, cut, left.found, right.found))
         else:
             self._add(span, cut - 1, cut + 1, left_floor, right_floor, (loss, loss))

@@ -1,11 +1,8 @@
-"""The best single question for one set of rows, and the threshold that asks it."""
-
-import math
+"""The best single question for one set of rows."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.columns.thresholds import round_threshold, round_threshold_slowly
 from bocage.engine.optimal.scans import LEAST_WEIGHT
 from bocage.engine.optimal.subsets import NO_CUT, Subset, score_of
 from bocage.engine.runtime.intrinsics import pointers, shift
@@ -56,13 +53,3 @@ def best_stump(
             right[rows.slot[row]] -= rows.amount[row]
             on_left += rows.weight[row]
     return max(cost - best, 0.0), best_ordering, best_cut
-
-
-@kernel
-def _round_threshold(low: float, high: float, in_seconds: bool) -> float:
-    return round_threshold(low, high, in_seconds)
-
-
-def threshold_between(low: float, high: float, in_seconds: bool) -> float:
-    threshold = _round_threshold(low, high, in_seconds)
-    return round_threshold_slowly(low, high) if math.isnan(threshold) else float(threshold)

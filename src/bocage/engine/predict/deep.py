@@ -18,9 +18,8 @@ from numpy.typing import NDArray
 from bocage.engine.columns.matrix import Cells, read_run
 from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.predict.shallow import MOST_NODES, ShallowTrees, pack_tops
-from bocage.engine.runtime.intrinsics import Pointer, as_int, bits_of, pointers, shift
+from bocage.engine.runtime.intrinsics import Pointer, as_int, bits_of, pointers, prefetch, shift
 from bocage.engine.runtime.jit import inner, kernel
-from bocage.engine.runtime.prefetch import prefetch
 
 _TILE = 256
 _PITCH = _TILE + 8
@@ -56,6 +55,8 @@ class _Arrays(NamedTuple):
 
 
 class DeepTrees(NamedTuple):
+    """Trees of any size, packed for walking. `tops` walk their first levels faster."""
+
     arrays: _Arrays
     tops: ShallowTrees | None
 

@@ -34,6 +34,8 @@ _FIELDS = 5
 
 
 class ShallowTrees(NamedTuple):
+    """Small trees, packed so that many rows answer each question at once."""
+
     used: NDArray[np.int64]
     by_level: NDArray[np.bool_]
     edge_start: NDArray[np.int64]

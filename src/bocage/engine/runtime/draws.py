@@ -30,20 +30,20 @@ def below(bound: int, draw: np.uint64) -> int:
 
 @kernel
 def _deal(
-    strata: NDArray, n_folds: int, seed: np.uint64, seen: NDArray, hands: NDArray, out: NDArray
+    strata: NDArray, n_folds: int, seed: np.uint64, seen: NDArray, shuffles: NDArray, out: NDArray
 ) -> None:
     for unit in range(len(strata)):
         stratum = strata[unit]
-        hand = pointers(hands)
+        undrawn = pointers(shuffles)
         first = stratum * n_folds
         turn = seen[stratum] % n_folds
         if turn == 0:
             for fold in range(n_folds):
-                hand[first + fold] = fold
+                undrawn[first + fold] = fold
         draw = mix(mix(seed, np.uint64(stratum)), np.uint64(seen[stratum]))
         pick = first + turn + below(n_folds - turn, draw)
-        out[unit] = hand[pick]
-        hand[pick] = hand[first + turn]
+        out[unit] = undrawn[pick]
+        undrawn[pick] = undrawn[first + turn]
         seen[stratum] += 1
 
 
@@ -53,11 +53,11 @@ def deal_folds(strata: NDArray, n_folds: int, seed: int, before: NDArray | None 
     For one part of a table, `before` counts the units of each stratum in the parts above it.
     """
     before = np.zeros(int(strata.max()) + 1, np.int64) if before is None else before
-    # A hand that an earlier part began is dealt again from its start.
+    # A shuffle that an earlier part began is dealt again from its start.
     begun = np.repeat(np.arange(len(before)), before % n_folds)
     strata = np.concatenate([begun, strata], dtype=np.int32, casting="unsafe")
-    folds, hands = np.empty(len(strata), np.int32), np.empty(len(before) * n_folds, np.int32)
-    _deal(strata, n_folds, np.uint64(seed), before - before % n_folds, hands, folds)
+    folds, shuffles = np.empty(len(strata), np.int32), np.empty(len(before) * n_folds, np.int32)
+    _deal(strata, n_folds, np.uint64(seed), before - before % n_folds, shuffles, folds)
     return folds[len(begun) :]
 
 

@@ -210,3 +210,16 @@ def _count_smaller(context: Any, builder: Any, signature: Any, arguments: Any) -
             builder.store(builder.add(builder.load(total), builder.zext(below, vector)), total)
         builder.store(builder.load(total), as_vector(builder, counts, first, vector), align=4)
     return context.get_dummy_value()
+
+
+def prefetch(pointer: Pointer, index: int) -> None:
+    """Start loading an element that is needed soon. Any index is harmless."""
+
+
+@replaces(prefetch, lambda pointer, index: types.none)
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    address = as_vector(builder, arguments[0], arguments[1], ir.IntType(8))
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
+    return context.get_dummy_value()

@@ -5,6 +5,7 @@ reference counting, which makes calls between them as cheap as in C.
 """
 
 import hashlib
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -20,6 +21,8 @@ from numba.core import caching, codegen, compiler, event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+#: What reading a cache file raises if a crash or a copy has emptied or truncated it.
+_CUT_SHORT = (EOFError, pickle.UnpicklingError)
 
 
 @cache
@@ -37,10 +40,15 @@ class _KernelCache(caching.FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import its whole typing registry, SciPy included. Loading needs none of it.
-        return self._load_overload(signature, context)
+        try:
+            return self._load_overload(signature, context)
+        except _CUT_SHORT:
+            with suppress(OSError):
+                self.flush()  # Saving reads the index first, so a damaged one would never be replaced.
+            return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # A full disk costs the next process a compile, nothing more.
+        with suppress(OSError, *_CUT_SHORT):  # A full disk costs the next process a compile, nothing more.
             super().save_overload(signature, compiled)
 
 

@@ -47,8 +47,12 @@ def shared_pool() -> ThreadPoolExecutor:
     return _pool(os.getpid())
 
 
-def _available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+@cache
+def _available_cores(process: int) -> int:
+    """Within the process's affinity and its container's CPU quota."""
+    from joblib import cpu_count  # Slow to import, and a given number of threads does without it.
+
+    return cpu_count()
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ class ThreadBudget:
         """Read `n_jobs` as scikit-learn does: None is one thread, -1 every core, -2 all but one."""
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise BocageError(f"n_jobs must be a number of threads, or -1 for every core, not {n_jobs!r}.")
-        size = 1 if n_jobs is None else n_jobs if n_jobs > 0 else _available_cores() + 1 + n_jobs
+        size = 1 if n_jobs is None else n_jobs if n_jobs > 0 else _available_cores(os.getpid()) + 1 + n_jobs
         return cls(int(min(max(size, 1), _MAX_THREADS)))
 
     def stage(self, name: str, work: float) -> "ThreadBudget":

@@ -26,6 +26,8 @@ class PathArrays(NamedTuple):
 
 
 class TreeSummary(NamedTuple):
+    """What is worked out once per tree, whatever the rows."""
+
     paths: PathArrays
     #: The most columns that one path asks about.
     most_columns: int
@@ -33,7 +35,7 @@ class TreeSummary(NamedTuple):
     mean: NDArray[np.float64]
 
 
-def survey(tree: Tree) -> TreeSummary:
+def summarise_tree(tree: Tree) -> TreeSummary:
     size = tree.n_nodes
     paths = PathArrays(tree.parent, np.ones(size), np.zeros(size, np.int32), np.ones(size), tree.depth)
     reach, latest = np.ones(size), np.zeros(tree.column.max() + 1, np.int32)

@@ -30,7 +30,7 @@ from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.runtime.intrinsics import Pointer, as_int, pointers, shift
 from bocage.engine.runtime.jit import inner, kernel
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.engine.shap.paths import PathArrays, TreeSummary, survey
+from bocage.engine.shap.paths import PathArrays, TreeSummary, summarise_tree
 
 #: A row has met all that the path asks of a branch's column, fails on this branch, or failed above it.
 _PASSES, _FAILS, _FAILED = 1.0, 0.0, -1.0
@@ -240,8 +240,8 @@ def summed_shapley_values(
     """Over all the trees: the values by row, column and score, and the scores when no column is known."""
     if any(tree.column.max() >= matrix.n_columns for tree in trees):
         raise ValueError("A tree asks about a column that the matrix does not have.")
-    surveys, base = [survey(tree) for tree in trees], np.zeros(n_scores)
-    for surveyed, first in zip(surveys, first_scores, strict=True):
+    summaries, base = [summarise_tree(tree) for tree in trees], np.zeros(n_scores)
+    for surveyed, first in zip(summaries, first_scores, strict=True):
         base[first : first + len(surveyed.mean)] += surveyed.mean
     values = np.empty((matrix.n_rows, matrix.n_columns, n_scores))
     threads = threads.stage(
@@ -252,7 +252,7 @@ def summed_shapley_values(
         rows = slice(*span)
         cells = np.array([column[rows] for column in matrix.columns], np.float64)
         totals = np.zeros((matrix.n_columns, n_scores, cells.shape[1]))
-        for tree, surveyed, first in zip(trees, surveys, first_scores, strict=True):
+        for tree, surveyed, first in zip(trees, summaries, first_scores, strict=True):
             if tree.n_nodes > 1:
                 _explain_rows(tree, surveyed, cells, first, totals, threads)
         values[rows] = totals.transpose(2, 0, 1)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.engine.cart import state
+from bocage.engine.columns.thresholds import thresholds_between
 from bocage.engine.nodes import Tree
 from bocage.engine.optimal.search import Found, Search
-from bocage.engine.optimal.stumps import threshold_between
 from bocage.engine.optimal.subsets import NO_CUT, Subset, sort_rows
 from bocage.learn.optimal.orderings import Orderings
 from bocage.learn.settings import row_count
@@ -102,7 +102,5 @@ class Problem:
             return Question(position, levels=lighter, negated=heavier_left, missing_left=missing_left)
         if not len(right):
             return Question(position, math.inf, missing_left=False)
-        threshold = threshold_between(
-            float(left.max()), float(right.min()), bool(grower.in_seconds[position])
-        )
+        threshold = thresholds_between([left.max()], [right.min()], bool(grower.in_seconds[position])).item()
         return Question(position, threshold, missing_left=missing_left)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.engine.cart.grower import survey_root
+from bocage.engine.cart.grower import root_merits
 from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
@@ -55,7 +55,7 @@ class VariantGrower:
     def first_columns(self) -> list[int]:
         """The columns that could open a tree, best first. Under monotonic constraints none is imposed."""
         sample, _ = self.grower.sample()
-        merits = survey_root(sample, self.grower.rules(sample))
+        merits = root_merits(sample, self.grower.rules(sample))
         best_first = np.argsort(-merits, kind="stable")[: np.count_nonzero(merits > 0)]
         return [] if self.grower.direction.any() else best_first.tolist()
 

@@ -12,7 +12,7 @@ from bocage.data.encoding import encode_column
 from bocage.data.frames import read_series
 from bocage.data.names import find_column, listed
 from bocage.data.schema import Column, Kind, Schema
-from bocage.engine.cart.inspect import thresholds_between
+from bocage.engine.columns.thresholds import thresholds_between
 from bocage.errors import BocageError
 from bocage.model.conditions import Condition
 

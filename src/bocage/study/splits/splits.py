@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from bocage.data.schema import Column, Kind
 from bocage.engine.cart import state
-from bocage.engine.cart.inspect import UNBOUNDED, Best, NodeInspector, thresholds_between
+from bocage.engine.cart.inspect import UNBOUNDED, Best, NodeInspector
+from bocage.engine.columns.thresholds import thresholds_between
 from bocage.errors import BocageError
 from bocage.learn.settings import check, is_count
 from bocage.learn.tree.grower import TreeGrower

@@ -41,7 +41,7 @@ class _NodeRows(NamedTuple):
     weight: NDArray[np.float64]
     order: NDArray[np.uint32]  #: Node by node.
     ends: NDArray[np.int64]
-    pairs: NDArray[np.float64]  #: As in `state.Work`, and so are the next two.
+    pairs: NDArray[np.float64]  #: As in `state.Buffers`, and so are the next two.
     slots: NDArray[np.uint16]
     keys: NDArray[np.uint32]
 
@@ -51,22 +51,22 @@ def _new_scratch(layout: SumsLayout) -> _Scratch:
     return _Scratch(np.zeros(n_bins * layout.width), np.zeros(n_bins // 64 + 1, np.uint64))
 
 
-def columns_tried(buds: NDArray, rules: GrowthLimits, n_columns: int) -> NDArray[np.int64]:
+def columns_tried(records: NDArray, limits: GrowthLimits, n_columns: int) -> NDArray[np.int64]:
     """The column of each list of a histogram."""
-    columns = np.empty(buds["n_tried"].sum(), np.int64)
-    _list_columns(buds, rules, np.empty(n_columns, np.int64), columns)
+    columns = np.empty(records["n_tried"].sum(), np.int64)
+    _list_columns(records, limits, np.empty(n_columns, np.int64), columns)
     return columns
 
 
 @kernel
-def _list_columns(buds: NDArray, rules: GrowthLimits, tried: NDArray, columns: NDArray) -> None:
+def _list_columns(records: NDArray, limits: GrowthLimits, tried: NDArray, columns: NDArray) -> None:
     count, n_columns = 0, len(tried)
-    for bud in buds:
+    for record in records:
         for column in range(n_columns):
             tried[column] = column
-        for turn in range(bud["n_tried"]):
-            if rules.max_columns < n_columns:
-                other = draw_column(rules, bud["start"], bud["rows"], turn, n_columns)
+        for turn in range(record["n_tried"]):
+            if limits.max_columns < n_columns:
+                other = draw_column(limits, record["start"], record["rows"], turn, n_columns)
                 tried[turn], tried[other] = tried[other], tried[turn]
             columns[count] = tried[turn]
             count += 1
@@ -77,23 +77,24 @@ def gather(
     target: NDArray,
     weight: NDArray,
     place: NDArray,
-    buds: NDArray,
+    records: NDArray,
     layout: SumsLayout,
-    rules: GrowthLimits,
+    limits: GrowthLimits,
 ) -> Sums:
-    """`place` holds each row's position among `buds`, or -1. Rows of weight zero do not count."""
-    ends, order = np.zeros(len(buds), np.int64), np.empty(len(place), np.uint32)
+    """`place` holds each row's position among `records`, or -1. Rows of weight zero do not count."""
+    ends, order = np.zeros(len(records), np.int64), np.empty(len(place), np.uint32)
     _order_rows(place, weight, ends, order)
-    sizes, columns = np.diff(ends, prepend=0), columns_tried(buds, rules, bins.n_columns)
-    largest, room = sizes.max(), np.minimum(np.repeat(sizes, buds["n_tried"]), layout.n_bins[columns]).sum()
+    sizes, columns = np.diff(ends, prepend=0), columns_tried(records, limits, bins.n_columns)
+    largest = sizes.max()
+    room = np.minimum(np.repeat(sizes, records["n_tried"]), layout.n_bins[columns]).sum()
     buffers = np.empty(2 * largest), np.empty(largest, np.uint16), np.empty(largest, np.uint32)
     sums = Sums(
-        np.zeros((len(buds), BY_CLASS + 2 * layout.n_sums)),
-        np.full((len(buds), 2), -np.inf),
+        np.zeros((len(records), BY_CLASS + 2 * layout.n_sums)),
+        np.full((len(records), 2), -np.inf),
         *_new_lists(len(columns), room, layout),
     )
     rows = _NodeRows(target, weight, order, ends, *buffers)
-    _gather(bins.cells, rows, buds, columns, layout, _new_scratch(layout), sums)
+    _gather(bins.cells, rows, records, columns, layout, _new_scratch(layout), sums)
     return _trimmed(sums, layout)
 
 
@@ -124,7 +125,7 @@ def _order_rows(place: NDArray, weight: NDArray, ends: NDArray, order: NDArray) 
 def _gather(
     table: Cells,
     arrays: _NodeRows,
-    buds: NDArray,
+    records: NDArray,
     columns: NDArray,
     plan: SumsLayout,
     spare: _Scratch,
@@ -132,12 +133,12 @@ def _gather(
 ) -> None:
     cells, rows, layout = pointers(table), pointers(arrays), pointers(plan)
     scratch, sums, start, index = pointers(spare), pointers(out), 0, 0
-    for node in range(len(buds)):
+    for node in range(len(records)):
         order, size = shift(rows.order, start), rows.ends[node] - start
         start += size
         totals, extremes = out.totals[node], out.extremes[node]
-        _total(rows, order, size, buds[node]["centre"], layout, pointers(totals), pointers(extremes))
-        for _ in range(buds[node]["n_tried"]):
+        _total(rows, order, size, records[node]["centre"], layout, pointers(totals), pointers(extremes))
+        for _ in range(records[node]["n_tried"]):
             n_bins = layout.n_bins[columns[index]]
             for position in range(size):
                 code = read_cell(cells, columns[index], as_int(order[position]))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from bocage.engine.cart.state import ENTROPY, GINI, POISSON
 
 #: A node. The first fields ask about it, and choosing fills in the others.
-BUD = np.dtype(
+NODE_RECORD = np.dtype(
     [
         ("start", "i8"),  # How many rows the leaves to its left hold.
         ("rows", "i8"),
@@ -49,6 +49,8 @@ ROWS, WEIGHT, AMOUNT, LOSS, POSITIVES, W2, W2R, W2R2, BY_CLASS = range(9)
 
 
 class SumsLayout(NamedTuple):
+    """The table's columns, and what each bin of their histograms holds."""
+
     n_bins: NDArray[np.int64]
     split_kind: NDArray[np.int64]
     direction: NDArray[np.int64]
@@ -68,6 +70,8 @@ def new_layout(
 
 
 class Sums(NamedTuple):
+    """The totals and histograms of some nodes. Those of several parts of a table merge."""
+
     totals: NDArray[np.float64]
     extremes: NDArray[np.float64]  #: Per node: minus the least target, and the greatest.
     first: NDArray[np.int64]
