@@ -11,7 +11,7 @@ from functools import partial
 
 import lightgbm
 import xgboost
-from harness import OURS, THREADS, Race, held_out_skill
+from harness import OURS, THREADS, Benchmark, held_out_skill
 from sklearn import ensemble
 from tables import TABLES, generated, load
 from threadpoolctl import threadpool_limits
@@ -42,12 +42,12 @@ def contenders(classify: bool, threads: int = THREADS) -> dict:
 
 
 def main(names: list[str]) -> bool:
-    race = Race("Boosting fit, 100 rounds of 31 leaves")
+    benchmark = Benchmark("Boosting fit, 100 rounds of 31 leaves")
     for table in load(names):
         train, test = table.numeric().split()
         calls = {name: partial(one.fit, train.X, train.y) for name, one in contenders(table.classify).items()}
-        race.run(train.label, calls, lambda _, model, test=test: held_out_skill(model, test))
-    return race.finish()
+        benchmark.run(train.label, calls, lambda _, model, test=test: held_out_skill(model, test))
+    return benchmark.finish()
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import lightgbm
 import numpy as np
 import tables
 import xgboost
-from harness import OURS, THREADS, Race, measure
+from harness import OURS, THREADS, Benchmark, measure
 from sklearn import ensemble
 from threadpoolctl import threadpool_limits
 
@@ -37,14 +37,14 @@ SOURCES = {
 }
 
 
-def run(race: Race, name: str, table: tables.Table, source: object) -> None:
+def run(benchmark: Benchmark, name: str, table: tables.Table, source: object) -> None:
     bocage.convert(source, table.X)  # Compiles, if need be.
     seconds, model = measure(lambda: bocage.convert(source, table.X))
     model.set_params(n_jobs=THREADS)
     method = "predict_proba" if table.classify else "predict"
     calls = {OURS: lambda: getattr(model, method)(table.X), name: lambda: getattr(source, method)(table.X)}
     theirs = calls[name]()
-    race.run(
+    benchmark.run(
         f"{table.label}, converted in {seconds * 1e3:.0f} ms",
         calls,
         lambda _, values: 1 - np.abs(values - theirs).max() / np.abs(theirs).max(),
@@ -54,12 +54,14 @@ def run(race: Race, name: str, table: tables.Table, source: object) -> None:
 def main(names: list[str]) -> int:
     loaded, agreed = list(tables.load(names)), True
     for name, (regressor, classifier, settings) in SOURCES.items():
-        race = Race(f"Prediction from a converted {name} (quality: agreement with it)", tolerance=1e-5)
+        benchmark = Benchmark(
+            f"Prediction from a converted {name} (quality: agreement with it)", tolerance=1e-5
+        )
         for table in loaded:
             table = table.numeric() if name == "RandomForest" else table
             source = (classifier if table.classify else regressor)(**settings, random_state=0)
-            run(race, name, table, source.fit(table.X, table.y))
-        agreed &= race.finish()
+            run(benchmark, name, table, source.fit(table.X, table.y))
+        agreed &= benchmark.finish()
     return int(not agreed)
 
 

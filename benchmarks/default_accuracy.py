@@ -31,7 +31,7 @@ def skill(model, table: Table) -> float:
     return held_out_skill(model.fit(train.X, train.y), test)
 
 
-def contest(family: str, table: Table) -> tuple[float, float]:
+def workload(family: str, table: Table) -> tuple[float, float]:
     task = "Classifier" if table.classify else "Regressor"
     ours = skill(getattr(bocage, family.title() + task)(n_jobs=THREADS), table)
     if family == "boosting":
@@ -55,7 +55,7 @@ def main() -> bool:
             if not arguments.all_rows and len(table.X) > _MOST_ROWS:
                 rows = table.X.sample(_MOST_ROWS, random_state=0).index
                 table = table._replace(X=table.X.loc[rows], y=table.y.loc[rows])
-            pairs.append(contest(family, table))
+            pairs.append(workload(family, table))
             print(f"| {table.label} | {pairs[-1][0]:.4f} | {pairs[-1][1]:.4f} |", flush=True)
         if pairs:
             ours, theirs = (statistics.mean(skills) for skills in zip(*pairs, strict=True))

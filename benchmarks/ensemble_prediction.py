@@ -13,7 +13,7 @@ import numpy as np
 import sklearnex.ensemble
 import ydf
 from boosting import contenders, relative_loss
-from harness import OURS, THREADS, Race
+from harness import OURS, THREADS, Benchmark
 from sklearn import ensemble
 from tables import Table, load
 from threadpoolctl import threadpool_limits
@@ -68,12 +68,14 @@ def predictions(models: dict, test: Table, X) -> dict:
 
 
 def race_batches(title: str, cases: list[tuple[Table, dict]]) -> bool:
-    race = Race(title, tolerance=0.02)  # The models differ by their seeds, and the tables are small.
+    benchmark = Benchmark(
+        title, tolerance=0.02
+    )  # The models differ by their seeds, and the tables are small.
     for test, models in cases:
         batch = test._replace(X=test.X.iloc[np.arange(_ROWS) % len(test.X)])
         losses = {name: relative_loss(model, test) for name, model in models.items()}
-        race.run(batch.label, predictions(models, test, batch.X), lambda name, _, of=losses: -of[name])
-    return race.finish()
+        benchmark.run(batch.label, predictions(models, test, batch.X), lambda name, _, of=losses: -of[name])
+    return benchmark.finish()
 
 
 def main(names: list[str]) -> bool:
@@ -86,11 +88,11 @@ def main(names: list[str]) -> bool:
     held = race_batches("Boosting, a batch", boosted)
     grown = [(test, forests(train)) for train, test in pairs]
     held &= race_batches("Forest, a batch", grown)
-    race = Race("Forest, one row of a data frame")
+    benchmark = Benchmark("Forest, one row of a data frame")
     for test, models in grown:
         two = {OURS: models[OURS], "scikit-learn": models["scikit-learn"].set_params(n_jobs=1)}
-        race.run(test.name, predictions(two, test, test.X[:1]))
-    return race.finish() and held
+        benchmark.run(test.name, predictions(two, test, test.X[:1]))
+    return benchmark.finish() and held
 
 
 if __name__ == "__main__":

@@ -11,36 +11,36 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from functools import partial
 from pathlib import Path
 
-import contests
-from contests import Case, Contest
-from harness import THREADS, held_out_skill, measure
+import workloads
+from harness import OURS, THREADS, Timings, held_out_skill
 from tables import load
 from threadpoolctl import threadpool_limits
+from workloads import Case, Workload
 
 SHAPES = ["100 rows", "5,000 columns", "200 classes", "90% missing", "heavy ties", "sorted", "motor", "large"]
-#: By name: the contests, their tables, and the libraries that hold those.
+#: By name: the workloads, their tables, and the libraries that hold those.
 PARTS = {
-    "learning": (contests.LEARNING + contests.FILES, SHAPES, ["pandas"]),
-    "studies": (contests.STUDIES, SHAPES, ["pandas"]),
-    "commands": (contests.COMMANDS, ["100 rows", "5,000 columns", "motor", "large"], ["pandas"]),
-    "sources": (contests.LEARNING + contests.STUDIES, ["100 rows", "heavy ties"], list(contests.SOURCES)),
+    "learning": (workloads.LEARNING + workloads.FILES, SHAPES, ["pandas"]),
+    "studies": (workloads.STUDIES, SHAPES, ["pandas"]),
+    "commands": (workloads.COMMANDS, ["100 rows", "5,000 columns", "motor", "large"], ["pandas"]),
+    "sources": (workloads.LEARNING + workloads.STUDIES, ["100 rows", "heavy ties"], list(workloads.SOURCES)),
 }
-_MODULES = {"contests", "everything", "harness", "peers", "tables"}
+_MODULES = {"workloads", "everything", "harness", "peers", "tables"}
 _NOISE = 0.02
 
 
-def cell(contest: Contest, case: Case, alone: bool) -> str:
-    ours, *others = contest.calls(case)
-    seconds, model = measure(ours)
+def cell(workload: Workload, case: Case, alone: bool) -> str:
+    ours, *others = workload.calls(case)
+    calls = {OURS: ours} | ({} if alone else {f"peer {at}": call for at, call in enumerate(others)})
+    skill = (lambda _, model: held_out_skill(model, case.test)) if workload.fits and not alone else None
+    timings = Timings.of(calls, skill, case.timed)
+    seconds = timings.seconds[OURS]
     text = f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1e3:.{int(seconds < 0.01)}f} ms"
     if alone:
         return text
-    times, peers = zip(*map(case.timed, others), strict=True)
-    skill = partial(held_out_skill, test=case.test)
-    worse, ratio = contest.fits and skill(model) < min(map(skill, peers)) - _NOISE, min(times) / seconds
+    worse, ratio = len(timings.better_peers(_NOISE)) == len(others), min(timings.ratios.values())
     return f"{text}, {ratio:.{(ratio < 10) + (ratio < 0.1)}f}×{' !' * worse}"
 
 
@@ -49,14 +49,14 @@ def run(part: str, options: argparse.Namespace, folder: Path) -> bool:
     chosen = [one for one in chosen if not options.calls or any(text in one.name for text in options.calls)]
     columns: dict[str, list[str]] = {}
     first = Case(next(load(SHAPES)), "pandas", folder)
-    for contest in chosen:
-        contest.calls(first)[0]()  # Compiles, if need be.
+    for workload in chosen:
+        workload.calls(first)[0]()  # Compiles, if need be.
     for table in load(options.tables or names) if chosen else ():
         for source in sources:
             case, title = Case(table, source, folder), table.name + f", {source}" * (len(sources) > 1)
-            for contest in chosen:
-                columns.setdefault(title, []).append(cell(contest, case, options.alone))
-                print(title, contest.name, columns[title][-1], sep=": ", file=sys.stderr, flush=True)
+            for workload in chosen:
+                columns.setdefault(title, []).append(cell(workload, case, options.alone))
+                print(title, workload.name, columns[title][-1], sep=": ", file=sys.stderr, flush=True)
     rows = [["Call", "Against", *columns], ["---"] * (len(columns) + 2)]
     rows += [[one.name, one.against, *cells] for one, *cells in zip(chosen, *columns.values(), strict=True)]
     print(f"\n### {part.title()}\n", *(f"| {' | '.join(row)} |" for row in rows), sep="\n", flush=True)

@@ -14,7 +14,7 @@ from functools import partial
 
 import sklearn.ensemble
 import sklearnex.ensemble
-from harness import OURS, THREADS, Race, held_out_skill, measure
+from harness import OURS, THREADS, Benchmark, held_out_skill, measure
 from peers import R, Ydf
 from tables import TABLES, Table, generated, load
 
@@ -54,13 +54,15 @@ def main() -> bool:
     parser.add_argument("--trees", type=int, default=40)
     parser.add_argument("--peers", nargs="+", default=PEERS, choices=PEERS)
     options = parser.parse_args()
-    race = Race(f"Forest fit, {options.trees} trees", tolerance=0.02)
+    benchmark = Benchmark(f"Forest fit, {options.trees} trees", tolerance=0.02)
     for table in load(options.tables):
         table = table.numeric()
         train, test = table._replace(X=table.X.fillna(table.X.median())).split()
         found = {name: timed(name, train, test, options.trees) for name in (OURS, *options.peers)}
-        race.record(train.label, *({name: pair[part] for name, pair in found.items()} for part in (0, 1)))
-    return race.finish()
+        benchmark.record(
+            train.label, *({name: pair[part] for name, pair in found.items()} for part in (0, 1))
+        )
+    return benchmark.finish()
 
 
 if __name__ == "__main__":

@@ -4,13 +4,18 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 THREADS = 2
 OURS = "bocage"
 _MOST_RUNS = 9
 #: A call is repeated until it has had this many seconds. One that takes longer is timed once.
 _BUDGET = 0.6
+
+#: By library, `OURS` among them.
+Calls = Mapping[str, Callable[[], Any]]
+#: Scores a library's result; higher is better.
+Quality = Callable[[str, Any], float]
 
 
 def measure(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -23,7 +28,28 @@ def measure(call: Callable[[], Any]) -> tuple[float, Any]:
     return statistics.median(times[1:] or times), result
 
 
-class Race:
+class Timings(NamedTuple):
+    """By library, `OURS` among them: the seconds of one call and, where it is scored, its quality."""
+
+    seconds: Mapping[str, float]
+    scores: Mapping[str, float]
+
+    @classmethod
+    def of(cls, calls: Calls, quality: Quality | None = None, time_peer: Callable = measure) -> "Timings":
+        measured = {name: (measure if name == OURS else time_peer)(call) for name, call in calls.items()}
+        scores = {name: quality(name, result) for name, (_, result) in measured.items()} if quality else {}
+        return cls({name: seconds for name, (seconds, _) in measured.items()}, scores)
+
+    @property
+    def ratios(self) -> dict[str, float]:
+        """Each peer's time over Bocage's."""
+        return {name: seconds / self.seconds[OURS] for name, seconds in self.seconds.items() if name != OURS}
+
+    def better_peers(self, tolerance: float) -> list[str]:
+        return [name for name, score in self.scores.items() if self.scores[OURS] < score - tolerance]
+
+
+class Benchmark:
     """One kind of work. Prints a Markdown row per table, then each peer's geometric-mean ratio."""
 
     def __init__(self, title: str, tolerance: float = 0.01) -> None:
@@ -34,28 +60,17 @@ class Race:
             f"\n### {title}\n\n| Table | Bocage | Peers: ratio (quality) |\n| --- | --- | --- |", flush=True
         )
 
-    def run(
-        self,
-        label: str,
-        calls: Mapping[str, Callable[[], Any]],
-        quality: Callable[[str, Any], float] | None = None,
-    ) -> None:
-        """`calls` holds `OURS` and the peers. `quality` scores a contender's result; higher is better."""
+    def run(self, label: str, calls: Calls, quality: Quality | None = None) -> None:
         calls[OURS]()  # Compiles, if need be.
-        measured = {name: measure(call) for name, call in calls.items()}
-        self.record(
-            label,
-            {name: seconds for name, (seconds, _) in measured.items()},
-            {name: quality(name, result) for name, (_, result) in measured.items()} if quality else {},
-        )
+        self.record(label, *Timings.of(calls, quality))
 
     def record(self, label: str, seconds: Mapping[str, float], scores: Mapping[str, float]) -> None:
+        timings = Timings(seconds, scores)
         notes = {name: f" ({scores[name]:.3f})" if name in scores else "" for name in seconds}
-        ratios = {name: seconds[name] / seconds[OURS] for name in seconds if name != OURS}
+        ratios = timings.ratios
         for name, ratio in ratios.items():
             self.ratios[name].append(ratio)
-            if name in scores and scores[OURS] < scores[name] - self.tolerance:
-                self.worse.append(f"{label} against {name}")
+        self.worse += [f"{label} against {name}" for name in timings.better_peers(self.tolerance)]
         if len(ratios) > 1:
             self.ratios["the fastest peer on each table"].append(min(ratios.values()))
         peers = ", ".join(f"{name} {ratio:.1f}×{notes[name]}" for name, ratio in ratios.items())

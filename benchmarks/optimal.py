@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import tables
-from harness import OURS, THREADS, Race, measure
+from harness import OURS, THREADS, Benchmark, measure
 from pycontree import ConTree
 from sklearn.model_selection import train_test_split
 
@@ -63,19 +63,19 @@ def proofs(cases: list[Case], patience: float) -> bool:
     """Where ConTree is stopped, the ratio is a lower bound and its tree need only be no better."""
     holds = True
     for depth in (2, 3):
-        race = Race(f"Proofs at depth {depth} (training accuracy)", tolerance=0)
+        benchmark = Benchmark(f"Proofs at depth {depth} (training accuracy)", tolerance=0)
         for case in cases:
             ours, tree = measure(partial(case.search, depth))
             theirs, peer = measure(partial(ConTree(max_depth=depth, time_limit=patience).fit, case.X, case.y))
             scores = {OURS: case.accuracy(tree), "ConTree": case.accuracy(peer)}
             finished = theirs < 0.98 * patience
-            race.record(
+            benchmark.record(
                 case.name + ", ConTree stopped" * (not finished), {OURS: ours, "ConTree": theirs}, scores
             )
             if not tree.proven_optimal_ or (finished and scores[OURS] != scores["ConTree"]):
                 print(f"The optimum differs on {case.name}.")
                 holds = False
-        holds &= race.finish()
+        holds &= benchmark.finish()
     return holds
 
 

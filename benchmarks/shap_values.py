@@ -12,7 +12,7 @@ import numpy as np
 import shap
 import tables
 import xgboost
-from harness import OURS, THREADS, Race
+from harness import OURS, THREADS, Benchmark
 from sklearn import ensemble
 
 import bocage
@@ -31,7 +31,7 @@ SOURCES = {
 }
 
 
-def run(race: Race, table: tables.Table, source: object, n_rows: int) -> None:
+def run(benchmark: Benchmark, table: tables.Table, source: object, n_rows: int) -> None:
     model, explainer = bocage.convert(source).set_params(n_jobs=THREADS), shap.TreeExplainer(source)
     rows = table.X[:n_rows]
     calls = {
@@ -39,17 +39,21 @@ def run(race: Race, table: tables.Table, source: object, n_rows: int) -> None:
         "shap": lambda: explainer.shap_values(rows, check_additivity=False),
     }
     theirs = calls["shap"]()
-    race.run(table.label, calls, lambda _, values: 1 - np.abs(values - theirs).max() / np.abs(theirs).max())
+    benchmark.run(
+        table.label, calls, lambda _, values: 1 - np.abs(values - theirs).max() / np.abs(theirs).max()
+    )
 
 
 def main(names: list[str]) -> int:
     loaded, agreed = [table.numeric() for table in tables.load(names)], True
     for title, (regressor, classifier, settings, n_rows) in SOURCES.items():
-        race = Race(f"SHAP values of {n_rows} rows, {title} (quality: agreement with shap)", tolerance=1e-4)
+        benchmark = Benchmark(
+            f"SHAP values of {n_rows} rows, {title} (quality: agreement with shap)", tolerance=1e-4
+        )
         for table in loaded:
             source = (classifier if table.classify else regressor)(**settings, n_jobs=THREADS, random_state=0)
-            run(race, table, source.fit(table.X, table.y), n_rows)
-        agreed &= race.finish()
+            run(benchmark, table, source.fit(table.X, table.y), n_rows)
+        agreed &= benchmark.finish()
     return int(not agreed)
 
 

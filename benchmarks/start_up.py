@@ -11,7 +11,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from harness import OURS, Race
+from harness import OURS, Benchmark
 
 import bocage
 
@@ -26,9 +26,9 @@ print(sklearn.tree.export_text(model, feature_names=list(X)))
 """
 run = partial(subprocess.run, check=True, capture_output=True)
 
-race = Race("The whole process")
-race.run("titanic", {OURS: partial(run, FIT), "a script": partial(run, [sys.executable, "-c", SCRIPT])})
-race.finish()
+benchmark = Benchmark("The whole process")
+benchmark.run("titanic", {OURS: partial(run, FIT), "a script": partial(run, [sys.executable, "-c", SCRIPT])})
+benchmark.finish()
 
 print("\n| First-ever run | Time |\n| --- | --- |")
 for options in ("--model tree", "--model forest", "--model boosting", "--search optimal --max-depth 3"):

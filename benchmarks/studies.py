@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
-from harness import OURS, THREADS, Race
+from harness import OURS, THREADS, Benchmark
 from sklearn import tree
 from sklearn.model_selection import KFold, validation_curve
 from tables import SHARED, TABLES, Table, load
@@ -30,7 +30,7 @@ def models(table: Table, **settings: float | str) -> Iterator:
     yield (tree.DecisionTreeClassifier if table.classify else tree.DecisionTreeRegressor)(**settings)
 
 
-def race_depths(race: Race, table: Table) -> None:
+def race_depths(benchmark: Benchmark, table: Table) -> None:
     """The quality is the best cross-validated accuracy or R² that the curve finds."""
     (ours, peer), folds = models(table), KFold(5, shuffle=True, random_state=0)
 
@@ -42,10 +42,10 @@ def race_depths(race: Race, table: Table) -> None:
         options = {"param_name": "max_depth", "param_range": range(1, DEPTHS + 1), "cv": folds}
         return validation_curve(peer, table.X, table.y, n_jobs=THREADS, **options)[1].mean(axis=1)
 
-    race.run(table.label, {OURS: our_curve, "scikit-learn": their_curve}, lambda _, scores: scores.max())
+    benchmark.run(table.label, {OURS: our_curve, "scikit-learn": their_curve}, lambda _, scores: scores.max())
 
 
-def race_stability(race: Race, table: Table, label: str, **settings: float | str) -> None:
+def race_stability(benchmark: Benchmark, table: Table, label: str, **settings: float | str) -> None:
     """scikit-learn only refits and predicts: it is spared the matching of questions."""
     ours, peer = models(table, **settings)
     X, y = table.X.to_numpy(np.float32), table.y.to_numpy()
@@ -61,16 +61,16 @@ def race_stability(race: Race, table: Table, label: str, **settings: float | str
     def our_loop() -> object:
         return bocage.stability(ours, table.X, table.y, n_resamples=RESAMPLES)
 
-    race.run(f"{table.label}, {label}", {OURS: our_loop, "scikit-learn": their_loop})
+    benchmark.run(f"{table.label}, {label}", {OURS: our_loop, "scikit-learn": their_loop})
 
 
 def main(names: list[str]) -> bool:
     tables = [table.numeric() for table in load(names or DEFAULT)]
-    depths = Race(f"Depth curve to depth {DEPTHS} (target 30×)", tolerance=0.02)
+    depths = Benchmark(f"Depth curve to depth {DEPTHS} (target 30×)", tolerance=0.02)
     for table in tables:
         race_depths(depths, table)
     held = depths.finish()
-    resamples = Race(f"Stability over {RESAMPLES} resamples (target 10× on the shots)")
+    resamples = Benchmark(f"Stability over {RESAMPLES} resamples (target 10× on the shots)")
     for table in tables if names else tables[:1]:
         race_stability(resamples, table, "depth 3", max_depth=3, min_samples_leaf=len(table.y) // 11)
         alpha = next(models(table, ccp_alpha="cv")).ccp_alpha_

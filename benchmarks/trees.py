@@ -11,7 +11,7 @@ import sys
 from functools import partial
 
 import numpy as np
-from harness import OURS, THREADS, Race, held_out_skill, measure
+from harness import OURS, THREADS, Benchmark, held_out_skill, measure
 from peers import R, Ydf
 from sklearn import tree
 from tables import Table, load
@@ -43,7 +43,7 @@ def theirs(table: Table, **parameters):
     )
 
 
-def grow(race: Race, train: Table, test: Table, others: bool, depth: int | None) -> None:
+def grow(benchmark: Benchmark, train: Table, test: Table, others: bool, depth: int | None) -> None:
     calls = {
         OURS: partial(ours(train, max_depth=depth, ccp_alpha=0).fit, train.X, train.y),
         "scikit-learn": partial(theirs(train, max_depth=depth).fit, train.X, train.y),
@@ -57,10 +57,10 @@ def grow(race: Race, train: Table, test: Table, others: bool, depth: int | None)
     def quality(name: str, model) -> float:
         return np.nan if name == "YDF" and train.classify else held_out_skill(model, train)
 
-    race.run(train.label, calls, quality)
+    benchmark.run(train.label, calls, quality)
 
 
-def fit_by_default(race: Race, train: Table, test: Table, others: bool) -> None:
+def fit_by_default(benchmark: Benchmark, train: Table, test: Table, others: bool) -> None:
     ours(train).fit(train.X[:500], train.y[:500])
     measured = {
         OURS: measure(partial(ours(train).fit, train.X, train.y)),
@@ -71,19 +71,21 @@ def fit_by_default(race: Race, train: Table, test: Table, others: bool) -> None:
         best = 'rpart::prune(model, model$cptable[which.min(model$cptable[, "xerror"]), "CP"])'
         rpart = R(train, test, fit, f"predict({best}, test)")
         measured["rpart"] = rpart.seconds, rpart
-    race.record(
+    benchmark.record(
         train.label,
         {name: seconds for name, (seconds, _) in measured.items()},
         {name: held_out_skill(model, test) for name, (_, model) in measured.items()},
     )
 
 
-def predict(race: Race, train: Table, test: Table, depth: int | None, n_rows: int, as_array: bool) -> None:
+def predict(
+    benchmark: Benchmark, train: Table, test: Table, depth: int | None, n_rows: int, as_array: bool
+) -> None:
     train = train._replace(X=train.X[:30_000], y=train.y[:30_000])
     X = test.X.iloc[np.random.default_rng(0).integers(len(test.X), size=n_rows)]
     seen, X = (train.X.to_numpy(float), np.ascontiguousarray(X, float)) if as_array else (train.X, X)
     models = {OURS: ours(train, max_depth=depth, ccp_alpha=0), "scikit-learn": theirs(train, max_depth=depth)}
-    race.run(
+    benchmark.run(
         train.label, {name: partial(model.fit(seen, train.y).predict, X) for name, model in models.items()}
     )
 
@@ -102,22 +104,22 @@ def main() -> bool:
     }
     held = True
     for title, run in (fits[name] for name in options.only if name in fits):
-        race = Race(title, tolerance=0.02)
+        benchmark = Benchmark(title, tolerance=0.02)
         for train, test in splits:
-            run(race, train, test, not options.sklearn_only)
-        held &= race.finish()
+            run(benchmark, train, test, not options.sklearn_only)
+        held &= benchmark.finish()
     for depth, n_rows, as_array in [
         (8, 100_000, False),
         (None, 100_000, True),
         (8, 1, False),
         (8, 1, True),
     ] * ("predict" in options.only):
-        race = Race(
+        benchmark = Benchmark(
             f"Predicting {n_rows:,} rows of {'NumPy' if as_array else 'pandas'}, depth {depth or 'unlimited'}"
         )
         for train, test in splits:
-            predict(race, train, test, depth, n_rows, as_array)
-        race.finish()
+            predict(benchmark, train, test, depth, n_rows, as_array)
+        benchmark.finish()
     return held
 
 

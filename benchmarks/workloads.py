@@ -24,7 +24,7 @@ SOURCES = {"pandas": lambda X: X, "polars": pl.from_pandas, "NumPy": lambda X: n
 
 
 class Case:
-    """One table, in one library, with the models that several contests share."""
+    """One table, in one library, with the models that several workloads share."""
 
     def __init__(self, table: Table, source: str, folder: Path) -> None:
         train, test = table.numeric().split()
@@ -32,7 +32,7 @@ class Case:
         self.test = test._replace(X=SOURCES[source](test.X))
         self.frame, self.folder = train.X.assign(target=train.y), folder
         self.classify, self.task = table.classify, "Classifier" if table.classify else "Regressor"
-        #: So that a baseline of many contests is timed once.
+        #: So that a baseline of many workloads is timed once.
         self.timed = cache(measure)
         self.names = list(self.tree.model_.schema.names)
 
@@ -76,7 +76,7 @@ class Case:
         return self.fitted(self.boosters["bocage"])
 
     def fitted(self, model: Any) -> Any:
-        """An earlier contest may have fitted it already."""
+        """An earlier workload may have fitted it already."""
         return model if hasattr(model, "n_features_in_") else model.fit(self.X, self.y)
 
     @cached_property
@@ -87,7 +87,9 @@ class Case:
         return paths
 
 
-class Contest(NamedTuple):
+class Workload(NamedTuple):
+    """A public call, and what it is timed against."""
+
     name: str
     against: str
     #: Gives Bocage's call, then one or more others, of which the fastest counts.
@@ -136,37 +138,37 @@ def _command(line: str) -> Callable[[Case], list]:
 _ONE_TREE, _FOLDS = "one scikit-learn tree", model_selection.KFold(5, shuffle=True, random_state=0)
 
 LEARNING = [
-    Contest("Unpruned tree", "scikit-learn", lambda c: [*_fits(c, c.ours("Tree", ccp_alpha=0)), c.one_tree]),
-    Contest("Default tree", _ONE_TREE, lambda c: [*_fits(c, c.ours("Tree")), c.one_tree], True),
-    Contest(
+    Workload("Unpruned tree", "scikit-learn", lambda c: [*_fits(c, c.ours("Tree", ccp_alpha=0)), c.one_tree]),
+    Workload("Default tree", _ONE_TREE, lambda c: [*_fits(c, c.ours("Tree")), c.one_tree], True),
+    Workload(
         "Forest",
         "scikit-learn, intelex",
         lambda c: _fits(c, c.ours("Forest", n_estimators=N_TREES), *c.forests.values()),
         True,
     ),
-    Contest("Boosting", "LightGBM, XGBoost, scikit-learn", lambda c: _fits(c, *c.boosters.values()), True),
-    Contest("Tree `predict`", "scikit-learn", lambda c: _predictions(c, c.tree, c.twin)),
-    Contest("Forest `predict`", "the same", lambda c: _predictions(c, c.forest, *c.forests.values())),
-    Contest(
+    Workload("Boosting", "LightGBM, XGBoost, scikit-learn", lambda c: _fits(c, *c.boosters.values()), True),
+    Workload("Tree `predict`", "scikit-learn", lambda c: _predictions(c, c.tree, c.twin)),
+    Workload("Forest `predict`", "the same", lambda c: _predictions(c, c.forest, *c.forests.values())),
+    Workload(
         "Boosting `predict`", "the same", lambda c: _predictions(c, c.booster, *[*c.boosters.values()][1:])
     ),
 ]
 
 STUDIES = [
-    Contest(
+    Workload(
         "`describe`",
         "`export_text`",
         _beside(lambda c: str(bocage.describe(c.tree)), lambda c: tree.export_text(c.twin)),
     ),
-    Contest("`rules`", _ONE_TREE, _study(lambda c: str(bocage.rules(c.tree, c.test.X, c.test.y)))),
-    Contest(
+    Workload("`rules`", _ONE_TREE, _study(lambda c: str(bocage.rules(c.tree, c.test.X, c.test.y)))),
+    Workload(
         "`explain`",
         "`decision_path`",
         _beside(lambda c: bocage.explain(c.tree, c.X).reasons(), lambda c: c.twin.decision_path(c.X)),
     ),
-    Contest("`splits`", _ONE_TREE, _study(lambda c: str(bocage.splits(c.tree, c.X, c.y)))),
-    Contest("`regions`", _ONE_TREE, _study(lambda c: str(bocage.regions(c.tree, *c.names[:2], X=c.X)))),
-    Contest(
+    Workload("`splits`", _ONE_TREE, _study(lambda c: str(bocage.splits(c.tree, c.X, c.y)))),
+    Workload("`regions`", _ONE_TREE, _study(lambda c: str(bocage.regions(c.tree, *c.names[:2], X=c.X)))),
+    Workload(
         "`evaluate`",
         "`cross_val_score`",
         _beside(
@@ -174,8 +176,8 @@ STUDIES = [
             lambda c: model_selection.cross_val_score(c.twin, c.X, c.y, cv=_FOLDS),
         ),
     ),
-    Contest("`compare`", _ONE_TREE, _study(lambda c: str(bocage.compare([c.tree], c.X, c.y)))),
-    Contest(
+    Workload("`compare`", _ONE_TREE, _study(lambda c: str(bocage.compare([c.tree], c.X, c.y)))),
+    Workload(
         "`importance`",
         "`permutation_importance`",
         _beside(
@@ -185,13 +187,13 @@ STUDIES = [
             ),
         ),
     ),
-    Contest(
+    Workload(
         "`stability`", _ONE_TREE, _study(lambda c: str(bocage.stability(c.tree, c.X, c.y, n_resamples=10)))
     ),
-    Contest("`depth_curve`", _ONE_TREE, _study(lambda c: str(bocage.depth_curve(c.tree, c.X, c.y)))),
-    Contest("`alternatives`", _ONE_TREE, _study(lambda c: str(bocage.alternatives(c.tree, c.X, c.y)))),
-    Contest("`shap_values`", "shap", _shap),
-    Contest(
+    Workload("`depth_curve`", _ONE_TREE, _study(lambda c: str(bocage.depth_curve(c.tree, c.X, c.y)))),
+    Workload("`alternatives`", _ONE_TREE, _study(lambda c: str(bocage.alternatives(c.tree, c.X, c.y)))),
+    Workload("`shap_values`", "shap", _shap),
+    Workload(
         "`partial_dependence`",
         "scikit-learn",
         _beside(
@@ -201,17 +203,17 @@ STUDIES = [
             ),
         ),
     ),
-    Contest("`distill`", _ONE_TREE, lambda c: [partial(bocage.distill, c.booster, c.X), c.one_tree]),
-    Contest("`report`", _ONE_TREE, _study(lambda c: bocage.report(c.tree, c.X, c.y, c.folder / "r.html"))),
+    Workload("`distill`", _ONE_TREE, lambda c: [partial(bocage.distill, c.booster, c.X), c.one_tree]),
+    Workload("`report`", _ONE_TREE, _study(lambda c: bocage.report(c.tree, c.X, c.y, c.folder / "r.html"))),
 ]
 
 FILES = [
-    Contest(
+    Workload(
         "`read_table`",
         "polars",
         lambda c: [partial(read, c.files["table.csv"]) for read in (bocage.read_table, pl.read_csv)],
     ),
-    Contest(
+    Workload(
         "Forest `save`, `load`",
         "pickle",
         lambda c: [
@@ -219,12 +221,12 @@ FILES = [
             partial(_pickled, c.fitted(c.forests["scikit-learn"]), c.folder / "f.pickle"),
         ],
     ),
-    Contest(
+    Workload(
         "`export` to SQL",
         "`export_graphviz`",
         _beside(lambda c: bocage.export(c.tree, "sql"), lambda c: tree.export_graphviz(c.twin)),
     ),
-    Contest(
+    Workload(
         "`convert`",
         "`export_graphviz`",
         _beside(lambda c: bocage.convert(c.twin), lambda c: tree.export_graphviz(c.twin)),
@@ -232,7 +234,7 @@ FILES = [
 ]
 
 COMMANDS = [
-    Contest(f"`{name}`", "imports and `read_csv`", _command(line))
+    Workload(f"`{name}`", "imports and `read_csv`", _command(line))
     for name, line in {
         "bocage fit": "fit table.csv --target target",
         "bocage fit --report": "fit table.csv --target target --report out.html",
