@@ -162,11 +162,11 @@ def levels(n_rows: int | None) -> bool:
     return True
 
 
-def benchmark(n_rows: int | None) -> bool:
+def race(n_rows: int | None) -> bool:
     import lightgbm
     import xgboost.dask
 
-    workload = Benchmark("Boosting on two workers: 100 rounds of 31 leaves (R²)", 0.002)
+    benchmark = Benchmark("Boosting on two workers: 100 rounds of 31 leaves (R²)", 0.002)
     test = _partition(0, 20).iloc[:50_000]
     rounds, few = {"learning_rate": 0.1, "n_estimators": 100}, generate(4 * _PARTITION_ROWS)
     unseen = dd.from_pandas(test.drop(columns="y"), npartitions=2)
@@ -188,12 +188,12 @@ def benchmark(n_rows: int | None) -> bool:
                 model.fit(X, y)
                 seconds[name] = time.perf_counter() - start
                 scores[name] = r2_score(test["y"], model.predict(unseen).compute())
-        workload.record(f"generated ({count:,} × 20)", seconds, scores)
-    return workload.finish()
+        benchmark.record(f"generated ({count:,} × 20)", seconds, scores)
+    return benchmark.finish()
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (same, killed, memory, levels, benchmark)}
+    checks = {check.__name__: check for check in (same, killed, memory, levels, race)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("checks", nargs="*", default=["levels", "race"], help=", ".join(checks))
     parser.add_argument("--rows", type=int)

@@ -30,7 +30,7 @@ def models(table: Table, **settings: float | str) -> Iterator:
     yield (tree.DecisionTreeClassifier if table.classify else tree.DecisionTreeRegressor)(**settings)
 
 
-def race_depths(benchmark: Benchmark, table: Table) -> None:
+def time_depths(benchmark: Benchmark, table: Table) -> None:
     """The quality is the best cross-validated accuracy or R² that the curve finds."""
     (ours, peer), folds = models(table), KFold(5, shuffle=True, random_state=0)
 
@@ -45,7 +45,7 @@ def race_depths(benchmark: Benchmark, table: Table) -> None:
     benchmark.run(table.label, {OURS: our_curve, "scikit-learn": their_curve}, lambda _, scores: scores.max())
 
 
-def race_stability(benchmark: Benchmark, table: Table, label: str, **settings: float | str) -> None:
+def time_stability(benchmark: Benchmark, table: Table, label: str, **settings: float | str) -> None:
     """scikit-learn only refits and predicts: it is spared the matching of questions."""
     ours, peer = models(table, **settings)
     X, y = table.X.to_numpy(np.float32), table.y.to_numpy()
@@ -68,14 +68,14 @@ def main(names: list[str]) -> bool:
     tables = [table.numeric() for table in load(names or DEFAULT)]
     depths = Benchmark(f"Depth curve to depth {DEPTHS} (target 30×)", tolerance=0.02)
     for table in tables:
-        race_depths(depths, table)
+        time_depths(depths, table)
     held = depths.finish()
     resamples = Benchmark(f"Stability over {RESAMPLES} resamples (target 10× on the shots)")
     for table in tables if names else tables[:1]:
-        race_stability(resamples, table, "depth 3", max_depth=3, min_samples_leaf=len(table.y) // 11)
+        time_stability(resamples, table, "depth 3", max_depth=3, min_samples_leaf=len(table.y) // 11)
         alpha = next(models(table, ccp_alpha="cv")).ccp_alpha_
-        race_stability(resamples, table, "pruned", ccp_alpha=alpha)
-        race_stability(resamples, table, "unpruned")
+        time_stability(resamples, table, "pruned", ccp_alpha=alpha)
+        time_stability(resamples, table, "unpruned")
     return resamples.finish() and held
 
 

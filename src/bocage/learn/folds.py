@@ -15,6 +15,7 @@ from bocage.engine.runtime.draws import deal_folds
 from bocage.engine.runtime.threads import Item, Result, ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.key_counts import KeyCounts
+from bocage.task.selection import task_for
 
 FoldKind = Literal["shuffled", "copies", "groups", "time", "custom"]
 
@@ -30,6 +31,8 @@ _MOST_CELLS_SIDE_BY_SIDE = 50_000_000
 
 
 class Fold(NamedTuple):
+    """The numbers of the rows to learn from, and of those to score on."""
+
     train: NDArray[np.uint32]
     test: NDArray[np.uint32]
 
@@ -126,7 +129,7 @@ def require_groups(count: int) -> None:
 
 def _strata(data: Dataset, units: NDArray[np.intp] | None) -> NDArray[np.intp]:
     """Per unit, its class; for a group, that of its last row."""
-    labels = np.zeros(data.n_rows, np.intp) if data.target.classes is None else data.y.astype(np.intp)
+    labels = task_for(data.target).strata(data.y)
     if units is None:
         return labels
     strata = np.empty(units.max() + 1, np.intp)

@@ -22,6 +22,7 @@ from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 from bocage.model.quantiles import LeafTargets
 from bocage.model.record import settings_of
+from bocage.task.selection import task_for
 
 #: The parameters of a tree that a forest's members take.
 _TREE_PARAMETERS = (
@@ -46,6 +47,8 @@ _ROWS_PER_THREAD = 150
 
 @dataclass(frozen=True)
 class ForestSettings:
+    """A forest's own parameters, checked. The others are its trees'."""
+
     n_estimators: int = 100
     bootstrap: bool = True
     max_samples: float | None = None
@@ -58,9 +61,8 @@ class ForestSettings:
         size = self.max_samples
         check("max_samples", size, size is None or is_between(size, 1e-300, 1e18), "a count, a share or None")
         for name in ("bootstrap", "oob_score", "oob_importance", "keep_targets"):
-            check(
-                name, getattr(self, name), isinstance(getattr(self, name), bool | np.bool_), "True or False"
-            )
+            value = getattr(self, name)
+            check(name, value, isinstance(value, bool | np.bool_), "True or False")
         if not self.bootstrap and (self.oob_score or self.oob_importance or size is not None):
             raise BocageError("oob_score, oob_importance and max_samples need bootstrap=True.")
 
@@ -72,11 +74,11 @@ class ForestGrower:
         """`n_rows` is the table's, where `data` only outlines it."""
         own = {item.name for item in fields(ForestSettings)}
         self.forest = ForestSettings(**{name: value for name, value in parameters.items() if name in own})
-        classifies = data.target.classes is not None
-        if self.forest.keep_targets and classifies:
+        if self.forest.keep_targets and data.target.classes is not None:
             raise BocageError("keep_targets is for quantiles, which need a number as the target.")
         given = {name: value for name, value in parameters.items() if name not in own}
-        settings = TreeSettings.for_data(data, {"max_features": "sqrt" if classifies else None} | given)
+        usual = {"max_features": task_for(data.target).forest_max_features}
+        settings = TreeSettings.for_data(data, usual | given)
         self.grower = TreeGrower(data, settings, data.threads)
         size = self.forest.max_samples
         self.rate = (
@@ -134,15 +136,11 @@ class ForestGrower:
 
 
 def fit_forest(data: Dataset, parameters: Mapping[str, Any], *, validate: bool = False) -> Model:
-    forest_grower = ForestGrower(data, parameters)
-    n_trees, _ = (
-        forest_grower.forest.n_estimators,
-        forest_grower.units,
-    )  # Found once, before threads ask for them.
-    share = -np.expm1(-forest_grower.rate) if forest_grower.forest.bootstrap else 1.0
+    grower = ForestGrower(data, parameters)
+    _ = grower.units  # Found once, before threads ask for them.
+    n_trees, share = grower.forest.n_estimators, -np.expm1(-grower.rate) if grower.forest.bootstrap else 1.0
     threads = data.threads.stage("growing", n_trees * data.n_rows * share)
     threads = threads.at_most(data.n_rows // _ROWS_PER_THREAD)
     per_tree = threads.at_most(threads.size // n_trees)
-    return forest_grower.model(
-        threads.map(lambda index: forest_grower.grow(index, per_tree), range(n_trees)), validate=validate
-    )
+    trees = threads.map(lambda index: grower.grow(index, per_tree), range(n_trees))
+    return grower.model(trees, validate=validate)

@@ -1,4 +1,4 @@
-"""What some rows say of each distinct key among them. The censuses of a table's parts merge exactly."""
+"""What some rows say of each distinct key among them. The counts of a table's parts merge exactly."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -10,7 +10,6 @@ from bocage.data.dataset import Dataset
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.predict.walk import find_leaves
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.model.losses import average_answer, loss_of, row_losses, skill
 from bocage.model.model import Model
 
 _CURVE_POINTS = 25
@@ -22,7 +21,7 @@ def judge_out_of_bag(
     model: Model, data: Dataset, counts_of: Callable[[int], Any], permute: bool
 ) -> tuple[NDArray[np.float64], dict[str, Any]]:
     """Each row's values, NaN where every tree saw it; and the figures that go into the model's record."""
-    loss, n_trees = loss_of(model), len(model.trees)
+    n_trees = len(model.trees)
     total, n_votes = np.zeros((data.n_rows, data.target.n_outputs)), np.zeros(data.n_rows)
     stops = set(np.geomspace(1, n_trees, _CURVE_POINTS).round().astype(int).tolist())
     curve: dict[str, list] = {"n_trees": [], "skill": []}
@@ -33,15 +32,12 @@ def judge_out_of_bag(
         total[rows] += tree.value[find_leaves(routes, data.matrix, data.threads, rows)]
         n_votes[rows] += 1
         if index + 1 in stops and len(judged := np.flatnonzero(n_votes)):
-            values, part = total[judged] / n_votes[judged, None], outcomes.take(judged)
-            if np.isnan(score := skill(loss, values, part)):
+            sums = model.task.score_sums(total[judged] / n_votes[judged, None], outcomes.take(judged))
+            if np.isnan(sums.skill):
                 continue
-            right = (
-                np.average(values.argmax(axis=1) == part.y, weights=part.weight) if loss == "brier" else None
-            )
-            record["held_out"] = {"skill": score, "accuracy": right, "n_rows": len(judged)}
+            record["held_out"] = {"skill": sums.skill, "accuracy": sums.accuracy, "n_rows": sums.n_rows}
             curve["n_trees"].append(index + 1)
-            curve["skill"].append(score)
+            curve["skill"].append(sums.skill)
     if permute:
         record["out_of_bag"] = curve | _importances(model, data, counts_of)
     with np.errstate(invalid="ignore"):
@@ -50,9 +46,7 @@ def judge_out_of_bag(
 
 def _importances(model: Model, data: Dataset, counts_of: Callable[[int], Any]) -> dict[str, list[float]]:
     """Breiman's measure: the skill that a tree loses on its own left-out rows when one column is shuffled."""
-    loss = loss_of(model)
-    average = np.broadcast_to(average_answer(loss, data), (data.n_rows, data.target.n_outputs))
-    unit = np.average(row_losses(loss, average, data.y), weights=data.weight) or 1.0
+    unit = np.average(model.task.baseline_losses(data), weights=data.weight) or 1.0
     threads = data.threads.stage("shuffling columns", len(model.trees))
 
     def rises(index: int) -> NDArray[np.float64]:
@@ -62,15 +56,14 @@ def _importances(model: Model, data: Dataset, counts_of: Callable[[int], Any]) -
 
         def mean_loss(columns: Any) -> float:
             values = model.trees[index].value[find_leaves(routes, Matrix(columns), ThreadBudget())]
-            return float(np.average(row_losses(loss, values, part.y), weights=part.weight))
+            return float(np.average(model.task.losses(values, part.y), weights=part.weight))
 
         columns = list(part.matrix.columns)
         before = mean_loss(columns) if len(rows) else 0.0
         for column in routes.used.tolist() if len(rows) else ():
             # The rows are in random order, so moving each value on by one shuffles them.
-            found[column] = (
-                mean_loss([*columns[:column], np.roll(columns[column], 1), *columns[column + 1 :]]) - before
-            )
+            shuffled = [*columns[:column], np.roll(columns[column], 1), *columns[column + 1 :]]
+            found[column] = mean_loss(shuffled) - before
         threads.advance(1)
         return found / unit
 

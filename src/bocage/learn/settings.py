@@ -11,9 +11,8 @@ import numpy as np
 from bocage.data.dataset import Dataset
 from bocage.engine.cart import state
 from bocage.errors import BocageError, Setting
+from bocage.task.selection import task_for
 
-CLASS_CRITERIA = {"gini": state.GINI, "entropy": state.ENTROPY, "log_loss": state.ENTROPY}
-NUMBER_CRITERIA = {"squared_error": state.SQUARED, "absolute_error": state.ABSOLUTE, "poisson": state.POISSON}
 PRUNE_RULES = ("paired", "best", "1se")
 SEARCHES = ("greedy", "optimal")
 OBJECTIVES = ("misclassification", "brier")
@@ -49,6 +48,8 @@ def seed_from(random_state: Any) -> int:
 
 @dataclass(frozen=True)
 class TreeSettings:
+    """The parameters of one tree, which are checked on creation."""
+
     criterion: str
     max_depth: int | None = None
     min_samples_split: float = 2
@@ -80,7 +81,7 @@ class TreeSettings:
     @classmethod
     def for_data(cls, data: Dataset, parameters: Mapping[str, Any]) -> "TreeSettings":
         """With the usual criterion for the target, unless one is given."""
-        usual = "squared_error" if data.target.classes is None else "gini"
+        usual = next(iter(task_for(data.target).criteria))
         return cls(**{"criterion": usual, **parameters}).for_exposure(data)
 
     def for_exposure(self, data: Dataset) -> "TreeSettings":

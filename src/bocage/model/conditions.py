@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.schema import Column, Schema
+from bocage.data.schema import Column, Kind, Schema
+from bocage.engine.columns.thresholds import thresholds_between
 from bocage.engine.nodes import LEAF, Tree
 
 
@@ -80,32 +81,87 @@ def _tighter(pick: Callable[[float, float], float], one: float | None, other: fl
     return pick(one, other)
 
 
-def branches(tree: Tree, schema: Schema, node: int) -> tuple[Condition, Condition]:
-    """The conditions that lead from a split to its left and right children."""
-    position, threshold = int(tree.column[node]), float(tree.threshold[node])
-    missing_left, saw_missing = bool(tree.missing_left[node]), bool(tree.saw_missing[node])
+@dataclass(frozen=True)
+class Split:
+    """A question about one column: which of its encoded values go left. It yields a Condition per side."""
 
-    def side(left: bool) -> Condition:
-        missing = missing_left == left
-        condition = partial(
-            Condition,
-            schema.columns[position],
-            position,
-            missing=missing,
-            saw_missing=saw_missing and missing,
-        )
-        if threshold == math.inf:
-            return condition(present=left)
+    position: int
+    #: Values up to this go left. Infinity asks "is missing"; NaN asks about `levels`.
+    threshold: float = math.nan
+    #: The levels that go left or, if `negated`, the only ones that go right.
+    levels: frozenset[int] = frozenset()
+    negated: bool = False
+    #: None leaves it to the rows: the side that scores best, or the heavier one if none is missing.
+    missing_left: bool | None = None
+    #: For reading only: whether training rows had a missing value, and their other levels where known.
+    saw_missing: bool = field(default=False, compare=False)
+    other_levels: frozenset[int] | None = field(default=None, compare=False)
+
+    @classmethod
+    def at(cls, tree: Tree, node: int) -> "Split":
+        position, threshold = int(tree.column[node]), float(tree.threshold[node])
+        missing_left, saw_missing = bool(tree.missing_left[node]), bool(tree.saw_missing[node])
         if not math.isnan(threshold):
-            return condition(high=threshold) if left else condition(low=threshold)
-        entries = slice(tree.level_start[node], tree.level_start[node + 1])
-        levels, sides = tree.levels[entries], tree.level_left[entries]
-        own, others = frozenset(levels[sides == left].tolist()), frozenset(levels[sides != left].tolist())
-        if tree.unseen_left[node] == left:
-            return condition(levels=others, negated=True, seen=own if tree.lists_all[node] else None)
-        return condition(levels=own, seen=own)
+            return cls(position, threshold, missing_left=missing_left, saw_missing=saw_missing)
+        entries, negated = slice(*tree.level_start[node : node + 2]), bool(tree.unseen_left[node])
+        listed = tree.levels[entries]
+        levels = frozenset(listed[tree.level_left[entries] != negated].tolist())
+        others = frozenset(listed.tolist()) - levels if tree.lists_all[node] else None
+        return cls(position, math.nan, levels, negated, missing_left, saw_missing, others)
 
-    return side(True), side(False)
+    @classmethod
+    def between(
+        cls, schema: Schema, position: int, left: NDArray, right: NDArray, heavier_left: bool
+    ) -> "Split":
+        """The split that a tree would store to part these cells. What they lack goes to the heavier side."""
+        gaps_left, gaps_right, kind = np.isnan(left), np.isnan(right), schema.columns[position].kind
+        saw_missing = bool(gaps_left.any() or gaps_right.any())
+        missing_left = bool(gaps_left.any()) if saw_missing else heavier_left
+        left, right = left[~gaps_left], right[~gaps_right]
+        if kind == Kind.CATEGORY:
+            lighter, heavier = map(levels_in, (right, left) if heavier_left else (left, right))
+            return cls(position, math.nan, lighter, heavier_left, missing_left, saw_missing, heavier)
+        threshold = math.inf
+        if len(right):
+            threshold = thresholds_between([left.max()], [right.min()], kind.in_seconds).item()
+        return cls(position, threshold, missing_left=missing_left, saw_missing=saw_missing)
+
+    @property
+    def by_level(self) -> bool:
+        return math.isnan(self.threshold)
+
+    def sends_left(self, cells: NDArray[np.float64]) -> NDArray[np.bool_]:
+        left = np.isin(cells, list(self.levels)) != self.negated if self.by_level else cells <= self.threshold
+        return np.where(np.isnan(cells), bool(self.missing_left), left)
+
+    def conditions(self, schema: Schema) -> tuple[Condition, Condition]:
+        """Those that lead left and right."""
+        column = schema.columns[self.position]
+        return self._condition(column, True), self._condition(column, False)
+
+    def _condition(self, column: Column, left: bool) -> Condition:
+        missing = bool(self.missing_left) == left
+        condition = partial(
+            Condition, column, self.position, missing=missing, saw_missing=self.saw_missing and missing
+        )
+        if self.threshold == math.inf:
+            return condition(present=left)
+        if not self.by_level:
+            return condition(high=self.threshold) if left else condition(low=self.threshold)
+        negated = self.negated == left
+        return condition(
+            levels=self.levels, negated=negated, seen=self.other_levels if negated else self.levels
+        )
+
+
+def levels_in(cells: NDArray) -> frozenset[int]:
+    """The distinct levels among cells of which none is missing."""
+    return frozenset(np.flatnonzero(np.bincount(cells.astype(np.intp))).tolist())
+
+
+def branches(tree: Tree, schema: Schema, node: int) -> tuple[Condition, Condition]:
+    """The conditions that lead from a node to its left and right children."""
+    return Split.at(tree, node).conditions(schema)
 
 
 #: The conditions on the way to a node, one per column, in the order in which columns are first asked about.

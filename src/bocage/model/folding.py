@@ -1,13 +1,13 @@
 """Which part of a large tree to show."""
 
-import heapq
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bocage.engine.cart.pruning import collapse_prices
-from bocage.engine.nodes import LEAF, Tree
+from bocage.engine.nodes import LEAF, Tree, best_first
 
 
 def opened_splits(tree: Tree, max_leaves: int | None) -> NDArray[np.bool_]:
@@ -16,13 +16,8 @@ def opened_splits(tree: Tree, max_leaves: int | None) -> NDArray[np.bool_]:
         return tree.column != LEAF
     prices = collapse_prices(tree)
     opened = np.zeros(tree.n_nodes, bool)
-    frontier = [(0.0, 0)]
-    for _ in range(max_leaves - 1):
-        node = heapq.heappop(frontier)[1]
-        opened[node] = True
-        for child in (int(tree.left[node]), int(tree.left[node]) + 1):
-            if tree.column[child] != LEAF:
-                heapq.heappush(frontier, (-prices[child], child))
+    ranked = best_first(tree.children, lambda node: None if tree.column[node] == LEAF else -prices[node])
+    opened[list(islice(ranked, max_leaves - 1))] = True
     return opened
 
 

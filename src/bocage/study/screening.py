@@ -64,12 +64,12 @@ def find_leaks(data: Dataset) -> list[Leak]:
         return []
     task = task_for(data.target)
     grower = TreeGrower(data, TreeSettings(next(iter(task.criteria))), data.threads)
-    sample, _ = grower.sample()
+    sample, _ = grower.training_arrays()
     scaled = replace(
         data, y=grower.target, weight=sample.weight if sample.weighted else None, groups=None, time=None
     )
     impurity = scaled.weights.dot(task.baseline_losses(scaled))
-    shares = root_merits(sample, grower.rules(sample)) * grower.impurity_unit[0] / impurity
+    shares = root_merits(sample, grower.limits(sample)) * grower.impurity_unit[0] / impurity
     least = 0.4 / max(data.target.n_outputs - 1, 1)
     by_tree, by_question = _LEAK_SKILLS[task.measure]
     leaks = []

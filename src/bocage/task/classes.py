@@ -26,6 +26,7 @@ class Classes(Task):
     """Estimates are the probabilities of the target's classes, and the answer is the likeliest."""
 
     criteria: ClassVar = {"gini": state.GINI, "entropy": state.ENTROPY, "log_loss": state.ENTROPY}
+    forest_max_features: ClassVar = "sqrt"
 
     @property
     def loss(self) -> str:
@@ -109,6 +110,16 @@ class Classes(Task):
 
     def node_losses(self, tree: Tree) -> NDArray[np.float64]:
         return 1 - np.einsum("ij,ij->i", tree.value, tree.value)
+
+    def node_estimate(self, value: float, y: NDArray, weight: NDArray) -> NDArray[np.float64]:
+        totals = np.bincount(y.astype(np.intp), weight, self.n_outputs)
+        return totals / totals.sum()
+
+    def search_objective(self, asked: str) -> str:
+        return asked
+
+    def accuracies(self, error_rates: NDArray) -> NDArray[np.float64]:
+        return 1 - error_rates
 
     def chances_of_answers(self, estimates: NDArray) -> NDArray[np.float64]:
         return np.take_along_axis(estimates, self.decide(estimates)[..., None], axis=-1)[..., 0]

@@ -35,6 +35,8 @@ class Task(ABC):
     adds_up: ClassVar[bool] = True
     #: How many average rows a small group's mean needs beside its own, for its loss to stay finite.
     prior_rows: ClassVar[int] = 0
+    #: The usual `max_features` of a forest.
+    forest_max_features: ClassVar[str | None] = None
 
     @property
     @abstractmethod
@@ -132,6 +134,18 @@ class Task(ABC):
     def node_losses(self, tree: Tree) -> NDArray[np.float64]:
         """In proportion to each node's mean loss on its training rows."""
         return tree.impurity
+
+    def node_estimate(self, value: float, y: NDArray, weight: NDArray) -> NDArray[np.float64]:
+        """The estimate of a node with these rows, for which the engine has found one `value`."""
+        return np.array([value])
+
+    def search_objective(self, asked: str) -> str:
+        """What a search for the best tree minimises. Only classes leave a choice."""
+        return self.loss
+
+    def accuracies(self, error_rates: NDArray) -> NDArray[np.float64]:
+        """NaN where an answer is not simply right or wrong."""
+        return np.full(len(error_rates), np.nan)
 
     def chances_of_answers(self, estimates: NDArray) -> NDArray[np.float64]:
         """The probability given to each answer. NaN where an answer is not simply right or wrong."""

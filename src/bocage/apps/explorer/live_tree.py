@@ -16,8 +16,7 @@ from bocage.learn.forest import ForestGrower
 from bocage.learn.settings import check
 from bocage.learn.tree import editing
 from bocage.learn.tree.cart import pruned
-from bocage.learn.tree.questions import Question
-from bocage.model.conditions import Condition
+from bocage.model.conditions import Condition, Split
 from bocage.model.model import Model
 from bocage.study.base.rows import Rows
 from bocage.study.splits.candidates import Splits
@@ -141,21 +140,21 @@ def edited(live: LiveTree, edit: Edit) -> LiveTree:
     return replace(live, model=model)
 
 
-def _best_about(live: LiveTree, edit: Edit) -> Question:
+def _best_about(live: LiveTree, edit: Edit) -> Split:
     for candidate in live.splits(edit.node).candidates:
         if candidate.column == edit.column:
             return _question_of(candidate.conditions[0])
     raise BocageError(f"No question about {edit.column!r} separates the rows of this node.")
 
 
-def _question_of(left: Condition) -> Question:
+def _question_of(left: Condition) -> Split:
     if left.levels is not None:
-        return Question(left.position, levels=left.levels, negated=left.negated, missing_left=left.missing)
-    return Question(left.position, np.inf if left.high is None else left.high, missing_left=left.missing)
+        return Split(left.position, levels=left.levels, negated=left.negated, missing_left=left.missing)
+    return Split(left.position, np.inf if left.high is None else left.high, missing_left=left.missing)
 
 
-def _moved(model: Model, edit: Edit) -> Question:
+def _moved(model: Model, edit: Edit) -> Split:
     position = int(editing.column_at(model, edit.node, None))
     if not np.isfinite(model.tree.threshold[edit.node]):
         raise BocageError("This node's question has no threshold to move.")
-    return Question(position, edit.threshold)
+    return Split(position, edit.threshold)

@@ -1,14 +1,14 @@
 """The part of a tree that a page can show, and the sizes that its slider steps through."""
 
-import heapq
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Kind
-from bocage.engine.nodes import LEAF, Tree
+from bocage.engine.nodes import LEAF, Tree, best_first
 from bocage.model.conditions import Condition, branches
 from bocage.model.folding import leaves_below
 from bocage.model.model import Model
@@ -112,21 +112,18 @@ def _size_numbers(sizes: Sizes) -> list[int]:
 def _most_useful(
     model: Model, sizes: Sizes, since: NDArray, largest: int, rare: RareLevels | None, count: int
 ) -> list[int]:
-    tree, frontier = sizes.largest, [(0, 0.0, 0)]
-    order: list[int] = []
-    while frontier and len(order) < count:
-        node = heapq.heappop(frontier)[-1]
+    tree = sizes.largest
+
+    def priority(node: int) -> tuple[int, float] | None:
         if since[node] <= largest:
-            continue
-        children = int(tree.left[node]), int(tree.left[node]) + 1
+            return None
         if since[node] <= sizes.chosen:
             telling = rare is not None and any(map(rare.named_by, branches(tree, model.schema, node)))
-            if telling or tree.rows[list(children)].min() < FEWEST_ROWS:
-                continue
-        order.append(node)
-        for child in children:
-            heapq.heappush(frontier, (-int(since[child]), -float(tree.merit[child]), child))
-    return order
+            if telling or tree.rows[list(tree.children(node))].min() < FEWEST_ROWS:
+                return None
+        return -int(since[node]), -float(tree.merit[node])
+
+    return list(islice(best_first(tree.children, priority), count))
 
 
 def _leaf_counts(shown: Tree, tree: Tree, places: NDArray) -> NDArray[np.int64]:

@@ -67,7 +67,7 @@ def _verdict(
         hearing = _ClusterScores(scaled, grower.criterion, n_sizes, reference)
         return levelwise.workers.total(Job(_tally, _add, hearing), levelwise.blocks)
 
-    return SizeScores(tally, n_sizes, bool(grower.n_classes))
+    return SizeScores(tally, n_sizes, grower.task)
 
 
 def fit_tree(

@@ -107,11 +107,13 @@ class LevelwiseGrower:
             np.inf,
             self.grower.criterion == state.POISSON,
         )
-        asked = [NodeRequest(draw, self._layout(draw), self.grower.rules_for(1, 1.0), root) for draw in draws]
+        asked = [
+            NodeRequest(draw, self._layout(draw), self.grower.limits_for(1, 1.0), root) for draw in draws
+        ]
         partial_trees: list[PartialTree | None] = []
         for question, seed, found in zip(asked, seeds, self._ask([asked])[0], strict=True):
             n_rows, weight = found.records[["rows", "weight"]].item(0)
-            rules = self.grower.rules_for(n_rows, weight, seed)
+            rules = self.grower.limits_for(n_rows, weight, seed)
             terms = (
                 question.draw,
                 question.layout,

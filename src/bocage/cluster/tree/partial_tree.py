@@ -3,8 +3,8 @@
 Children are adjacent and come after their parent, but levels may interleave until `lay_out` sorts them.
 """
 
-import heapq
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from bocage.engine.cart.grower import queue_key
 from bocage.engine.cart.partitions.choose import Choices
 from bocage.engine.cart.partitions.state import NODE_RECORD, TRY_MORE, SumsLayout
 from bocage.engine.cart.state import MISSING_LEFT, NONE_MISSING, ORDERED, GrowthLimits
-from bocage.engine.nodes import LEAF, Tree, left_children
+from bocage.engine.nodes import LEAF, Tree, best_first
 
 
 class PartialTree:
@@ -73,13 +73,12 @@ class PartialTree:
         shares = self.buds["merit"] / self.buds["impurity"][0]
         keys = [queue_key(share) if share else 0.0 for share in shares.tolist()]
         starts, lefts = self.buds["start"].tolist(), self.left.tolist()
-        splits, candidates, chosen = (self.buds["column"] >= 0).tolist(), [(0.0, 0, 0)], list[int]()
-        while candidates and len(chosen) < n_splits:
-            chosen.append(node := heapq.heappop(candidates)[2])
-            for child in (lefts[node], lefts[node] + 1) if lefts[node] else ():
-                if splits[child]:
-                    heapq.heappush(candidates, (keys[child], starts[child], child))
-        return np.array(chosen)
+        splits = (self.buds["column"] >= 0).tolist()
+        ranked = best_first(
+            lambda node: (lefts[node], lefts[node] + 1) if lefts[node] else (),
+            lambda node: (keys[node], starts[node]) if splits[node] else None,
+        )
+        return np.array(list(islice(ranked, n_splits)))
 
     def _sprout(self, nodes: NDArray) -> NDArray[np.intp]:
         parents, children = self.buds[nodes], np.zeros((len(nodes), 2), NODE_RECORD)
@@ -117,21 +116,21 @@ class PartialTree:
         nodes = np.concatenate(levels)
         buds, asks = self.buds[nodes], asking[nodes]
         by_level = asks & (self.layout.split_kind[buds["column"] * asks] != ORDERED)
-        heavier_left = asks & (buds["left_weight"] >= buds["weight"] * (0.5 - 1e-12))
-        saw_missing = asks & (buds["missing"] != NONE_MISSING)
+        heavier_left = buds["left_weight"] >= buds["weight"] * (0.5 - 1e-12)
+        saw_missing = buds["missing"] != NONE_MISSING
         threshold = np.where(buds["high_bin"] < 0, np.inf, buds["low_bin"] + 0.5)
-        tree = Tree(
-            column=np.where(asks, buds["column"], LEAF).astype(np.int32),
-            left=left_children(asks),
-            threshold=np.where(by_level, np.nan, np.where(asks, threshold, 0.0)),
+        tree = Tree.build(
+            asks,
+            column=buds["column"],
+            threshold=np.where(by_level, np.nan, threshold),
             missing_left=np.where(saw_missing, buds["missing"] == MISSING_LEFT, heavier_left),
             saw_missing=saw_missing,
             unseen_left=by_level & heavier_left,
             value=buds["value"].clip(buds["lower"], buds["upper"])[:, None],
-            rows=buds["rows"].copy(),
-            weight=buds["weight"].copy(),
+            rows=buds["rows"],
+            weight=buds["weight"],
             impurity=buds["impurity"] / np.where(buds["weight"] > 0, buds["weight"], 1.0),
-            merit=np.where(asks, buds["merit"], 0.0) / (buds["impurity"][0] or 1.0),
+            merit=buds["merit"] / (buds["impurity"][0] or 1.0),
             **self._listing(buds, by_level, heavier_left),
         )
         return tree, nodes
@@ -149,7 +148,7 @@ class PartialTree:
         listed = lighter | lists_all[owner]
         return {
             "lists_all": lists_all,
-            "level_start": np.cumsum(np.bincount(owner[listed] + 1, minlength=len(buds) + 1)),
+            "n_levels": np.bincount(owner[listed], minlength=len(buds)),
             "levels": entries[listed] >> 1,
             "level_left": goes_left[listed],
         }

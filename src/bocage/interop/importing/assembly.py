@@ -101,22 +101,22 @@ def _tree(draft: Draft, recodes: Sequence[Mapping[int, int]], has_gaps: NDArray[
         levels += listed
     weight, value = _weights_and_values(draft, order, left)
     missing_left = draft.missing_left[order] & asks
-    return Tree(
+    return Tree.build(
+        asks,
+        n_levels,
         column=column,
-        left=left,
-        threshold=np.where(by_level, np.nan, np.where(asks, draft.threshold[order], 0.0)),
+        threshold=np.where(by_level, np.nan, draft.threshold[order]),
         missing_left=missing_left,
         saw_missing=_meets_gaps(column, missing_left, has_gaps[column] & asks),
         unseen_left=unseen_left,
         lists_all=np.zeros(len(order), bool),
-        level_start=np.concatenate([[0], np.cumsum(n_levels)]),
-        levels=np.array(levels, np.int32),
+        levels=levels,
         level_left=np.repeat(~unseen_left, n_levels),
         value=value,
         rows=subtree_totals(left, draft.rows[order].astype(np.int64)),
         weight=weight,
         impurity=np.zeros(len(order)) if draft.impurity is None else np.maximum(draft.impurity[order], 0),
-        merit=np.where(asks, np.maximum(draft.gain[order], 0.0), 0.0),
+        merit=np.maximum(draft.gain[order], 0.0),
     )
 
 

@@ -15,10 +15,11 @@ from bocage.engine.optimal.search import Found
 from bocage.errors import BocageError, Setting
 from bocage.learn.folds import make_folds
 from bocage.learn.optimal.problem import Problem
-from bocage.learn.settings import TreeSettings
+from bocage.learn.settings import OBJECTIVES, TreeSettings
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.validation import FoldScores, fold_tree, typical_prices
 from bocage.model.sizes import Sizes
+from bocage.task.selection import task_for
 
 _OPTIMAL = Setting("search", "optimal")
 MOST_DEPTH = 12
@@ -66,7 +67,8 @@ def search_sizes(
     data: Dataset, settings: TreeSettings, validate: bool
 ) -> tuple[TreeGrower, Sizes, dict[str, Any]]:
     """The tree found, with its pruning sequence, and the facts for `Model.record["search"]`."""
-    _check(settings, data)
+    objective = task_for(data.target, vars(settings), data.roles).search_objective(settings.objective)
+    _check(settings, objective)
     clock = _Clock(settings.time_limit)
     with event.install_listener("numba:compile", clock.timer):
         grower = TreeGrower(data, settings, data.threads)
@@ -74,7 +76,6 @@ def search_sizes(
         seconds, sizes = clock.spent, Sizes(tree, grower.task)
         if validate and ending == "proof":
             sizes = _validated(sizes, grower, clock)
-    objective = settings.objective if grower.n_classes else "squared_error"
     facts = {
         "objective": objective,
         "proven": ending == "proof",
@@ -87,12 +88,12 @@ def search_sizes(
     return grower, sizes, facts
 
 
-def _check(settings: TreeSettings, data: Dataset) -> None:
+def _check(settings: TreeSettings, objective: str) -> None:
     depth = settings.max_depth
     if not (0 < (depth or 0) <= MOST_DEPTH):
         expected = f" must be 1 to {MOST_DEPTH}, such as 3, not {depth!r}."
         raise BocageError("With ", _OPTIMAL, ", ", Setting("max_depth"), expected)
-    if data.target.classes is None and settings.criterion != "squared_error":
+    if objective not in (*OBJECTIVES, "squared_error"):
         raise BocageError(
             _OPTIMAL, " minimises squared error, so it takes no other criterion and no exposure."
         )
@@ -165,16 +166,15 @@ def _validated(sizes: Sizes, grower: TreeGrower, clock: _Clock) -> Sizes:
     """With cross-validated scores, if there is time to prove the best tree of every fold."""
     data, settings, seconds = grower.data, grower.settings, clock.spent
     plan = make_folds(data, settings.cv, settings.random_state, grower.ranks)
-    weightless = grower.weight is not None and not all(grower.weight[fold.train].any() for fold in plan.folds)
+    weightless = not all(grower.has_weight(fold.train) for fold in plan.folds)
     if not plan.folds or weightless or seconds * len(plan.folds) / 2 > clock.left:
         return sizes
-    trials = []
+    fold_trees = []
     for fold in plan.folds:
         attempt = _attempt(grower, fold.train, clock)
         if attempt.ending != "proof":
             return sizes
-        trials.append(fold_tree(attempt.tree, grower, fold.test, data.threads))
+        fold_trees.append(fold_tree(attempt.tree, grower, fold.test, data.threads))
     prices = typical_prices(sizes.path.prices)
-    since = [np.searchsorted(prices, trial.prices) for trial in trials]
-    scores = FoldScores(grower, trials, since, len(sizes), data.threads).scores()
-    return sizes.at(0, validated=scores, folds={"count": len(trials), "kind": plan.kind})
+    scores = FoldScores.at_prices(grower, fold_trees, prices, data.threads).scores()
+    return sizes.at(0, validated=scores, folds={"count": len(fold_trees), "kind": plan.kind})

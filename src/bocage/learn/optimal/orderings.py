@@ -21,12 +21,16 @@ _RARE_ROWS, _RARE_SHARE = 20, 0.01
 
 
 class Ordering(NamedTuple):
+    """An order of the rows by one column's codes."""
+
     position: int
     #: For each of the column's codes, its place in the ordering. None keeps the codes' own order.
     keys: NDArray | None = None
 
 
 class Orderings:
+    """Every ordering of a table that the search cuts."""
+
     def __init__(self, measurer: NodeMeasurer, greedy: Outline) -> None:
         self.measurer, grower = measurer, measurer.grower
         self.all: list[Ordering] = []

@@ -1,14 +1,11 @@
 """A table as the search sees it, and the way between its trees and the user's questions."""
 
-import math
 from collections.abc import Callable
 from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.cart import state
-from bocage.engine.columns.thresholds import thresholds_between
 from bocage.engine.nodes import Tree
 from bocage.engine.optimal.search import Found, Search
 from bocage.engine.optimal.subsets import NO_CUT, Subset, sort_rows
@@ -19,19 +16,19 @@ from bocage.learn.tree.questions import (
     ROOT,
     NodeMeasurer,
     Outline,
-    Question,
     build_tree,
     cells_of,
     outline_of,
 )
+from bocage.model.conditions import Split
 
 
 def _loss_terms(measurer: NodeMeasurer, n_orderings: int) -> tuple[int, bool, tuple[NDArray, ...]]:
     """The number of slots, whether the loss is squared, and each row's terms, as `Subset` holds them."""
     grower, rows = measurer.grower, measurer.rows
     target, weight = grower.target[rows], measurer.weight[rows]
-    squared = not grower.n_classes or grower.settings.objective == "brier"
-    if squared and grower.n_classes <= 2:
+    squared = grower.task.search_objective(grower.settings.objective) != "misclassification"
+    if squared and grower.task.n_outputs <= 2:
         # Of two classes, Brier's loss is twice the squared error of the second.
         residual = target - np.average(target, weights=weight)
         return 1, True, (np.zeros(len(rows), np.uint32), weight * residual, weight, weight * residual**2)
@@ -92,15 +89,7 @@ class Problem:
             waiting += [(2 * place + offset, *side) for offset, side in enumerate(sides)]
         return build_tree(outline, self.grower, self.measurer.rows)
 
-    def _question(self, position: int, left_rows: NDArray, right_rows: NDArray) -> Question:
-        grower, heavier_left = self.grower, self.measurer.is_heavier(left_rows, right_rows)
-        left, right = (cells_of(grower, position, rows) for rows in (left_rows, right_rows))
-        left, right = left[~np.isnan(left)], right[~np.isnan(right)]
-        missing_left = len(left) < len(left_rows) or (len(right) == len(right_rows) and heavier_left)
-        if grower.split_kind[position] != state.ORDERED:
-            lighter = frozenset(np.unique(right if heavier_left else left).astype(np.intp).tolist())
-            return Question(position, levels=lighter, negated=heavier_left, missing_left=missing_left)
-        if not len(right):
-            return Question(position, math.inf, missing_left=False)
-        threshold = thresholds_between([left.max()], [right.min()], bool(grower.in_seconds[position])).item()
-        return Question(position, threshold, missing_left=missing_left)
+    def _question(self, position: int, left_rows: NDArray, right_rows: NDArray) -> Split:
+        left, right = (cells_of(self.grower, position, rows) for rows in (left_rows, right_rows))
+        heavier_left = self.measurer.is_heavier(left_rows, right_rows)
+        return Split.between(self.grower.schema, position, left, right, heavier_left)

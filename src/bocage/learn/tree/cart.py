@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,19 +63,16 @@ def grow_sizes(grower: TreeGrower, threads: ThreadBudget, *, validate: bool) -> 
     folds = [fold for fold in plan.folds if grower.has_weight(fold.train)] if plan else []
     growing = threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
     growing = growing.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
-    tree, trials = grow_with_folds(grower.grow, grower, folds, growing)
+    tree, fold_trees = grow_with_folds(grower.grow, grower, folds, growing)
     sizes = Sizes(tree, grower.task)
 
     def on_training_rows() -> SizeScores:
-        trial = fold_tree(sizes.largest, grower, np.arange(data.n_rows, dtype=np.uint32), threads)
-        return FoldScores(grower, [trial], [sizes.path.since], len(sizes), threads)
+        whole = fold_tree(sizes.largest, grower, np.arange(data.n_rows, dtype=np.uint32), threads)
+        return FoldScores(grower, [whole], [sizes.path.since], len(sizes), threads)
 
-    def on_held_out_rows(prices: np.ndarray) -> SizeScores:
-        since = [np.searchsorted(prices, trial.prices) for trial in trials]
-        return FoldScores(grower, trials, since, len(sizes), threads)
-
+    on_held_out_rows = partial(FoldScores.at_prices, grower, fold_trees, threads=threads)
     kind = plan.kind if plan else None
-    return choose_size(grower, sizes, len(trials), kind, on_training_rows, on_held_out_rows)
+    return choose_size(grower, sizes, len(fold_trees), kind, on_training_rows, on_held_out_rows)
 
 
 def choose_size(
@@ -87,12 +85,8 @@ def choose_size(
 ) -> Sizes:
     """Prune as the settings ask. The folds' trees are judged at one price for each size."""
     settings = grower.settings
-    chosen = (
-        0
-        if isinstance(settings.ccp_alpha, str) or not settings.ccp_alpha
-        else sizes.find(ccp_alpha=settings.ccp_alpha)
-    )
-
+    priced = not isinstance(settings.ccp_alpha, str) and settings.ccp_alpha
+    chosen = sizes.find(ccp_alpha=priced) if priced else 0
     if grower.direction.any():
         # Constraints clip values, so that a node's impurity is no longer its loss.
         scores = on_training_rows().scores()

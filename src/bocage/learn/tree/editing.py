@@ -1,6 +1,6 @@
 """Changing a tree by hand. Each edit gives a new Model, with its figures recomputed and the edit recorded.
 
-`data` is encoded under the model's schema, as `study.rows.bind` leaves both. An edited tree has no
+`data` is encoded under the model's schema, as `study.base.rows.bind` leaves both. An edited tree has no
 cross-validated score: no fold can repeat a choice that a person made after seeing every row.
 """
 
@@ -25,7 +25,6 @@ from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import (
     NodeMeasurer,
     Outline,
-    Question,
     build_tree,
     is_within,
     outline_of,
@@ -33,6 +32,7 @@ from bocage.learn.tree.questions import (
 )
 from bocage.learn.tree.subtrees import SubtreeGrower, greedy_settings
 from bocage.learn.tree.validation import typical_prices
+from bocage.model.conditions import Split
 from bocage.model.folding import leaves_below
 from bocage.model.model import Model
 from bocage.model.sizes import Sizes
@@ -48,7 +48,7 @@ def column_at(model: Model, node: int, column: str | int | None) -> str | int:
 
 def read_question(
     schema: Schema, name: str | int, threshold: Any = None, levels: Any = None, missing: str | None = None
-) -> Question:
+) -> Split:
     """A question in the table's own terms. With `missing` alone, it asks whether the value is missing."""
     by_position = is_count(name, 0) and int(name) < len(schema.columns)
     position = int(name) if by_position else schema.names.index(find_column(str(name), schema.names))
@@ -59,10 +59,10 @@ def read_question(
         if threshold is not None or (levels is None and missing is None):
             raise BocageError(f"Column {column.name!r} is a category. Give the levels that go left.")
         if levels is None:
-            return Question(position, negated=not missing_left, missing_left=missing_left)
+            return Split(position, negated=not missing_left, missing_left=missing_left)
         labels = levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
         indices = frozenset(_level_index(column, label) for label in labels)
-        return Question(position, levels=indices, missing_left=missing_left)
+        return Split(position, levels=indices, missing_left=missing_left)
     if levels is not None or (threshold is None and missing is None and column.kind != Kind.BOOLEAN):
         raise BocageError(
             f"Column {column.name!r} has an order. Give the threshold up to which rows go left."
@@ -70,8 +70,8 @@ def read_question(
     if threshold is None and missing is not None:
         if missing_left:
             raise BocageError("The question 'is missing' sends missing values right. Give missing='right'.")
-        return Question(position, math.inf, missing_left=False)
-    return Question(
+        return Split(position, math.inf, missing_left=False)
+    return Split(
         position, _encoded(column, 0.5 if threshold is None else threshold), missing_left=missing_left
     )
 
@@ -97,7 +97,7 @@ def _encoded(column: Column, threshold: Any) -> float:
 
 
 def set_question(
-    model: Model, data: Dataset, node: int, question: Question, *, regrow: bool | None = None
+    model: Model, data: Dataset, node: int, question: Split, *, regrow: bool | None = None
 ) -> Model:
     """Ask `question` at a node. By default those below are kept if the column is the same, else regrown."""
     editor = _Editor(model, data, node)
@@ -115,7 +115,7 @@ def set_question(
         outline = editor.outside | {editor.place: question}
         outline |= editor.grow({2 * editor.place: left, 2 * editor.place + 1: right})
     edit: dict[str, Any] = {"edit": "set_question", "node": int(node), "column": column.name}
-    if math.isnan(question.threshold):
+    if question.by_level:
         named = [column.levels[index] for index in sorted(question.levels)]
         edit["right_levels" if question.negated else "left_levels"] = named
     elif math.isfinite(question.threshold):

@@ -20,15 +20,7 @@ from bocage.engine.columns.ranks import Ranks, rank_columns
 from bocage.engine.nodes import Tree
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
-from bocage.learn.settings import (
-    CLASS_CRITERIA,
-    NUMBER_CRITERIA,
-    TreeSettings,
-    check,
-    is_between,
-    is_one_of,
-    row_count,
-)
+from bocage.learn.settings import TreeSettings, check, is_between, is_one_of, row_count
 from bocage.task.selection import task_for
 
 NO_WEIGHT = "No row with a weight above zero is left to learn from."
@@ -44,7 +36,10 @@ def _scaled(values: NDArray, exponent: int) -> NDArray[np.float64]:
 
 
 class TreeGrower:
-    """The engine sees the target and the weights scaled by powers of two: exact, and safe from overflow."""
+    """A table made ready to grow trees on.
+
+    The engine sees the target and the weights scaled by powers of two: exact, and safe from overflow.
+    """
 
     def __init__(self, data: Dataset, settings: TreeSettings, threads: ThreadBudget) -> None:
         self.data, self.settings = data, settings
@@ -72,7 +67,7 @@ class TreeGrower:
     def has_weight(self, rows: NDArray) -> bool:
         return self.weight is None or bool(self.weight[rows].any())
 
-    def sample(
+    def training_arrays(
         self, rows: NDArray | None = None, counts: NDArray | None = None
     ) -> tuple[TrainingArrays, int]:
         """Some rows, each as many times as `counts` says, and the power of two taken out of their weights."""
@@ -88,10 +83,8 @@ class TreeGrower:
         if self.criterion == state.ABSOLUTE:
             rows = rows[self.target[rows].argsort(kind="stable")]
         weights = np.ones(1) if weight is None else weight
-        codes = self.ranks.codes
-        return TrainingArrays(
-            codes, self.split_kind, self.direction, self.target, weights, weight is not None, rows
-        ), exponent
+        columns = self.ranks.codes, self.split_kind, self.direction
+        return TrainingArrays(*columns, self.target, weights, weight is not None, rows), exponent
 
     @property
     def impurity_unit(self) -> tuple[float, int]:
@@ -103,13 +96,13 @@ class TreeGrower:
             return 2.0 if self.n_classes else 1.0, 2 * self.target_exponent
         return 1.0, self.target_exponent
 
-    def rules(self, sample: TrainingArrays, seed: int | None = None) -> GrowthLimits:
-        settings, n_rows = self.settings, len(sample.rows)
+    def limits(self, arrays: TrainingArrays, seed: int | None = None) -> GrowthLimits:
+        settings, n_rows = self.settings, len(arrays.rows)
         needs_total = settings.min_impurity_decrease or settings.min_weight_fraction_leaf
-        total = float(sample.weight[sample.rows].sum() if sample.weighted and needs_total else n_rows)
-        return self.rules_for(n_rows, total, seed)
+        total = float(arrays.weight[arrays.rows].sum() if arrays.weighted and needs_total else n_rows)
+        return self.limits_for(n_rows, total, seed)
 
-    def rules_for(self, n_rows: int, total: float, seed: int | None = None) -> GrowthLimits:
+    def limits_for(self, n_rows: int, total: float, seed: int | None = None) -> GrowthLimits:
         """For a tree on this many rows, whose weights add up to `total` in the engine's units."""
         settings = self.settings
         factor, exponent = self.impurity_unit
@@ -135,9 +128,9 @@ class TreeGrower:
         seed: int | None = None,
     ) -> Tree:
         """An unpruned tree, in the user's units. `threads` advances by one for each row."""
-        sample, weight_exponent = self.sample(rows, counts)
-        growth = grow(sample, self.rules(sample, seed), self.settings.max_leaf_nodes, threads, self._buffers)
-        tree = assemble(growth, sample, self.data.matrix, self.in_seconds, self.n_classes)
+        arrays, weight_exponent = self.training_arrays(rows, counts)
+        growth = grow(arrays, self.limits(arrays, seed), self.settings.max_leaf_nodes, threads, self._buffers)
+        tree = assemble(growth, arrays, self.data.matrix, self.in_seconds, self.n_classes)
         return self.in_users_units(tree, weight_exponent)
 
     def in_users_units(self, tree: Tree, weight_exponent: int) -> Tree:
@@ -152,7 +145,7 @@ class TreeGrower:
 
 
 def criterion_of(data: Dataset, name: str) -> int:
-    choices = NUMBER_CRITERIA if data.target.classes is None else CLASS_CRITERIA
+    choices = task_for(data.target).criteria
     check("criterion", name, is_one_of(name, choices), "one of " + ", ".join(map(repr, choices)))
     criterion = choices[name]
     if criterion == state.POISSON and (data.y.min() < 0 or not data.y.any()):
@@ -175,9 +168,8 @@ def described_schema(schema: Schema, ranks: Ranks) -> Schema:
 def split_kinds(schema: Schema) -> NDArray[np.int64]:
     by_level = np.array([column.kind == Kind.CATEGORY for column in schema.columns])
     few = np.array([len(column.levels) <= state.MOST_FEW_LEVELS for column in schema.columns])
-    return np.where(by_level, np.where(few, state.FEW_LEVELS, state.MANY_LEVELS), state.ORDERED).astype(
-        np.int64
-    )
+    kinds = np.where(few, state.FEW_LEVELS, state.MANY_LEVELS)
+    return np.where(by_level, kinds, state.ORDERED).astype(np.int64)
 
 
 def directions(constraints: Any, data: Dataset) -> NDArray[np.int64]:

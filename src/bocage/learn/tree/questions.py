@@ -6,7 +6,7 @@ Unlike a node's number, a place does not change when another part of the tree do
 
 import math
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,38 +16,12 @@ from bocage.engine.cart.inspect import NodeInspector
 from bocage.engine.cart.summary import HALF_SLACK
 from bocage.engine.nodes import LEAF, Tree, left_children
 from bocage.learn.tree.grower import TreeGrower
+from bocage.model.conditions import Split, levels_in
 
 ROOT = 1
 
 
-@dataclass(frozen=True)
-class Question:
-    """Which rows go left, in the encoding of `data.schema`."""
-
-    position: int
-    #: Values up to this go left. Infinity asks "is missing"; NaN asks about `levels`.
-    threshold: float = math.nan
-    #: The levels that go left or, if `negated`, the only ones that go right.
-    levels: frozenset[int] = frozenset()
-    negated: bool = False
-    #: None leaves it to the rows: the side that scores best, or the heavier one if none is missing.
-    missing_left: bool | None = None
-
-    def sends_left(self, cells: NDArray[np.float64]) -> NDArray[np.bool_]:
-        by_level = math.isnan(self.threshold)
-        left = np.isin(cells, list(self.levels)) != self.negated if by_level else cells <= self.threshold
-        return np.where(np.isnan(cells), bool(self.missing_left), left)
-
-
-Outline = dict[int, Question]
-
-
-def question_at(tree: Tree, node: int) -> Question:
-    entries, negated = slice(*tree.level_start[node : node + 2]), bool(tree.unseen_left[node])
-    levels = frozenset(tree.levels[entries][tree.level_left[entries] != negated].tolist())
-    return Question(
-        int(tree.column[node]), float(tree.threshold[node]), levels, negated, bool(tree.missing_left[node])
-    )
+Outline = dict[int, Split]
 
 
 def places_of(tree: Tree, root: int = ROOT) -> list[int]:
@@ -60,7 +34,7 @@ def places_of(tree: Tree, root: int = ROOT) -> list[int]:
 
 def outline_of(tree: Tree, root: int = ROOT) -> Outline:
     places = places_of(tree, root)
-    return {places[node]: question_at(tree, node) for node in tree.splits.tolist()}
+    return {places[node]: Split.at(tree, node) for node in tree.splits.tolist()}
 
 
 def is_within(place: int, top: int) -> bool:
@@ -82,25 +56,22 @@ class _NodeStatistics(NamedTuple):
 
 
 class NodeMeasurer:
-    """Measures sets of a nursery's rows, and splits them."""
+    """Measures sets of a grower's rows, and splits them."""
 
     def __init__(self, grower: TreeGrower, rows: NDArray | None = None) -> None:
         self.grower = grower
-        sample, self.weight_exponent = grower.sample(rows)
+        arrays, self.weight_exponent = grower.training_arrays(rows)
         #: Without those of weight zero; in order of target under absolute error.
-        self.rows = sample.rows.astype(np.intp)
-        self.weight = sample.weight if sample.weighted else np.ones(grower.data.n_rows)
-        self._inspector = NodeInspector(sample, grower.rules(sample))
+        self.rows = arrays.rows.astype(np.intp)
+        self.weight = arrays.weight if arrays.weighted else np.ones(grower.data.n_rows)
+        self._inspector = NodeInspector(arrays, grower.limits(arrays))
 
     def measure(self, rows: NDArray) -> _NodeStatistics:
         grower, node = self.grower, self._inspector.open(rows.astype(np.uint32))
-        value = np.array([node.value])
-        if grower.n_classes:
-            totals = np.bincount(grower.target[rows].astype(np.intp), self.weight[rows], grower.n_classes)
-            value = totals / totals.sum()
+        value = grower.task.node_estimate(node.value, grower.target[rows], self.weight[rows])
         return _NodeStatistics(value, len(rows), node.weight, node.impurity)
 
-    def split(self, question: Question, rows: NDArray) -> tuple[Question, NDArray, NDArray]:
+    def split(self, question: Split, rows: NDArray) -> tuple[Split, NDArray, NDArray]:
         """The question with its side for missing values settled, then the rows that go left and right."""
         cells = cells_of(self.grower, question.position, rows)
         if question.missing_left is None:
@@ -108,7 +79,7 @@ class NodeMeasurer:
         left = question.sends_left(cells)
         return question, rows[left], rows[~left]
 
-    def _missing_goes_left(self, question: Question, cells: NDArray, rows: NDArray) -> bool:
+    def _missing_goes_left(self, question: Split, cells: NDArray, rows: NDArray) -> bool:
         left, missing = question.sends_left(cells), np.isnan(cells)
         if not missing.any():
             return self.is_heavier(rows[left], rows[~left])
@@ -124,49 +95,30 @@ class NodeMeasurer:
         return bool(self.weight[left].sum() >= self.weight[right].sum() * (1 - 4 * HALF_SLACK))
 
 
-class _Split(NamedTuple):
-    """A node's entries in the arrays of a Tree."""
-
-    column: int = LEAF
-    threshold: float = 0.0
-    missing_left: bool = False
-    saw_missing: bool = False
-    unseen_left: bool = False
-    lists_all: bool = False
-    #: Sorted pairs of a level and whether it goes left.
-    listing: tuple[tuple[int, bool], ...] = ()
-
-
-def _described(grower: TreeGrower, question: Question, rows: NDArray) -> _Split:
-    cells = cells_of(grower, question.position, rows)
+def _as_seen(split: Split, cells: NDArray) -> Split:
+    """With what a node's cells show. As in a grown tree, other levels are kept only if that reads shorter."""
     missing = np.isnan(cells)
-    split = _Split(question.position, question.threshold, bool(question.missing_left), bool(missing.any()))
-    if not math.isnan(question.threshold):
-        return split
-    # As in a grown tree, the other side's levels are listed only if that reads shorter.
-    others = set(np.unique(cells[~missing]).astype(np.intp).tolist()) - question.levels
-    lists_all = len(others) <= len(question.levels)
-    listed = sorted(question.levels | others if lists_all else question.levels)
-    listing = tuple((level, (level in question.levels) != question.negated) for level in listed)
-    return split._replace(unseen_left=question.negated, lists_all=lists_all, listing=listing)
+    others = levels_in(cells[~missing]) - split.levels if split.by_level else None
+    shorter = others is not None and len(others) <= len(split.levels)
+    return replace(split, saw_missing=bool(missing.any()), other_levels=others if shorter else None)
 
 
 def build_tree(outline: Outline, grower: TreeGrower, rows: NDArray | None = None) -> Tree:
-    """The tree that asks these questions of the nursery's rows, or of some of them.
+    """The tree that asks these questions of the grower's rows, or of some of them.
 
     A question that sends every row the same way is left out, and that side takes its place.
     """
     measurer = NodeMeasurer(grower, rows)
     figures: list[_NodeStatistics] = []
-    splits: list[_Split] = []
+    splits: list[Split] = []
     waiting = deque([(ROOT, measurer.rows)])
     while waiting:
         place, reached = waiting.popleft()
-        split = _Split()
+        split = Split(LEAF)
         while place in outline:
             question, left, right = measurer.split(outline[place], reached)
             if len(left) and len(right):
-                split = _described(grower, question, reached)
+                split = _as_seen(question, cells_of(grower, question.position, reached))
                 waiting += [(2 * place, left), (2 * place + 1, right)]
                 break
             place = 2 * place + (not len(left))
@@ -175,26 +127,32 @@ def build_tree(outline: Outline, grower: TreeGrower, rows: NDArray | None = None
     return _as_tree(splits, figures, measurer)
 
 
-def _as_tree(splits: list[_Split], figures: list[_NodeStatistics], measurer: NodeMeasurer) -> Tree:
-    column, threshold, *flags = (np.array(field) for field in list(zip(*splits, strict=True))[:-1])
+def _as_tree(splits: list[Split], figures: list[_NodeStatistics], measurer: NodeMeasurer) -> Tree:
     value, rows, weight, loss = map(np.array, zip(*figures, strict=True))
-    listing = np.array([entry for split in splits for entry in split.listing], np.int32).reshape(-1, 2)
-    asks = column != LEAF
+    listed = [sorted(split.levels | (split.other_levels or set())) for split in splits]
+    asks = np.array([split.position != LEAF for split in splits])
     left = left_children(asks)
     merit = np.zeros(len(asks))
     merit[asks] = np.maximum(loss[asks] - loss[left[asks]] - loss[left[asks] + 1], 0.0) / (loss[0] or 1.0)
     factor, exponent = measurer.grower.impurity_unit
     with np.errstate(over="ignore", under="ignore"):
-        return Tree(
-            column=column.astype(np.int32),
-            left=left,
-            threshold=threshold.astype(np.float64),
-            **dict(zip(_Split._fields[2:-1], flags, strict=True)),
-            level_start=np.cumsum([0, *(len(split.listing) for split in splits)], dtype=np.int64),
-            levels=listing[:, 0].copy(),
-            level_left=listing[:, 1].astype(bool),
+        return Tree.build(
+            asks,
+            n_levels=list(map(len, listed)),
+            column=[split.position for split in splits],
+            threshold=[split.threshold for split in splits],
+            missing_left=[bool(split.missing_left) for split in splits],
+            saw_missing=[split.saw_missing for split in splits],
+            unseen_left=[split.by_level and split.negated for split in splits],
+            lists_all=[split.other_levels is not None for split in splits],
+            levels=[level for levels in listed for level in levels],
+            level_left=[
+                (level in split.levels) != split.negated
+                for split, levels in zip(splits, listed, strict=True)
+                for level in levels
+            ],
             value=np.ldexp(value, measurer.grower.target_exponent),
-            rows=rows.astype(np.int64),
+            rows=rows,
             weight=np.ldexp(weight, measurer.weight_exponent),
             impurity=np.ldexp(loss / weight * factor, exponent),
             merit=merit,

@@ -33,7 +33,7 @@ def with_settings(grower: TreeGrower, **changes: object) -> TreeGrower:
 
 
 class SubtreeGrower:
-    """Limits that are shares, and the price per leaf, stay relative to all of the surveyor's rows."""
+    """Grows parts of a tree. Shares and the price per leaf stay relative to all of the measurer's rows."""
 
     def __init__(self, measurer: NodeMeasurer, threads: ThreadBudget) -> None:
         self.measurer, self.grower, self.threads = measurer, measurer.grower, threads

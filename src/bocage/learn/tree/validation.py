@@ -14,6 +14,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.folds import Fold, side_by_side
 from bocage.learn.tree.grower import TreeGrower
 from bocage.model.sizes import Scores
+from bocage.task.task import Task
 
 #: Losses this close, as a share of the root's, differ by rounding alone.
 _SLACK = 1e-12
@@ -73,15 +74,15 @@ class LossSums(NamedTuple):
 
 
 class SizeScores:
-    """Scores and a choice among sizes. `tally` takes a reference size, or -1, and goes over the rows."""
+    """Scores and a choice among sizes. `sum_rows` takes a reference size, or -1."""
 
-    def __init__(self, tally: Callable[[int], LossSums], n_sizes: int, classifies: bool) -> None:
-        self.tally, self.n_sizes, self.classifies = tally, n_sizes, classifies
+    def __init__(self, sum_rows: Callable[[int], LossSums], n_sizes: int, task: Task) -> None:
+        self.sum_rows, self.n_sizes, self.task = sum_rows, n_sizes, task
         self.loss, self.error, self.wrong = self._measure()
 
     def _measure(self, reference: int = -1) -> tuple[NDArray, NDArray, NDArray]:
         """Per size: the mean loss, less that at the `reference` size; its standard error; the error rate."""
-        sums, weight, squared_weight = self.tally(reference)
+        sums, weight, squared_weight = self.sum_rows(reference)
         weight = weight or 1.0
         loss = sums[:, 0] / weight
         spread = sums[:, 2] - 2 * loss * sums[:, 1] + loss**2 * squared_weight
@@ -89,7 +90,7 @@ class SizeScores:
 
     def scores(self) -> Scores:
         root = self.loss[-1] if self.loss[-1] > 0 else np.inf
-        accuracy = 1 - self.wrong if self.classifies else np.full(self.n_sizes, np.nan)
+        accuracy = self.task.accuracies(self.wrong)
         # A skill is 1 less a ratio r of two mean losses, so its error is that of each row's e - r e0.
         ratio, own, paired = self.loss / root, self.error**2, self._measure(self.n_sizes - 1)[1] ** 2
         variance = (1 - ratio) * (own - ratio * own[-1]) + ratio * paired
@@ -106,12 +107,12 @@ class SizeScores:
 
 
 class FoldScores(SizeScores):
-    """The losses of some trials at each size. `sizes[k][node]` is the first at which a node is a leaf."""
+    """The losses of the folds' trees by size. `sizes[k][node]` is the first at which a node is a leaf."""
 
     def __init__(
         self,
         grower: TreeGrower,
-        trials: list[FoldTree],
+        fold_trees: list[FoldTree],
         sizes: list[NDArray],
         n_sizes: int,
         threads: ThreadBudget,
@@ -120,15 +121,23 @@ class FoldScores(SizeScores):
         weight = np.ones(grower.data.n_rows) if grower.weight is None else grower.weight / grower.weight.max()
 
         def prepare(index: int) -> HeldOut:
-            value, parent, _, rows, leaves = trials[index]
+            value, parent, _, rows, leaves = fold_trees[index]
             value = np.ldexp(value, -grower.target_exponent) if grower.target_exponent else value
             return hold_out(
                 value, parent, sizes[index], leaves, grower.target[rows], weight[rows], grower.criterion
             )
 
-        held = threads.map(prepare, range(len(trials)))
+        held = threads.map(prepare, range(len(fold_trees)))
 
-        def tally(reference: int) -> LossSums:
+        def sum_rows(reference: int) -> LossSums:
             return LossSums.total(threads.map(lambda part: LossSums.of(part, n_sizes, reference), held))
 
-        super().__init__(tally, n_sizes, bool(grower.n_classes))
+        super().__init__(sum_rows, n_sizes, grower.task)
+
+    @classmethod
+    def at_prices(
+        cls, grower: TreeGrower, fold_trees: list[FoldTree], prices: NDArray, threads: ThreadBudget
+    ) -> "FoldScores":
+        """Each size is the folds' trees pruned at one of the rising `prices`."""
+        since = [np.searchsorted(prices, tree.prices) for tree in fold_trees]
+        return cls(grower, fold_trees, since, len(prices), threads)

@@ -13,9 +13,10 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.folds import Fold
 from bocage.learn.tree.grower import TreeGrower
-from bocage.learn.tree.questions import ROOT, NodeMeasurer, build_tree, question_at
+from bocage.learn.tree.questions import ROOT, NodeMeasurer, build_tree
 from bocage.learn.tree.subtrees import SubtreeGrower, greedy_settings, with_settings
 from bocage.learn.tree.validation import FoldScores, grow_with_folds
+from bocage.model.conditions import Split
 from bocage.model.model import Model
 from bocage.model.sizes import Sizes
 
@@ -25,12 +26,16 @@ _CELLS_PER_THREAD = 20_000
 
 
 class Restriction(NamedTuple):
+    """The columns that a variant may not ask about, and the one that it must begin with."""
+
     without: frozenset[int] = frozenset()
     #: The column of the first question. None leaves it to the rows.
     first: int | None = None
 
 
 class Variant(NamedTuple):
+    """A tree grown under a restriction, with its scores."""
+
     recipe: Restriction
     tree: Tree
     #: Cross-validated, as in `Scores`.
@@ -54,8 +59,8 @@ class VariantGrower:
 
     def first_columns(self) -> list[int]:
         """The columns that could open a tree, best first. Under monotonic constraints none is imposed."""
-        sample, _ = self.grower.sample()
-        merits = root_merits(sample, self.grower.rules(sample))
+        arrays, _ = self.grower.training_arrays()
+        merits = root_merits(arrays, self.grower.limits(arrays))
         best_first = np.argsort(-merits, kind="stable")[: np.count_nonzero(merits > 0)]
         return [] if self.grower.direction.any() else best_first.tolist()
 
@@ -72,10 +77,12 @@ class VariantGrower:
     def _grow_variant(self, recipe: Restriction) -> Variant:
         data, grower = self.grower.data, self.grower.without(recipe.without)
         threads = data.threads.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
-        tree, trials = grow_with_folds(partial(self._grow, grower, recipe.first), grower, self.folds, threads)
+        tree, fold_trees = grow_with_folds(
+            partial(self._grow, grower, recipe.first), grower, self.folds, threads
+        )
         # Two sizes: the tree, then its root alone, against which a skill is measured.
-        since = [(trial.prices > 0).astype(np.int64) for trial in trials]
-        scores = FoldScores(grower, trials, since, 2, threads).scores()
+        since = [(grown.prices > 0).astype(np.int64) for grown in fold_trees]
+        scores = FoldScores(grower, fold_trees, since, 2, threads).scores()
         return Variant(recipe, tree, *(float(figures[0]) for figures in scores))
 
     def _grow(
@@ -85,15 +92,13 @@ class VariantGrower:
             tree = with_settings(grower, max_leaf_nodes=self.room).grow(threads, rows)
         else:
             others = set(range(grower.data.matrix.n_columns)) - {first}
-            tree = with_settings(self.grower.without(others), max_depth=1, max_features=None).grow(
-                threads, rows
-            )
+            stumps = with_settings(self.grower.without(others), max_depth=1, max_features=None)
+            tree = stumps.grow(threads, rows)
             if tree.column[0] != LEAF:
                 measurer = NodeMeasurer(grower, rows)
-                question, left, right = measurer.split(question_at(tree, 0), measurer.rows)
-                below = SubtreeGrower(measurer, threads).grow(
-                    {2 * ROOT: left, 2 * ROOT + 1: right}, self.room
-                )
+                question, left, right = measurer.split(Split.at(tree, 0), measurer.rows)
+                starts = {2 * ROOT: left, 2 * ROOT + 1: right}
+                below = SubtreeGrower(measurer, threads).grow(starts, self.room)
                 tree = build_tree({ROOT: question} | below, grower, rows)
         sizes = Sizes(tree, grower.task)
         return sizes.tree_at(sizes.find(self.n_leaves))

@@ -10,7 +10,6 @@ from bocage.data.schema import Kind
 from bocage.errors import BocageError
 from bocage.model.conditions import Condition, Rule
 from bocage.study.base.result import Pictured, Source
-from bocage.study.splits.questions import Pair
 from bocage.task.task import Task
 
 
@@ -30,7 +29,7 @@ class Candidate:
     """A question that a node could ask, and what it would gain."""
 
     column: str
-    conditions: Pair
+    conditions: tuple[Condition, Condition]
     sides: tuple[RowSummary, RowSummary]
     #: The node's impurity, less the weighted mean of the sides'.
     gain: float

@@ -17,13 +17,13 @@ from bocage.errors import BocageError
 from bocage.learn.settings import check, is_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.subtrees import greedy_settings
-from bocage.model.conditions import Condition, Rule, Step, branches, path_to
+from bocage.model.conditions import Condition, Rule, Split, Step, branches, path_to
 from bocage.model.record import Settings
 from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.splits.candidates import Candidate, GainCurve, Lookalike, RowSummary, Splits
-from bocage.study.splits.questions import Pair, named_questions, sending_missing, separating
+from bocage.study.splits.questions import named_questions
 from bocage.task.selection import task_for
 
 #: The settings that bear on which splits are allowed and on what they gain.
@@ -85,8 +85,8 @@ class CandidateScorer:
         self.grower = grower = TreeGrower(self.data, settings, self.data.threads)
         # On other rows, the tree's conditions must still read as they did in training.
         self.schema, self.columns = rows.model.schema, grower.schema.columns
-        self.sample, self.weight_exponent = grower.sample()
-        self.inspector = NodeInspector(self.sample, grower.rules(self.sample))
+        self.sample, self.weight_exponent = grower.training_arrays()
+        self.inspector = NodeInspector(self.sample, grower.limits(self.sample))
         self.task = task_for(self.data.target, {"criterion": settings.criterion}, self.data.roles)
 
     def at(
@@ -136,6 +136,12 @@ class CandidateScorer:
     def _passes(self, condition: Condition, rows: NDArray) -> NDArray[np.bool_]:
         return condition.passes(self._cells(condition.position, rows))
 
+    def _separating(
+        self, position: int, rows: NDArray, left: NDArray, heavier_left: bool
+    ) -> tuple[Condition, Condition]:
+        cells, schema = self._cells(position, rows), self.grower.schema
+        return Split.between(schema, position, cells[left], cells[~left], heavier_left).conditions(schema)
+
     def _passing(self, rule: Rule, rows: NDArray) -> NDArray[np.uint32]:
         for condition in rule:
             rows = rows[self._passes(condition, rows)]
@@ -181,17 +187,18 @@ class CandidateScorer:
             rows = rows[inside]
         return lower, upper
 
-    def _scored(self, pair: Pair, rows: NDArray, parent: RowSummary) -> Candidate:
+    def _scored(self, pair: tuple[Condition, Condition], rows: NDArray, parent: RowSummary) -> Candidate:
         goes_left = self._passes(pair[0], rows)
         sides = self._summary(rows[goes_left]), self._summary(rows[~goes_left])
         remaining = sum(side.weight / parent.weight * side.impurity for side in sides if side.rows)
         return Candidate(pair[0].column.name, pair, sides, max(parent.impurity - remaining, 0.0))
 
     def _asked(self, ask: Mapping[str, Any], rows: NDArray, parent: RowSummary) -> Iterator[Candidate]:
-        for pair in named_questions(self.grower.schema, ask):
-            seen = bool(np.isnan(self._cells(pair[0].position, rows)).any())
-            ways = (False, True) if seen and pair[1].present else (False,)
-            scored = [self._scored(sending_missing(pair, left, seen), rows, parent) for left in ways]
+        for split in named_questions(self.grower.schema, ask):
+            seen = bool(np.isnan(self._cells(split.position, rows)).any())
+            ways = (False, True) if seen and split.threshold != np.inf else (False,)
+            settled = [replace(split, missing_left=left, saw_missing=seen) for left in ways]
+            scored = [self._scored(one.conditions(self.grower.schema), rows, parent) for one in settled]
             yield max(scored, key=lambda question: question.gain)
 
     def _best_columns(
@@ -226,8 +233,8 @@ class CandidateScorer:
         for position in sorted(found, key=lambda at: -min(found[at].merit, least)):
             gain, merit, goes_left = found[position]
             left, right = self._summary(rows[goes_left]), self._summary(rows[~goes_left])
-            column, cells = self.columns[position], self._cells(position, rows)
-            pair = separating(column, position, cells, goes_left, left.weight >= right.weight * (1 - 2e-12))
+            column = self.columns[position]
+            pair = self._separating(position, rows, goes_left, left.weight >= right.weight * (1 - 2e-12))
             others = [cut for cut in tied_cuts.get(position, ()) if cut != pair[0].high]
             gained, charge = self._per_weight(np.array([gain, max(gain - merit, 0.0)]), node.weight).tolist()
             questions.append(
@@ -274,7 +281,6 @@ class CandidateScorer:
             same = float(weights[best.goes_left == taken].sum() / total)
             if (agreement := max(same, 1 - same)) >= heavier + _LEAST_LIKENESS * (1 - heavier):
                 heavier_left = bool(weights[best.goes_left].sum() >= total / 2)
-                column, cells = self.columns[position], self._cells(position, rows)
-                pair = separating(column, position, cells, best.goes_left, heavier_left)
+                pair = self._separating(position, rows, best.goes_left, heavier_left)
                 found.append(Lookalike(pair[same < 0.5], min(agreement, 1.0)))
         return tuple(sorted(found, key=lambda lookalike: -lookalike.agreement))
