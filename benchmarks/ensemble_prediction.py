@@ -12,8 +12,8 @@ from functools import partial
 import numpy as np
 import sklearnex.ensemble
 import ydf
-from boosting import contenders, relative_loss
-from harness import OURS, THREADS, Benchmark
+from boosting import contenders
+from harness import OURS, THREADS, Benchmark, held_out_skill
 from sklearn import ensemble
 from tables import Table, load
 from threadpoolctl import threadpool_limits
@@ -73,8 +73,8 @@ def race_batches(title: str, cases: list[tuple[Table, dict]]) -> bool:
     )  # The models differ by their seeds, and the tables are small.
     for test, models in cases:
         batch = test._replace(X=test.X.iloc[np.arange(_ROWS) % len(test.X)])
-        losses = {name: relative_loss(model, test) for name, model in models.items()}
-        benchmark.run(batch.label, predictions(models, test, batch.X), lambda name, _, of=losses: -of[name])
+        skills = {name: held_out_skill(model, test) for name, model in models.items()}
+        benchmark.run(batch.label, predictions(models, test, batch.X), lambda name, _, of=skills: of[name])
     return benchmark.finish()
 
 

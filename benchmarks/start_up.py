@@ -26,13 +26,21 @@ print(sklearn.tree.export_text(model, feature_names=list(X)))
 """
 run = partial(subprocess.run, check=True, capture_output=True)
 
-benchmark = Benchmark("The whole process")
-benchmark.run("titanic", {OURS: partial(run, FIT), "a script": partial(run, [sys.executable, "-c", SCRIPT])})
-benchmark.finish()
 
-print("\n| First-ever run | Time |\n| --- | --- |")
-for options in ("--model tree", "--model forest", "--model boosting", "--search optimal --max-depth 3"):
-    with tempfile.TemporaryDirectory() as cache:
-        start = time.perf_counter()
-        run([*FIT, *options.split()], env=os.environ | {"NUMBA_CACHE_DIR": cache})
-        print(f"| `{options}` | {time.perf_counter() - start:.1f} s |", flush=True)
+def main() -> None:
+    benchmark = Benchmark("The whole process")
+    benchmark.run(
+        "titanic", {OURS: partial(run, FIT), "a script": partial(run, [sys.executable, "-c", SCRIPT])}
+    )
+    benchmark.finish()
+
+    print("\n| First-ever run | Time |\n| --- | --- |")
+    for options in ("--model tree", "--model forest", "--model boosting", "--search optimal --max-depth 3"):
+        with tempfile.TemporaryDirectory() as cache:
+            start = time.perf_counter()
+            run([*FIT, *options.split()], env=os.environ | {"NUMBA_CACHE_DIR": cache})
+            print(f"| `{options}` | {time.perf_counter() - start:.1f} s |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
