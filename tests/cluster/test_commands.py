@@ -76,7 +76,7 @@ def test_the_command_names_binned_columns_and_reads_those_of_folders(command, sc
 
 @pytest.mark.usefixtures("rows")
 def test_an_unreachable_scheduler_is_named(command, monkeypatch):
-    monkeypatch.setattr(files, "_PATIENCE", 0.2)
+    monkeypatch.setattr(files, "_TIMEOUT", 0.2)
     with socket.socket() as own:
         own.bind(("127.0.0.1", 0))  # Ours, and never listening.
         address = f"tcp://127.0.0.1:{own.getsockname()[1]}"

@@ -10,8 +10,8 @@ from support import FEATURES
 import bocage
 from bocage import BocageError, TreeClassifier, TreeRegressor
 from bocage.cluster.runtime import workers
-from bocage.cluster.table import fold_plan
 from bocage.cluster.tree import levelwise
+from bocage.learn.folds import SAMPLED_ROWS
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
 
@@ -60,8 +60,8 @@ def test_copies_of_a_row_share_a_fold_across_partitions():
 
 
 @pytest.mark.parametrize("copies", [1, 2])
-def test_a_table_too_long_for_a_census_gets_the_same_folds(copies):
-    random, n_rows = np.random.default_rng(0), fold_plan.SAMPLED_ROWS + 3_000
+def test_a_table_too_long_to_list_gets_the_same_folds(copies):
+    random, n_rows = np.random.default_rng(0), SAMPLED_ROWS + 3_000
     frame = pd.DataFrame(random.integers(0, 3_000, (n_rows, 3)), columns=list("abc")).drop_duplicates()
     frame["y"] = (frame["a"] + random.integers(0, 3_000, len(frame))) // 2_000
     model = TreeClassifier(max_depth=3, ccp_alpha="cv")

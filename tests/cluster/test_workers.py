@@ -42,7 +42,7 @@ BOOSTER = BoostingRegressor(max_iter=5, max_depth=2, early_stopping=False)
 @pytest.mark.parametrize(
     ("model", "victim"),
     [(TreeRegressor(max_depth=4, ccp_alpha="cv"), fullest), (BOOSTER, min), (BOOSTER, max)],
-    ids=["tree", "the leader of boosting", "a follower"],
+    ids=["tree", "the coordinator of boosting", "another worker"],
 )
 def test_killing_a_worker_in_the_middle_of_a_fit_changes_nothing(client, model, victim):
     client.wait_for_workers(2)
@@ -76,7 +76,7 @@ def test_a_sum_is_relayed_to_more_workers_than_any_one_asks():
             for place, address in enumerate(2 * list(client.nthreads()))
         ]
         relay = Relay(Workers(client), parts)
-        assert relay.lead(operator.call, Job(operator.mul, add_numbers, 3)) == 3 * (2**14 - 1)
+        assert relay.coordinate(operator.call, Job(operator.mul, add_numbers, 3)) == 3 * (2**14 - 1)
 
 
 def test_losing_the_scheduler_in_the_middle_of_a_fit_is_explained(client):

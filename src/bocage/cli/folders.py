@@ -23,10 +23,9 @@ from bocage.cluster.fitting import fit_partitions
 from bocage.cluster.runtime.files import as_polars, connected, in_order, list_files, read_files
 from bocage.cluster.runtime.workers import Workers, current_workers, shared
 from bocage.cluster.studies import score_held_out
-from bocage.cluster.table.fold_plan import ShardedTable
 from bocage.cluster.table.partitions import Partitions
-from bocage.cluster.table.shards import as_nothing
-from bocage.cluster.table.summary import TableSummary
+from bocage.cluster.table.sharding import ShardedTable
+from bocage.cluster.table.summary import ClusterTable
 from bocage.data.files.batches import Batch
 from bocage.data.files.parsing.casting import Caster
 from bocage.data.files.writing import refuse_overwrite, write_batches
@@ -66,22 +65,24 @@ def _with_target(partition: Any, target: str) -> Any:
     return partition if present.all() else partition[present.astype(bool)]
 
 
-class _Glance(NamedTuple):
+class _TargetSample(NamedTuple):
     n_blank: int
     #: Distinct ones, as many as tell classes from a number.
     targets: pl.Series
     drawn: pl.DataFrame
 
 
-def _glance(partition: Any, target: str, n_drawn: int) -> _Glance:
+def _sample_targets(partition: Any, target: str, n_drawn: int) -> _TargetSample:
     rows = as_polars(_with_target(partition, target))
     targets = rows[target].unique().head(MAX_CLASSES + 1)
-    return _Glance(len(partition) - rows.height, targets, rows.sample(min(n_drawn, rows.height), seed=0))
+    return _TargetSample(
+        len(partition) - rows.height, targets, rows.sample(min(n_drawn, rows.height), seed=0)
+    )
 
 
-def _add_glances(parts: list[_Glance]) -> _Glance:
+def _add_samples(parts: list[_TargetSample]) -> _TargetSample:
     n_blank, targets, drawn = zip(*parts, strict=True)
-    return _Glance(sum(n_blank), pl.concat(targets).unique().head(MAX_CLASSES + 1), pl.concat(drawn))
+    return _TargetSample(sum(n_blank), pl.concat(targets).unique().head(MAX_CLASSES + 1), pl.concat(drawn))
 
 
 def _head(partition: Any, count: int) -> pl.DataFrame:
@@ -120,26 +121,24 @@ def fit_folder(
     table = table[[*chosen.features, *chosen.others]]
 
     n_drawn = -(-_DRAWN_ROWS // table.npartitions)
-    glance = workers.reduce(
-        [dask.delayed(_glance)(part, target, n_drawn) for part in table.to_delayed()], _add_glances
+    sample = workers.reduce(
+        [dask.delayed(_sample_targets)(part, target, n_drawn) for part in table.to_delayed()], _add_samples
     )
-    if glance.targets.is_empty():
+    if sample.targets.is_empty():
         raise BocageError(f"The target {target!r} is missing in every row.")
-    if glance.n_blank:
-        tell_blank_targets(glance.n_blank, target)
-    classify = choose_task(glance.targets, request)
+    if sample.n_blank:
+        tell_blank_targets(sample.n_blank, target)
+    classify = choose_task(sample.targets, request)
     try:
-        leaks = flag_suspects(chosen.encode(glance.drawn, classify, ThreadBudget()), request)
+        leaks = flag_suspects(chosen.encode(sample.drawn, classify, ThreadBudget()), request)
     except NoRowsError:
         leaks = []
         notice("Too few rows have a weight to look for leaks.")
 
     rows = Partitions.of(labelled(table, target), y=target, **roles)
     if holdout:
-        sharded = ShardedTable(
-            workers, rows, TableSummary.of(workers, rows, classify, categorical), as_nothing
-        )
-        rows = sharded.mark(sharded.hold_out(holdout, parameters["random_state"])).select(fold=0)
+        sharded = ShardedTable(ClusterTable(workers, rows, classify, categorical))
+        rows = sharded.mark(sharded.planner.hold_out(holdout, parameters["random_state"])).select(fold=0)
         del sharded
     parameters = {**parameters, "categorical_features": categorical or None}
     model = _as_written(fit_partitions(family, rows, parameters, classify=classify, validate=True))

@@ -1,10 +1,9 @@
 """The same learners and studies, on the partitions of a Dask table.
 
-    partitions, workers    the caller's table, and tasks over it
-    survey, outline        one pass agrees on kinds, levels, classes and bins
-    shards, dealing        a second pass encodes the rows, which then get their folds
-    sapling, growing       trees grow a level at a time, from sums
-    trees, forests, boosting, scoring, studies
+    runtime/    tasks on the workers, and sums of what they return
+    table/      one pass agrees on kinds, levels and bins; a second encodes the rows, which get their folds
+    tree/       trees and forests grow a level at a time, from sums
+    boosting/   so do boosted trees
 
 Every task is a pure function of data that never changes, so Dask may spill it, move it or run it again.
 """

@@ -6,10 +6,9 @@ from typing import Any
 from bocage.cluster.boosting.fit import fit_boosting
 from bocage.cluster.runtime.workers import current_workers
 from bocage.cluster.table.partitions import Partitions
-from bocage.cluster.table.summary import TableSummary
+from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.fit import fit_tree
 from bocage.cluster.tree.forests import fit_forest
-from bocage.cluster.tree.levelwise import refuse_absolute_error
 from bocage.errors import BocageError, Setting
 from bocage.model.model import Family, Model
 
@@ -25,7 +24,12 @@ def fit_partitions(
     validate: bool = False,
 ) -> Model:
     """As `learn.fitting.fit_model`."""
-    refuse_absolute_error(parameters.get("criterion", parameters.get("loss")))
+    criterion = parameters.get("criterion", parameters.get("loss"))
+    if criterion in ("absolute_error", "quantile"):
+        raise BocageError(
+            f"{criterion!r} needs each node's rows in order, so it cannot be learnt on a cluster. Use "
+            "'squared_error' or 'poisson', or fit a sample on one machine."
+        )
     if parameters.get("search") == "optimal":
         raise BocageError(
             "An optimal search needs the rows on one machine. Use ",
@@ -33,5 +37,5 @@ def fit_partitions(
             ", or fit a sample.",
         )
     with current_workers() as workers:
-        outline = TableSummary.of(workers, partitions, classify, parameters.get("categorical_features"))
-        return _LEARNERS[family](workers, partitions, outline, parameters, validate)
+        table = ClusterTable(workers, partitions, classify, parameters.get("categorical_features"))
+        return _LEARNERS[family](table, parameters, validate)

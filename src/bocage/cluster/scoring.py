@@ -42,9 +42,8 @@ def _sum_errors(model: Model, part: Partition) -> NDArray[np.float64]:
         return np.zeros(4)
     data = match_inputs(inputs, model.schema, model.target, ThreadBudget())
     values, weight = with_schema(model, data.schema).values(data.matrix, ThreadBudget()), data.weights
-    errors = (
-        np.square(values[:, 0] - data.y) if model.target.classes is None else values.argmax(axis=1) != data.y
-    )
+    hits = model.task.hits(values, data.y)
+    errors = np.square(values[:, 0] - data.y) if hits is None else ~hits
     mean = np.average(data.y, weights=weight)
     return np.array([weight.sum(), weight @ errors, mean, weight @ np.square(data.y - mean)])
 

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from bocage.cluster.fitting import fit_partitions
 from bocage.cluster.runtime.workers import Workers, current_workers
 from bocage.cluster.table.condensing import Condensed, condense
-from bocage.cluster.table.fold_plan import ShardedTable
 from bocage.cluster.table.partitions import Partition, Partitions
-from bocage.cluster.table.shards import as_nothing
-from bocage.cluster.table.summary import TableSummary
-from bocage.cluster.table.survey import Seen
+from bocage.cluster.table.profile import ColumnProfile
+from bocage.cluster.table.sharding import ShardedTable
+from bocage.cluster.table.summary import ClusterTable
 from bocage.data.dataset import Dataset, match_inputs
 from bocage.data.encoding import encode_frame, widen_column
 from bocage.data.outcomes import encode_target
@@ -39,7 +38,7 @@ _MOST_GROUPED = 1_000_000
 _FOLDS = 5
 
 
-class _Brief(NamedTuple):
+class _ScoringPlan(NamedTuple):
     model: Model
     #: The model's, with any classes that are new.
     target: Target
@@ -52,24 +51,24 @@ class _Scored(NamedTuple):
     fingerprint: int
 
 
-def _score_part(brief: _Brief, part: Partition) -> _Scored | None:
+def _score_part(plan: _ScoringPlan, part: Partition) -> _Scored | None:
     if (inputs := part.inputs()) is None:
         return None
-    model, threads = brief.model, ThreadBudget()
-    data = match_inputs(inputs, model.schema, brief.target, threads)
+    model, threads = plan.model, ThreadBudget()
+    data = match_inputs(inputs, model.schema, plan.target, threads)
     # A fold's model has not seen every level, and widening would renumber those that it knows.
     same = data.schema == model.schema
     matrix = data.matrix if same else encode_frame(inputs.frame, model.schema, threads, model.used_columns)
     matrix = matrix if same or inputs.kept is None else matrix.take(inputs.kept)
     values, zeros = model.values(matrix, threads), np.zeros(data.n_rows, np.int64)
     if (classes := model.target.classes) is not None:
-        scores, values = values, np.zeros((data.n_rows, brief.target.n_outputs))
-        values[:, [(brief.target.classes or ()).index(label) for label in classes]] = scores
+        scores, values = values, np.zeros((data.n_rows, plan.target.n_outputs))
+        values[:, [(plan.target.classes or ()).index(label) for label in classes]] = scores
     leaves = zeros if model.ensemble else model.leaves(matrix, threads)
     groups = (
-        brief.grouping.codes_of(read_by(part.given["by"], part.table, data)[1]) if brief.grouping else zeros
+        plan.grouping.codes_of(read_by(part.given["by"], part.table, data)[1]) if plan.grouping else zeros
     )
-    labels, measures = _likeness(brief, data, values)
+    labels, measures = _scored_fields(plan, data, values)
     exposure, weight = np.ones(data.n_rows) if data.exposure is None else data.exposure, data.weights
     example = np.vstack([data.y, exposure, values.T])
     rows = Condensed(
@@ -82,18 +81,18 @@ def _score_part(brief: _Brief, part: Partition) -> _Scored | None:
     return _Scored(condense([rows]), int(data.fingerprint, 16))
 
 
-def _likeness(brief: _Brief, data: Dataset, values: NDArray) -> tuple[list[NDArray], list[NDArray]]:
+def _scored_fields(plan: _ScoringPlan, data: Dataset, values: NDArray) -> tuple[list[NDArray], list[NDArray]]:
     """All that a score reads of a row."""
-    if brief.target.classes is None:
+    if plan.target.classes is None:
         # Centred, so that a target far from zero keeps its digits.
-        model = brief.model
+        model = plan.model
         centre = model.trees[0].value[0, 0] if model.family != "boosting" else model.ensemble.base[0]  # type: ignore[union-attr]
         exposure = [] if data.exposure is None else [data.exposure]
         linear = model.ensemble is None or model.ensemble.link == "identity"
         return [], [values[:, 0] - centre * linear, data.y - values[:, 0], *exposure]
     own = values[np.arange(data.n_rows), data.y.astype(np.intp)]
-    measures = [values[:, brief.label], own, values.max(axis=1), np.square(values).sum(axis=1)]
-    return [data.y, values.argmax(axis=1)], measures
+    measures = [values[:, plan.label], own, values.max(axis=1), np.square(values).sum(axis=1)]
+    return [data.y, plan.model.task.decide(values)], measures
 
 
 def _add_scored(found: Sequence[_Scored | None]) -> _Scored | None:
@@ -102,62 +101,66 @@ def _add_scored(found: Sequence[_Scored | None]) -> _Scored | None:
     return _Scored(condense([part.rows for part in parts]), sum(part.fingerprint for part in parts) % 2**64)
 
 
-def _see_by(_: None, part: Partition) -> tuple[str, Seen] | None:
+def _profile_by(_: None, part: Partition) -> tuple[str, ColumnProfile] | None:
     if (inputs := part.inputs()) is None:
         return None
     name, values = read_by(part.given["by"], part.table, inputs)  # type: ignore[arg-type]
-    return name, Seen.of(values)
+    return name, ColumnProfile.of(values)
 
 
-def _add_seen(found: Sequence[tuple[str, Seen] | None]) -> tuple[str, Seen] | None:
+def _merge_by(found: Sequence[tuple[str, ColumnProfile] | None]) -> tuple[str, ColumnProfile] | None:
     parts = [part for part in found if part]
-    return (parts[0][0], Seen.merge(parts[0][0], [seen for _, seen in parts])) if parts else None
+    return (
+        (parts[0][0], ColumnProfile.merge(parts[0][0], [profile for _, profile in parts])) if parts else None
+    )
 
 
-def _grouping(name: str, seen: Seen) -> Grouping:
+def _grouping(name: str, profile: ColumnProfile) -> Grouping:
     """From a column in which each value is as common as in the table."""
-    by_level = seen.kind.has_levels
-    cells = np.arange(len(seen.levels)) if by_level else seen.sketch.lows
-    counts = np.array(list(seen.levels.values())) if by_level else seen.sketch.counts
-    repeats = np.ceil(counts * min(_MOST_GROUPED / max(seen.n_present, 1), 1)).astype(np.intp)
-    grouping = Grouping(name, Values(seen.kind, np.repeat(cells, repeats), list(seen.levels), seen.time_zone))
+    by_level = profile.kind.has_levels
+    cells = np.arange(len(profile.levels)) if by_level else profile.sketch.lows
+    counts = np.array(list(profile.levels.values())) if by_level else profile.sketch.counts
+    repeats = np.ceil(counts * min(_MOST_GROUPED / max(profile.n_present, 1), 1)).astype(np.intp)
+    grouping = Grouping(
+        name, Values(profile.kind, np.repeat(cells, repeats), list(profile.levels), profile.time_zone)
+    )
     grouping.codes = grouping.codes[:0].copy()
     return grouping
 
 
-class _Sitting:
+class _ScoredTable:
     """A model and some partitioned rows, read as it reads them."""
 
     def __init__(self, workers: Workers, model: Model, partitions: Partitions, label: Any = None) -> None:
         self.workers, self.partitions = workers, partitions.select(features=model.schema)
-        columns, classifies = model.schema.columns, model.target.classes is not None
+        columns, self.classify = model.schema.columns, model.target.classes is not None
         marked = [column.name for column in columns if column.numeric_levels and column.kind == Kind.CATEGORY]
-        self.outline = outline = TableSummary.of(workers, self.partitions, classifies, marked or None)
-        widened = map(widen_column, columns, (seen.witnesses() for seen in outline.survey.columns.values()))
+        self.table = table = ClusterTable(workers, self.partitions, self.classify, marked or None)
+        widened = map(
+            widen_column, columns, (profile.examples() for profile in table.profile.columns.values())
+        )
         self.model = with_schema(model, replace(model.schema, columns=tuple(widened)))
-        target, weights, position = model.target, outline.survey.class_weights, 0
-        if classifies:
+        target, weights, position = model.target, table.profile.class_weights, 0
+        if self.classify:
             target, y = encode_target(target, Values(Kind.CATEGORY, np.arange(len(weights)), list(weights)))
-            by_class = replace(
-                outline.data, target=target, y=y, weight=np.array(list(weights.values()), float)
-            )
+            by_class = replace(table.data, target=target, y=y, weight=np.array(list(weights.values()), float))
             position = find_label(model.task, by_class, label)
         grouping = None
         if "by" in partitions.given:
-            grouping = _grouping(*workers.reduce(self.partitions.map(_see_by), _add_seen))
-        self.brief = _Brief(self.model, target, position, grouping)
-        self.rows, fingerprint = workers.reduce(self.partitions.map(_score_part, self.brief), _add_scored)
+            grouping = _grouping(*workers.reduce(self.partitions.map(_profile_by), _merge_by))
+        self.plan = _ScoringPlan(self.model, target, position, grouping)
+        self.rows, fingerprint = workers.reduce(self.partitions.map(_score_part, self.plan), _add_scored)
         self.is_training = f"{fingerprint:016x}" == model.fingerprint
 
     def dataset(self, rows: Condensed) -> Dataset:
         (y, exposure, *_), (repeats, weight, squares) = rows.example, rows.sums
         return replace(
-            self.outline.data,
+            self.table.data,
             matrix=Matrix([y]),
-            target=self.brief.target,
+            target=self.plan.target,
             y=y,
             weight=weight,
-            exposure=exposure if "exposure" in self.outline.data.roles else None,
+            exposure=exposure if "exposure" in self.table.data.roles else None,
             repeats=repeats.astype(np.int64),
             concentration=squares / weight**2,
         )
@@ -168,24 +171,19 @@ class _Sitting:
 
     def refit(self, n_folds: int) -> tuple[list[Condensed], Basis]:
         """Each fold's rows, as predicted by the same fit on the other rows."""
-        model, sharded = self.model, ShardedTable(self.workers, self.partitions, self.outline, as_nothing)
-        fold_plan = sharded.folds(n_folds, seed_of(model))
-        marked, scored = sharded.mark(fold_plan), []
+        model, sharded = self.model, ShardedTable(self.table)
+        fold_plan = sharded.planner.folds(n_folds, seed_of(model))
+        marked, folds = sharded.mark(fold_plan), []
         settings = {
             name: value for name, value in model.settings.items() if not name.startswith(("oob", "keep"))
         }
         for fold in range(fold_plan.n_folds):
-            classifies = model.target.classes is not None
-            refitted = fit_partitions(model.family, marked.select(fold=fold), settings, classify=classifies)
-            brief = self.brief._replace(model=replace(refitted, sizes=None))
-            scored.append(
-                self.workers.reduce(
-                    marked.select(fold=fold, held_out=True).map(_score_part, brief), _add_scored
-                )
-            )
-        folds = [part.rows for part in scored if part]
-        kind = sharded.kind if fold_plan.by_time is None else "time"
-        return folds, Basis("cross-validated", sum(map(_count, folds)), len(folds), kind)
+            train, test = marked.select(fold=fold), marked.select(fold=fold, held_out=True)
+            refitted = fit_partitions(model.family, train, settings, classify=self.classify)
+            plan = self.plan._replace(model=replace(refitted, sizes=None))
+            if scored := self.workers.reduce(test.map(_score_part, plan), _add_scored):
+                folds.append(scored.rows)
+        return folds, Basis("cross-validated", sum(map(_count, folds)), len(folds), sharded.planner.kind)
 
 
 def _count(rows: Condensed) -> int:
@@ -215,8 +213,8 @@ class DaskRows(RemoteRows):
     def find_leaves(self, model: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
         fitted = as_model(model)
         with current_workers() as workers:
-            sitting = _Sitting(workers, fitted, self._partitions(fitted, y, roles))
-        return sitting.dataset(sitting.rows), sitting.rows.labels[0], sitting.is_training
+            scored = _ScoredTable(workers, fitted, self._partitions(fitted, y, roles))
+        return scored.dataset(scored.rows), scored.rows.labels[0], scored.is_training
 
 
 def _evaluate(
@@ -225,22 +223,22 @@ def _evaluate(
     check_top(top)
     check("cv", cv, cv is None or is_count(cv, 2), "a number of folds of 2 or more on a Dask table")
     with current_workers() as workers:
-        sitting = _Sitting(workers, fitted, partitions, label)
-        folds, in_training, caveat = [sitting.rows], None, why_no_refit(fitted)
-        if sitting.is_training and not caveat and sitting.outline.n_rows > 1:
+        scored = _ScoredTable(workers, fitted, partitions, label)
+        folds, in_training, caveat = [scored.rows], None, why_no_refit(fitted)
+        if scored.is_training and not caveat and scored.table.n_rows > 1:
             own = fitted.settings.get("cv")
-            in_training = sitting.predictions(sitting.rows, _is_flat(folds))
-            folds, basis = sitting.refit(int(cv or (own if isinstance(own, Integral) else _FOLDS)))
-            basis = replace(basis, caveats=_absent_roles(fitted.roles, sitting.outline.data.roles))
+            in_training = scored.predictions(scored.rows, _is_flat(folds))
+            folds, basis = scored.refit(int(cv or (own if isinstance(own, Integral) else _FOLDS)))
+            basis = replace(basis, caveats=_absent_roles(fitted.roles, scored.table.data.roles))
         else:
-            matters = caveat and (sitting.is_training or fitted.fingerprint is None)
-            source: Source = "training" if sitting.is_training else "supplied"
-            basis = Basis(source, _count(sitting.rows), caveats=(caveat,) if caveat and matters else ())
+            matters = caveat and (scored.is_training or fitted.fingerprint is None)
+            source: Source = "training" if scored.is_training else "supplied"
+            basis = Basis(source, _count(scored.rows), caveats=(caveat,) if caveat and matters else ())
     rows = condense(folds)
-    if grouping := sitting.brief.grouping:
+    if grouping := scored.plan.grouping:
         grouping.codes = rows.labels[1]
-    found = sitting.predictions(rows, _is_flat(folds))
-    return evaluate_predictions(sitting.model, basis, found, in_training, style, grouping, label, top)
+    found = scored.predictions(rows, _is_flat(folds))
+    return evaluate_predictions(scored.model, basis, found, in_training, style, grouping, label, top)
 
 
 def _absent_roles(learnt: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[Caveat, ...]:
@@ -251,10 +249,10 @@ def _absent_roles(learnt: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[
 def score_held_out(model: Model, partitions: Partitions) -> Score:
     """As `scores.score_rows`."""
     with current_workers() as workers:
-        sitting = _Sitting(workers, model, partitions)
-    basis = Basis("training" if sitting.is_training else "held-out", _count(sitting.rows))
-    found = sitting.predictions(sitting.rows, False)
-    scores = evaluate_predictions(sitting.model, basis, found, None, Style(), None, None, TOP).scores
+        scored = _ScoredTable(workers, model, partitions)
+    basis = Basis("training" if scored.is_training else "held-out", _count(scored.rows))
+    found = scored.predictions(scored.rows, False)
+    scores = evaluate_predictions(scored.model, basis, found, None, Style(), None, None, TOP).scores
     accuracy = scores["accuracy"].value if "accuracy" in scores else None
     auc = scores["auc"].value if model.target.n_outputs == 2 else None
     return Score(basis.source, scores["skill"].value, accuracy=accuracy, auc=auc, n_rows=basis.n_rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
@@ -26,12 +27,14 @@ _MOST_DISAGREEING = 0.25
 _UNIT_BITS = 16
 #: Copies are judged on this many distinct rows. A table that has as many keeps them together in buckets.
 SAMPLED_ROWS = 2**_UNIT_BITS
+#: A share of a long table is held out as so many of this number of slices.
+_SLICES = 1000
 #: Past this many cells, trees are grown one after another, each on every thread, to bound memory.
 _MOST_CELLS_SIDE_BY_SIDE = 50_000_000
 
 
 class Fold(NamedTuple):
-    """The numbers of the rows to learn from, and of those to score on."""
+    """The numbers of the rows to learn from, and of those to judge on."""
 
     train: NDArray[np.uint32]
     test: NDArray[np.uint32]
@@ -58,58 +61,147 @@ def side_by_side(
     return outer.map(lambda fold: work(fold, share), folds)
 
 
-def _fold(train: NDArray[np.bool_], test: NDArray[np.bool_]) -> Fold:
-    return Fold(np.flatnonzero(train).astype(np.uint32), np.flatnonzero(test).astype(np.uint32))
+class RowFolds(NamedTuple):
+    """What a plan makes of each row."""
+
+    #: The fold that holds it out, or -1.
+    tested_in: NDArray
+    #: With a time, the first fold that may learn from it.
+    known_from: NDArray | None = None
+
+    def trains(self, fold: int) -> NDArray[np.bool_]:
+        return self.tested_in != fold if self.known_from is None else self.known_from <= fold
+
+    def fold(self, fold: int) -> Fold:
+        sides = self.trains(fold), self.tested_in == fold
+        return Fold(*(np.flatnonzero(side).astype(np.uint32) for side in sides))
+
+
+class FoldKeys(NamedTuple):
+    """What a plan reads of each row of a table, or of one part of it."""
+
+    #: The number of its group, of its copies, or of itself.
+    units: NDArray
+    strata: NDArray
+    time: NDArray | None = None
+    #: With a time and groups, the time of the earliest row of its group.
+    group_start: NDArray | None = None
+    #: For a part, the rows of each stratum in the parts above it.
+    before: NDArray | None = None
+
+
+@dataclass(frozen=True)
+class FoldPlan:
+    """Which fold holds each row out, in a form that any part of a table can apply. At most one way is set."""
+
+    n_folds: int = 0
+    seed: int = 0
+    by_unit: NDArray | None = None
+    #: Where each block of time but the first starts. A fold tests one block, and learns from earlier ones.
+    by_time: NDArray | None = None
+    #: The rows of each stratum take these folds in turn, shuffled.
+    by_turn: NDArray | None = None
+
+    def apply(self, rows: FoldKeys) -> RowFolds:
+        small = np.min_scalar_type(-self.n_folds - 1)
+        if self.by_time is not None and rows.time is not None:
+            block = np.searchsorted(self.by_time, rows.time, "right").astype(small)
+            tested_in = block - 1
+            if rows.group_start is not None:
+                tested_in[np.searchsorted(self.by_time, rows.group_start, "right") < block] = -1
+            return RowFolds(tested_in, block)
+        if self.by_unit is not None:
+            return RowFolds(self.by_unit.astype(small)[rows.units])
+        if self.by_turn is not None:
+            turns = deal_folds(rows.strata, len(self.by_turn), self.seed, rows.before)
+            return RowFolds(self.by_turn.astype(small)[turns])
+        return RowFolds(np.full(len(rows.units), -1, small))
+
+
+@dataclass(frozen=True)
+class FoldPlanner:
+    """All that choosing folds needs to know of a table, on one machine or on a cluster."""
+
+    kind: FoldKind
+    #: The stratum of each unit. None for a table too long to list, of which only `stratum_sizes` is known.
+    unit_strata: NDArray | None = None
+    stratum_sizes: NDArray | None = None
+    #: With a time: its quantiles, and its distinct values from the earliest.
+    time_quantiles: Callable[[NDArray], NDArray] | None = None
+    times: NDArray | None = None
+
+    def folds(self, wanted: int, seed: int) -> FoldPlan:
+        if self.time_quantiles is not None and self.times is not None:
+            starts = np.unique(self.time_quantiles(np.arange(1, wanted + 1) / (wanted + 1)))
+            starts = starts[starts > self.times[0]]
+            starts = starts if len(starts) else self.times[1:2]
+            return FoldPlan(len(starts), by_time=starts)
+        strata = self.unit_strata
+        sizes = np.asarray(self.stratum_sizes) if strata is None else np.bincount(strata)
+        # With more folds than the second class has units, some would be judged on the first class alone.
+        count = max(min(wanted, int(np.sort(sizes)[-2:][0])), 2)
+        if strata is None:
+            return FoldPlan(count, seed, by_turn=np.arange(count))
+        by_unit = deal_folds(strata, count, seed)
+        if len(strata) <= count * len(sizes) and len(np.unique(by_unit)) == 1:
+            by_unit = np.arange(len(strata), dtype=np.int32) % count
+        return FoldPlan(count, by_unit=by_unit)
+
+    def hold_out(self, share: float, seed: int) -> FoldPlan:
+        """One fold, of a share of the rows: by class, by group, or the latest."""
+        if self.time_quantiles is not None:
+            return FoldPlan(1, by_time=self.time_quantiles(np.array([1 - share])))
+        if (strata := self.unit_strata) is None:
+            n_held = np.clip(round(share * _SLICES), 1, _SLICES - 1)
+            return FoldPlan(1, seed, by_turn=(np.arange(_SLICES) < n_held) - 1)
+        order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
+        held = np.empty(len(strata), bool)
+        held[order] = np.diff(np.floor(np.arange(len(strata) + 1) * share + 0.5)) > 0
+        return FoldPlan(1, by_unit=held - 1)
 
 
 def make_folds(data: Dataset, cv: Any, seed: int, ranks: Ranks | None = None) -> Folds:
     """`cv` is a number of folds, a scikit-learn splitter or a list of splits."""
     if not isinstance(cv, Integral):
         return Folds(_custom_folds(data, cv), "custom")
-    if data.time is not None:
-        return Folds(_forward_folds(data, int(cv)), "time")
-    units, kind = units_of(data, ranks)
-    dealt, count = deal_units(_strata(data, units), int(cv), seed)
-    dealt = dealt if units is None else dealt[units]
-    folds = [_fold(dealt != fold, dealt == fold) for fold in range(count)]
-    return Folds([fold for fold in folds if len(fold.train) and len(fold.test)], kind)
-
-
-def count_folds(sizes: NDArray, wanted: int) -> int:
-    """With more folds than the second class has units, some would be judged on the first class alone."""
-    return max(min(wanted, int(np.sort(sizes)[-2:][0])), 2)
-
-
-def deal_units(strata: NDArray, wanted: int, seed: int) -> tuple[NDArray[np.int32], int]:
-    """Each unit's fold, and the number of folds."""
-    sizes = np.bincount(strata)
-    count = count_folds(sizes, wanted)
-    dealt = deal_folds(strata, count, seed)
-    if len(strata) <= count * len(sizes) and len(np.unique(dealt)) == 1:
-        dealt = np.arange(len(strata), dtype=np.int32) % count
-    return dealt, count
+    planner, keys = _planner(data, ranks)
+    plan = planner.folds(int(cv), seed)
+    folds = map(plan.apply(keys).fold, range(plan.n_folds))
+    usable = [fold for fold in folds if len(fold.train) and len(fold.test)]
+    require_later_rows(plan, len(usable))
+    return Folds(usable, planner.kind)
 
 
 def hold_out_rows(data: Dataset, share: float, seed: int) -> Fold:
     """Set a share of the rows aside, as folds would: by class, by group, or the latest."""
-    if data.time is not None:
-        start = np.quantile(data.time, 1 - share, method="higher")
-        fold = _later_fold(data, data.time < start, data.time >= start)
-    else:
-        units, _ = units_of(data, None)
-        test = hold_out_units(_strata(data, units), share, seed)
-        test = test if units is None else test[units]
-        fold = _fold(~test, test)
+    planner, keys = _planner(data, None)
+    fold = planner.hold_out(share, seed).apply(keys).fold(0)
     if not len(fold.train) or not len(fold.test):
-        raise BocageError(f"There are too few rows, groups or times to hold out a share of {share}.")
+        raise too_few_to_hold_out(share)
     return fold
 
 
-def hold_out_units(strata: NDArray, share: float, seed: int) -> NDArray[np.bool_]:
-    order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
-    test = np.empty(len(strata), bool)
-    test[order] = np.diff(np.floor(np.arange(len(strata) + 1) * share + 0.5)) > 0
-    return test
+def too_few_to_hold_out(share: float) -> BocageError:
+    return BocageError(f"There are too few rows, groups or times to hold out a share of {share}.")
+
+
+def _planner(data: Dataset, ranks: Ranks | None) -> tuple[FoldPlanner, FoldKeys]:
+    rows, strata = np.arange(data.n_rows), task_for(data.target).strata(data.y)
+    if data.time is not None:
+        group_start = None
+        if data.groups is not None:
+            starts = np.full(data.groups.max() + 1, np.inf)
+            np.minimum.at(starts, data.groups, data.time)
+            group_start = starts[data.groups]
+        quantiles = partial(np.quantile, data.time, method="higher")
+        planner = FoldPlanner("time", time_quantiles=quantiles, times=np.unique(data.time))
+        return planner, FoldKeys(rows, strata, data.time, group_start)
+    units, kind = units_of(data, ranks)
+    if units is None:
+        return FoldPlanner(kind, strata), FoldKeys(rows, strata)
+    unit_strata = np.empty(units.max() + 1, np.intp)
+    unit_strata[units] = strata  # That of the unit's last row.
+    return FoldPlanner(kind, unit_strata), FoldKeys(units, strata)
 
 
 def units_of(data: Dataset, ranks: Ranks | None) -> tuple[NDArray[np.intp] | None, FoldKind]:
@@ -125,16 +217,6 @@ def units_of(data: Dataset, ranks: Ranks | None) -> tuple[NDArray[np.intp] | Non
 def require_groups(count: int) -> None:
     if count < 2:
         raise BocageError("Every row is in the same group, so no group can be held out.")
-
-
-def _strata(data: Dataset, units: NDArray[np.intp] | None) -> NDArray[np.intp]:
-    """Per unit, its class; for a group, that of its last row."""
-    labels = task_for(data.target).strata(data.y)
-    if units is None:
-        return labels
-    strata = np.empty(units.max() + 1, np.intp)
-    strata[units] = labels
-    return strata
 
 
 def _find_copies(data: Dataset, ranks: Ranks | None) -> NDArray[np.intp] | None:
@@ -177,34 +259,9 @@ def unit_shift(sample: KeyCounts) -> np.uint64:
     return np.uint64(64 - _UNIT_BITS if len(sample.keys) == SAMPLED_ROWS else 0)
 
 
-def block_starts(times_at: Callable[[NDArray], NDArray], earliest: NDArray, count: int) -> NDArray:
-    """Where each block of time but the first starts, given its quantiles and its two earliest values."""
-    starts = np.unique(times_at(np.arange(1, count + 1) / (count + 1)))
-    starts = starts[starts > earliest[0]]
-    return starts if len(starts) else earliest[1:2]
-
-
-def require_later_rows(n_folds: int) -> None:
-    if not n_folds:
+def require_later_rows(plan: FoldPlan, n_usable: int) -> None:
+    if plan.by_time is not None and not n_usable:
         raise BocageError("No later rows can be held out: all share one time, or their groups began earlier.")
-
-
-def _forward_folds(data: Dataset, count: int) -> list[Fold]:
-    """Cut time into blocks. Each block but the first is judged by a tree grown on all earlier ones."""
-    time = data.time
-    assert time is not None
-    starts = block_starts(lambda shares: np.quantile(time, shares, method="higher"), np.unique(time), count)
-    block = np.searchsorted(starts, time, "right")
-    folds = [_later_fold(data, block < index, block == index) for index in range(1, len(starts) + 1)]
-    folds = [fold for fold in folds if len(fold.test)]
-    require_later_rows(len(folds))
-    return folds
-
-
-def _later_fold(data: Dataset, earlier: NDArray[np.bool_], later: NDArray[np.bool_]) -> Fold:
-    if data.groups is not None:
-        later = later & ~np.isin(data.groups, data.groups[earlier])
-    return _fold(earlier, later)
 
 
 def _custom_folds(data: Dataset, cv: Any) -> list[Fold]:

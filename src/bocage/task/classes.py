@@ -108,6 +108,9 @@ class Classes(Task):
     def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
         return tree.value[node] * (1 - tree.value[node])
 
+    def divergence(self, estimate: NDArray, means: NDArray) -> float:
+        return float(np.square(estimate - means).sum())
+
     def node_losses(self, tree: Tree) -> NDArray[np.float64]:
         return 1 - np.einsum("ij,ij->i", tree.value, tree.value)
 

@@ -131,6 +131,10 @@ class Task(ABC):
         """Per output, the variance of an estimate from some of a node's rows, times their number."""
         return tree.impurity[[node]]
 
+    def divergence(self, estimate: NDArray, means: NDArray) -> float:
+        """How much more than `means` one estimate loses per row, on rows whose outcomes have those means."""
+        return float(self.losses(estimate[None], means)[0])
+
     def node_losses(self, tree: Tree) -> NDArray[np.float64]:
         """In proportion to each node's mean loss on its training rows."""
         return tree.impurity

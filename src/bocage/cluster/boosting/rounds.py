@@ -1,10 +1,11 @@
 """Boosting's work on one BinnedBlock of rows.
 
-A plot keeps its latest ScoreCache only to save time. Any copy of it, however old, catches up from the trees.
+A block keeps its latest ScoreCache only to save time. Any copy of it, however old, catches up from the trees.
 """
 
-import copy
+import operator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +13,17 @@ from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
 from bocage.cluster.runtime.relay import MovedError
-from bocage.cluster.table.shards import Block, Dealt, join
+from bocage.cluster.table.shards import Block, join, sum_scores
 from bocage.data.dataset import Dataset
 from bocage.engine.boosting.binning import Binning, write_bins
 from bocage.engine.boosting.bundles import BinnedTable, lay_out
 from bocage.engine.boosting.state import BoostingLimits, TargetArrays
 from bocage.engine.boosting.worker import Descent, LevelSplits, differentiate
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.learn.boosting.objective import Objective
-from bocage.learn.boosting.trainer import new_outcome
-from bocage.model.losses import Loss, row_losses
+from bocage.learn.boosting.objective import Objective, Targets
+from bocage.learn.folds import RowFolds
+from bocage.task.sums import ScoreSums
+from bocage.task.task import Task
 
 
 def as_bytes(binnings: list[Binning], data: Dataset) -> list[NDArray]:
@@ -33,47 +35,44 @@ def as_bytes(binnings: list[Binning], data: Dataset) -> list[NDArray]:
 
 @dataclass
 class BinnedBlock:
+    """A Block, laid out for the engine."""
+
     table: BinnedTable
-    target: NDArray[np.float64]
-    weight: NDArray[np.float64] | None
+    targets: Targets
     #: One for each trial.
-    dealt: list[Dealt]
+    folds: list[RowFolds]
     numbers: NDArray[np.int64]
     n_scores: int
-    standing: "ScoreCache | None" = None
+    cache: "ScoreCache | None" = None
 
     def __sizeof__(self) -> int:
         """Dask weighs a result once, so this counts the scores, gradients and row lists to come."""
-        arrays = [*self.table, self.target, self.weight, self.numbers, *self.dealt]
-        return sum(map(sizeof, arrays)) + 24 * self.n_scores * len(self.target)
+        arrays = [*self.table, *self.targets, self.numbers, *self.folds]
+        return sum(map(sizeof, arrays)) + 24 * self.n_scores * len(self.numbers)
 
     def sides(self, trial: int | None) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """The rows that a trial learns from, and those that it is judged on."""
         if trial is None:
-            return np.ones(len(self.target), bool), np.zeros(len(self.target), bool)
-        return self.dealt[trial].teaches(0), self.dealt[trial].tested_in == 0
-
-    def objective(self, outline: Objective) -> Objective:
-        own = copy.copy(outline)
-        own.y, own.weight = self.target, self.weight
-        return own
+            return np.ones(len(self.numbers), bool), np.zeros(len(self.numbers), bool)
+        return self.folds[trial].trains(0), self.folds[trial].tested_in == 0
 
 
-def lay_plot(
-    binnings: list[Binning], n_scores: int, block: Block, numbers: NDArray, dealt: list[Dealt]
-) -> BinnedBlock:
+def bin_block(binnings: list[Binning], n_scores: int, block: Block) -> BinnedBlock:
     table = lay_out(binnings, np.array(block.columns), 1, ThreadBudget())
-    return BinnedBlock(table, block.target, block.weight, dealt, numbers, n_scores)
+    numbers = join([np.arange(span.start, span.stop) for span in block.spans])
+    return BinnedBlock(table, Targets(block.target, block.weight), block.folds, numbers, n_scores)
 
 
-def total_targets(terms: tuple[int, int | None], plot: BinnedBlock) -> NDArray[np.float64]:
+def total_targets(terms: tuple[Task, int | None], block: BinnedBlock) -> NDArray[np.float64]:
     """For training rows, then test rows; by class: the weight, the weighted target, and its rows above 0."""
-    n_classes, trial = terms
-    weight = np.ones(len(plot.target)) if plot.weight is None else plot.weight
-    labels = plot.target.astype(np.intp) * (n_classes > 1)
-    amounts = weight, weight * plot.target, weight * plot.target > 0
+    (task, trial), (y, weight) = terms, block.targets
+    weight, strata = np.ones(len(y)) if weight is None else weight, task.strata(y)
+    amounts = weight, weight * y, weight * y > 0
     return np.array(
-        [[np.bincount(labels, part * rows, n_classes) for part in amounts] for rows in plot.sides(trial)]
+        [
+            [np.bincount(strata, part * rows, task.n_outputs) for part in amounts]
+            for rows in block.sides(trial)
+        ]
     )
 
 
@@ -84,10 +83,9 @@ class RunSettings(NamedTuple):
     rules: BoostingLimits
     trial: int | None
     first_scores: NDArray[np.float64]
-    #: What held-out rows are scored by, the link, and the best answer that is the same for all of them.
-    loss: Loss
-    ensemble: Any
-    average: NDArray[np.float64]
+    #: What held-out rows are scored by, and the best estimate that is the same for all of them.
+    task: Task
+    baseline: NDArray[np.float64]
 
 
 #: Each tree of a round: its splits, and what it adds to the rows of each node.
@@ -97,37 +95,39 @@ Round = list[tuple[LevelSplits, NDArray[np.float64]]]
 class RoundUpdate(NamedTuple):
     """How far a run has come."""
 
-    terms: RunSettings
+    settings: RunSettings
     n_rounds: int
-    #: The last round or, for plots that have lost their place, all of them.
+    #: The last round or, for blocks that have lost their place, all of them.
     latest: list[Round]
 
 
-class Report(NamedTuple):
-    """What a ScoreCache tells the leader. Those of several plots add up, field by field."""
+class RoundSums(NamedTuple):
+    """What a ScoreCache tells the coordinator. Those of several blocks add up, field by field."""
 
     gradient_sums: NDArray[np.float64]
     #: For each tree of the round before.
     leaf_weights: NDArray[np.int64]
-    #: On test rows: the objective, their weight and number, own and average losses, and right answers.
-    held_out: NDArray[np.float64]
-    #: The objective on training rows, before the first round only.
+    #: The objective: on training rows, before the first round only; and on test rows.
     first_loss: float
+    test_loss: float
+    held_out: ScoreSums
 
 
 class ScoreCache:
-    """The scores and gradients of a plot before a round."""
+    """The scores and gradients of a block before a round."""
 
-    def __init__(self, outcome: TargetArrays, trial: int | None, round_number: int, report: Report) -> None:
+    def __init__(
+        self, outcome: TargetArrays, trial: int | None, round_number: int, report: RoundSums
+    ) -> None:
         self.scores, self.gradients = outcome.scores, outcome.gradients.reshape(outcome.n_scores, -1)
         self.held_out, self.trial, self.round_number = outcome.held_out, trial, round_number
         self.report = report
         self._descents: dict[int, Descent] = {}
 
-    def descent(self, plot: BinnedBlock, rules: BoostingLimits, score: int) -> Descent:
+    def descent(self, block: BinnedBlock, rules: BoostingLimits, score: int) -> Descent:
         """Kept between levels only to save time: a new one catches up from the same splits."""
         return self._descents.pop(score, None) or Descent(
-            plot.table, self.held_out, plot.numbers, rules, self.round_number
+            block.table, self.held_out, block.numbers, rules, self.round_number
         )
 
     def keep(self, score: int, descent: Descent) -> None:
@@ -137,85 +137,74 @@ class ScoreCache:
         return {**vars(self), "_descents": {}}
 
 
-def _catch_up(news: RoundUpdate, plot: BinnedBlock) -> ScoreCache:
-    standing, first = plot.standing, news.n_rounds - len(news.latest)
+def _catch_up(update: RoundUpdate, block: BinnedBlock) -> ScoreCache:
+    cache, first = block.cache, update.n_rounds - len(update.latest)
     if not (
-        standing and standing.trial == news.terms.trial and first <= standing.round_number <= news.n_rounds
+        cache and cache.trial == update.settings.trial and first <= cache.round_number <= update.n_rounds
     ):
         if first:
             raise MovedError
-        standing = _advance(news.terms, [], plot, None)
-    for trees in news.latest[standing.round_number - first :]:
-        standing = _advance(news.terms, trees, plot, standing)
-    plot.standing = standing
-    return standing
+        cache = _advance(update.settings, [], block, None)
+    for trees in update.latest[cache.round_number - first :]:
+        cache = _advance(update.settings, trees, block, cache)
+    block.cache = cache
+    return cache
 
 
-def _advance(terms: RunSettings, trees: Round, plot: BinnedBlock, before: ScoreCache | None) -> ScoreCache:
+def _advance(
+    settings: RunSettings, trees: Round, block: BinnedBlock, before: ScoreCache | None
+) -> ScoreCache:
     """Add a round's trees to a copy of the scores, and find the gradients for the next."""
-    first_loss = 0.0
-    objective, (train, test) = plot.objective(terms.objective), plot.sides(terms.trial)
-    scores = np.repeat(terms.first_scores, len(train)) if before is None else before.scores.copy()
-    outcome = new_outcome(objective, scores, None if terms.trial is None else ~train)
+    objective, (train, test), first_loss = settings.objective, block.sides(settings.trial), 0.0
+    scores = np.repeat(settings.first_scores, len(train)) if before is None else before.scores.copy()
+    arrays = objective.arrays(block.targets, scores, None if settings.trial is None else ~train)
     weights = np.zeros((len(trees), max((len(values) for _, values in trees), default=0)), np.int64)
     if before is not None:
         for score, (splits, values) in enumerate(trees):
-            descent = before.descent(plot, terms.rules, score)
-            weights[score, : len(values)] = descent.settle(splits, values, outcome, score)
-    elif total := objective.total_weight(train):
-        first_loss = total * objective.mean_loss(terms.first_scores[:, None], train)
-    judged = _judge(terms, objective, scores.reshape(objective.n_scores, -1), np.flatnonzero(test))
-    report = Report(differentiate(outcome), weights, judged, first_loss)
-    return ScoreCache(outcome, terms.trial, 0 if before is None else before.round_number + 1, report)
+            descent = before.descent(block, settings.rules, score)
+            weights[score, : len(values)] = descent.settle(splits, values, arrays, score)
+    elif (rows := block.targets.take(train)).total_weight:
+        first_loss = rows.total_weight * objective.mean_loss(settings.first_scores[:, None], rows)
+    test_rows = np.flatnonzero(test)
+    tested = scores.reshape(objective.n_scores, -1).take(test_rows, axis=1)
+    validated = _validate(settings, tested, block.targets.take(test_rows))
+    report = RoundSums(differentiate(arrays), weights, first_loss, *validated)
+    return ScoreCache(arrays, settings.trial, 0 if before is None else before.round_number + 1, report)
 
 
-def _judge(terms: RunSettings, objective: Objective, scores: NDArray, rows: NDArray) -> NDArray[np.float64]:
-    if not (total := objective.total_weight(rows)):
-        return np.zeros(6)
-    scores, y = scores.take(rows, axis=1), objective.y[rows]
-    values, weight = (
-        terms.ensemble.apply_link(scores.T),
-        np.ones(len(y)) if objective.weight is None else objective.weight[rows],
-    )
-    own, base = (
-        row_losses(terms.loss, each, y) for each in (values, np.broadcast_to(terms.average, values.shape))
-    )
-    right = values.argmax(axis=1) == y
-    return np.array(
-        [
-            total * objective.mean_loss(scores, rows),
-            total,
-            len(y),
-            weight @ own,
-            weight @ base,
-            weight @ right,
-        ]
-    )
+def _validate(settings: RunSettings, scores: NDArray, rows: Targets) -> tuple[float, ScoreSums]:
+    if not rows.total_weight:
+        return 0.0, ScoreSums()
+    estimates = settings.objective.ensemble(settings.first_scores, 0).apply_link(scores.T)
+    sums = sum_scores(settings.task, estimates, settings.baseline, *rows)
+    return rows.total_weight * settings.objective.mean_loss(scores, rows), sums
 
 
-def report_of(news: RoundUpdate, plot: BinnedBlock) -> Report:
-    return _catch_up(news, plot).report
+def sums_of(update: RoundUpdate, block: BinnedBlock) -> RoundSums:
+    return _catch_up(update, block).report
 
 
-def add_reports(_: RoundUpdate, parts: list[Report]) -> Report:
-    return Report(*map(sum, zip(*parts, strict=True)))  # type: ignore[arg-type]
+def add_sums(_: RoundUpdate, parts: list[RoundSums]) -> RoundSums:
+    return RoundSums(*(reduce(operator.add, field) for field in zip(*parts, strict=True)))
 
 
 class HistogramRequest(NamedTuple):
+    """Some nodes of the tree for one score."""
+
     score: int
     splits: LevelSplits
     nodes: NDArray[np.int64]
     scales: tuple[float, float]
 
 
-def gather(asked: tuple[RoundUpdate, list[HistogramRequest]], plot: BinnedBlock) -> NDArray[np.int64]:
+def gather(asked: tuple[RoundUpdate, list[HistogramRequest]], block: BinnedBlock) -> NDArray[np.int64]:
     """The histograms of the nodes of every request, one after another."""
-    news, requests = asked
-    standing, histograms = _catch_up(news, plot), []
+    update, requests = asked
+    cache, histograms = _catch_up(update, block), []
     for score, splits, nodes, scales in requests:
-        descent = standing.descent(plot, news.terms.rules, score)
-        histograms.append(descent.gather(splits, nodes, standing.gradients[score], scales))
-        standing.keep(score, descent)
+        descent = cache.descent(block, update.settings.rules, score)
+        histograms.append(descent.gather(splits, nodes, cache.gradients[score], scales))
+        cache.keep(score, descent)
     return join(histograms)
 
 

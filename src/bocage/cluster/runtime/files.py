@@ -24,7 +24,7 @@ from bocage.errors import BocageError
 
 _SUFFIXES = (".parquet", ".parq", ".pq")
 #: The seconds that a scheduler has to answer.
-_PATIENCE = 10
+_TIMEOUT = 10
 
 
 def list_files(pattern: str) -> list[Path]:
@@ -37,9 +37,9 @@ def list_files(pattern: str) -> list[Path]:
         found = [root] if root.is_file() else list(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
     if not found:
         raise BocageError(f"There is no Parquet file in {pattern}.")
-    if strays := [path for path in found if path.suffix.lower() not in _SUFFIXES]:
+    if others := [path for path in found if path.suffix.lower() not in _SUFFIXES]:
         raise BocageError(
-            f"A cluster reads only Parquet files, and {strays[0]} is not named as one. Convert it."
+            f"A cluster reads only Parquet files, and {others[0]} is not named as one. Convert it."
         )
     return sorted((path.absolute() for path in found), key=lambda path: natural_sort_key(str(path)))
 
@@ -98,7 +98,7 @@ def connected(scheduler: str | None, n_workers: int | None) -> Iterator[Client]:
             )
             scheduler = stack.enter_context(local).scheduler_address
         try:
-            client = stack.enter_context(Client(scheduler, timeout=_PATIENCE))
+            client = stack.enter_context(Client(scheduler, timeout=_TIMEOUT))
         except (OSError, ValueError) as error:
             raise BocageError(
                 f"Cannot reach a Dask scheduler at {scheduler}. Check that it is running there, or start "

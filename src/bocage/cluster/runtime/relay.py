@@ -1,8 +1,8 @@
 """Many small sums in one task, which asks the other workers directly.
 
-A level of a boosted tree takes less time than a trip through the scheduler. So one task leads several rounds,
-and its questions fan out over the workers' own connections. The parts remain Dask's: it places them, spills
-them, and computes them again when their worker is lost.
+A level of a boosted tree takes less time than a trip through the scheduler. So one task coordinates several
+rounds, and its requests fan out over the workers' own connections. The parts remain Dask's: it places them,
+spills them, and computes them again when their worker is lost.
 """
 
 import asyncio
@@ -27,10 +27,12 @@ class MovedError(Exception):
 
 
 class Relay:
+    """Runs a coordinating task beside some parts."""
+
     def __init__(self, workers: Workers, parts: Sequence[Future]) -> None:
         self.workers, self.parts, self._listening = workers, parts, set[str]()
 
-    def lead(self, work: Callable[[Total, Any], Any], argument: Any) -> Any:
+    def coordinate(self, work: Callable[[Total, Any], Any], argument: Any) -> Any:
         """`work(total, argument)`, on a worker. `total(job)` adds a job up over the parts."""
         client, homes = self.workers.client, self.workers.homes(self.parts)
         if "" in homes:
@@ -40,7 +42,9 @@ class Relay:
         routes = [(address, [part.key for part in parts]) for address, parts in sorted(homes.items())]
         placing = {"workers": routes[0][0], "allow_other_workers": True}
         asked = pickle.dumps((work, argument, routes))
-        return pickle.loads(_found(client.submit(_lead, asked, key=new_key("lead"), **placing).result()))
+        return pickle.loads(
+            _found(client.submit(_coordinate, asked, key=new_key("coordinate"), **placing).result())
+        )
 
 
 def _found(answer: Any) -> Any:
@@ -50,7 +54,7 @@ def _found(answer: Any) -> Any:
     return answer
 
 
-def _lead(asked: bytes) -> bytes | None:
+def _coordinate(asked: bytes) -> bytes | None:
     """In bytes, which Dask neither searches nor weighs piece by piece."""
     (work, argument, routes), worker = pickle.loads(asked), get_worker()
     # A task that Dask repeats still names the lost worker, and to connect to that would take long to fail.
@@ -95,7 +99,7 @@ async def _measure(worker: Worker, job: Job, keys: list[Any]) -> Any:
     for key in keys:
         if key not in worker.data:
             raise MovedError
-        # Not the worker's own threads, one of which the leader holds while it waits.
+        # Not the worker's own threads, one of which the coordinator holds while it waits.
         found = await asyncio.wrap_future(shared_pool().submit(job.measure, job.shared, worker.data[key]))
         sums = [job.add(job.shared, [*sums, found])]
     return sums[0]

@@ -1,11 +1,12 @@
 """Running tasks on the caller's cluster, and adding up what they return."""
 
+import operator
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import dask
@@ -49,6 +50,8 @@ def _call_on_list(function: Callable[[Any, list], Any], argument: Any, *parts: A
 
 
 class Workers:
+    """A Dask client, with the sizes of its workers and the ways to add up over them."""
+
     def __init__(self, client: Client) -> None:
         self.client = client
         self._homes: dict[Any, list[str]] = {}
@@ -153,7 +156,7 @@ class Workers:
 
 
 def add_numbers(_: Any, parts: list) -> Any:
-    return sum(parts)
+    return reduce(operator.add, parts)
 
 
 @contextmanager

@@ -27,14 +27,14 @@ class Condensed(NamedTuple):
     #: The target, the exposure, then the predicted values, of one row of the set.
     example: NDArray[np.float64]
     #: The example is the row with the least of these hashes, so that no order of merging changes it.
-    ticket: NDArray[np.uint64]
+    priority: NDArray[np.uint64]
     #: The rows, their weight, and their squared weights.
     sums: NDArray[np.float64]
     step: int = 0
 
 
 def condense(parts: Sequence[Condensed]) -> Condensed:
-    labels, measures, example, ticket, sums = (
+    labels, measures, example, priority, sums = (
         np.concatenate([part[field] for part in parts], axis=-1) for field in range(5)
     )
     most = MOST_CELLS // (len(labels) + len(measures) + len(example) + len(sums) + 1)
@@ -45,6 +45,6 @@ def condense(parts: Sequence[Condensed]) -> Condensed:
         starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
         if len(starts) <= most:
             break
-    order = np.lexsort((ticket, keys))
+    order = np.lexsort((priority, keys))
     kept, sums = order[starts], np.add.reduceat(sums[:, order], starts, axis=1)
-    return Condensed(labels[:, kept], measures[:, kept], example[:, kept], ticket[kept], sums, step)
+    return Condensed(labels[:, kept], measures[:, kept], example[:, kept], priority[kept], sums, step)

@@ -29,7 +29,7 @@ class Partition(NamedTuple):
 
     number: int
     table: Any
-    #: "y", "by" and the roles, each a column's name, a number or a series; and "dealt", the rows' folds.
+    #: "y", "by" and the roles, each a column's name, a number or a series; and "folds", a RowFolds.
     given: Mapping[str, Any]
     selection: Selection
 
@@ -42,8 +42,8 @@ class Partition(NamedTuple):
             return None
         _, fold, held_out = self.selection
         if fold is not None:
-            dealt = self.given["dealt"]
-            if not (chosen := dealt.tested_in == fold if held_out else dealt.teaches(fold)).any():
+            folds = self.given["folds"]
+            if not (chosen := folds.tested_in == fold if held_out else folds.trains(fold)).any():
                 return None
             inputs.narrow(chosen)
         return inputs
@@ -62,6 +62,8 @@ def _visit(
 
 @dataclass(frozen=True)
 class Partitions:
+    """The partitions of a table, each with its share of the target and the roles."""
+
     #: Delayed tables, of any library that `open_frame` reads.
     tables: list[Any]
     #: As `Partition.given`, with a list of delayed series in place of a series.

@@ -15,9 +15,14 @@ from bocage.data.values import Values
 from bocage.engine.cart.partitions.sketch import find_bins
 from bocage.engine.runtime.draws import counts_of_units
 from bocage.engine.runtime.threads import ThreadBudget
+from bocage.learn.folds import RowFolds
+from bocage.task.sums import ScoreSums
+from bocage.task.task import Task
 
 
 class Encoding(NamedTuple):
+    """How a partition becomes a Shard."""
+
     schema: Schema
     target: Target
     #: Turns a partition's features into the columns that stay in memory.
@@ -25,6 +30,8 @@ class Encoding(NamedTuple):
 
 
 class Shard(NamedTuple):
+    """One partition, encoded."""
+
     columns: list[NDArray]
     y: NDArray[np.float64]
     weight: NDArray[np.float64] | None
@@ -85,30 +92,28 @@ class Draw(NamedTuple):
     resample: tuple[int, int, float] | None = None
 
 
-class Dealt(NamedTuple):
-    """Per row."""
-
-    #: What a resample draws whole: the number of the row, of its group or of its copies.
-    units: NDArray[np.int64]
-    #: The fold that holds it out, or -1.
-    tested_in: NDArray[np.int16]
-    #: With a time, the first fold that may learn from it.
-    known_from: NDArray[np.int16] | None
-
-    def teaches(self, fold: int) -> NDArray[np.bool_]:
-        return self.tested_in != fold if self.known_from is None else self.known_from <= fold
-
-
 class Block(NamedTuple):
     """Rows as the engine sees them, their target and weights scaled."""
 
     columns: list[NDArray]
     target: NDArray[np.float64]
     weight: NDArray[np.float64] | None
-    dealt: Dealt
+    #: What a resample draws whole: the number of the row, of its group or of its copies.
+    units: NDArray[np.int64]
+    #: The numbers that its rows have in the whole table.
+    spans: list[range]
+    #: One for each plan that the table was packed with.
+    folds: list[RowFolds]
 
     def weights(self, draw: Draw) -> NDArray[np.float64]:
         weight = np.ones(len(self.target)) if self.weight is None else self.weight
         if draw.resample is not None:
-            return weight * counts_of_units(self.dealt.units, *draw.resample)
-        return weight if draw.fold is None else weight * self.dealt.teaches(draw.fold)
+            return weight * counts_of_units(self.units, *draw.resample)
+        return weight if draw.fold is None else weight * self.folds[0].trains(draw.fold)
+
+
+def sum_scores(task: Task, estimates: NDArray, baseline: NDArray, y: NDArray, weight: Any) -> ScoreSums:
+    """As `Task.score_sums`, for rows that are no Dataset."""
+    return ScoreSums.of(
+        task.losses(estimates, y), task.losses(baseline[None], y), task.hits(estimates, y), weight
+    )

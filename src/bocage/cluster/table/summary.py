@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bocage.cluster.runtime.workers import Workers
 from bocage.cluster.table.partitions import Partitions
-from bocage.cluster.table.survey import Seen, Survey, merge_surveys, survey_part
+from bocage.cluster.table.profile import ColumnProfile, merge_profiles, profile_part
 from bocage.data.dataset import Dataset
 from bocage.data.encoding import encode_column, learn_column
 from bocage.data.outcomes import learn_target
@@ -24,27 +24,41 @@ from bocage.learn.tree.grower import weigh_classes
 QUANTILE_BINS = 1024
 
 
-class TableSummary:
-    """`data` is a short, made-up Dataset with the table's schema, classes and extreme values.
+class Scales(NamedTuple):
+    """What turns the target and the weights into those that the engine sees."""
 
-    A learner settles its criterion, scales and constraints on it just as it would on the table.
+    target_exponent: int
+    class_factors: NDArray[np.float64] | None
+    #: A power of two above every weight. None when every row counts for one.
+    weight_exponent: int | None
+
+
+class ClusterTable:
+    """Partitions, with their workers and their profile.
+
+    `data` is a short, made-up Dataset with the table's schema, classes and extreme values. A learner settles
+    its criterion, scales and constraints on it just as it would on the table.
     """
 
-    def __init__(self, survey: Survey) -> None:
-        self.survey, self.n_rows = survey, survey.n_rows
+    def __init__(self, workers: Workers, partitions: Partitions, classify: bool, categorical: Any) -> None:
+        profile = workers.reduce(partitions.map(profile_part, (classify, categorical)), merge_profiles)
+        if profile is None:
+            raise BocageError("The table has no rows, or none with a weight above zero.")
+        self.workers, self.partitions = workers, partitions
+        self.profile, self.n_rows = profile, profile.n_rows
         learnt = [
-            learn_column(name, seen.witnesses(), name in survey.marked)
-            for name, seen in survey.columns.items()
+            learn_column(name, found.examples(), name in profile.marked)
+            for name, found in profile.columns.items()
         ]
-        name, labels = survey.names["y"] or "y", list(survey.class_weights)
+        name, labels = profile.names["y"] or "y", list(profile.class_weights)
         if labels:
             target, y = learn_target(Values(Kind.CATEGORY, np.arange(len(labels)), labels), name, True)
         else:
-            target, y = Target(name), survey.targets
+            target, y = Target(name), profile.targets
         length = max(len(y), *(len(cells) for _, cells in learnt))
-        roles = {role: column for role, column in survey.names.items() if role != "y"}
+        roles = {role: column for role, column in profile.names.items() if role != "y"}
         self.data = Dataset(
-            schema=Schema(tuple(column for column, _ in learnt), survey.named),
+            schema=Schema(tuple(column for column, _ in learnt), profile.named),
             matrix=Matrix([np.resize(cells, length) for _, cells in learnt]),
             target=target,
             y=np.resize(y, length),
@@ -52,46 +66,33 @@ class TableSummary:
             roles=roles,
         )
         #: Per column, its values as the engine sees them. A level's is its index.
-        self.sketches = list(map(encoded_sketch, self.data.schema.columns, survey.columns.values()))
-
-    @classmethod
-    def of(cls, workers: Workers, partitions: Partitions, classify: bool, categorical: Any) -> "TableSummary":
-        survey = workers.reduce(partitions.map(survey_part, (classify, categorical)), merge_surveys)
-        if survey is None:
-            raise BocageError("The table has no rows, or none with a weight above zero.")
-        return cls(survey)
+        self.sketches = list(map(encoded_sketch, self.data.schema.columns, profile.columns.values()))
 
     def tree_bins(self) -> list[Sketch]:
         return [sketch if sketch.exact else sketch.in_bins(QUANTILE_BINS) for sketch in self.sketches]
 
     @property
     def binned_columns(self) -> list[str]:
-        return [name for name, seen in self.survey.columns.items() if not seen.sketch.exact]
+        return [name for name, found in self.profile.columns.items() if not found.sketch.exact]
 
-    def class_factors(self, class_weight: Any) -> NDArray[np.float64] | None:
-        """What each class's weights are multiplied by."""
-        classes = self.data.target.classes
-        if class_weight is None or classes is None:
-            return None
-        totals = np.array([self.survey.class_weights[label] for label in classes], np.float64)
-        one_row_each = replace(self.data, y=np.arange(len(classes), dtype=np.float64), weight=totals)
-        return np.divide(weigh_classes(one_row_each, class_weight), totals)  # type: ignore[arg-type]
-
-    def weight_exponent(self, factors: NDArray | None) -> int | None:
-        """A power of two above every weight. None when every row counts for one."""
-        if self.survey.heaviest is None and factors is None:
-            return None
-        return math.frexp((self.survey.heaviest or 1.0) * (1.0 if factors is None else factors.max()))[1]
+    def scales(self, target_exponent: int, class_weight: Any) -> Scales:
+        heaviest, weights = self.profile.heaviest, self.profile.class_weights
+        if class_weight is None or not weights:
+            return Scales(target_exponent, None, None if heaviest is None else math.frexp(heaviest)[1])
+        totals = np.array([weights[label] for label in self.data.target.classes or ()], np.float64)
+        one_row_each = replace(self.data, y=np.arange(len(totals), dtype=np.float64), weight=totals)
+        factors = np.divide(weigh_classes(one_row_each, class_weight), totals)  # type: ignore[arg-type]
+        return Scales(target_exponent, factors, math.frexp((heaviest or 1.0) * factors.max())[1])
 
 
-def encoded_sketch(column: Column, seen: Seen) -> Sketch:
+def encoded_sketch(column: Column, found: ColumnProfile) -> Sketch:
     if column.kind.has_levels:
-        indices, found = np.arange(len(column.levels), dtype=np.float64), seen.witnesses()
-        places = encode_column(column, found)[1:].astype(np.intp)
+        indices = np.arange(len(column.levels), dtype=np.float64)
+        places = encode_column(column, found.examples())[1:].astype(np.intp)
         return Sketch(
-            indices, indices, np.bincount(places, list(seen.levels.values()), len(indices)).astype(int)
+            indices, indices, np.bincount(places, list(found.levels.values()), len(indices)).astype(int)
         )
     lows, highs = (
-        encode_column(column, Values(seen.kind, ends, (), seen.time_zone)) for ends in seen.sketch[:2]
+        encode_column(column, Values(found.kind, ends, (), found.time_zone)) for ends in found.sketch[:2]
     )
-    return seen.sketch._replace(lows=lows, highs=highs)
+    return found.sketch._replace(lows=lows, highs=highs)

@@ -1,14 +1,16 @@
 """What boosting lowers. The engine sees the target and the weights scaled by powers of two."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.engine.boosting import state
+from bocage.engine.boosting.state import TargetArrays
 from bocage.learn.boosting.settings import BoostingSettings
-from bocage.learn.tree.grower import criterion_of, exponent_of, weigh_classes
+from bocage.learn.tree.grower import criterion_of, exponent_of
 from bocage.model.ensemble import Ensemble, Link
 
 _NUMBER_LOSSES = {
@@ -21,11 +23,25 @@ _LINKS: dict[int, Link] = {state.POISSON: "exp", state.LOGISTIC: "logistic", sta
 #: The share given to a class, or to a count, that no training row has.
 _LEAST_SHARE = 1e-12
 
-Rows = NDArray | slice
+
+class Targets(NamedTuple):
+    """The target and the weights of some rows, scaled."""
+
+    y: NDArray[np.float64]
+    weight: NDArray[np.float64] | None
+
+    def take(self, rows: NDArray) -> "Targets":
+        return Targets(self.y[rows], None if self.weight is None else self.weight[rows])
+
+    @property
+    def total_weight(self) -> float:
+        return len(self.y) if self.weight is None else float(self.weight.sum())
 
 
 class Objective:
-    def __init__(self, data: Dataset, settings: BoostingSettings) -> None:
+    """The loss, its link and its scales. It holds no rows."""
+
+    def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
         n_classes = len(data.target.classes or ())
         by_class = state.LOGISTIC if n_classes == 2 else state.SOFTMAX
         self.loss = by_class if n_classes else _NUMBER_LOSSES[settings.loss]
@@ -35,10 +51,7 @@ class Objective:
         self.link: Link = _LINKS.get(self.loss, "identity")
         self.quantile = float(settings.quantile or 0) if settings.loss == "quantile" else 0.5
         self.target_exponent = 0 if n_classes else exponent_of(data.y)
-        self.y = np.ldexp(data.y, -self.target_exponent)
-        weight = weigh_classes(data, settings.class_weight)
-        self.weight_exponent = 0 if weight is None else exponent_of(weight)
-        self.weight = None if weight is None else np.ldexp(weight, -self.weight_exponent)
+        self.weight_exponent = weight_exponent
 
     @property
     def value_exponent(self) -> int:
@@ -49,22 +62,13 @@ class Objective:
     def hessian_exponent(self) -> int:
         return self.weight_exponent + (self.target_exponent if self.loss == state.POISSON else 0)
 
-    def weights(self, rows: Rows) -> NDArray[np.float64] | None:
-        return None if self.weight is None else self.weight[rows]
-
-    def total_weight(self, rows: Rows) -> float:
-        return len(self.y[rows]) if self.weight is None else float(self.weight[rows].sum())
-
-    def typical_weight(self) -> float:
+    def typical_weight(self, n_rows: int, weight: float, counts: float, n_positive: int) -> float:
         """The scale of a hessian: the mean weight of a row or, for counts, the mean of those above zero."""
-        if self.loss != state.POISSON:
-            return self.total_weight(slice(None)) / len(self.y)
-        counts = self.y if self.weight is None else self.y * self.weight
-        return float(counts.sum() / max(np.count_nonzero(counts), 1))
+        return counts / max(n_positive, 1) if self.loss == state.POISSON else weight / n_rows
 
-    def first_scores(self, rows: Rows) -> NDArray[np.float64]:
+    def first_scores(self, rows: Targets) -> NDArray[np.float64]:
         """The best scores that are the same for every row."""
-        y, weight = self.y[rows], self.weights(rows)
+        y, weight = rows
         if self.loss == state.QUANTILE:
             return np.quantile(y, [self.quantile], weights=weight, method="inverted_cdf")
         if self.loss in (state.SQUARED, state.POISSON):
@@ -74,9 +78,9 @@ class Objective:
         logs = np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
         return logs if self.loss == state.SOFTMAX else np.diff(logs)
 
-    def mean_loss(self, scores: NDArray[np.float64], rows: Rows) -> float:
+    def mean_loss(self, scores: NDArray[np.float64], rows: Targets) -> float:
         """`scores` has a row per score, and either a column per row or one for all."""
-        y, score = self.y[rows], scores[0]
+        y, score = rows.y, scores[0]
         if self.loss == state.SQUARED:
             losses = np.square(y - score) / 2
         elif self.loss == state.QUANTILE:
@@ -89,7 +93,7 @@ class Objective:
             shifted = scores - scores.max(axis=0)
             own = np.take_along_axis(shifted, y.astype(np.intp)[None], axis=0)[0]
             losses = np.log(np.exp(shifted).sum(axis=0)) - own
-        return float(np.average(losses, weights=self.weights(rows)))
+        return float(np.average(losses, weights=rows.weight))
 
     def users_scores(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         if self.loss == state.POISSON:
@@ -104,3 +108,20 @@ class Objective:
     def ensemble(self, first_scores: NDArray[np.float64], n_rounds: int) -> Ensemble:
         base = tuple(self.users_scores(first_scores).tolist())
         return Ensemble(base, "sum", self.link, tuple(range(self.n_scores)) * n_rounds)
+
+    def arrays(self, rows: Targets, scores: NDArray[np.float64], held_out: NDArray | None) -> TargetArrays:
+        """The rows as the engine reads them, with room for their gradients."""
+        n_rows = len(rows.y)
+        return TargetArrays(
+            loss=self.loss,
+            quantile=self.quantile,
+            n_scores=self.n_scores,
+            y=rows.y,
+            weight=np.empty(0) if rows.weight is None else rows.weight,
+            weighted=rows.weight is not None,
+            held_out=np.empty(0, bool) if held_out is None else held_out,
+            holds_out=held_out is not None,
+            scores=scores,
+            gradients=np.empty(2 * self.n_scores * n_rows, np.float32),
+            block_sums=np.empty(3 * self.n_scores * -(-n_rows // state.BLOCK)),
+        )

@@ -21,7 +21,7 @@ from bocage.errors import BocageError
 
 
 @dataclass(frozen=True)
-class Seen:
+class ColumnProfile:
     """One column."""
 
     kind: Kind
@@ -30,29 +30,29 @@ class Seen:
     levels: dict[Any, int]
     sketch: Sketch
     #: A value that is not whole, or a time that is not midnight, if there is one. A sketch might lose it.
-    oddities: NDArray[np.float64]
+    fractions: NDArray[np.float64]
 
     @classmethod
-    def of(cls, values: Values) -> "Seen":
+    def of(cls, values: Values) -> "ColumnProfile":
         if values.kind.has_levels:
             counts = np.bincount(values.cells.astype(np.intp) + 1, minlength=len(values.labels) + 1)[1:]
             pairs = zip(values.labels, counts.tolist(), strict=True)
             levels = {label: count for label, count in pairs if count or values.kind == Kind.ORDERED}
             return cls(values.kind, None, levels, sketch_column(np.empty(0)), np.empty(0))
-        cells, oddities = values.cells, []
+        cells, fractions = values.cells, []
         for unit in (
             (1, SECONDS_PER_DAY) if values.kind == Kind.DATETIME else (1,) * (cells.dtype.kind == "f")
         ):
             steps = cells if unit == 1 else cells / unit
             odd = np.floor(steps) < steps
-            oddities += [cells[odd.argmax()]] * bool(odd.any())
-        return cls(values.kind, values.time_zone, {}, sketch_column(cells), np.array(oddities, np.float64))
+            fractions += [cells[odd.argmax()]] * bool(odd.any())
+        return cls(values.kind, values.time_zone, {}, sketch_column(cells), np.array(fractions, np.float64))
 
     @classmethod
-    def merge(cls, name: str, parts: Sequence["Seen"]) -> "Seen":
+    def merge(cls, name: str, parts: Sequence["ColumnProfile"]) -> "ColumnProfile":
         # A column of nothing but gaps does not show its kind.
-        telling = [part for part in parts if part.n_present] or list(parts[:1])
-        kinds = {(part.kind, part.time_zone) for part in telling}
+        informative = [part for part in parts if part.n_present] or list(parts[:1])
+        kinds = {(part.kind, part.time_zone) for part in informative}
         if kinds == {(Kind.NUMBER, None), (Kind.BOOLEAN, None)}:
             kinds = {(Kind.NUMBER, None)}
         if len(kinds) > 1:
@@ -61,8 +61,8 @@ class Seen:
                 f"Column {name!r} holds {one} in one partition and {other} in another. Convert it."
             )
         kind, time_zone = kinds.pop()
-        levels = Counter(dict.fromkeys(max(telling, key=lambda part: len(part.levels)).levels, 0))
-        for part in telling:
+        levels = Counter(dict.fromkeys(max(informative, key=lambda part: len(part.levels)).levels, 0))
+        for part in informative:
             if kind == Kind.ORDERED and [level for level in levels if level in part.levels] != list(
                 part.levels
             ):
@@ -70,21 +70,23 @@ class Seen:
                     f"Partitions disagree on the order of the levels of {name!r}. Give it one dtype."
                 )
             levels.update(part.levels)
-        oddities = np.concatenate([part.oddities for part in telling])
-        oddities = np.concatenate(
-            [oddities[oddities % 1 > 0][:1], oddities[oddities % SECONDS_PER_DAY > 0][:1]]
+        fractions = np.concatenate([part.fractions for part in informative])
+        fractions = np.concatenate(
+            [fractions[fractions % 1 > 0][:1], fractions[fractions % SECONDS_PER_DAY > 0][:1]]
         )
-        return cls(kind, time_zone, dict(levels), merge_sketches([part.sketch for part in telling]), oddities)
+        return cls(
+            kind, time_zone, dict(levels), merge_sketches([part.sketch for part in informative]), fractions
+        )
 
     @property
     def n_present(self) -> int:
         return sum(self.levels.values()) + int(self.sketch.counts.sum())
 
-    def witnesses(self) -> Values:
+    def examples(self) -> Values:
         """A short column, from which `learn_column` learns what it would from the whole one."""
         if self.kind.has_levels:
             return Values(self.kind, np.arange(-1, len(self.levels)), list(self.levels))
-        cells = np.concatenate([self.sketch.lows, self.sketch.highs[-1:], self.oddities, [np.nan]])
+        cells = np.concatenate([self.sketch.lows, self.sketch.highs[-1:], self.fractions, [np.nan]])
         return Values(self.kind, cells, time_zone=self.time_zone)
 
     def agreement(self, n_rows: int) -> float:
@@ -97,10 +99,12 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class Survey:
+class TableProfile:
+    """A table, or one partition."""
+
     n_rows: int
     named: bool
-    columns: dict[str, Seen]
+    columns: dict[str, ColumnProfile]
     marked: set[str]
     #: For "y" and each role, the name of its column.
     names: Mapping[str, str | None]
@@ -112,7 +116,7 @@ class Survey:
     time: Sketch | None
 
 
-def survey_part(asked: tuple[bool, Any], part: Partition) -> Survey | None:
+def profile_part(asked: tuple[bool, Any], part: Partition) -> TableProfile | None:
     classify, categorical = asked
     if (inputs := part.inputs()) is None:
         return None
@@ -120,48 +124,48 @@ def survey_part(asked: tuple[bool, Any], part: Partition) -> Survey | None:
     features = part.selection.features
     for position in inputs.feature_positions() if features is None else locate_columns(frame, features):
         values = inputs.column(position)
-        columns[frame.name(position)] = Seen.of(
+        columns[frame.name(position)] = ColumnProfile.of(
             as_levels(values) if position in marked and values.kind == Kind.NUMBER else values
         )
     target, y = learn_target(inputs.values["y"], inputs.name("y"), classify)
     data = inputs.dataset(Schema(()), Matrix([y]), target, y, ThreadBudget())
     weights = np.bincount(y.astype(np.intp), data.weight).tolist() if classify else []
-    return Survey(
+    return TableProfile(
         n_rows=data.n_rows,
         named=frame.names is not None,
         columns=columns,
         marked=set(map(frame.name, marked)),
         names=inputs.names,
         class_weights=dict(zip(target.classes or (), weights, strict=True)),
-        targets=_telling_targets(data.y),
+        targets=_target_examples(data.y),
         heaviest=None if data.weight is None else float(data.weight.max()),
         time=None if data.time is None else sketch_column(data.time),
     )
 
 
-def _telling_targets(y: NDArray) -> NDArray[np.float64]:
+def _target_examples(y: NDArray) -> NDArray[np.float64]:
     return np.array([y.min(), y.max(), y[(np.floor(y) < y).argmax()]])
 
 
-def merge_surveys(found: Sequence[Survey | None]) -> Survey | None:
+def merge_profiles(found: Sequence[TableProfile | None]) -> TableProfile | None:
     if not (parts := [part for part in found if part is not None]):
         return None
     first, class_weights = parts[0], Counter[Any]()
     for part in parts:
         class_weights.update(part.class_weights)
     names = [name for name in first.columns if all(name in part.columns for part in parts)]
-    if strays := {name for part in parts for name in part.columns} - {*names, *first.names.values()}:
+    if others := {name for part in parts for name in part.columns} - {*names, *first.names.values()}:
         raise BocageError(
-            f"Column {min(strays)!r} is in some partitions only. Add it to all, or leave it out."
+            f"Column {min(others)!r} is in some partitions only. Add it to all, or leave it out."
         )
-    return Survey(
+    return TableProfile(
         n_rows=sum(part.n_rows for part in parts),
         named=first.named,
-        columns={name: Seen.merge(name, [part.columns[name] for part in parts]) for name in names},
+        columns={name: ColumnProfile.merge(name, [part.columns[name] for part in parts]) for name in names},
         marked=first.marked,
         names=first.names,
         class_weights=dict(class_weights),
-        targets=_telling_targets(np.concatenate([part.targets for part in parts])),
+        targets=_target_examples(np.concatenate([part.targets for part in parts])),
         heaviest=first.heaviest and max(part.heaviest or 0.0 for part in parts),
         time=first.time and merge_sketches([part.time for part in parts if part.time]),
     )
