@@ -4,8 +4,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from bocage.cli.console import emit, notice, working
-from bocage.cli.display_options import AS_NAMED, DisplayOptions
-from bocage.cli.options import AS_FOUND, FileOptions, Json, SavedModel
+from bocage.cli.options import AS_FOUND, AS_NAMED, DisplayOptions, FileOptions, Json, SavedModel
 
 
 def alternatives(

@@ -11,7 +11,8 @@ from bocage.errors import BocageError
 
 @dataclass(frozen=True)
 class Columns:
-    """
+    """The part that each column plays.
+
     Parameters
     ----------
     features
@@ -63,6 +64,8 @@ class Columns:
 
 @dataclass(frozen=True)
 class ColumnRequest:
+    """The column options, split into names, with the target."""
+
     target: str
     features: list[str]
     ignored: list[str]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bocage.study.base.result import Result
 
 #: Work that ends sooner than this many seconds gets no bar.
-_PATIENCE = 1.0
+_DELAY = 1.0
 
 
 def notice(message: str) -> None:
@@ -35,7 +35,7 @@ class _ProgressBar:
     def __init__(self, cleanup: ExitStack) -> None:
         self.cleanup = cleanup
         self.lock = threading.Lock()
-        self.due = time.monotonic() + _PATIENCE
+        self.due = time.monotonic() + _DELAY
         self.progress: Any = None
 
     def watch(self, name: str, work: float) -> Callable[[float], None]:

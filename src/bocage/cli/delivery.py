@@ -6,16 +6,14 @@ from typing import Any
 import polars as pl
 
 from bocage.cli.console import notice
-from bocage.cli.options import split_names
-from bocage.cli.output_options import Outputs
+from bocage.cli.options import Outputs, split_names
 from bocage.cli.rule_files import check_dialect, write_rules
+from bocage.cli.source import DataSource
 from bocage.data.files.writing import refuse_overwrite, writer_for
 from bocage.data.names import find_column
 from bocage.errors import BocageError
 from bocage.model.file import save_model
 from bocage.model.model import Family, Model
-from bocage.study.base.rows import bind
-from bocage.study.base.scores import score_rows
 from bocage.study.describe.description import Description, describe
 from bocage.study.describe.rules import rules
 from bocage.study.describe.summary import Summary
@@ -43,23 +41,22 @@ def check_outputs(outputs: Outputs, family: Family, inputs: list[str | None]) ->
 
 def deliver(
     model: Model,
-    rows: pl.DataFrame | None,
-    held_out: pl.DataFrame | None,
+    source: DataSource,
+    rows: pl.DataFrame,
+    held_out: Any,
     outputs: Outputs,
     style: dict[str, Any],
 ) -> Description | Summary:
-    """`rows` is None if they are on a cluster."""
     if outputs.save:
         save_model(model, outputs.save)
         notice(f"Saved the model to {outputs.save}.")
     description = describe(model, **style)
     if held_out is not None:
-        test = bind(model, held_out)
-        score = score_rows(test.model, test.data, "training" if test.is_training else "held-out")
-        description = replace(description, scores=(*description.scores, score))
+        description = replace(description, scores=(*description.scores, source.score(model, held_out)))
     if outputs.rules:
-        write_rules(rules(model, held_out, **style), model, outputs.rules, outputs.sql)
-    if outputs.report and rows is not None:
+        in_memory = held_out if isinstance(held_out, pl.DataFrame) else None
+        write_rules(rules(model, in_memory, **style), model, outputs.rules, outputs.sql)
+    if outputs.report:
         from bocage.apps.report.page import report
 
         by = outputs.by and find_column(outputs.by, rows.columns)

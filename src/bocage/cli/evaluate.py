@@ -1,7 +1,15 @@
-from bocage.cli.cluster_options import HERE, ClusterOptions
 from bocage.cli.console import emit, working
-from bocage.cli.display_options import AS_NAMED, DisplayOptions
-from bocage.cli.options import AS_FOUND, Column, FileOptions, Json, SavedModel
+from bocage.cli.options import (
+    AS_FOUND,
+    AS_NAMED,
+    HERE,
+    ClusterOptions,
+    Column,
+    DisplayOptions,
+    FileOptions,
+    Json,
+    SavedModel,
+)
 
 
 def evaluate(
@@ -26,12 +34,14 @@ def evaluate(
     label
         The class of interest. By default the second of two, or the commonest of many.
     """
+    from bocage.cli.source import open_source
     from bocage.model.file import load_model
     from bocage.study.evaluate import evaluation
 
     with working():
         fitted = load_model(model)
-        with cluster.labelled(fitted, file, reading, by) as rows:
+        with open_source([file], reading, cluster) as source:
+            rows = source.labelled(fitted, file, by)
             style = display.style(fitted, others=list(rows.columns))
             result = evaluation.evaluate(fitted, rows, by=by, label=label, **style)
     emit(result, json)

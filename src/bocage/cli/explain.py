@@ -4,8 +4,16 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from bocage.cli.console import emit, working
-from bocage.cli.display_options import AS_NAMED, DisplayOptions
-from bocage.cli.options import AS_FOUND, ColumnList, FileOptions, Json, SavedModel, split_names
+from bocage.cli.options import (
+    AS_FOUND,
+    AS_NAMED,
+    ColumnList,
+    DisplayOptions,
+    FileOptions,
+    Json,
+    SavedModel,
+    split_names,
+)
 
 
 def explain(

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from bocage.cli.console import naming_options, working
-from bocage.cli.display_options import AS_NAMED, Display
-from bocage.cli.options import Positive, SavedModel
+from bocage.cli.options import AS_NAMED, Display, Positive, SavedModel
 from bocage.errors import BocageError
 from bocage.spelling import flag
 

@@ -1,15 +1,24 @@
-from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from bocage.cli.cluster_options import HERE, ClusterOptions
 from bocage.cli.column_options import EVERY_COLUMN, ColumnOptions
 from bocage.cli.console import emit, naming_options, working
-from bocage.cli.display_options import AS_NAMED, DisplayOptions
 from bocage.cli.model_options import DEFAULT_MODEL, ModelOptions
-from bocage.cli.options import AS_FOUND, COLUMNS, SCORING, FileOptions, Json, Share
-from bocage.cli.output_options import NO_FILES, OutputOptions
+from bocage.cli.options import (
+    AS_FOUND,
+    AS_NAMED,
+    COLUMNS,
+    HERE,
+    NO_FILES,
+    SCORING,
+    ClusterOptions,
+    DisplayOptions,
+    FileOptions,
+    Json,
+    OutputOptions,
+    Share,
+)
 from bocage.errors import BocageError
 
 
@@ -48,34 +57,22 @@ def fit(
     parameters = settings.parameters()
 
     from bocage.cli.delivery import check_outputs, deliver
-    from bocage.cli.inputs import read_with_groups
-    from bocage.cli.training import prepare
+    from bocage.cli.source import open_source
     from bocage.engine.runtime.threads import ThreadBudget
-    from bocage.learn.fitting import fit_model
 
     check_outputs(outputs, settings.model, inputs=[file, test])
     with working(), naming_options(settings.options()):
-        if cluster.serves(file, reading):
-            if outputs.report:
-                raise BocageError("--report needs the rows on one machine. Leave it out, or fit a sample.")
-            from bocage.cli.folders import fit_folder, working_on
-
-            with working_on(cluster, [file, test], outputs.paths) as workers:
-                fitted, score = fit_folder(workers, file, request, settings.model, parameters, test, holdout)
-            description = deliver(fitted, None, None, outputs, display.style(fitted))
-            if score:
-                description = replace(description, scores=(*description.scores, score))
-        else:
-            training = prepare(
-                file, reading, request, holdout, settings.seed, ThreadBudget.of(settings.threads or -1)
-            )
-            if settings.objective and training.data.target.classes is None:
+        if cluster.serves(file, reading) and outputs.report:
+            raise BocageError("--report needs the rows on one machine. Leave it out, or fit a sample.")
+        with open_source([file, test], reading, cluster, outputs.paths) as source:
+            threads = ThreadBudget.of(settings.threads or -1)
+            training = source.prepare(file, request, holdout, settings.seed, threads)
+            if settings.objective and not training.classify:
                 raise BocageError("--objective is for classes, and this target is a number. Leave it out.")
             style = display.style_for(training.frame.columns)
             parameters["categorical_features"] = training.categorical or None
-            fitted = fit_model(settings.model, training.data, parameters, validate=True)
-            fitted = fitted.with_facts(**training.record)
-            held_out = read_with_groups(fitted, test, reading, outputs.by) if test else training.held_out
-            description = deliver(fitted, training.frame, held_out, outputs, style)
+            fitted = source.fit(settings.model, training, parameters).with_facts(**training.record)
+            held_out = source.labelled(fitted, test, outputs.by) if test else training.held_out
+            description = deliver(fitted, source, training.frame, held_out, outputs, style)
     facts = {key: fitted.record[key] for key in ("identifiers", "leaks", "cluster") if key in fitted.record}
     emit(description, json, **facts)

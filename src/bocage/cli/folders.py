@@ -1,4 +1,4 @@
-"""The commands, on a folder or glob of Parquet files that stay on a cluster."""
+"""The source for a folder or glob of Parquet files that stay on a cluster."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,17 +12,16 @@ import bocage.cluster  # noqa: F401  # Names the extra, before an import below c
 import dask
 import polars as pl
 
-from bocage.cli.cluster_options import Cluster
 from bocage.cli.column_options import ColumnRequest
 from bocage.cli.console import notice
 from bocage.cli.inputs import tell_blank_targets
-from bocage.cli.options import AS_FOUND
+from bocage.cli.options import AS_FOUND, Cluster
 from bocage.cli.predictions import optional_columns, reasons_in, with_predictions
-from bocage.cli.training import choose_columns, choose_task, flag_suspects
+from bocage.cli.training import Training, choose_columns, choose_task, flag_suspects
 from bocage.cluster.fitting import fit_partitions
 from bocage.cluster.runtime.files import as_polars, connected, in_order, list_files, read_files
 from bocage.cluster.runtime.workers import Workers, current_workers, shared
-from bocage.cluster.studies import score_held_out
+from bocage.cluster.studies import DaskRows, score_held_out
 from bocage.cluster.table.partitions import Partitions
 from bocage.cluster.table.sharding import ShardedTable
 from bocage.cluster.table.summary import ClusterTable
@@ -44,19 +43,92 @@ _FIRST_ROWS, _DRAWN_ROWS = 200_000, 50_000
 
 
 @contextmanager
-def working_on(
+def open_folders(
     cluster: Cluster, patterns: Sequence[str | None], outputs: Sequence[Path | None] = ()
-) -> Iterator[Workers]:
+) -> Iterator["FolderSource"]:
     """Mistakes in the names of files are told before any worker starts."""
     refuse_overwrite(outputs, [file for pattern in patterns if pattern for file in list_files(pattern)])
     with connected(cluster.scheduler, cluster.workers) as client, current_workers() as workers:
         if not client.nthreads():
             notice("The scheduler has no worker yet. Waiting for one.")
-        yield workers
+        yield FolderSource(workers)
 
 
-def labelled(table: Any, target: str) -> Any:
-    """The rows that have a target."""
+class FolderSource:
+    """A DataSource whose paths are folders or globs, which the workers read."""
+
+    def __init__(self, workers: Workers) -> None:
+        self.workers = workers
+
+    def labelled(self, model: Model, path: str, by: str | None = None) -> DaskRows:
+        return DaskRows(_labelled(read_files(path), model.target.name))
+
+    def prepare(
+        self, path: str, request: ColumnRequest, holdout: float | None, seed: int, threads: ThreadBudget
+    ) -> Training:
+        table = read_files(path)
+        names = list(table.columns)
+        asked = [
+            find_column(name, names) for name in (request.target, *request.roles.values(), *request.features)
+        ]
+        ignored = {find_column(name, names) for name in request.ignored} - set(asked)
+        table = table[[name for name in names if name in asked or not (request.features or name in ignored)]]
+        first = _first_rows(self.workers, table)
+        chosen = choose_columns(first, request)
+        target, roles, categorical = chosen.target, chosen.roles, chosen.categorical
+        table = table[[*chosen.features, *chosen.others]]
+
+        n_drawn = -(-_DRAWN_ROWS // table.npartitions)
+        sample = self.workers.reduce(
+            [dask.delayed(_sample_targets)(part, target, n_drawn) for part in table.to_delayed()],
+            _add_samples,
+        )
+        if sample.targets.is_empty():
+            raise BocageError(f"The target {target!r} is missing in every row.")
+        if sample.n_blank:
+            tell_blank_targets(sample.n_blank, target)
+        classify = choose_task(sample.targets, request)
+        try:
+            leaks = flag_suspects(chosen.encode(sample.drawn, classify, threads), request)
+        except NoRowsError:
+            leaks = []
+            notice("Too few rows have a weight to look for leaks.")
+
+        rows = Partitions.of(_labelled(table, target), y=target, **roles)
+        if holdout:
+            sharded = ShardedTable(ClusterTable(self.workers, rows, classify, categorical))
+            rows = sharded.mark(sharded.planner.hold_out(holdout, seed)).select(fold=0)
+        held_out = rows.select(held_out=True) if holdout else None
+        return Training(rows, first, held_out, classify, categorical, chosen.record(first, leaks, {}))
+
+    def fit(self, family: Family, training: Training, parameters: dict[str, Any]) -> Model:
+        model = fit_partitions(family, training.data, parameters, classify=training.classify, validate=True)
+        _tell_differences(model)
+        return _as_written(model)
+
+    def score(self, model: Model, held_out: DaskRows | Partitions) -> Score:
+        rows = held_out.partitions(model, None, {}) if isinstance(held_out, DaskRows) else held_out
+        return score_held_out(model, rows)
+
+    def predict(self, model: Model, path: str, output: Path | None, style: Style | None, leaf: bool) -> None:
+        terms = shared((replace(model, sizes=None), style, leaf))
+        frames = [dask.delayed(_predict)(part, terms) for part in read_files(path).to_delayed()]
+        if output is None or (output.suffix and not output.is_dir()):
+            write_batches(in_order(self.workers, frames), output)
+            return
+        if output.exists() and (not output.is_dir() or any(output.iterdir())):
+            raise BocageError(
+                f"{output} is in the way. Give a new or empty folder, or a file's name with its ending."
+            )
+        output.mkdir(exist_ok=True)
+        paths = [output.absolute() / f"part-{number:05}.parquet" for number in range(len(frames))]
+        n_rows = self.workers.reduce(
+            [dask.delayed(_write)(*pair) for pair in zip(frames, paths, strict=True)], sum
+        )
+        notice(f"Wrote {n_rows:,} rows to {output}.")
+
+
+def _labelled(table: Any, target: str) -> Any:
     return table.map_partitions(_with_target, find_column(target, list(table.columns)), meta=table._meta)
 
 
@@ -96,59 +168,6 @@ def _first_rows(workers: Workers, table: Any) -> pl.DataFrame:
         if sum(map(len, heads)) >= _FIRST_ROWS:
             break
     return pl.concat(heads)
-
-
-def fit_folder(
-    workers: Workers,
-    pattern: str,
-    request: ColumnRequest,
-    family: Family,
-    parameters: dict[str, Any],
-    test: str | None,
-    holdout: float | None,
-) -> tuple[Model, Score | None]:
-    """The model, and its score on the test files or the held-out share."""
-    table = read_files(pattern)
-    names = list(table.columns)
-    asked = [
-        find_column(name, names) for name in (request.target, *request.roles.values(), *request.features)
-    ]
-    ignored = {find_column(name, names) for name in request.ignored} - set(asked)
-    table = table[[name for name in names if name in asked or not (request.features or name in ignored)]]
-    first = _first_rows(workers, table)
-    chosen = choose_columns(first, request)
-    target, roles, categorical = chosen.target, chosen.roles, chosen.categorical
-    table = table[[*chosen.features, *chosen.others]]
-
-    n_drawn = -(-_DRAWN_ROWS // table.npartitions)
-    sample = workers.reduce(
-        [dask.delayed(_sample_targets)(part, target, n_drawn) for part in table.to_delayed()], _add_samples
-    )
-    if sample.targets.is_empty():
-        raise BocageError(f"The target {target!r} is missing in every row.")
-    if sample.n_blank:
-        tell_blank_targets(sample.n_blank, target)
-    classify = choose_task(sample.targets, request)
-    try:
-        leaks = flag_suspects(chosen.encode(sample.drawn, classify, ThreadBudget()), request)
-    except NoRowsError:
-        leaks = []
-        notice("Too few rows have a weight to look for leaks.")
-
-    rows = Partitions.of(labelled(table, target), y=target, **roles)
-    if holdout:
-        sharded = ShardedTable(ClusterTable(workers, rows, classify, categorical))
-        rows = sharded.mark(sharded.planner.hold_out(holdout, parameters["random_state"])).select(fold=0)
-        del sharded
-    parameters = {**parameters, "categorical_features": categorical or None}
-    model = _as_written(fit_partitions(family, rows, parameters, classify=classify, validate=True))
-    model = model.with_facts(**chosen.record(first, leaks, {}))
-    _tell_differences(model)
-    if test:
-        tested = labelled(read_files(test), target)
-        present = {role: match_column(name, list(tested.columns)) for role, name in roles.items()}
-        return model, score_held_out(model, Partitions.of(tested, y=target, **present))
-    return model, score_held_out(model, rows.select(held_out=True)) if holdout else None
 
 
 def _as_written(model: Model) -> Model:
@@ -192,22 +211,3 @@ def _predict(partition: Any, terms: tuple[Model, Style | None, bool]) -> pl.Data
 def _write(frame: pl.DataFrame, path: Path) -> int:
     write_batches([frame], path)
     return frame.height
-
-
-def predict_folder(
-    workers: Workers, model: Model, pattern: str, output: Path | None, style: Style | None, leaf: bool
-) -> None:
-    """With a `style`, each row also gets its reason."""
-    terms = shared((replace(model, sizes=None), style, leaf))
-    frames = [dask.delayed(_predict)(part, terms) for part in read_files(pattern).to_delayed()]
-    if output is None or (output.suffix and not output.is_dir()):
-        write_batches(in_order(workers, frames), output)
-        return
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise BocageError(
-            f"{output} is in the way. Give a new or empty folder, or a file's name with its ending."
-        )
-    output.mkdir(exist_ok=True)
-    paths = [output.absolute() / f"part-{number:05}.parquet" for number in range(len(frames))]
-    n_rows = workers.reduce([dask.delayed(_write)(*pair) for pair in zip(frames, paths, strict=True)], sum)
-    notice(f"Wrote {n_rows:,} rows to {output}.")

@@ -37,7 +37,8 @@ _PARAMETERS = {
 
 @dataclass(frozen=True)
 class ModelRequest:
-    """
+    """The kind of model and its size.
+
     Parameters
     ----------
     model

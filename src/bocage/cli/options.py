@@ -1,15 +1,20 @@
-"""Options that several commands share."""
+"""The options for display, for reading, for the files to write and for a cluster. No Dask is imported."""
 
 import csv
 import io
 import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter, validators
 
 from bocage.data.files.options import ReadOptions
+from bocage.errors import BocageError
+
+if TYPE_CHECKING:
+    from bocage.model.model import Model
 
 AS_FOUND = ReadOptions()
 
@@ -50,3 +55,116 @@ def join_names(names: Sequence[str]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(names)
     return shlex.quote(line.getvalue().removesuffix("\r\n"))
+
+
+@dataclass(frozen=True)
+class Display:
+    """The language of a result, and the names and units of its columns.
+
+    Parameters
+    ----------
+    lang
+        The language of the result.
+    name
+        The name to display for a column. Repeatable.
+    unit
+        The unit of a column. Repeatable.
+    """
+
+    lang: Language = "en"
+    name: Annotated[tuple[str, ...], Parameter(metavar="COLUMN=NAME")] = ()
+    unit: Annotated[tuple[str, ...], Parameter(metavar="COLUMN=UNIT")] = ()
+
+    def style(self, model: "Model", others: Sequence[str] = ()) -> dict[str, Any]:
+        """The `lang`, `names` and `units` that a study takes, for the model's columns and any `others`."""
+        return self.style_for([*model.schema.names, model.target.name, *others])
+
+    def style_for(self, columns: Sequence[str]) -> dict[str, Any]:
+        known = list(dict.fromkeys(columns))
+        return {
+            "lang": self.lang,
+            "names": _by_column("--name", self.name, known),
+            "units": _by_column("--unit", self.unit, known),
+        }
+
+
+def _by_column(option: str, entries: Sequence[str], known: list[str]) -> dict[str, str]:
+    from bocage.data.names import find_column
+
+    if wrong := [entry for entry in entries if "=" not in entry]:
+        raise BocageError(f"{option} takes COLUMN=TEXT, not {wrong[0]!r}.")
+    return {find_column(column, known): text for column, text in (entry.rsplit("=", 1) for entry in entries)}
+
+
+AS_NAMED = Display()
+DisplayOptions = Annotated[Display, Parameter(name="*", group=DISPLAY)]
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The files that `bocage fit` writes.
+
+    Parameters
+    ----------
+    save
+        The model, for the other commands.
+    rules
+        The tree's segments, ranked, with their figures: a .csv, .tsv, .parquet or .xlsx file.
+    report
+        A page of findings, with the tree and its map, as HTML.
+    by
+        A column by whose groups the report compares actual with predicted.
+    axes
+        The two columns of the report's map, or the one of its staircase.
+    title
+        The report's heading.
+    """
+
+    save: Path | None = None
+    rules: Path | None = None
+    sql: SqlDialect = None
+    report: Path | None = None
+    by: Column = None
+    axes: ColumnList = ()
+    title: str | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.save, self.rules, self.report) if path]
+
+
+NO_FILES = Outputs()
+OutputOptions = Annotated[Outputs, Parameter(name="*", group=OUTPUTS)]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Where a command works: here, or on a Dask cluster.
+
+    Parameters
+    ----------
+    scheduler
+        The address of a Dask scheduler whose workers can read the Parquet files.
+    workers
+        Start this many Dask workers on this machine. A folder or a glob gets one per core by default.
+    """
+
+    scheduler: str | None = None
+    workers: Positive = None
+
+    def serves(self, file: str, reading: ReadOptions) -> bool:
+        if self.scheduler and self.workers:
+            raise BocageError("Give --scheduler or --workers, not both.")
+        if not (self.scheduler or self.workers or _is_many(file)):
+            return False
+        if reading != AS_FOUND:
+            raise BocageError("A cluster reads Parquet files as they are. Leave the reading options out.")
+        return True
+
+
+def _is_many(file: str) -> bool:
+    return Path(file).is_dir() or (any(sign in file for sign in "*?[") and not Path(file).exists())
+
+
+HERE = Cluster()
+ClusterOptions = Annotated[Cluster, Parameter(name="*", group=CLUSTER)]

@@ -1,9 +1,15 @@
 from pathlib import Path
 
-from bocage.cli.cluster_options import HERE, ClusterOptions
 from bocage.cli.console import working
-from bocage.cli.display_options import AS_NAMED, DisplayOptions
-from bocage.cli.options import AS_FOUND, FileOptions, SavedModel
+from bocage.cli.options import (
+    AS_FOUND,
+    AS_NAMED,
+    HERE,
+    ClusterOptions,
+    DisplayOptions,
+    FileOptions,
+    SavedModel,
+)
 
 
 def predict(
@@ -31,8 +37,8 @@ def predict(
     leaf
         Add a column, leaf, with the number that `bocage rules` gives to each row's segment.
     """
-    from bocage.cli.predictions import predicted_batches, reasons_in
-    from bocage.data.files.writing import refuse_overwrite, write_batches
+    from bocage.cli.source import open_source
+    from bocage.data.files.writing import refuse_overwrite
     from bocage.model.file import load_model
     from bocage.study.base.result import Style
 
@@ -40,11 +46,5 @@ def predict(
     with working():
         fitted = load_model(model)
         style = Style(**display.style(fitted)) if explain else None
-        if cluster.serves(file, reading):
-            from bocage.cli.folders import predict_folder, working_on
-
-            with working_on(cluster, [file], [output]) as workers:
-                predict_folder(workers, fitted, file, output, style, leaf)
-            return
-        reasons = reasons_in(fitted, style) if style else None
-        write_batches(predicted_batches(fitted, file, reading, reasons, leaf), output)
+        with open_source([file], reading, cluster, [output]) as source:
+            source.predict(fitted, file, output, style, leaf)

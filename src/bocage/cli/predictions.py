@@ -28,11 +28,7 @@ def reasons_in(model: Model, style: Style) -> Reasons:
 
 
 def predicted_batches(
-    model: Model,
-    path: str,
-    options: ReadOptions,
-    reasons: Reasons | None,
-    leaf: bool,
+    model: Model, path: str, options: ReadOptions, reasons: Reasons | None, leaf: bool
 ) -> Iterator[pl.DataFrame]:
     batches = read_by_schema(path, model.schema.columns, options, optional_columns(model))
     return with_predictions(model, batches, reasons, leaf, ThreadBudget.of(-1))
@@ -44,22 +40,16 @@ def optional_columns(model: Model) -> list[Column]:
 
 
 def with_predictions(
-    model: Model,
-    batches: Iterable[Batch],
-    reasons: Reasons | None,
-    leaf: bool,
-    threads: ThreadBudget,
+    model: Model, batches: Iterable[Batch], reasons: Reasons | None, leaf: bool, threads: ThreadBudget
 ) -> Iterator[pl.DataFrame]:
-    exposure = model.roles.get("exposure")
+    exposure, classes = model.roles.get("exposure"), model.target.classes or ()
     for batch in batches:
         features = features_of(model, batch)
         matrix = model.encode(features, threads)
         values = model.values(matrix, threads)
-        if (classes := model.target.classes) is None:
-            added = {"prediction": pl.Series(values[:, 0])}
-        else:
-            added = {"prediction": pl.Series(classes, strict=False).gather(values.argmax(axis=1))}
-            added |= {f"probability_{label}": pl.Series(values[:, at]) for at, label in enumerate(classes)}
+        answers = pl.Series(model.task.decide(values))
+        added = {"prediction": pl.Series(classes, strict=False).gather(answers) if classes else answers}
+        added |= {f"probability_{label}": pl.Series(values[:, at]) for at, label in enumerate(classes)}
         if exposure and exposure in batch.frame.columns:
             if (batch.frame[exposure] <= 0).any():
                 raise BocageError(

@@ -1,9 +1,18 @@
 from pathlib import Path
 
-from bocage.cli.cluster_options import HERE, ClusterOptions
 from bocage.cli.console import emit, working
-from bocage.cli.display_options import AS_NAMED, DisplayOptions
-from bocage.cli.options import AS_FOUND, FileOptions, Json, Positive, SavedModel, SqlDialect
+from bocage.cli.options import (
+    AS_FOUND,
+    AS_NAMED,
+    HERE,
+    ClusterOptions,
+    DisplayOptions,
+    FileOptions,
+    Json,
+    Positive,
+    SavedModel,
+    SqlDialect,
+)
 
 
 def rules(
@@ -33,6 +42,7 @@ def rules(
         Also write every rule and its figures to a .csv, .tsv, .parquet or .xlsx file.
     """
     from bocage.cli.rule_files import check_dialect, write_rules
+    from bocage.cli.source import open_source
     from bocage.data.files.writing import refuse_overwrite
     from bocage.model.file import load_model
     from bocage.study.describe.rules import rules as rank_rules
@@ -42,7 +52,8 @@ def rules(
     with working():
         fitted = load_model(model)
         style = display.style(fitted)
-        with cluster.labelled(fitted, file, reading) as rows:
+        with open_source([file], reading, cluster) as source:
+            rows = None if file is None else source.labelled(fitted, file)
             ranked = rank_rules(fitted, rows, label=label, max_rules=max_rules, **style)
     if output:
         write_rules(ranked, fitted, output, sql)

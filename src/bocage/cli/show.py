@@ -1,6 +1,5 @@
 from bocage.cli.console import emit, working
-from bocage.cli.display_options import AS_NAMED, DisplayOptions
-from bocage.cli.options import Json, Positive, SavedModel
+from bocage.cli.options import AS_NAMED, DisplayOptions, Json, Positive, SavedModel
 
 
 def show(

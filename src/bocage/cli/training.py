@@ -62,10 +62,15 @@ class Chosen:
 
 @dataclass(frozen=True)
 class Training:
-    data: Dataset
-    #: The rows behind `data`, and those set aside, with every column that was read.
+    """Rows that are ready to learn from, and what was decided about them."""
+
+    #: A Dataset, or Partitions on a cluster.
+    data: Any
+    #: The rows behind `data`, with every column that was read. On a cluster, only the first of them.
     frame: pl.DataFrame
-    held_out: pl.DataFrame | None
+    #: The rows set aside, if any: a frame, or Partitions.
+    held_out: Any
+    classify: bool
     categorical: list[str]
     #: For `Model.record`.
     record: dict[str, Any]
@@ -97,7 +102,7 @@ def prepare(
         data = chosen.encode(frame, classify, threads)
     data = _with_notation(data, reading)
     record = chosen.record(frame, flag_suspects(data, request), reading.notation)
-    return Training(data, frame, held_out, chosen.categorical, record)
+    return Training(data, frame, held_out, classify, chosen.categorical, record)
 
 
 def choose_columns(frame: pl.DataFrame, request: ColumnRequest) -> Chosen:

@@ -202,18 +202,18 @@ class DaskRows(RemoteRows):
     def __init__(self, table: Any) -> None:
         self.table, self.columns = table, list(map(str, getattr(table, "columns", ())))
 
-    def _partitions(self, model: Model, y: Any, roles: dict[str, Any], by: Any = None) -> Partitions:
+    def partitions(self, model: Model, y: Any, roles: dict[str, Any], by: Any = None) -> Partitions:
         y, roles = with_defaults(model, self.columns, y, roles)
         return Partitions.of(self.table, y=y, by=by, **roles)
 
     def evaluate(self, model: Any, y: Any, roles: dict[str, Any], style: Style, **options: Any) -> Evaluation:
         fitted, by = as_model(model), options.pop("by")
-        return _evaluate(fitted, self._partitions(fitted, y, roles, by), style, **options)
+        return _evaluate(fitted, self.partitions(fitted, y, roles, by), style, **options)
 
     def find_leaves(self, model: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
         fitted = as_model(model)
         with current_workers() as workers:
-            scored = _ScoredTable(workers, fitted, self._partitions(fitted, y, roles))
+            scored = _ScoredTable(workers, fitted, self.partitions(fitted, y, roles))
         return scored.dataset(scored.rows), scored.rows.labels[0], scored.is_training
 
 

@@ -1,0 +1,87 @@
+"""Where a command's rows come from: a file that is read here, or a folder that stays on a cluster."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from bocage.cli.column_options import ColumnRequest
+from bocage.cli.inputs import read_with_groups
+from bocage.cli.options import Cluster
+from bocage.cli.predictions import predicted_batches, reasons_in
+from bocage.data.files.options import ReadOptions
+from bocage.data.files.writing import write_batches
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.model.model import Family, Model
+from bocage.study.base.result import Style
+from bocage.study.base.rows import bind
+
+if TYPE_CHECKING:
+    from bocage.cli.training import Training
+    from bocage.study.base.scores import Score
+
+
+class DataSource(Protocol):
+    """What the commands ask of their rows. The rows that one method gives are for the others to read."""
+
+    def labelled(self, model: Model, path: str, by: str | None = None) -> Any:
+        """The rows that have a target, as the studies take them."""
+
+    def prepare(
+        self, path: str, request: ColumnRequest, holdout: float | None, seed: int, threads: ThreadBudget
+    ) -> "Training":
+        """Choose the columns and the task, saying what was decided."""
+
+    def fit(self, family: Family, training: "Training", parameters: dict[str, Any]) -> Model: ...
+
+    def score(self, model: Model, held_out: Any) -> "Score": ...
+
+    def predict(self, model: Model, path: str, output: Path | None, style: Style | None, leaf: bool) -> None:
+        """With a `style`, each row also gets its reason."""
+
+
+@dataclass(frozen=True)
+class FileSource:
+    """Files that are read on this machine. The learners are imported late, since predicting needs none."""
+
+    reading: ReadOptions
+
+    def labelled(self, model: Model, path: str, by: str | None = None) -> Any:
+        return read_with_groups(model, path, self.reading, by)
+
+    def prepare(
+        self, path: str, request: ColumnRequest, holdout: float | None, seed: int, threads: ThreadBudget
+    ) -> "Training":
+        from bocage.cli.training import prepare
+
+        return prepare(path, self.reading, request, holdout, seed, threads)
+
+    def fit(self, family: Family, training: "Training", parameters: dict[str, Any]) -> Model:
+        from bocage.learn.fitting import fit_model
+
+        return fit_model(family, training.data, parameters, validate=True)
+
+    def score(self, model: Model, held_out: Any) -> "Score":
+        from bocage.study.base.scores import score_rows
+
+        test = bind(model, held_out)
+        return score_rows(test.model, test.data, "training" if test.is_training else "held-out")
+
+    def predict(self, model: Model, path: str, output: Path | None, style: Style | None, leaf: bool) -> None:
+        reasons = reasons_in(model, style) if style else None
+        write_batches(predicted_batches(model, path, self.reading, reasons, leaf), output)
+
+
+@contextmanager
+def open_source(
+    paths: Sequence[str | None], reading: ReadOptions, cluster: Cluster, outputs: Sequence[Path | None] = ()
+) -> Iterator[DataSource]:
+    """The first path decides. A cluster stays connected for the length of the block."""
+    if paths[0] is None or not cluster.serves(paths[0], reading):
+        yield FileSource(reading)
+        return
+    from bocage.cli.folders import open_folders
+
+    with open_folders(cluster, paths, outputs) as source:
+        yield source
