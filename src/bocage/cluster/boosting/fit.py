@@ -24,7 +24,7 @@ from bocage.engine.cart.partitions.sketch import Sketch
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.boosting.fit import boost
-from bocage.learn.boosting.objective import Objective, Targets
+from bocage.learn.boosting.objective import Targets, objective_for
 from bocage.learn.boosting.settings import BoostingSettings
 from bocage.learn.boosting.trainer import BoostingRun, Trainer, count_trials, limits_for
 from bocage.learn.folds import FoldPlan, too_few_to_hold_out
@@ -69,7 +69,7 @@ class ClusterTrainer(Trainer):
         self.settings = settings
         self.task = task_for(data.target, vars(settings), data.roles)
         weight_exponent = table.scales(0, settings.class_weight).weight_exponent
-        self.objective = Objective(data, settings, weight_exponent or 0)
+        self.objective = objective_for(data, settings, weight_exponent or 0)
         self.weighted = weight_exponent is not None
         described = zip(data.schema.columns, table.sketches, data.matrix.columns, strict=True)
         self.binnings = [_binning(*facts, int(settings.max_bins)) for facts in described]

@@ -1,6 +1,7 @@
 """What boosting lowers. The engine sees the target and the weights scaled by powers of two."""
 
 import math
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,6 @@ from bocage.learn.boosting.settings import BoostingSettings
 from bocage.learn.tree.grower import criterion_of, exponent_of
 from bocage.model.ensemble import Ensemble, Link
 
-_NUMBER_LOSSES = {
-    "squared_error": state.SQUARED,
-    "absolute_error": state.QUANTILE,
-    "quantile": state.QUANTILE,
-    "poisson": state.POISSON,
-}
-_LINKS: dict[int, Link] = {state.POISSON: "exp", state.LOGISTIC: "logistic", state.SOFTMAX: "softmax"}
 #: The share given to a class, or to a count, that no training row has.
 _LEAST_SHARE = 1e-12
 
@@ -38,71 +32,44 @@ class Targets(NamedTuple):
         return len(self.y) if self.weight is None else float(self.weight.sum())
 
 
-class Objective:
-    """The loss, its link and its scales. It holds no rows."""
+class Objective(ABC):
+    """A loss, with its link and its scales. It holds no rows."""
+
+    #: The engine's code for it.
+    loss: int
+    link: Link = "identity"
+    n_scores = 1
+    quantile = 0.5
+    #: The power of the target's unit that the loss is in.
+    degree = 1
 
     def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
-        n_classes = len(data.target.classes or ())
-        by_class = state.LOGISTIC if n_classes == 2 else state.SOFTMAX
-        self.loss = by_class if n_classes else _NUMBER_LOSSES[settings.loss]
-        if self.loss == state.POISSON:
-            criterion_of(data, "poisson")  # Refuses a target that is no count.
-        self.n_scores = n_classes if self.loss == state.SOFTMAX else 1
-        self.link: Link = _LINKS.get(self.loss, "identity")
-        self.quantile = float(settings.quantile or 0) if settings.loss == "quantile" else 0.5
-        self.target_exponent = 0 if n_classes else exponent_of(data.y)
-        self.weight_exponent = weight_exponent
+        self.target_exponent = exponent_of(data.y)
+        self.weight_exponent = self.hessian_exponent = weight_exponent
+        #: The power of two that turns a leaf's value into the user's units.
+        self.value_exponent = self.target_exponent
 
-    @property
-    def value_exponent(self) -> int:
-        """The power of two that turns a leaf's value into the user's units."""
-        return self.target_exponent if self.link == "identity" else 0
-
-    @property
-    def hessian_exponent(self) -> int:
-        return self.weight_exponent + (self.target_exponent if self.loss == state.POISSON else 0)
-
-    def typical_weight(self, n_rows: int, weight: float, counts: float, n_positive: int) -> float:
-        """The scale of a hessian: the mean weight of a row or, for counts, the mean of those above zero."""
-        return counts / max(n_positive, 1) if self.loss == state.POISSON else weight / n_rows
-
+    @abstractmethod
     def first_scores(self, rows: Targets) -> NDArray[np.float64]:
         """The best scores that are the same for every row."""
-        y, weight = rows
-        if self.loss == state.QUANTILE:
-            return np.quantile(y, [self.quantile], weights=weight, method="inverted_cdf")
-        if self.loss in (state.SQUARED, state.POISSON):
-            mean = np.array([np.average(y, weights=weight)])
-            return mean if self.loss == state.SQUARED else np.log(np.maximum(mean, _LEAST_SHARE))
-        totals = np.bincount(y.astype(np.intp), weight, self.n_scores + (self.loss == state.LOGISTIC))
-        logs = np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
-        return logs if self.loss == state.SOFTMAX else np.diff(logs)
+
+    @abstractmethod
+    def _losses(self, scores: NDArray, y: NDArray) -> NDArray: ...
 
     def mean_loss(self, scores: NDArray[np.float64], rows: Targets) -> float:
         """`scores` has a row per score, and either a column per row or one for all."""
-        y, score = rows.y, scores[0]
-        if self.loss == state.SQUARED:
-            losses = np.square(y - score) / 2
-        elif self.loss == state.QUANTILE:
-            losses = (y - score) * (self.quantile - (y < score))
-        elif self.loss == state.POISSON:
-            losses = np.exp(np.minimum(score, 100)) - y + y * (np.log(np.where(y > 0, y, 1.0)) - score)
-        elif self.loss == state.LOGISTIC:
-            losses = np.log1p(np.exp(-np.abs(score))) + np.maximum(score, 0) - y * score
-        else:
-            shifted = scores - scores.max(axis=0)
-            own = np.take_along_axis(shifted, y.astype(np.intp)[None], axis=0)[0]
-            losses = np.log(np.exp(shifted).sum(axis=0)) - own
-        return float(np.average(losses, weights=rows.weight))
+        return float(np.average(self._losses(scores, rows.y), weights=rows.weight))
+
+    def typical_weight(self, n_rows: int, weight: float, counts: float, n_positive: int) -> float:
+        """The scale of a hessian, from the totals of the weights and of the weighted targets."""
+        return weight / n_rows
 
     def users_scores(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
-        if self.loss == state.POISSON:
-            return scores + self.target_exponent * math.log(2)
         return np.ldexp(scores, self.value_exponent)
 
     def users_losses(self, losses: list[float]) -> list[float]:
         with np.errstate(over="ignore"):
-            scaled = np.ldexp(losses, self.target_exponent * (2 if self.loss == state.SQUARED else 1))
+            scaled = np.ldexp(losses, self.target_exponent * self.degree)
         return np.minimum(scaled, np.finfo(np.float64).max).tolist()
 
     def ensemble(self, first_scores: NDArray[np.float64], n_rounds: int) -> Ensemble:
@@ -125,3 +92,96 @@ class Objective:
             gradients=np.empty(2 * self.n_scores * n_rows, np.float32),
             block_sums=np.empty(3 * self.n_scores * -(-n_rows // state.BLOCK)),
         )
+
+
+class _SquaredObjective(Objective):
+    loss, degree = state.SQUARED, 2
+
+    def first_scores(self, rows: Targets) -> NDArray[np.float64]:
+        return np.array([np.average(rows.y, weights=rows.weight)])
+
+    def _losses(self, scores: NDArray, y: NDArray) -> NDArray:
+        return np.square(y - scores[0]) / 2
+
+
+class _QuantileObjective(Objective):
+    loss = state.QUANTILE
+
+    def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
+        super().__init__(data, settings, weight_exponent)
+        self.quantile = float(settings.quantile or 0) if settings.loss == "quantile" else 0.5
+
+    def first_scores(self, rows: Targets) -> NDArray[np.float64]:
+        return np.quantile(rows.y, [self.quantile], weights=rows.weight, method="inverted_cdf")
+
+    def _losses(self, scores: NDArray, y: NDArray) -> NDArray:
+        return (y - scores[0]) * (self.quantile - (y < scores[0]))
+
+
+class _PoissonObjective(Objective):
+    loss, link = state.POISSON, "exp"
+
+    def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
+        criterion_of(data, "poisson")  # Refuses a target that is no count.
+        super().__init__(data, settings, weight_exponent)
+        self.value_exponent, self.hessian_exponent = 0, weight_exponent + self.target_exponent
+
+    def first_scores(self, rows: Targets) -> NDArray[np.float64]:
+        return np.log(np.maximum([np.average(rows.y, weights=rows.weight)], _LEAST_SHARE))
+
+    def _losses(self, scores: NDArray, y: NDArray) -> NDArray:
+        return np.exp(np.minimum(scores[0], 100)) - y + y * (np.log(np.where(y > 0, y, 1.0)) - scores[0])
+
+    def typical_weight(self, n_rows: int, weight: float, counts: float, n_positive: int) -> float:
+        return counts / max(n_positive, 1)
+
+    def users_scores(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        return scores + self.target_exponent * math.log(2)
+
+
+class _SoftmaxObjective(Objective):
+    loss, link = state.SOFTMAX, "softmax"
+
+    def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
+        super().__init__(data, settings, weight_exponent)
+        self.target_exponent = self.value_exponent = 0
+        self.n_scores = data.target.n_outputs
+
+    def first_scores(self, rows: Targets) -> NDArray[np.float64]:
+        return _log_shares(rows, self.n_scores)
+
+    def _losses(self, scores: NDArray, y: NDArray) -> NDArray:
+        shifted = scores - scores.max(axis=0)
+        own = np.take_along_axis(shifted, y.astype(np.intp)[None], axis=0)[0]
+        return np.log(np.exp(shifted).sum(axis=0)) - own
+
+
+class _LogisticObjective(Objective):
+    loss, link = state.LOGISTIC, "logistic"
+
+    def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
+        super().__init__(data, settings, weight_exponent)
+        self.target_exponent = self.value_exponent = 0
+
+    def first_scores(self, rows: Targets) -> NDArray[np.float64]:
+        return np.diff(_log_shares(rows, 2))
+
+    def _losses(self, scores: NDArray, y: NDArray) -> NDArray:
+        return np.log1p(np.exp(-np.abs(scores[0]))) + np.maximum(scores[0], 0) - y * scores[0]
+
+
+def _log_shares(rows: Targets, n_classes: int) -> NDArray[np.float64]:
+    totals = np.bincount(rows.y.astype(np.intp), rows.weight, n_classes)
+    return np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
+
+
+def objective_for(data: Dataset, settings: BoostingSettings, weight_exponent: int) -> Objective:
+    """`weight_exponent` is the power of two that was taken out of the weights."""
+    by_loss: dict[str, type[Objective]] = {
+        "squared_error": _SquaredObjective,
+        "absolute_error": _QuantileObjective,
+        "quantile": _QuantileObjective,
+        "poisson": _PoissonObjective,
+        "log_loss": _LogisticObjective if data.target.n_outputs == 2 else _SoftmaxObjective,
+    }
+    return by_loss[settings.loss](data, settings, weight_exponent)

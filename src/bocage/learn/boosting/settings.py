@@ -19,6 +19,8 @@ _TINY = math.ulp(0)
 
 @dataclass(frozen=True)
 class BoostingSettings:
+    """A boosting estimator's parameters."""
+
     loss: str
     quantile: float | None = None
     learning_rate: float = 0.1

@@ -16,7 +16,7 @@ from bocage.engine.boosting.bundles import lay_out
 from bocage.engine.boosting.state import BoostingLimits
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
-from bocage.learn.boosting.objective import Objective, Targets
+from bocage.learn.boosting.objective import Objective, Targets, objective_for
 from bocage.learn.boosting.settings import BoostingSettings
 from bocage.learn.folds import Fold, hold_out_rows
 from bocage.learn.tree.grower import NO_WEIGHT, directions, exponent_of, weigh_classes
@@ -128,9 +128,10 @@ class LocalTrainer(Trainer):
     def __init__(self, data: Dataset, settings: BoostingSettings, validate: bool) -> None:
         self.data, self.settings = data, settings
         weight = weigh_classes(data, settings.class_weight)
-        self.objective = objective = Objective(data, settings, 0 if weight is None else exponent_of(weight))
+        exponent = 0 if weight is None else exponent_of(weight)
+        self.objective = objective = objective_for(data, settings, exponent)
         y = np.ldexp(data.y, -objective.target_exponent)
-        self.targets = Targets(y, None if weight is None else np.ldexp(weight, -objective.weight_exponent))
+        self.targets = Targets(y, None if weight is None else np.ldexp(weight, -exponent))
         counts = y if weight is None else y * self.targets.weight
         totals = self.targets.total_weight, float(counts.sum()), int(np.count_nonzero(counts))
         self.limits = limits_for(self, data.n_rows, objective.typical_weight(data.n_rows, *totals))
