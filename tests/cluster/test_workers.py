@@ -57,10 +57,10 @@ def test_killing_a_worker_in_the_middle_of_a_fit_changes_nothing(client, model, 
 @pytest.mark.usefixtures("round_by_round")
 def test_rows_that_lose_their_scores_catch_up_from_the_trees(client):
     def forget(dask_worker):
-        plots = [part for part in dask_worker.data.values() if getattr(part, "standing", None)]
-        for plot in plots:
-            plot.standing = None
-        return len(plots)
+        blocks = [part for part in dask_worker.data.values() if getattr(part, "cache", None)]
+        for block in blocks:
+            block.cache = None
+        return len(blocks)
 
     frame, forgotten = table()[[*COLUMNS, "amount"]], []
     with at_second_step(lambda: forgotten.extend(client.run(forget).values())):
