@@ -25,6 +25,8 @@ _PARQUET = b"PAR1"
 
 
 class Format(Enum):
+    """The kinds of file that hold a table."""
+
     TEXT = auto()
     PARQUET = auto()
     EXCEL = auto()

@@ -19,6 +19,8 @@ _VALUE = re.compile(r"[-+]?\d[\d.,:/ -]*")
 
 @dataclass(frozen=True)
 class Header:
+    """Where a file names its columns, and the names that they get."""
+
     #: The header's row, from 1, which is also the number of rows before the data.
     row: int
     #: One distinct name per column.
