@@ -121,7 +121,7 @@ def test_a_foreign_file_is_refused(content, path):
 @pytest.mark.parametrize(
     ("alter", "message"),
     [
-        (lambda header, arrays: header.update(version=2), "version 2.*Upgrade"),
+        (lambda header, arrays: header.update(version=3), "version 3.*Upgrade"),
         (lambda header, arrays: header["record"].update(colour="red"), "'record' entry has an unknown key"),
         (lambda header, arrays: header["record"].update(identifiers=[1]), "'record' entry is wrong"),
         (lambda header, arrays: header["settings"].update(max_depth="3"), "'settings' .*max_depth"),

@@ -6,7 +6,7 @@ from bocage.data.dataset import Dataset
 from bocage.data.schema import Schema, Target
 from bocage.engine.columns.matrix import Matrix
 from bocage.task.classes import Classes
-from bocage.task.intervals import mean_interval, rate_interval, share_interval
+from bocage.task.intervals import mean_interval, share_interval
 from bocage.task.numbers import Count, Mean
 
 TASKS = {"mean": Mean(Target("y")), "share": Classes(Target("y", (0, 1))), "rate": Count(Target("y"), True)}
@@ -26,15 +26,18 @@ def test_a_share_has_wilsons_interval(hits, n):
 
 def test_a_mean_has_students_interval():
     y = np.random.default_rng(0).normal(size=9)
-    assert mean_interval(y.mean(), y.var(), 9)[1:] == pytest.approx(
+    assert mean_interval(y.mean(), y.std() / 3, 9)[1:] == pytest.approx(
         tuple(stats.ttest_1samp(y, 0).confidence_interval())
     )
 
 
-def test_the_bounds_of_a_rate_leave_the_right_tails():
-    _, low, high = rate_interval(7 / 20, 20)
-    assert (stats.poisson.sf(6, low * 20), stats.poisson.cdf(7, high * 20)) == pytest.approx((0.025, 0.025))
-    assert rate_interval(0, 10)[1:] == pytest.approx((0, -np.log(0.025) / 10))
+def test_counts_that_vary_as_poissons_do_get_about_his_interval():
+    y = np.random.default_rng(0).poisson(0.1, 4000)
+    y[2000:] = 0
+    _, low, high = group_intervals("rate", y, np.repeat([0, 1], 2000), 2)
+    exact = stats.gamma.ppf([0.025, 0.975], [y.sum(), y.sum() + 1]) / 2000
+    assert (low[0], high[0]) == pytest.approx(tuple(exact), rel=0.01)
+    assert (low[1], high[1]) == pytest.approx((0, -np.log(0.025) / 2000), rel=0.1)
 
 
 @pytest.mark.parametrize("measure", ["mean", "share", "rate"])

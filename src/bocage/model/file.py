@@ -1,6 +1,7 @@
 """The model file: a zip of one JSON document and a few raw arrays. `docs/model-format.md` describes it."""
 
 import json
+import math
 import os
 import zipfile
 import zlib
@@ -43,6 +44,14 @@ _ARRAYS = {
 }
 #: The arrays that are stored as narrower integers where those hold them exactly.
 _COUNTS = {"column", "n_levels", "levels", "rows", "weight"}
+#: The same for a single tree's observations, whose members are named "observed_" and so on.
+_OBSERVED = {
+    "rows": ("<i8", "nodes"),
+    "weight": ("<f8", "nodes"),
+    "value": ("<f8", "values"),
+    "error": ("<f8", "values"),
+    "n_units": ("<f8", "nodes"),
+}
 _TREE_SIZES = list[dict[str, Annotated[int, msgspec.Meta(ge=0)]]]
 
 
@@ -55,6 +64,10 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         for name, (dtype, per) in _ARRAYS.items()
     }
     arrays |= {name: array.astype("<f8") for name, array in targets.items()}
+    if (observed := plain["observed"]) is not None:
+        moments = observed["moments"] or {}
+        arrays |= {f"observed_{name}": array.astype(_OBSERVED[name][0]) for name, array in moments.items()}
+        plain["observed"] = observed | {"moments": bool(moments)}
     header = json.dumps(_header(plain), allow_nan=False, default=to_builtins, indent=1).encode()
     n_bytes = len(header) + sum(array.nbytes for array in arrays.values())
     if n_bytes > MAX_MODEL_BYTES or len(header) > MAX_HEADER_BYTES:
@@ -138,10 +151,13 @@ def _read_model(archive: zipfile.ZipFile) -> Model:
     check_version(header["version"])
     for column in header["columns"]:
         column["span"] = column["span"] and list(map(float, column["span"]))
+    trees = _read_trees(archive, msgspec.convert(header["trees"], _TREE_SIZES))
+    if observed := header.get("observed"):
+        observed["moments"] = _read_moments(archive, trees[0]["value"].shape) if observed["moments"] else None
     return checked_model(
         header
         | {
-            "trees": _read_trees(archive, msgspec.convert(header["trees"], _TREE_SIZES)),
+            "trees": trees,
             "settings": {name: _read_setting(value) for name, value in header["settings"].items()},
             "leaf_targets": _read_leaf_targets(archive) if "targets" in archive.namelist() else None,
             "out_of_bag": None,
@@ -153,6 +169,16 @@ def _read_setting(value: Any) -> Any:
     if isinstance(value, dict):
         return dict(value["pairs"])
     return np.inf if value == "inf" else value
+
+
+def _read_moments(archive: zipfile.ZipFile, shape: tuple[int, ...]) -> dict[str, NDArray]:
+    shapes = {"nodes": shape[:1], "values": shape}
+
+    def read(name: str, dtype: str, per: str) -> NDArray:
+        array = read_array(archive, f"observed_{name}", dtype, math.prod(shapes[per]), may_be_narrow=False)
+        return array.reshape(shapes[per])
+
+    return {name: read(name, *kind) for name, kind in _OBSERVED.items()}
 
 
 def _read_leaf_targets(archive: zipfile.ZipFile) -> dict[str, NDArray]:

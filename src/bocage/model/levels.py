@@ -27,11 +27,7 @@ def with_schema(model: Model, schema: Schema) -> Model:
         order = np.lexsort((levels, nodes))
         return replace(tree, levels=levels[order], level_left=tree.level_left[order])
 
-    trees, sizes = tuple(map(moved, model.trees)), model.sizes
-    if sizes is not None:
-        largest = trees[0] if sizes.largest is model.tree else moved(sizes.largest)
-        sizes = sizes.at(sizes.chosen, largest=largest)
-    return replace(model, schema=schema, trees=trees, sizes=sizes)
+    return replace(model.with_each_tree(moved), schema=schema)
 
 
 def without_data(model: Model) -> Model:

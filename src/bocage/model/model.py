@@ -1,6 +1,6 @@
 """A fitted model: trees, and what it takes to read and apply them. Immutable data, whatever learnt it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self, cast
@@ -19,9 +19,11 @@ from bocage.engine.predict.walk import Routes, find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.ensemble import Ensemble
+from bocage.model.observations import ObservedTree, has_equal_rows
 from bocage.model.quantiles import LeafTargets
 from bocage.model.record import Family, Record, Settings
 from bocage.model.sizes import Sizes
+from bocage.task.moments import Moments
 from bocage.task.task import Task
 
 
@@ -56,10 +58,24 @@ class Model:
 
         vars(self).update(state if "task" in state else vars(from_first_pickle(state)))
 
+    @cached_property
+    def observed(self) -> Moments | None:
+        """Per node of a single tree, what its training rows showed. None if it has estimates only."""
+        tree = self.tree
+        return tree.observations(self.task) if isinstance(tree, ObservedTree) else None
+
     @property
     def is_weighted(self) -> bool:
         """Training rows did not all count for one, so a rate is not so many rows out of so many."""
-        return not np.allclose(self.trees[0].weight, self.trees[0].rows, rtol=1e-9, atol=0)
+        return not has_equal_rows(self.trees[0])
+
+    def with_each_tree(self, change: Callable[[Tree], Tree]) -> Self:
+        """A copy with each tree changed in a way that keeps its nodes, the largest of its sizes included."""
+        trees, sizes = tuple(map(change, self.trees)), self.sizes
+        if sizes is not None:
+            largest = trees[0] if sizes.largest is self.tree else change(sizes.largest)
+            sizes = sizes.at(sizes.chosen, largest=largest)
+        return replace(self, trees=trees, sizes=sizes)
 
     def with_settings(self, **settings: Any) -> Self:
         return replace(self, settings=cast(Settings, {**self.settings, **settings}))

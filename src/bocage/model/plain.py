@@ -16,17 +16,39 @@ from bocage.engine.nodes import Tree
 from bocage.errors import ModelFileError
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
+from bocage.model.observations import ObservedTree, from_nodes
 from bocage.model.quantiles import LeafTargets
 from bocage.model.sizes import Scores, Sizes
+from bocage.task.moments import Moments
 from bocage.task.selection import task_of_fit
 from bocage.task.task import Task
 
 Plain = dict[str, Any]
 
 FORMAT = "bocage"
-VERSION = 1
+VERSION = 2
+
+
+def _from_version_1(plain: Plain) -> Plain:
+    return plain | {"observed": None} | _observed_in_version_1(plain)
+
+
+def _observed_in_version_1(plain: Plain) -> Plain:
+    """Version 1 had one value per node, which is an observation only where nothing can have moved it."""
+    if plain["family"] != "tree" or "distilled" in plain["record"]:
+        return {}
+    schema, sizes = Schema(msgspec.convert(plain["columns"], tuple[Column, ...])), plain["sizes"]
+
+    def observed(arrays: Plain) -> Plain | None:
+        return _plain_observed(from_nodes(Tree(**arrays), schema, plain["settings"], plain["roles"]))
+
+    if sizes and "largest" in sizes:
+        sizes = sizes | {"observed": observed(sizes["largest"])}
+    return {"observed": observed(plain["trees"][0]), "sizes": sizes}
+
+
 #: By version, the step that turns a model of that version into one of the next.
-_UPGRADES: dict[int, Callable[[Plain], Plain]] = {}
+_UPGRADES: dict[int, Callable[[Plain], Plain]] = {1: _from_version_1}
 
 
 def to_builtins(value: Any) -> Any:
@@ -48,6 +70,7 @@ def to_plain(model: Model) -> Plain:
         "named": model.schema.named,
         "columns": to_builtins(model.schema.columns),
         "trees": [tree.arrays() for tree in model.trees],
+        "observed": _plain_observed(model.trees[0]),
         "ensemble": to_builtins(model.ensemble),
         "settings": dict(model.settings),
         "roles": dict(model.roles),
@@ -59,8 +82,23 @@ def to_plain(model: Model) -> Plain:
     }
 
 
+def _plain_observed(tree: Tree) -> Plain | None:
+    if not isinstance(tree, ObservedTree):
+        return None
+    return {"n_values": list(tree.n_values), "moments": tree.moments and tree.moments._asdict()}
+
+
+def _tree(arrays: Plain, observed: Plain | None) -> Tree:
+    if observed is None:
+        return Tree(**arrays)
+    moments = Moments(**observed["moments"]) if observed["moments"] else None
+    return ObservedTree(**arrays, n_values=tuple(observed["n_values"]), moments=moments)
+
+
 def _plain_sizes(sizes: Sizes, tree: Tree) -> Plain:
-    larger = {} if sizes.largest is tree else {"largest": sizes.largest.arrays(), "chosen": sizes.chosen}
+    larger: Plain = {}
+    if (largest := sizes.largest) is not tree:
+        larger = {"largest": largest.arrays(), "observed": _plain_observed(largest), "chosen": sizes.chosen}
     return {
         "least_price": sizes.least_price,
         "folds": sizes.folds,
@@ -89,7 +127,7 @@ def from_plain(plain: Plain) -> Model:
     """The model that was described, by this release or an earlier one. `checked_model` also checks it."""
     plain = upgraded(plain)
     task = task_of_fit(msgspec.convert(plain["target"], Target), plain["settings"], plain["roles"])
-    trees = tuple(Tree(**arrays) for arrays in plain["trees"])
+    trees = tuple(_tree(arrays, plain["observed"]) for arrays in plain["trees"])
     return Model(
         schema=Schema(msgspec.convert(plain["columns"], tuple[Column, ...]), plain["named"]),
         task=task,
@@ -113,7 +151,7 @@ def _sizes(plain: Plain, tree: Tree, task: Task) -> Sizes:
         return Scores(**{name: np.asarray(array, np.float64) for name, array in arrays.items()})
 
     return Sizes(
-        Tree(**plain["largest"]) if "largest" in plain else tree,
+        _tree(plain["largest"], plain["observed"]) if "largest" in plain else tree,
         task,
         chosen=plain.get("chosen", 0),
         validated=scores(plain["validated"]),

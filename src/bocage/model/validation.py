@@ -1,6 +1,6 @@
 """Kernels check no bounds, so a model from outside is checked in full before any of them sees it."""
 
-from typing import Any
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -13,6 +13,7 @@ from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import ModelFileError
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
+from bocage.model.observations import ObservedTree
 from bocage.model.plain import Plain, from_plain, to_builtins, upgraded
 from bocage.model.quantiles import leaf_sizes
 from bocage.model.record import Family, Record, Settings
@@ -24,6 +25,11 @@ class _SavedSizes(msgspec.Struct):
     folds: FoldsRecord
     validated: Any
     measured: Any
+
+
+class _SavedObservations(msgspec.Struct):
+    n_values: list[Annotated[int, msgspec.Meta(ge=0, le=2**32)]]
+    moments: Any
 
 
 #: The type of each part of a model that is not made of arrays.
@@ -54,6 +60,7 @@ def checked_model(plain: Plain) -> Model:
         except msgspec.ValidationError as error:
             raise ModelFileError(f"its {part!r} entry is wrong ({str(error)[:120]})") from None
         require(_same_keys(plain[part], known), f"its {part!r} entry has an unknown key, or lacks one")
+    msgspec.convert(plain["observed"], _SavedObservations | None)
     model = from_plain(plain)
     _check_model(model)
     return model
@@ -83,6 +90,8 @@ def _check_model(model: Model) -> None:
     for tree in model.trees:
         _check_tree(tree, has_levels, n_levels)
     _check_outputs(model)
+    if isinstance(model.trees[0], ObservedTree):
+        _check_observations(model, model.trees[0])
     for array in model.leaf_targets or ():
         sizes_fit = all(tree.rows.min() >= 1 and tree.rows.max() <= len(array) for tree in model.trees)
         fits = sizes_fit and len(array) == leaf_sizes(model.trees).sum()
@@ -125,6 +134,15 @@ def _check_tree(tree: Tree, has_levels: np.ndarray, n_levels: np.ndarray) -> Non
     )
     require(tree.weight[0] > 0 and tree.weight.max() < np.inf, "a weight is wrong")
     require(tree.merit.min() >= 0 and tree.merit.max() < 1e200, "a gain is wrong")
+
+
+def _check_observations(model: Model, tree: ObservedTree) -> None:
+    fits = model.ensemble is None and len(tree.n_values) == len(model.schema.columns)
+    require(fits, "its observations do not fit its tree")
+    rows, weight, value, error, n_units = tree.observations(model.task)
+    require(rows.min() >= 0 and weight.min() >= 0 and weight.max() < np.inf, "an observed count is wrong")
+    require(np.isfinite(value[weight > 0]).all(), "an observed value is not a number")
+    require(not (error < 0).any() and not (n_units <= 0).any(), "an observed error is wrong")
 
 
 def _check_outputs(model: Model) -> None:

@@ -14,7 +14,8 @@ from bocage.data.schema import Label
 from bocage.engine.cart import state
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
-from bocage.task.intervals import Interval, Moments, share_interval
+from bocage.task.intervals import Interval, Reach, Z, effective_rows, share_interval
+from bocage.task.moments import Moments
 from bocage.task.scorer import Estimate, Scorer
 from bocage.task.task import Measure, Task
 
@@ -26,6 +27,7 @@ class Classes(Task):
     """Estimates are the probabilities of the target's classes, and the answer is the likeliest."""
 
     criteria: ClassVar = {"gini": state.GINI, "entropy": state.ENTROPY, "log_loss": state.ENTROPY}
+    nodes_hold_errors: ClassVar = True
     forest_max_features: ClassVar = "sqrt"
 
     @property
@@ -102,8 +104,11 @@ class Classes(Task):
     def decode(self, y: NDArray) -> NDArray:
         return self.labels.take(y.astype(np.intp))
 
-    def interval(self, moments: Moments) -> Interval:
-        return share_interval(moments.mean, moments.n_rows)
+    def interval(self, moments: Moments, reach: Reach = Z) -> Interval:
+        return share_interval(moments.value, effective_rows(moments), reach)
+
+    def node_errors(self, tree: Tree) -> NDArray[np.float64]:
+        return np.sqrt(np.maximum(tree.value * (1 - tree.value), 0) / np.maximum(tree.rows, 1)[:, None])
 
     def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
         return tree.value[node] * (1 - tree.value[node])

@@ -10,7 +10,8 @@ from bocage.data.dataset import Dataset
 from bocage.engine.cart import state
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
-from bocage.task.intervals import Interval, Moments, mean_interval, quantile_intervals, rate_interval
+from bocage.task.intervals import Interval, Reach, Z, mean_interval, quantile_intervals, rate_interval
+from bocage.task.moments import Moments, Total
 from bocage.task.scorer import Estimate, Scorer
 from bocage.task.task import Measure, Task
 
@@ -56,8 +57,8 @@ class NumberTask(Task):
     def outcomes(self, y: NDArray, output: NDArray | int) -> NDArray:
         return y
 
-    def interval(self, moments: Moments) -> Interval:
-        return mean_interval(moments.mean, moments.variance, moments.n_rows)
+    def interval(self, moments: Moments, reach: Reach = Z) -> Interval:
+        return mean_interval(moments.value, moments.error, moments.n_units, reach)
 
     def metrics(
         self, scorer: Scorer, estimates: NDArray, ranking: NDArray, output: int, top: float
@@ -81,6 +82,8 @@ class NumberTask(Task):
 class Mean(NumberTask):
     """Squared error."""
 
+    nodes_hold_errors: ClassVar = True
+
     @property
     def loss(self) -> str:
         return "squared_error"
@@ -91,6 +94,9 @@ class Mean(NumberTask):
 
     def losses(self, estimates: NDArray, y: NDArray) -> NDArray[np.float64]:
         return np.square(y - estimates[:, 0])
+
+    def node_errors(self, tree: Tree) -> NDArray[np.float64]:
+        return np.sqrt(tree.impurity / np.maximum(tree.rows, 1))[:, None]
 
     def _errors(self, scorer: Scorer, estimates: NDArray) -> dict[str, Estimate]:
         error = estimates[:, 0] - scorer.data.y
@@ -129,10 +135,11 @@ class Quantile(NumberTask):
     ) -> Interval:
         return quantile_intervals(self.level, data, group, n_groups)
 
-    def node_intervals(self, tree: Tree, nodes: NDArray, output: NDArray | int = 0) -> Interval:
-        """A tree keeps nothing that bounds a quantile."""
-        unknown = np.full(len(nodes), np.nan)
-        return Interval(tree.value[nodes, 0], unknown, unknown)
+    def moments(self, data: Dataset, group: NDArray, n_groups: int, gather: Total | None = None) -> Moments:
+        """With the standard error that the width of Woodruff's interval implies."""
+        value, low, high = quantile_intervals(self.level, data, group, n_groups)
+        means = Moments.of_rows(data.y, data, group, n_groups)
+        return means._replace(value=value[:, None], error=((high / 2 - low / 2) / Z)[:, None])
 
     def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
         """For normal errors, a median's standard error is pi / 2 mean absolute deviations over root n."""
@@ -167,17 +174,8 @@ class Count(NumberTask):
         answer = estimates[:, 0]
         return 2 * (answer - y + y * np.log(np.where(y > 0, y, 1.0) / np.maximum(answer, _LEAST_RATE)))
 
-    def interval(self, moments: Moments) -> Interval:
-        return rate_interval(moments.mean, moments.exposure)
-
-    def pooled_interval(self, moments: Moments) -> Interval:
-        """Pooled counts vary more than Poisson's law allows, so their own spread is used."""
-        return self.interval(moments) if self.per_exposure else super().interval(moments)
-
-    def node_intervals(self, tree: Tree, nodes: NDArray, output: NDArray | int = 0) -> Interval:
-        rows = tree.rows[nodes]
-        exposure = tree.weight[nodes] if self.per_exposure else rows
-        return self.interval(Moments(tree.value[nodes, 0], tree.impurity[nodes], rows, exposure))
+    def interval(self, moments: Moments, reach: Reach = Z) -> Interval:
+        return rate_interval(moments, reach)
 
     def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
         return tree.value[node] * (tree.rows[node] / tree.weight[node] if self.per_exposure else 1)

@@ -47,7 +47,7 @@ class Scorer:
     def _student(self, value: float, pulls: NDArray) -> Estimate:
         repeats, variance = self.data.repeats, self._sum_squares(pulls)
         n_units = np.count_nonzero(self._by_unit(self.weight)) if repeats is None else repeats.sum()
-        return Estimate(*map(float, mean_interval(value, variance * n_units, n_units)))
+        return Estimate(*map(float, mean_interval(value, np.sqrt(variance), n_units)))
 
     def _wilson(self, value: float, pulls: NDArray, among: NDArray | float) -> Estimate:
         """On as many rows as would give the same variance."""

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Label, Target
 from bocage.engine.nodes import Tree
-from bocage.task.intervals import Interval, Moments
+from bocage.task.intervals import Interval, Reach, Z
+from bocage.task.moments import Moments, Total
 from bocage.task.scorer import Estimate, Scorer
 from bocage.task.sums import ScoreSums
 
@@ -33,6 +34,8 @@ class Task(ABC):
     criteria: ClassVar[Mapping[str, int]]
     #: Whether the leaves' values are parts of a total, as means are and medians are not.
     adds_up: ClassVar[bool] = True
+    #: Whether the nodes of a tree that was grown on equal rows hold the standard errors of their values.
+    nodes_hold_errors: ClassVar[bool] = False
     #: How many average rows a small group's mean needs beside its own, for its loss to stay finite.
     prior_rows: ClassVar[int] = 0
     #: The usual `max_features` of a forest.
@@ -103,12 +106,13 @@ class Task(ABC):
         return y
 
     @abstractmethod
-    def interval(self, moments: Moments) -> Interval:
-        """The 95% interval of a share, a mean or a rate."""
+    def interval(self, moments: Moments, reach: Reach = Z) -> Interval:
+        """The 95% interval of one output's values, or one of another `reach`."""
 
-    def pooled_interval(self, moments: Moments) -> Interval:
-        """The same for a group that pools rows of different estimates, as a column's level does."""
-        return self.interval(moments)
+    def moments(self, data: Dataset, group: NDArray, n_groups: int, gather: Total | None = None) -> Moments:
+        """The task's own measure in each group of rows, with a column per output. See `Moments.of_rows`."""
+        outcomes = (self.outcomes(data.y, output) for output in range(self.n_outputs))
+        return Moments.side_by_side([Moments.of_rows(one, data, group, n_groups, gather) for one in outcomes])
 
     def mean_intervals(
         self, data: Dataset, group: NDArray, n_groups: int, output: NDArray | int = 0
@@ -122,10 +126,9 @@ class Task(ABC):
         """The task's own measure in each group of rows."""
         return self.mean_intervals(data, group, n_groups, output)
 
-    def node_intervals(self, tree: Tree, nodes: NDArray, output: NDArray | int = 0) -> Interval:
-        """The same from what a tree keeps of its training rows."""
-        rows = tree.rows[nodes]
-        return self.interval(Moments(tree.value[nodes, output], tree.impurity[nodes], rows, rows))
+    def node_errors(self, tree: Tree) -> NDArray[np.float64]:
+        """Per node and output, as `Moments.error`, in a tree that was grown on equal rows."""
+        return np.full(tree.value.shape, np.nan)
 
     def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
         """Per output, the variance of an estimate from some of a node's rows, times their number."""

@@ -13,6 +13,7 @@ from bocage.engine.runtime.draws import bootstrap_counts
 from bocage.errors import BocageError
 from bocage.learn.fitting import fit_model
 from bocage.learn.forest import ForestGrower
+from bocage.learn.observing import with_observations
 from bocage.learn.settings import check
 from bocage.learn.tree import editing
 from bocage.learn.tree.cart import pruned
@@ -116,6 +117,7 @@ def fit_live(data: Dataset, controls: Controls, *, validate: bool) -> LiveTree:
     counts = bootstrap_counts(data.n_rows, 0, controls.resample) if controls.resample else None
     parameters["ccp_alpha"] = "cv" if controls.prune == "cv" else 0.0
     model = fit_model("tree", _resampled(data, counts), parameters, validate=validate)
+    model = model if counts is None else with_observations(model, data)
     return LiveTree(data, pruned(model, controls.prune) if isinstance(controls.prune, int) else model, counts)
 
 
@@ -123,7 +125,8 @@ def member(live: LiveTree, index: int) -> LiveTree:
     """The same forest, with another of its trees on show."""
     forest, index = live.predictor, index % N_TREES
     model = replace(forest, trees=(forest.trees[index],), family="tree", ensemble=None, record={})
-    return LiveTree(live.data, model, ForestGrower(live.data, forest.settings).counts(index), forest)
+    counts = ForestGrower(live.data, forest.settings).counts(index)
+    return LiveTree(live.data, with_observations(model, live.data), counts, forest)
 
 
 def edited(live: LiveTree, edit: Edit) -> LiveTree:
@@ -137,7 +140,7 @@ def edited(live: LiveTree, edit: Edit) -> LiveTree:
     else:
         question = _best_about(live, edit) if edit.kind == "ask" else _moved(model, edit)
         model = editing.set_question(model, data, node, question)
-    return replace(live, model=model)
+    return replace(live, model=model if live.counts is None else with_observations(model, live.data))
 
 
 def _best_about(live: LiveTree, edit: Edit) -> Split:

@@ -12,6 +12,7 @@ from bocage.cluster.runtime.workers import Job, add_numbers
 from bocage.cluster.table.shards import Block, Draw
 from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.levelwise import LevelwiseGrower
+from bocage.cluster.tree.observing import with_observations_of
 from bocage.engine.cart.losses import hold_out
 from bocage.engine.cart.pruning import collapse_prices
 from bocage.engine.columns.matrix import Matrix
@@ -103,4 +104,4 @@ def fit_tree(table: ClusterTable, parameters: Mapping[str, Any], validate: bool)
     kind = sharded.planner.kind if validate else "shuffled"
     chosen = choose_size(grower, sizes, len(folds), kind, on_training_rows, on_held_out_rows)
     model = tree_model(grower, chosen, {"cluster": levelwise.record(partials)})
-    return replace(model, fingerprint=sharded.fingerprint)
+    return with_observations_of(replace(model, fingerprint=sharded.fingerprint), table)

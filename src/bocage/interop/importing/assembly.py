@@ -12,6 +12,7 @@ from bocage.data.schema import Column, Kind, Schema, Target
 from bocage.engine.nodes import LEAF, Tree, left_children
 from bocage.interop.importing.foreign import Draft, Feature, Foreign
 from bocage.model.model import Model
+from bocage.model.observations import from_nodes
 from bocage.model.record import Settings
 from bocage.model.sizes import Sizes
 from bocage.model.totals import subtree_totals
@@ -36,7 +37,9 @@ def assemble(foreign: Foreign, target: str) -> Model:
         foreign.ensemble,
         cast(Settings, _settings(foreign.settings, columns)),
     )
-    return model if foreign.ensemble or "monotonic_cst" in model.settings else _with_sizes(model)
+    if foreign.ensemble or "monotonic_cst" in model.settings:
+        return model
+    return _with_sizes(model.with_each_tree(lambda tree: from_nodes(tree, model.schema, model.settings, {})))
 
 
 def _with_sizes(model: Model) -> Model:

@@ -11,6 +11,7 @@ from bocage.data.dataset import Dataset
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.folds import FoldKind, make_folds
+from bocage.learn.observing import as_grown
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.validation import (
@@ -38,7 +39,7 @@ def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -
     else:
         grower = TreeGrower(data, settings, data.threads)
         sizes = grow_sizes(grower, data.threads, validate=validate)
-    model = tree_model(grower, sizes, record)
+    model = as_grown(tree_model(grower, sizes, record), data)
     priced = record and not isinstance(settings.ccp_alpha, str) and settings.ccp_alpha
     return pruned(model, ccp_alpha=float(settings.ccp_alpha)) if priced else model
 

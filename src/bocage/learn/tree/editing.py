@@ -20,6 +20,7 @@ from bocage.data.names import find_column
 from bocage.data.schema import Column, Kind, Schema
 from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import BocageError
+from bocage.learn.observing import with_observations
 from bocage.learn.settings import check, is_count, is_one_of
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import (
@@ -35,6 +36,7 @@ from bocage.learn.tree.validation import typical_prices
 from bocage.model.conditions import Split
 from bocage.model.folding import leaves_below
 from bocage.model.model import Model
+from bocage.model.observations import has_constraints
 from bocage.model.sizes import Sizes
 
 
@@ -153,8 +155,7 @@ def regrow(
 def _editable(model: Model, node: int) -> Tree:
     tree = model.tree
     check("node", node, is_count(node, 0) and node < tree.n_nodes, f"between 0 and {tree.n_nodes - 1}")
-    constraints = model.settings.get("monotonic_cst")
-    if np.any(list(constraints.values()) if isinstance(constraints, dict) else constraints):
+    if has_constraints(model.settings):
         raise BocageError("An edit could break this tree's monotonic constraints. Fit it without them.")
     return tree
 
@@ -178,12 +179,13 @@ def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
     return edited.with_facts(search=None, held_out=None, distilled=None, edits=edits)
 
 
-def on_rows_of(model: Model, grower: TreeGrower) -> Model:
-    """The model, saying that these are the rows it learnt from."""
+def with_new_tree(model: Model, grower: TreeGrower, tree: Tree, edit: dict[str, Any]) -> Model:
+    """As `with_edit`, for a tree that was built from the grower's rows."""
     data = grower.data
-    return replace(
+    moved = replace(
         model, schema=grower.schema, task=grower.task, roles=data.roles, fingerprint=data.fingerprint
     )
+    return with_observations(with_edit(moved, tree, edit), data)
 
 
 class _Editor:
@@ -213,4 +215,4 @@ class _Editor:
         return self.subtrees.grow(starts, room, _price_of(self.model))
 
     def finish(self, outline: Outline, edit: dict[str, Any]) -> Model:
-        return with_edit(on_rows_of(self.model, self.grower), build_tree(outline, self.grower), edit)
+        return with_new_tree(self.model, self.grower, build_tree(outline, self.grower), edit)

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Label
-from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
 from bocage.model.conditions import Rule, walk_tree
-from bocage.model.model import as_model
+from bocage.model.model import Model, as_model
 from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import RemoteRows, bind
 from bocage.task.intervals import Interval
+from bocage.task.moments import Moments
 from bocage.task.task import Task
 
 SCREENFUL = 30
@@ -123,7 +123,7 @@ def rules(
     nodes = np.array([step.node for step in ends])
     labels = task.followed(tree.value[nodes], label)
 
-    sources = [_LeafFigures.of_tree(tree, task, nodes, labels)]
+    sources = [_LeafFigures.of_tree(fitted, nodes, labels)]
     given_training = False
     if X is not None:
         data, reached, given_training = (
@@ -135,7 +135,8 @@ def rules(
         sources = [measured] if given_training else [*sources, measured]
     order = np.lexsort((-sources[0].rows, -sources[0].interval.value, labels))
     ranked = [source.ranked(order, labels) for source in sources]
-    class_weighted = fitted.settings.get("class_weight") is not None and not given_training
+    is_observed = given_training or fitted.observed is not None
+    class_weighted = fitted.settings.get("class_weight") is not None and not is_observed
 
     def leaf(node: int, rule: Rule, index: int, figures: tuple[Figures, ...]) -> Leaf:
         training = figures[0]
@@ -176,11 +177,13 @@ class _LeafFigures:
     adds_up: bool
 
     @classmethod
-    def of_tree(cls, tree: Tree, task: Task, nodes: NDArray, labels: NDArray) -> "_LeafFigures":
-        every = np.arange(task.n_outputs)
-        own = task.node_intervals(tree, nodes, labels)
-        whole = task.node_intervals(tree, np.zeros_like(every), every)
-        return cls(tree.rows[nodes], tree.weight[nodes], own, whole, task.adds_up)
+    def of_tree(cls, model: Model, nodes: NDArray, labels: NDArray) -> "_LeafFigures":
+        task, tree, every = model.task, model.tree, np.arange(model.task.n_outputs)
+        unknown = np.full(tree.value.shape, np.nan)
+        found = model.observed or Moments(tree.rows, tree.weight, tree.value, unknown, unknown[:, 0])
+        own = task.interval(found.take(nodes).of_output(labels))
+        whole = task.interval(found.take(np.zeros_like(every)).of_output(every))
+        return cls(found.rows[nodes], found.weight[nodes], own, whole, task.adds_up)
 
     @classmethod
     def of_rows(cls, data: Dataset, task: Task, leaf: NDArray, labels: NDArray) -> "_LeafFigures":

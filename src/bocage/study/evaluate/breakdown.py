@@ -16,7 +16,7 @@ from bocage.data.values import Values
 from bocage.errors import BocageError
 from bocage.model.conditions import Condition
 from bocage.study.base.refits import Predictions
-from bocage.task.intervals import Moments
+from bocage.task.moments import Moments
 from bocage.task.scorer import Estimate
 from bocage.task.task import Task
 
@@ -128,7 +128,7 @@ def break_down(task: Task, found: Predictions, grouping: Grouping, output: int) 
     data = found.data
     kept, codes = np.unique(grouping.codes[found.rows], return_inverse=True)
     weight = np.bincount(codes, data.weights)
-    actual = task.pooled_interval(Moments.of_rows(task.outcomes(data.y, output), data, codes, len(kept)))
+    actual = task.interval(Moments.of_rows(task.outcomes(data.y, output), data, codes, len(kept)))
     predicted = np.bincount(codes, data.weights * found.values[:, output]) / weight
     error = np.abs(predicted - actual.value)
     rows, share = data.count_rows(codes), weight / weight.sum()

@@ -15,7 +15,8 @@ from bocage.study.base.refits import Basis, FoldModel, Predictions, fold_models,
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
-from bocage.task.intervals import Interval, Moments
+from bocage.task.intervals import Interval
+from bocage.task.moments import Moments
 from bocage.task.scorer import Estimate
 from bocage.task.task import Task
 
@@ -193,7 +194,7 @@ def _calibrate(task: Task, found: Predictions, output: int, *, of_answers: bool)
         n_bins = int(np.clip(data.count_rows()[0] // 20, 2, _BINS))
         cuts = np.quantile(keys, np.arange(1, n_bins) / n_bins, weights=data.weights, method="inverted_cdf")
     kept, bins = np.unique(np.searchsorted(cuts, keys), return_inverse=True)
-    actual = task.pooled_interval(Moments.of_rows(outcomes, data, bins, len(kept)))
+    actual = task.interval(Moments.of_rows(outcomes, data, bins, len(kept)))
     means = np.bincount(bins, data.weights * predicted) / np.bincount(bins, data.weights)
     return Calibration(of_answers, data.count_rows(bins), means, actual)
 

@@ -10,7 +10,7 @@ import numpy as np
 from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import BocageError
 from bocage.learn.settings import check, is_between, is_count
-from bocage.learn.tree.editing import on_rows_of, with_edit
+from bocage.learn.tree.editing import with_new_tree
 from bocage.learn.tree.variants import Restriction, Variant, VariantGrower
 from bocage.model.conditions import Condition, branches
 from bocage.model.model import Model
@@ -266,7 +266,7 @@ def _as_model(variant: Variant, model: Model, grower: VariantGrower) -> Model:
         "without": [names[column] for column in sorted(without)],
         "first": None if first is None else names[first],
     }
-    return with_edit(on_rows_of(model.with_facts(edits=None), grower.grower), variant.tree, edit)
+    return with_new_tree(model.with_facts(edits=None), grower.grower, variant.tree, edit)
 
 
 def _described(variant: Variant, model: Model, disagreement: float) -> Alternative:

@@ -1,0 +1,58 @@
+"""The one pass that finds what a tree's training rows show at each of its nodes."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.engine.nodes import Tree
+from bocage.engine.predict.walk import find_leaves, pack_routes
+from bocage.model.model import Model
+from bocage.model.observations import ObservedTree, moves_estimates
+from bocage.model.totals import subtree_totals
+from bocage.task.moments import Moments
+from bocage.task.task import Task
+
+
+def with_observations(model: Model, data: Dataset) -> Model:
+    """A single tree with what `data` shows at each node, whatever its estimates. Every size gets them."""
+
+    def observed(tree: Tree) -> Tree:
+        leaves = find_leaves(pack_routes(tree), data.matrix, data.threads)
+        return ObservedTree.of(tree, model.schema, observe(tree, model.task, data, leaves))
+
+    return model.with_each_tree(observed)
+
+
+def as_grown(model: Model, data: Dataset) -> Model:
+    """The same for a tree that has just been grown on `data`, which needs no pass if its nodes suffice."""
+    if needs_a_pass(model):
+        return with_observations(model, data)
+    return model.with_each_tree(partial(ObservedTree.of, schema=model.schema))
+
+
+def needs_a_pass(model: Model) -> bool:
+    has_equal_units = model.roles.keys() <= {"time"}
+    return moves_estimates(model.settings) or not (has_equal_units and model.task.nodes_hold_errors)
+
+
+def observe(tree: Tree, task: Task, data: Dataset, leaves: NDArray) -> Moments:
+    """Per node, from the leaf of each row."""
+    if data.groups is None and task.adds_up:
+        return task.moments(data, leaves, tree.n_nodes, partial(subtree_totals, tree.left))
+    # Neither a quantile nor the pull of a group that spans two nodes follows from the children's sums.
+    levels = [task.moments(*level) for level in _levels_upward(tree, data.without_features(), leaves)]
+    return Moments(*map(np.concatenate, zip(*reversed(levels), strict=True)))
+
+
+def _levels_upward(tree: Tree, data: Dataset, leaves: NDArray) -> Iterator[tuple[Dataset, NDArray, int]]:
+    """From the deepest level: the rows that reach it, the place of each one's node in it, and its width."""
+    deepest_first = np.argsort(-tree.depth[leaves], kind="stable")
+    nodes = leaves[deepest_first]
+    starts = np.searchsorted(tree.depth, np.arange(tree.depth[-1] + 2)).tolist()
+    for first, stop in zip(starts[-2::-1], starts[:0:-1], strict=True):
+        count = int(np.count_nonzero(nodes >= first))
+        yield data.take(deepest_first[:count]), nodes[:count] - first, stop - first
+        nodes[:count] = tree.parent[nodes[:count]]
