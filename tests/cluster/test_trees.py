@@ -145,3 +145,23 @@ def test_partitions_that_disagree_on_a_column_are_refused():
     frame = dd.from_map(lambda index: parts[index], [0, 1], meta=parts[0], enforce_metadata=False)
     with pytest.raises(BocageError, match="'x' holds datetime values in one partition and number values"):
         TreeRegressor().fit(frame, "y")
+
+
+@pytest.mark.parametrize(
+    ("estimator", "target", "roles"),
+    [
+        (TreeClassifier(max_depth=3, class_weight={0: 1, 1: 5}), "event", {"groups": "g"}),
+        (TreeRegressor(max_depth=3), "count", {"exposure": "w"}),
+    ],
+)
+def test_observations_are_those_of_one_machine(estimator, target, roles):
+    random = np.random.default_rng(0)
+    x, count = random.integers(12, size=900), random.poisson(1.0, 900)
+    count += x > 6
+    table = pd.DataFrame({"x": x, "count": count, "event": (count > 1).astype(int)})
+    table = table.assign(g=random.integers(50, size=900), w=random.uniform(0.5, 2, 900))
+    table = table[["x", target, *roles.values()]]
+    here = clone(estimator).fit(table, target, **roles).model_.observed
+    there = clone(estimator).fit(dd.from_pandas(table, npartitions=3), target, **roles).model_.observed
+    for own, expected in zip(there, here, strict=True):
+        assert own == pytest.approx(expected)

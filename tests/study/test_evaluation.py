@@ -208,5 +208,7 @@ def test_a_group_of_counts_gets_an_interval_from_their_own_spread():
     table = noise().with_columns(t=np.random.default_rng(1).negative_binomial(1, 0.2, 300), g=pl.lit("all"))
     model = TreeRegressor(criterion="poisson", max_depth=1).fit(table["a", "b"], table["t"])
     (group,) = evaluate(model, table, by="g").by.groups
-    expected = stats.ttest_1samp(table["t"], 0).confidence_interval()
-    assert (group.actual.low, group.actual.high) == pytest.approx(expected)
+    low, high = stats.ttest_1samp(table["t"], 0).confidence_interval()
+    # As wide as Student's, which is twice Poisson's here, and skewed as counts are.
+    assert group.actual.high - group.actual.low == pytest.approx(high - low, rel=0.02)
+    assert low < group.actual.low < group.actual.value < high < group.actual.high

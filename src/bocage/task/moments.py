@@ -19,7 +19,7 @@ Total = Callable[[NDArray], NDArray]
 class Moments(NamedTuple):
     """An entry per group of rows, or per node. Where there are no rows, all but the counts are NaN."""
 
-    rows: NDArray[np.int64]
+    rows: NDArray
     #: Sample weights times exposures. Never class weights, nor a resample's.
     weight: NDArray[np.float64]
     #: A share, a mean, a rate or a quantile. This and `error` may have a column per output.
