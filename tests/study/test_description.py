@@ -23,7 +23,7 @@ def test_a_hump_is_a_reversal():
 
 def test_an_interaction_is_one_sided():
     (finding,) = described(lambda a, b: (a > 4) * (5.0 + 2 * (b > 3)) + (a > 1)).one_sided
-    assert (finding.column, finding.matters.low, finding.idle.high) == ("b", 4.5, 4.5)
+    assert (finding.column, finding.sides[0].low, finding.sides[1].high) == ("b", 4.5, 4.5)
 
 
 @pytest.mark.parametrize("outcome", [lambda a, b: 3.0 * (a > 4) + (b > 3), lambda a, b: 0.0 * a])
@@ -33,13 +33,14 @@ def test_sums_of_steps_and_noise_give_no_finding(outcome):
     assert "straight line" not in str(found)
 
 
-def test_the_shots_show_both_things_that_a_line_cannot_follow(shots):
+def test_the_value_of_a_shot_reverses_with_distance(shots):
     table = shots[0].select("distance", "x", "y", "points")
     text = " ".join(
         str(bocage.describe(TreeRegressor(max_depth=3, min_samples_leaf=1500).fit(table, "points"))).split()
     )
     assert "The effect of distance reverses: points falls from 1.484 to 1.021 once distance > 0.46" in text
-    assert "y matters if distance > 6.55" in text
+    # Low shots are worth more on both sides of 6.55 m, by 0.14 and 0.22 points, which is within chance.
+    assert "depends on" not in text
 
 
 def test_long_lists_of_levels_wrap_under_their_branch():

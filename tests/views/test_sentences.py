@@ -24,4 +24,4 @@ def test_a_finding_leaves_levels_out_only_to_save_room(suffix, named):
         "y": np.where(shop < 4, 10 + 3 * (age > 4), 0) + random.normal(size=2000),
     }
     described = bocage.describe(bocage.TreeRegressor(max_leaf_nodes=3).fit(table, "y"))
-    assert f"age matters if shop is {named} (" in " ".join(str(described).split())
+    assert f"age depends on shop: if shop is {named}, y is" in " ".join(str(described).split())

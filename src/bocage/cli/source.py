@@ -58,9 +58,10 @@ class FileSource:
         return prepare(path, self.reading, request, holdout, seed, threads)
 
     def fit(self, family: Family, training: "Training", parameters: dict[str, Any]) -> Model:
+        from bocage.learn.findings.search import with_findings
         from bocage.learn.fitting import fit_model
 
-        return fit_model(family, training.data, parameters, validate=True)
+        return with_findings(fit_model(family, training.data, parameters, validate=True), training.data)
 
     def score(self, model: Model, held_out: Any) -> "Score":
         from bocage.study.base.scores import score_rows

@@ -17,6 +17,7 @@ from bocage.data.partitioned import is_partitioned, require_in_memory
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.learn.findings.search import with_findings_if_read
 from bocage.learn.fitting import fit_model
 from bocage.model.file import save_model
 from bocage.model.model import Family, Model
@@ -82,7 +83,7 @@ class Estimator(BaseEstimator):
         data = learn_dataset(
             X, _one_target(y), classify=classify, categorical=categorical, threads=threads, **roles
         )
-        self.model_ = fit_model(self.family, data, parameters)
+        self.model_ = with_findings_if_read(fit_model(self.family, data, parameters), data)
         return self
 
     @classmethod

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from bocage.engine.cart.pruning import collapse_prices
 from bocage.engine.nodes import LEAF, Tree, best_first
 
+#: As many leaves as one reads at a glance.
+SCREENFUL = 20
+
 
 def opened_splits(tree: Tree, max_leaves: int | None) -> NDArray[np.bool_]:
     """Mark the most useful splits, those that pruning would keep longest, up to `max_leaves` ends."""

@@ -8,6 +8,7 @@ from dataclasses import fields
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from bocage.data.schema import Kind, Notation
+from bocage.model.findings import FindingRecord
 
 Family = Literal["tree", "forest", "boosting"]
 
@@ -129,6 +130,8 @@ class Record(TypedDict, total=False):
     held_out_losses: list[float]
     out_of_bag: OutOfBagRecord
     search: SearchRecord
+    #: Absent where they were not tested.
+    findings: list[FindingRecord]
     edits: list[dict[str, Any]]
     distilled: FidelityRecord
     converted_from: str

@@ -85,6 +85,9 @@ def _check_model(model: Model) -> None:
         require(len(bag["n_trees"]) == len(bag["skill"]), "its out-of-bag curve is wrong")
         lengths = {len(bag.get("importance", ())), len(bag.get("importance_error", ()))}
         require(lengths in ({0}, {len(columns)}), "its out-of-bag importances are wrong")
+    for finding in model.record.get("findings", ()):
+        fits = finding["output"] < model.task.n_outputs and np.isfinite(finding["values"]).all()
+        require(fits, "its findings are wrong")
     has_levels = np.array([column.kind == Kind.CATEGORY for column in columns])
     n_levels = np.array([len(column.levels) for column in columns])
     for tree in model.trees:

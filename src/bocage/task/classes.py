@@ -16,6 +16,7 @@ from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
 from bocage.task.intervals import Interval, Reach, Z, effective_rows, share_interval
 from bocage.task.moments import Moments
+from bocage.task.scales import MeanScale, OddsScale
 from bocage.task.scorer import Estimate, Scorer
 from bocage.task.task import Measure, Task
 
@@ -28,6 +29,7 @@ class Classes(Task):
 
     criteria: ClassVar = {"gini": state.GINI, "entropy": state.ENTROPY, "log_loss": state.ENTROPY}
     nodes_hold_errors: ClassVar = True
+    effect_scales: ClassVar = (MeanScale(), OddsScale())
     forest_max_features: ClassVar = "sqrt"
 
     @property

@@ -12,6 +12,7 @@ from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
 from bocage.task.intervals import Interval, Reach, Z, mean_interval, quantile_intervals, rate_interval
 from bocage.task.moments import Moments, Total
+from bocage.task.scales import MeanScale, MedianScale, RateScale
 from bocage.task.scorer import Estimate, Scorer
 from bocage.task.task import Measure, Task
 
@@ -114,6 +115,7 @@ class Quantile(NumberTask):
     level: float = 0.5
 
     adds_up: ClassVar = False
+    effect_scales: ClassVar = (MedianScale(),)
 
     @property
     def loss(self) -> str:
@@ -129,6 +131,13 @@ class Quantile(NumberTask):
     def losses(self, estimates: NDArray, y: NDArray) -> NDArray[np.float64]:
         answer = estimates[:, 0]
         return 2 * (y - answer) * (self.level - (y < answer))
+
+    def measures(self, y: NDArray, weight: NDArray, group: NDArray, n_groups: int) -> NDArray:
+        """Midway between two values that share the weight exactly, as in a leaf."""
+        levels = self.level + np.array([-1e-12, 1e-12])
+        groups = (group == index for index in range(n_groups))
+        ends = [np.quantile(y[rows], levels, weights=weight[rows], method="inverted_cdf") for rows in groups]
+        return np.mean(ends, axis=1, keepdims=True)
 
     def row_intervals(
         self, data: Dataset, group: NDArray, n_groups: int, output: NDArray | int = 0
@@ -155,6 +164,7 @@ class Count(NumberTask):
 
     #: A rate of zero has an infinite deviance.
     prior_rows: ClassVar = 1
+    effect_scales: ClassVar = (MeanScale(), RateScale())
 
     @property
     def loss(self) -> str:

@@ -17,6 +17,7 @@ from bocage.data.schema import Label, Target
 from bocage.engine.nodes import Tree
 from bocage.task.intervals import Interval, Reach, Z
 from bocage.task.moments import Moments, Total
+from bocage.task.scales import EffectScale, MeanScale
 from bocage.task.scorer import Estimate, Scorer
 from bocage.task.sums import ScoreSums
 
@@ -38,6 +39,8 @@ class Task(ABC):
     nodes_hold_errors: ClassVar[bool] = False
     #: How many average rows a small group's mean needs beside its own, for its loss to stay finite.
     prior_rows: ClassVar[int] = 0
+    #: Effects that add up on any of these scales do not interact. The first is the target's own.
+    effect_scales: ClassVar[tuple[EffectScale, ...]] = (MeanScale(),)
     #: The usual `max_features` of a forest.
     forest_max_features: ClassVar[str | None] = None
 
@@ -100,6 +103,10 @@ class Task(ABC):
     def totals(self, y: NDArray, weight: NDArray, group: NDArray, n_groups: int) -> NDArray:
         """The weighted sum of the outcomes, by group of rows and by output."""
         return np.bincount(group, weight * y, n_groups)[:, None]
+
+    def measures(self, y: NDArray, weight: NDArray, group: NDArray, n_groups: int) -> NDArray:
+        """The task's own measure, by group of rows and by output. No group is empty."""
+        return self.totals(y, weight, group, n_groups) / np.bincount(group, weight, n_groups)[:, None]
 
     def decode(self, y: NDArray) -> NDArray:
         """The target's values in the user's terms."""

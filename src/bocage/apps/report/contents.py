@@ -14,6 +14,7 @@ from bocage.data.encoding import locate_columns
 from bocage.data.frames import open_frame
 from bocage.data.schema import Column
 from bocage.errors import BocageError
+from bocage.learn.findings.search import with_findings
 from bocage.model.model import Family, Model
 from bocage.model.totals import subtree_totals
 from bocage.study.base.held_out import bind_test, named_roles, split_test
@@ -106,6 +107,8 @@ def gather(
     by_column = None if by is None else read_by(by, table, (tested or rows).data)
 
     tree = fitted if single else distil_model(fitted, data)
+    if single and rows.is_training and "findings" not in tree.record:
+        tree = with_findings(tree, data)
     slider = slider_of(tree, data, most_splits)
     mapped = MappedModel.on_rows(slider.shown, data, open_frame(X), fewest_rows=FEWEST_ROWS)
     # A tree that asks nothing is mapped over the columns of its larger sizes.

@@ -116,7 +116,9 @@ def _shapes(contents: ReportContents, answers: ColourScale) -> Section | None:
     words = answers.words
     if contents.fidelity or not (points := finding_sentences(contents.description, words)):
         return None
-    lead = words.say("Effects that reverse, or that hold for some rows only. Figures are from training.")
+    lead = words.say(
+        "Effects that reverse, or that depend on another column. Each was tested on the training rows."
+    )
     return Section("shapes", words.say("What a straight line would miss"), lead, points=points)
 
 

@@ -176,7 +176,7 @@ def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
     edits = [*model.record.get("edits", ()), edit]
     edited = replace(model, trees=(tree,), sizes=Sizes(tree, model.task))
     edited = edited.with_settings(ccp_alpha=_price_of(model))
-    return edited.with_facts(search=None, held_out=None, distilled=None, edits=edits)
+    return edited.with_facts(search=None, held_out=None, distilled=None, findings=None, edits=edits)
 
 
 def with_new_tree(model: Model, grower: TreeGrower, tree: Tree, edit: dict[str, Any]) -> Model:

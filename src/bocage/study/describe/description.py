@@ -8,17 +8,16 @@ import numpy as np
 
 from bocage.data.schema import Target
 from bocage.model.conditions import Condition, Rule, walk_tree
-from bocage.model.folding import leaves_below, opened_splits
+from bocage.model.folding import SCREENFUL, leaves_below, opened_splits
 from bocage.model.model import Model, as_model
 from bocage.study.base.checks import check_limit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.scores import Score
-from bocage.study.describe.findings import OneSided, Reversal, find_findings
+from bocage.study.describe.findings import OneSided, Reversal, shown_findings
 from bocage.study.describe.pruning import PruningTable, pruning_table
 from bocage.study.describe.summary import Summary, summarise
 from bocage.task.task import Task
 
-SCREENFUL = 20
 _SMALLER_SIZES = 7
 #: A skill below this prints as zero.
 _LEAST_SKILL = 0.0005
@@ -128,7 +127,7 @@ def describe_tree(fitted: Model, max_leaves: int | None, style: Style) -> Descri
     )
     if not description.beats_average:
         return description
-    reversals, one_sided = find_findings(fitted, {node.node: node.rule for node in nodes})
+    reversals, one_sided = shown_findings(fitted, {node.node: node.rule for node in nodes})
     return replace(description, reversals=reversals, one_sided=one_sided)
 
 

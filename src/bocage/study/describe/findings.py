@@ -1,40 +1,36 @@
-"""The two things in a tree that a straight line cannot follow: reversals, and one-sided questions."""
+"""What a straight line cannot follow, as it was tested at the fit: reversals, and one-sided effects."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
-from bocage.engine.nodes import Tree
-from bocage.model.conditions import Condition, Rule
-from bocage.model.folding import levels_below
+from bocage.model.conditions import Condition, Rule, branches, narrowed
+from bocage.model.findings import FindingRecord, splits_of
 from bocage.model.model import Model
-from bocage.task.task import Task
-
-#: A split counts if its sides are this many standard errors apart, and each has this many rows.
-_LEAST_ERRORS, _FEWEST_ROWS = 3.0, 10
-_MOST_OF_A_KIND = 3
 
 
 @dataclass(frozen=True)
 class Effect:
-    """What one split does to the answer."""
+    """What was observed on the two sides of one question."""
 
+    #: The split that asks it.
     node: int
-    rows: int
-    #: The way to the split, apart from the conditions on its own column.
+    #: The rows that it is put to, apart from the conditions on its own column.
     context: Rule
-    #: The two sides, merged with those conditions, and their values.
+    #: The two sides, merged with those conditions; and the value and the number of their training rows.
     sides: tuple[Condition, Condition]
     values: tuple[float, float]
+    counts: tuple[int, int]
     #: Which class the values are rates of; 0 for a number.
     output: int
+
+    @property
+    def rows(self) -> int:
+        return sum(self.counts)
 
 
 @dataclass(frozen=True)
 class Reversal:
-    """Along one column, the answer goes one way at a threshold and the other way at a second."""
+    """Along one column, the target goes one way at a threshold and the other way at a second."""
 
     column: str
     #: The lower threshold first.
@@ -43,83 +39,54 @@ class Reversal:
 
 @dataclass(frozen=True)
 class OneSided:
-    """A column that the tree asks about on one side of a split, and nowhere on the other."""
+    """A column whose effect differs between the two sides of a question about another."""
 
     column: str
-    #: The way to that split, apart from the conditions on its own column; its rows; and its two sides.
+    #: The rows among which it does, apart from the conditions on that other column.
     context: Rule
-    rows: int
-    matters: Condition
-    idle: Condition
-    effect: Effect
+    #: The two sides, and the column's effect on each. The larger effect comes first.
+    sides: tuple[Condition, Condition]
+    effects: tuple[Effect, Effect]
+
+    @property
+    def rows(self) -> int:
+        return sum(effect.rows for effect in self.effects)
 
 
-def find_findings(model: Model, rules: dict[int, Rule]) -> tuple[tuple[Reversal, ...], tuple[OneSided, ...]]:
-    """The strongest of each kind, one per column, among the splits whose children have `rules`."""
-    tree = model.tree
-    shown = [node for node in rules if tree.left[node] and int(tree.left[node]) in rules]
-    scores = {
-        node: _standard_scores(tree, model.task, node)
-        for node in sorted(shown, key=lambda at: -tree.merit[at])
-    }
-    clear = {node: z for node, z in scores.items() if np.abs(z).max() >= _LEAST_ERRORS}
-
-    def effect(node: int, output: int) -> Effect:
-        position, left = tree.column[node], int(tree.left[node])
-        sides = _about(rules[left], position), _about(rules[left + 1], position)
-        values = float(tree.value[left, output]), float(tree.value[left + 1, output])
-        return Effect(node, int(tree.rows[node]), _without(rules[node], position), sides, values, output)
-
-    reversals = [
-        Reversal(model.schema.names[tree.column[lower]], (effect(lower, output), effect(upper, output)))
-        for lower, upper, output in _opposed(model, clear)
-    ]
-    one_sided: dict[str, OneSided] = {}
-    for node, z in clear.items():
-        name, parent = model.schema.names[tree.column[node]], int(tree.parent[node])
-        if not node or name in one_sided or len(one_sided) == _MOST_OF_A_KIND:
+def shown_findings(
+    model: Model, rules: Mapping[int, Rule]
+) -> tuple[tuple[Reversal, ...], tuple[OneSided, ...]]:
+    """The model's findings about splits whose children have `rules`. None if it was never tested."""
+    reversals, one_sided = [], []
+    for record in model.record.get("findings", ()):
+        nodes = splits_of(model.tree, record)
+        if not nodes or any(int(model.tree.left[node]) not in rules for node in nodes):
             continue
-        sibling = node + 1 if node % 2 else node - 1
-        both_sides = any(tree.column[node] in columns for columns in levels_below(tree, sibling))
-        if tree.column[parent] != tree.column[node] and not both_sides:
-            matters, idle = (_about(rules[side], tree.column[parent]) for side in (node, sibling))
-            context = _without(rules[parent], tree.column[parent])
-            one_sided[name] = OneSided(
-                name, context, int(tree.rows[parent]), matters, idle, effect(node, int(np.abs(z).argmax()))
-            )
-    return tuple(reversals[:_MOST_OF_A_KIND]), tuple(one_sided.values())
+        if record["kind"] == "reversal":
+            lower, upper = (_effect(model, record, at, nodes[at], rules[nodes[at]]) for at in (0, 1))
+            reversals.append(Reversal(lower.sides[0].column.name, (lower, upper)))
+        else:
+            one_sided.append(_one_sided(model, record, nodes, () if record["among_all"] else rules[nodes[0]]))
+    return tuple(reversals), tuple(one_sided)
 
 
-def _about(rule: Rule, position: int) -> Condition:
-    return next(condition for condition in rule if condition.position == position)
+def _one_sided(model: Model, record: FindingRecord, nodes: list[int], rule: Rule) -> OneSided:
+    context, sides = _asked(model, nodes[0], rule)
+    effects = [_effect(model, record, at, nodes[1], (*context, sides[at])) for at in (0, 1)]
+    more, less = sorted((0, 1), key=lambda at: -abs(effects[at].values[0] - effects[at].values[1]))
+    name = effects[0].sides[0].column.name
+    return OneSided(name, context, (sides[more], sides[less]), (effects[more], effects[less]))
 
 
-def _without(rule: Rule, position: int) -> Rule:
-    return tuple(condition for condition in rule if condition.position != position)
+def _effect(model: Model, record: FindingRecord, half: int, node: int, rule: Rule) -> Effect:
+    values, rows, at = record["values"], record["rows"], 2 * half
+    figures = (values[at], values[at + 1]), (rows[at], rows[at + 1])
+    return Effect(node, *_asked(model, node, rule), *figures, record["output"])
 
 
-def _standard_scores(tree: Tree, task: Task, node: int) -> np.ndarray:
-    """Per output, the right child's value less the left's, in standard errors."""
-    left = int(tree.left[node])
-    rows, variance = tree.rows[left : left + 2], task.node_variances(tree, node)
-    if rows.min() < _FEWEST_ROWS:
-        return np.zeros(task.n_outputs)
-    variance[: task.focus() or 0] = 0  # The first of two classes only mirrors the second.
-    error = np.sqrt(np.where(variance > 0, variance, np.inf) * (1 / rows).sum())
-    return (tree.value[left + 1] - tree.value[left]) / error
-
-
-def _opposed(model: Model, scores: dict[int, np.ndarray]) -> Iterator[tuple[int, int, int]]:
-    """Per ordered column, the two splits that most clearly go opposite ways, and for which output."""
-    tree = model.tree
-    by_column: dict[int, list[int]] = {}
-    for node in scores:
-        if math.isfinite(tree.threshold[node]):
-            by_column.setdefault(int(tree.column[node]), []).append(node)
-    for nodes in by_column.values():
-        z = np.array([scores[node] for node in nodes])
-        clarity = np.minimum(z.max(axis=0), -z.min(axis=0))
-        if clarity[output := int(clarity.argmax())] >= _LEAST_ERRORS:
-            pair = nodes[z[:, output].argmax()], nodes[z[:, output].argmin()]
-            lower, upper = sorted(pair, key=lambda node: tree.threshold[node])
-            yield lower, upper, output
+def _asked(model: Model, node: int, rule: Rule) -> tuple[Rule, tuple[Condition, Condition]]:
+    """A rule's conditions on other columns than a split's; and the split's sides within the rule."""
+    position = model.tree.column[node]
+    own = tuple(condition for condition in rule if condition.position == position)
+    left, right = (narrowed(own, side)[0] for side in branches(model.tree, model.schema, node))
+    return tuple(condition for condition in rule if condition.position != position), (left, right)

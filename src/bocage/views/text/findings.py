@@ -22,7 +22,7 @@ def finding_sentences(tree: Description, words: Wording) -> list[str]:
 
 def finding_lines(tree: Description, words: Wording) -> list[str]:
     lines = [line for text in finding_sentences(tree, words) for line in wrap(text, first="- ", later="  ")]
-    return [words.say("What this tree does that a straight line cannot:"), *lines] if lines else []
+    return [words.say("What the training rows show that a straight line cannot:"), *lines] if lines else []
 
 
 def _subject(effect: Effect, amounts: ValueFormat, words: Wording) -> str:
@@ -55,8 +55,9 @@ def _reversal(finding: Reversal, amounts: ValueFormat, words: Wording) -> str:
     first, second = finding.effects
     moves = [_move(effect, amounts, words) for effect in finding.effects]
     name = words.name(finding.column)
-    if first.context and first.context == second.context:
-        name += f" ({_place(first.context, max(first.rows, second.rows), words)})"
+    places = {_place(effect.context, effect.rows, words) for effect in finding.effects}
+    if first.context and first.context == second.context and len(places) == 1:
+        name += f" ({places.pop()})"
     else:
         moves = [
             f"{move} ({_place(effect.context, effect.rows, words)})" if effect.context else move
@@ -72,21 +73,20 @@ def _reversal(finding: Reversal, amounts: ValueFormat, words: Wording) -> str:
 
 
 def _one_sided(finding: OneSided, amounts: ValueFormat, words: Wording) -> str:
-    effect = finding.effect
-    fields = {
-        "name": words.name(finding.column),
-        "matters": _brief(finding.matters, words),
-        "idle": _brief(finding.idle, words),
-        "subject": _subject(effect, amounts, words),
-        "side": _brief(effect.sides[0], words),
-        "left": amounts(effect.values[0]),
-        "right": amounts(effect.values[1]),
-    }
+    more, less = finding.effects
+    # Both sides are named, since one column's "else" may be only a part of its range.
     text = words.say(
-        "{name} matters if {matters} ({subject} is {left} when {side}, else {right}), but not if {idle}.",
-        **fields,
+        "The effect of {name} depends on {other}: if {first}, {subject} is {a} when {left} and {b} when "
+        "{right}; if {second}, it is {c} and {d}.",
+        name=words.name(finding.column),
+        other=words.name(finding.sides[0].column.name),
+        subject=_subject(more, amounts, words),
+        first=_brief(finding.sides[0], words),
+        second=_brief(finding.sides[1], words),
+        left=_brief(more.sides[0], words),
+        right=_brief(more.sides[1], words),
+        **dict(zip("abcd", map(amounts, (*more.values, *less.values)), strict=True)),
     )
     if not finding.context:
         return text
-    place = _place(finding.context, finding.rows, words)
-    return f"{capital(place)}, {text}"
+    return f"{capital(_place(finding.context, finding.rows, words))}, {text[0].lower()}{text[1:]}"

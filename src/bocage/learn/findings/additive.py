@@ -1,0 +1,103 @@
+"""An additive model, and robust tests of what it leaves out.
+
+Each estimate is a sum over rows of `influence * weight * residual`, to first order. Its variance is the
+largest of three: the model's own, which holds where a cell has no event; the sandwich, which holds under
+uneven noise; and the sandwich over clusters of rows that may go together.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.learn.findings.terms import Terms
+from bocage.task.scales import EffectScale
+
+#: Terms may repeat one another. This share of the total weight on the diagonal settles them.
+_RIDGE = 1e-9
+#: Less than this share of a term is left by the others: it cannot be told from them.
+_LEAST_LEFT = 1e-4
+_PART_OF_VARIANCE = 0.1
+
+
+class AdjustedEffect(NamedTuple):
+    """An effect that allows for the other columns, and the same in standard errors."""
+
+    size: float
+    z: float
+
+
+class AdditiveFit:
+    """Fitted by iteratively reweighted least squares. A row of weight zero takes no part."""
+
+    def __init__(
+        self,
+        terms: Terms,
+        scale: EffectScale,
+        y: NDArray,
+        weight: NDArray,
+        exposure: NDArray | None,
+        clusters: Sequence[NDArray],
+    ) -> None:
+        self.terms, self.weight, self.clusters = terms, weight, clusters
+        self.predictor = scale.start(y)
+        self._linearise(scale, y)
+        for _ in range(scale.n_steps):
+            response = self.information * self.predictor + self.scores
+            self.predictor = self.inverse @ (terms.values @ response) @ terms.values
+            self._linearise(scale, y)
+        variances = weight**2 * self.working.variance / (1.0 if exposure is None else exposure)
+        self.variances = variances * (self.scores @ self.scores) / variances.sum()
+        n_rows = np.count_nonzero(weight)
+        self.inflation = n_rows / max(n_rows - len(terms.column), 1)
+
+    def _linearise(self, scale: EffectScale, y: NDArray) -> None:
+        before = getattr(self, "information", None)
+        self.working = scale.working(y, self.predictor)
+        self.scores = self.weight * self.working.residual
+        self.information = self.weight * self.working.curvature
+        if before is None or not np.array_equal(before, self.information):
+            weighted = self.terms.values * np.sqrt(self.information)
+            self.products = _ridged(weighted @ weighted.T)
+            self.inverse = np.linalg.inv(self.products)
+
+    def interaction(self, inside: NDArray, first: NDArray, second: NDArray) -> AdjustedEffect:
+        """Among the rows `inside`, what being in both `first` and `second` adds to being in each."""
+        added = np.array([inside, inside & first, inside & second, inside & first & second], np.float64)
+        whole = added[-1] @ self.information
+        added -= (added * self.information) @ self.terms.values.T @ self.inverse @ self.terms.values
+        products = (added * self.information) @ added.T
+        margins = np.linalg.solve(products[:-1, :-1] + _RIDGE * whole * np.eye(3), products[:-1, -1])
+        alone = added[-1] - margins @ added[:-1]
+        left = alone**2 @ self.information
+        if left <= _LEAST_LEFT * whole:
+            return AdjustedEffect(0.0, 0.0)
+        return self._tested(alone @ self.scores / left, alone / left)
+
+    def step(self, left: NDArray, right: NDArray, column: int | None = None) -> AdjustedEffect:
+        """The mean of the `left` rows less that of the `right`; without what other columns than `column` give.
+
+        Where those could mimic it, as x and y do a distance, the rows cannot say whose the effect is. A
+        ridge settles that, by expecting each of their terms to hold a small part of the model's variance.
+        """
+        influence = left / (left @ self.information) - right / (right @ self.information)
+        if column is not None:
+            others = self.terms.column != column
+            others[0] = False
+            gaps = others * (self.terms.values @ (influence * self.information))
+            centred = self.predictor - np.average(self.predictor, weights=self.information)
+            ridge = (self.scores @ self.scores) / (_PART_OF_VARIANCE * centred**2 @ self.information)
+            influence -= np.linalg.solve(self.products + np.diag(ridge * others), gaps) @ self.terms.values
+        return self._tested(influence @ (self.information * self.predictor + self.scores), influence)
+
+    def _tested(self, size: float, influence: NDArray) -> AdjustedEffect:
+        pulls = influence * self.scores
+        sums = [pulls, *(np.bincount(cluster, pulls) for cluster in self.clusters)]
+        variance = self.inflation * max(influence**2 @ self.variances, *(part @ part for part in sums))
+        return AdjustedEffect(float(size), float(size / np.sqrt(variance)) if variance > 0 else 0.0)
+
+
+def _ridged(products: NDArray) -> NDArray:
+    """The first term is the constant, so its product with itself is the total weight."""
+    return products + _RIDGE * products[0, 0] * np.eye(len(products))

@@ -1,0 +1,191 @@
+"""Which of a tree's proposals hold on its training rows. `docs/reading.md` gives the method."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from bocage.data.dataset import Dataset
+from bocage.learn.findings.additive import AdditiveFit, AdjustedEffect
+from bocage.learn.findings.contrasts import Contrast, Proposals
+from bocage.learn.findings.terms import Terms, additive_terms, columns_to_allow_for, pieces_for
+from bocage.model.findings import FindingKind, FindingRecord, mark_of
+from bocage.model.folding import SCREENFUL, opened_splits
+from bocage.model.model import Model
+from bocage.task.scales import EffectScale
+
+#: The tests use at most so many rows, and fewer where the rows times the terms squared would pass the second.
+_MOST_ROWS, _MOST_PRODUCTS = 30_000, 60_000_000
+_MOST_OF_A_KIND = 3
+#: Among many classes, each pair needs a fit of its own.
+_MOST_RATIO_FITS = 3
+#: What allowing for the other columns must leave of the observed contrast, for its figures to be fair.
+_LEAST_KEPT = 1 / 3
+#: Ratios whose logarithms differ by less are much the same.
+_LEAST_LOG_RATIO = 0.1
+#: The standard errors that each step of a reversal must keep once the other columns are allowed for.
+_NOT_EXPLAINED = 2.5
+_TIME_BLOCKS = 50
+
+
+def with_findings(model: Model, data: Dataset) -> Model:
+    """The model with its tested findings, if it is one tree. `data` are the rows that it learnt from."""
+    if model.ensemble is not None:
+        return model
+    splits = np.flatnonzero(opened_splits(model.tree, SCREENFUL)).tolist()
+    if len(splits) < 2:
+        return model.with_facts(findings=[])
+    # On one thread, sums come out the same on every machine, and these small ones come out sooner.
+    with _libraries().limit(limits=1, user_api="blas"):
+        tester = _Tester(model, data, splits)
+        return model.with_facts(findings=[*tester.reversals(), *tester.interactions()])
+
+
+def with_findings_if_read(model: Model, data: Dataset) -> Model:
+    """A large tree of a given size is grown to predict, so its fit spends nothing on findings."""
+    is_large = model.trees[0].n_leaves > SCREENFUL and not (model.sizes and model.sizes.validated)
+    return model if is_large else with_findings(model, data)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class _Tester:
+    """Tests on a sample of a large table, and takes its figures from every row."""
+
+    def __init__(self, model: Model, data: Dataset, splits: Sequence[int]) -> None:
+        self.model, self.task, self.whole = model, model.task, data
+        self.asked = list(dict.fromkeys(model.tree.column[splits].tolist()))
+        n_columns = min(data.matrix.n_columns, SCREENFUL)
+        n_terms = n_columns * pieces_for(data.n_rows, n_columns) + len(splits)
+        most_rows = min(_MOST_ROWS, _MOST_PRODUCTS // n_terms**2)
+        if data.n_rows > most_rows:
+            data = data.take(np.sort(np.random.default_rng(0).choice(data.n_rows, most_rows, replace=False)))
+        self.data, self.proposals = data, Proposals(model, data, splits)
+        self.fits: dict[tuple[EffectScale, int, int | None], AdditiveFit] = {}
+
+    def reversals(self) -> list[FindingRecord]:
+        found = (
+            self._record("reversal", steps, output)
+            for *steps, output in self.proposals.reversals()
+            if self._clarity(steps, output)
+        )
+        return [record for record in found if record][:_MOST_OF_A_KIND]
+
+    def interactions(self) -> Iterator[FindingRecord]:
+        """One per pair of columns: that which holds among the most rows, and then the clearest."""
+        tested = [
+            (self._clarity([one], output), one, output) for one, output in self.proposals.interactions()
+        ]
+        tested.sort(key=lambda entry: (-self.model.tree.rows[entry[1].context], -round(entry[0], 6)))
+        told: set[frozenset[int]] = set()
+        for clarity, contrast, output in tested:
+            columns = frozenset(map(self.proposals.column, contrast.splits))
+            if not clarity or columns in told or len(told) == _MOST_OF_A_KIND:
+                continue
+            if record := self._record("one_sided", [contrast], output):
+                told.add(columns)
+                yield record
+
+    def _clarity(self, contrasts: Sequence[Contrast], output: int) -> float:
+        """The least, over all tests, of the standard errors found over those needed. Zero if any fails."""
+        # Among many classes, odds are additive for one class against another, not against all the others.
+        moves = sum(contrast.sizes * np.sign(contrast.sizes[output]) for contrast in contrasts)
+        rival = int(np.argmin(moves)) if self.task.focus() is None else None
+        clarity = np.inf
+        for scale, contrast in product(self.task.effect_scales, contrasts):
+            fit, observed = (
+                self._fit(scale, output, rival if scale.is_ratio else None),
+                contrast.sizes[output],
+            )
+            rows, cell = self.proposals.cells(contrast.context, contrast.splits)
+            if fit is None or not np.bincount(cell, fit.weight[rows]).all():
+                return 0.0
+            least = _LEAST_LOG_RATIO if scale.is_ratio else _LEAST_KEPT * abs(observed)
+            for effect, needed in self._tests(contrast, fit, scale):
+                clarity = min(clarity, effect.z * np.sign(observed) / needed)
+                if not clarity >= 1 or abs(effect.size) < least:
+                    return 0.0
+        return float(clarity)
+
+    def _tests(
+        self, contrast: Contrast, fit: AdditiveFit, scale: EffectScale
+    ) -> Iterator[tuple[AdjustedEffect, float]]:
+        """The estimates of a contrast, each with the standard errors that it needs."""
+        proposals = self.proposals
+        inside, sent = proposals.inside[contrast.context], [proposals.goes_left[at] for at in contrast.splits]
+        if len(sent) == 2:
+            yield fit.interaction(inside, *sent), contrast.needed
+            return
+        # The search chose a step for its observed size. The other columns must then not explain it away.
+        sides = inside & sent[0], inside & ~sent[0]
+        if not scale.is_ratio:
+            yield fit.step(*sides), contrast.needed
+        yield fit.step(*sides, proposals.column(contrast.context)), _NOT_EXPLAINED
+
+    def _fit(self, scale: EffectScale, output: int, rival: int | None) -> AdditiveFit | None:
+        if (key := (scale, output, rival)) not in self.fits:
+            if rival is not None and sum(other is not None for *_, other in self.fits) == _MOST_RATIO_FITS:
+                return None
+            data = self.data
+            y, weight = (
+                self.task.outcomes(data.y, output).astype(np.float64),
+                data.weights / data.weights.max(),
+            )
+            if rival is not None:
+                weight = weight * (y + self.task.outcomes(data.y, rival))
+            if not scale.is_ratio:
+                y = y - np.median(y)
+            self.fits[key] = AdditiveFit(self._terms, scale, y, weight, data.exposure, self._clusters)
+        return self.fits[key]
+
+    @cached_property
+    def _terms(self) -> Terms:
+        data = self.data
+        steps: dict[int, list[NDArray]] = {column: [] for column in self.asked}
+        for node, sent in self.proposals.goes_left.items():
+            steps[self.proposals.column(node)].append(sent)
+        output = self.proposals.clearest(self.task.baseline(data))
+        estimates = self.model.tree.value[self.model.leaves(data.matrix, data.threads), output]
+        unexplained = self.task.outcomes(data.y, output) - estimates
+        return additive_terms(data, columns_to_allow_for(data, self.asked, unexplained), steps)
+
+    @cached_property
+    def _clusters(self) -> list[NDArray]:
+        """The ways in which rows may go together: by group, and by stretch of time."""
+        data = self.data
+        clusters = [] if data.groups is None else [data.groups]
+        if data.time is not None:
+            clusters.append(np.searchsorted(np.sort(data.time), data.time) * _TIME_BLOCKS // data.n_rows)
+        return clusters
+
+    @cached_property
+    def _on_every_row(self) -> Proposals:
+        if self.data is self.whole:
+            return self.proposals
+        return Proposals(self.model, self.whole, self.proposals.splits)
+
+    def _record(self, kind: FindingKind, contrasts: Sequence[Contrast], output: int) -> FindingRecord | None:
+        """None if the figures of the whole table do not go the way that the sample's did."""
+        values, counts = [], []
+        y, weights = self.whole.y, self.whole.weights
+        for contrast in contrasts:
+            rows, cell = self._on_every_row.cells(contrast.context, contrast.splits)
+            means = self.task.measures(y[rows], weights[rows], cell, 2 ** len(contrast.splits))[:, output]
+            if means @ [1, -1, -1, 1][: len(means)] * np.sign(contrast.sizes[output]) <= 0:
+                return None
+            values += means.tolist()
+            counts += np.bincount(cell).tolist()
+        return FindingRecord(
+            kind=kind,
+            output=output,
+            splits=[mark_of(self.model.tree, node) for contrast in contrasts for node in contrast.splits],
+            among_all=kind == "one_sided" and contrasts[0].context == 0,
+            values=values,
+            rows=counts,
+        )
