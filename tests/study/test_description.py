@@ -47,7 +47,7 @@ def test_long_lists_of_levels_wrap_under_their_branch():
     model = TreeClassifier(max_leaf_nodes=20).fit(real_table("adult")[:10_000], "income")
     lines = str(bocage.describe(model)).splitlines()
     assert max(map(len, lines)) <= 100
-    assert any("│ Prof-specialty" in line or "  Prof-specialty" in line for line in lines)
+    assert any("│  │     │ Protective-serv, Sales" in line for line in lines)
 
 
 def test_a_folded_tree_accounts_for_every_leaf_and_row():

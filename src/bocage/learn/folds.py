@@ -210,7 +210,7 @@ def units_of(data: Dataset, ranks: Ranks | None) -> tuple[NDArray[np.intp] | Non
         units = number_by_appearance(data.groups)
         require_groups(int(units.max()) + 1)
         return units, "groups"
-    copies = _find_copies(data, ranks)
+    copies = find_copies(data, ranks)
     return copies, "shuffled" if copies is None else "copies"
 
 
@@ -219,7 +219,7 @@ def require_groups(count: int) -> None:
         raise BocageError("Every row is in the same group, so no group can be held out.")
 
 
-def _find_copies(data: Dataset, ranks: Ranks | None) -> NDArray[np.intp] | None:
+def find_copies(data: Dataset, ranks: Ranks | None) -> NDArray[np.intp] | None:
     ordered = np.sort(data.row_hashes)
     if not (ordered[1:] == ordered[:-1]).any():
         return None

@@ -1,1 +1,1 @@
-"""Testing on the rows what a tree suggests of them: effects that reverse, or that depend on another column."""
+"""Testing on the rows what a tree suggests: effects that reverse, or that depend on another column."""

@@ -19,6 +19,7 @@ _RIDGE = 1e-9
 #: Less than this share of a term is left by the others: it cannot be told from them.
 _LEAST_LEFT = 1e-4
 _PART_OF_VARIANCE = 0.1
+_MOST_LEVERAGE = 0.99
 
 
 class AdjustedEffect(NamedTuple):
@@ -49,8 +50,18 @@ class AdditiveFit:
             self._linearise(scale, y)
         variances = weight**2 * self.working.variance / (1.0 if exposure is None else exposure)
         self.variances = variances * (self.scores @ self.scores) / variances.sum()
-        n_rows = np.count_nonzero(weight)
-        self.inflation = n_rows / max(n_rows - len(terms.column), 1)
+        self.inflations = [self._inflation(cluster) for cluster in (None, *clusters)]
+
+    def _inflation(self, cluster: NDArray | None) -> NDArray[np.float64]:
+        """Per row or cluster, by how much its residual would grow if the fit had not seen it (as in HC3)."""
+        if cluster is None:
+            totals, means = self.information, self.terms.values
+        else:
+            totals = np.bincount(cluster, self.information)
+            means = np.array([np.bincount(cluster, term * self.information) for term in self.terms.values])
+            means /= np.where(totals > 0, totals, 1)
+        leverage = totals * np.einsum("ij,ij->j", self.inverse @ means, means)
+        return 1 / (1 - np.minimum(leverage, _MOST_LEVERAGE))
 
     def _linearise(self, scale: EffectScale, y: NDArray) -> None:
         before = getattr(self, "information", None)
@@ -76,8 +87,9 @@ class AdditiveFit:
         return self._tested(alone @ self.scores / left, alone / left)
 
     def step(self, left: NDArray, right: NDArray, column: int | None = None) -> AdjustedEffect:
-        """The mean of the `left` rows less that of the `right`; without what other columns than `column` give.
+        """The mean of the `left` rows less that of the `right`.
 
+        Given the `column` that parts them, what the other columns account for is taken off.
         Where those could mimic it, as x and y do a distance, the rows cannot say whose the effect is. A
         ridge settles that, by expecting each of their terms to hold a small part of the model's variance.
         """
@@ -94,7 +106,8 @@ class AdditiveFit:
     def _tested(self, size: float, influence: NDArray) -> AdjustedEffect:
         pulls = influence * self.scores
         sums = [pulls, *(np.bincount(cluster, pulls) for cluster in self.clusters)]
-        variance = self.inflation * max(influence**2 @ self.variances, *(part @ part for part in sums))
+        sums = [part * inflation for part, inflation in zip(sums, self.inflations, strict=True)]
+        variance = max(influence**2 @ self.variances, *(part @ part for part in sums))
         return AdjustedEffect(float(size), float(size / np.sqrt(variance)) if variance > 0 else 0.0)
 
 

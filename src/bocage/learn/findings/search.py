@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import product
+from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from bocage.data.dataset import Dataset
 from bocage.learn.findings.additive import AdditiveFit, AdjustedEffect
 from bocage.learn.findings.contrasts import Contrast, Proposals
 from bocage.learn.findings.terms import Terms, additive_terms, columns_to_allow_for, pieces_for
+from bocage.learn.folds import find_copies
 from bocage.model.findings import FindingKind, FindingRecord, mark_of
 from bocage.model.folding import SCREENFUL, opened_splits
 from bocage.model.model import Model
@@ -27,8 +29,11 @@ _LEAST_KEPT = 1 / 3
 #: Ratios whose logarithms differ by less are much the same.
 _LEAST_LOG_RATIO = 0.1
 #: The standard errors that each step of a reversal must keep once the other columns are allowed for.
-_NOT_EXPLAINED = 2.5
+#: Ratios are a second check, and are imprecise where a rate is near its bound.
+_NOT_EXPLAINED = {False: 2.5, True: 1.0}
 _TIME_BLOCKS = 50
+#: The limit on BLAS threads is the whole process's, so two fits must not set and restore it at once.
+_LIMITING = Lock()
 
 
 def with_findings(model: Model, data: Dataset) -> Model:
@@ -39,7 +44,7 @@ def with_findings(model: Model, data: Dataset) -> Model:
     if len(splits) < 2:
         return model.with_facts(findings=[])
     # On one thread, sums come out the same on every machine, and these small ones come out sooner.
-    with _libraries().limit(limits=1, user_api="blas"):
+    with _LIMITING, _libraries().limit(limits=1, user_api="blas"):
         tester = _Tester(model, data, splits)
         return model.with_facts(findings=[*tester.reversals(), *tester.interactions()])
 
@@ -78,19 +83,29 @@ class _Tester:
         return [record for record in found if record][:_MOST_OF_A_KIND]
 
     def interactions(self) -> Iterator[FindingRecord]:
-        """One per pair of columns: that which holds among the most rows, and then the clearest."""
+        """One per pair of columns, the clearest pair first. Each must hold beside those before it."""
+        by_pair: dict[frozenset[int], list[tuple[Contrast, int]]] = {}
         tested = [
             (self._clarity([one], output), one, output) for one, output in self.proposals.interactions()
         ]
-        tested.sort(key=lambda entry: (-self.model.tree.rows[entry[1].context], -round(entry[0], 6)))
-        told: set[frozenset[int]] = set()
-        for clarity, contrast, output in tested:
-            columns = frozenset(map(self.proposals.column, contrast.splits))
-            if not clarity or columns in told or len(told) == _MOST_OF_A_KIND:
-                continue
-            if record := self._record("one_sided", [contrast], output):
-                told.add(columns)
+        for clarity, contrast, output in sorted(tested, key=lambda entry: -round(entry[0], 6)):
+            if clarity:
+                pair = frozenset(map(self.proposals.column, contrast.splits))
+                by_pair.setdefault(pair, []).append((contrast, output))
+        for passed in list(by_pair.values())[:_MOST_OF_A_KIND]:
+            contrast, output = max(passed, key=lambda entry: self.model.tree.rows[entry[0].context])
+            if self._clarity([contrast], output) and (
+                record := self._record("one_sided", [contrast], output)
+            ):
                 yield record
+                self._allow_for(contrast)
+
+    def _allow_for(self, contrast: Contrast) -> None:
+        """Or a column that goes with one of these two would seem to interact as well."""
+        rows, cell = self.proposals.cells(contrast.context, contrast.splits)
+        cells = np.zeros((4, self.data.n_rows))
+        cells[cell, rows] = 1
+        self._terms, self.fits = self._terms.with_joint(cells), {}
 
     def _clarity(self, contrasts: Sequence[Contrast], output: int) -> float:
         """The least, over all tests, of the standard errors found over those needed. Zero if any fails."""
@@ -126,7 +141,7 @@ class _Tester:
         sides = inside & sent[0], inside & ~sent[0]
         if not scale.is_ratio:
             yield fit.step(*sides), contrast.needed
-        yield fit.step(*sides, proposals.column(contrast.context)), _NOT_EXPLAINED
+        yield fit.step(*sides, proposals.column(contrast.context)), _NOT_EXPLAINED[scale.is_ratio]
 
     def _fit(self, scale: EffectScale, output: int, rival: int | None) -> AdditiveFit | None:
         if (key := (scale, output, rival)) not in self.fits:
@@ -157,9 +172,9 @@ class _Tester:
 
     @cached_property
     def _clusters(self) -> list[NDArray]:
-        """The ways in which rows may go together: by group, and by stretch of time."""
+        """The ways in which rows may go together: by group, as copies, and by stretch of time."""
         data = self.data
-        clusters = [] if data.groups is None else [data.groups]
+        clusters = [units for units in (data.groups, find_copies(data, None)) if units is not None]
         if data.time is not None:
             clusters.append(np.searchsorted(np.sort(data.time), data.time) * _TIME_BLOCKS // data.n_rows)
         return clusters

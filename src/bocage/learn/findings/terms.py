@@ -1,4 +1,4 @@
-"""The terms of a flexible additive model: a broken line for each ordered column, and a value for each level."""
+"""The terms of a flexible additive model: a broken line per ordered column, and a value per level."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ _MOST_PIECES, _FEWEST_PIECES = 10, 2
 _MOST_TERMS, _ROWS_PER_TERM = 100, 5
 _MOST_COLUMNS, _FEWEST_UNASKED = 20, 5
 _ROWS_TO_RANK, _BINS_TO_RANK = 1_000, 5
-#: The column of the constant term.
+#: The column of a term that has none, such as the constant.
 _NONE = -1
 
 
@@ -23,6 +23,10 @@ class Terms(NamedTuple):
 
     values: NDArray[np.float64]
     column: NDArray[np.intp]
+
+    def with_joint(self, values: NDArray) -> "Terms":
+        """With more terms, which belong to no one column."""
+        return Terms(np.concatenate([self.values, values]), np.append(self.column, [_NONE] * len(values)))
 
 
 def columns_to_allow_for(data: Dataset, asked: Sequence[int], unexplained: NDArray) -> list[int]:
