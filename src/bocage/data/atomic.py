@@ -3,10 +3,13 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+_OPEN_FILES = Path("/proc/self/fd")
 
 
 @contextmanager
@@ -20,16 +23,36 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     final = Path(path).resolve()
     draft = final.with_name(f".{secrets.token_hex(6)}.part")
     try:
-        with draft.open("xb") as stream:
-            if final.exists():
-                shutil.copymode(final, draft)
+        with _drafted(draft, final) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(final)
     except OSError as error:
-        if error.filename == str(draft):
-            error.filename = os.fspath(path)
+        if str(draft) in (error.filename, error.filename2):
+            error.filename, error.filename2 = os.fspath(path), None
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _drafted(draft: Path, final: Path) -> Iterator[BinaryIO]:
+    """Where it can, the draft gets its name only once it is whole, so that a kill leaves nothing behind."""
+    descriptor = _nameless_file(draft.parent)
+    with draft.open("xb") if descriptor is None else os.fdopen(descriptor, "wb") as stream:
+        written = draft if descriptor is None else _OPEN_FILES / str(descriptor)
+        if final.exists():
+            shutil.copymode(final, written)
+        yield stream
+        if descriptor is not None:
+            # Python follows the link only if given a descriptor, which an absolute path leaves unused.
+            os.link(written, draft, src_dir_fd=descriptor)
+
+
+def _nameless_file(folder: Path) -> int | None:
+    """None if the system or the folder's file system has no such files."""
+    if sys.platform == "linux" and _OPEN_FILES.is_dir():
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return None

@@ -1,6 +1,5 @@
 """Any table or series, seen as named columns of Values. Numbers are read in place, never copied."""
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.limits import MAX_COLUMNS, MAX_ROWS
+from bocage.data.memory import usable_memory
 from bocage.data.schema import Kind
 from bocage.data.values import (
     EXACT_INTEGERS,
@@ -146,7 +146,7 @@ def _dense(sparse: Any) -> NDArray:
         f"This sparse table of shape {sparse.shape} would take {needed / 2**30:,.1f} GiB as a dense one, "
         "which does not fit in memory. Keep fewer columns or rows."
     )
-    if hasattr(os, "sysconf") and 2 * needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+    if 2 * needed > usable_memory():
         raise refusal
     try:
         return sparse.toarray(order="F")

@@ -1,13 +1,12 @@
-"""Refusing a file that is too large, before it exhausts memory."""
+"""Refusing a file that is too large, before it exhausts memory: Polars then aborts, rather than raises."""
 
 import io
-import os
-import sys
 from collections.abc import Iterable
 
 import polars as pl
 
 from bocage.data.limits import MAX_COLUMNS, MAX_ROWS
+from bocage.data.memory import usable_memory
 from bocage.errors import BocageError
 
 MAX_CELL_BYTES = 2**20
@@ -31,7 +30,7 @@ def check_columns(label: str, count: int) -> None:
 
 
 def fits(rows: int, columns: int) -> bool:
-    return rows * columns * _BYTES_PER_CELL <= memory_bytes()
+    return rows * columns * _BYTES_PER_CELL <= usable_memory()
 
 
 def check_shape(label: str, rows: int, columns: int) -> None:
@@ -58,7 +57,7 @@ def check_held(label: str, size: int) -> None:
             f"{label} holds more than {MAX_DECOMPRESSED_BYTES >> 30} GiB of text, which is the limit. "
             "Save it as Parquet, or use a sample of it."
         )
-    if size * _COPIES_OF_TEXT > memory_bytes():
+    if size * _COPIES_OF_TEXT > usable_memory():
         raise too_large(label, f"over {size >> 20:,} MiB of text")
 
 
@@ -81,14 +80,3 @@ def check_cells(column: pl.Series, name: str) -> None:
 
 def too_large(label: str, size: str) -> BocageError:
     return BocageError(f"{label} ({size}) does not fit in memory. Use a sample of it, or fewer columns.")
-
-
-def memory_bytes() -> int:
-    """The most memory that this process can have. Polars aborts, rather than raises, when it runs out."""
-    if sys.platform == "win32":
-        return sys.maxsize
-    import resource
-
-    caps = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return min([physical, *(cap for cap in caps if cap != resource.RLIM_INFINITY)])
