@@ -27,7 +27,7 @@ def naming_parameters(parameters: Mapping[str, str], choices: Collection[str]) -
             return f"{name}="
         if value in choices:
             return f"{name}={value!r}"
-        return f"{name}={value}" if value[0] in "'\"" else f"{name}= {value}"
+        return f"{name}={value}" if value[0] in "'\"" or value.isdigit() else f"{name}= {value}"
 
     try:
         yield

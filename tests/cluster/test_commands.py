@@ -26,6 +26,7 @@ def rows(tmp_path, monkeypatch):
     frame.write_parquet("all.parquet")
     (tmp_path / "parts").mkdir()
     (tmp_path / "parts" / "_SUCCESS").touch()
+    (tmp_path / "parts" / "notes.txt").write_text("Read me")
     for number, (start, length) in enumerate([(0, 0), (0, 250), (250, 350)]):
         frame.slice(start, length).write_parquet(f"parts/{number}.parquet")
     return frame
@@ -74,6 +75,18 @@ def test_the_command_names_binned_columns_and_reads_those_of_folders(command, sc
     assert "year" in printed.out
 
 
+def test_a_folder_is_learnt_with_its_codes_and_without_its_index(command, scheduler, tmp_path):
+    frame = pl.DataFrame({"zip": ["01234", "98765"] * 20, "x": 1.5, "y": ["near", "far"] * 20}).to_pandas()
+    frame.index = frame.index.to_numpy() ** 2
+    frame.to_parquet(tmp_path / "run=7" / "t", partition_cols=["zip"], index=True)
+    model, on_cluster = tmp_path / "m.bocage", ["--scheduler", scheduler]
+    command("fit", tmp_path / "run=7" / "t", "--target", "y", "--save", model, *on_cluster)
+    assert list(bocage.load(model).feature_names_in_) == ["x", "zip"]
+    printed = command("predict", model, tmp_path / "run=7" / "t" / "zip=01234", *on_cluster).out
+    scored = pl.read_csv(io.StringIO(printed), infer_schema=False)
+    assert scored.select("zip", "prediction").rows() == [("01234", "near")] * 20
+
+
 @pytest.mark.usefixtures("rows")
 def test_an_unreachable_scheduler_is_named(command, monkeypatch):
     monkeypatch.setattr(files, "_TIMEOUT", 0.2)
@@ -90,6 +103,7 @@ def test_an_unreachable_scheduler_is_named(command, monkeypatch):
     [
         (["none/*.parquet"], "no Parquet file"),
         (["parts/*"], "only Parquet files"),
+        (["s3://bucket/*.parquet"], "only local files"),
         (["parts", "--report", "r.html"], "--report needs the rows"),
         (["parts", "--decimal", ","], "Leave the reading options out"),
         (["parts", "--save", "parts/1.parquet"], "would overwrite"),

@@ -58,6 +58,7 @@ def fit(
 
     from bocage.cli.delivery import check_outputs, deliver
     from bocage.cli.source import open_source
+    from bocage.cli.training import tell_too_few_rows
     from bocage.engine.runtime.threads import ThreadBudget
 
     check_outputs(outputs, settings.model, inputs=[file, test])
@@ -72,6 +73,8 @@ def fit(
             style = display.style_for(training.frame.columns)
             parameters["categorical_features"] = training.categorical or None
             fitted = source.fit(settings.model, training, parameters).with_facts(**training.record)
+            if settings.prunes_by_validation:
+                tell_too_few_rows(fitted, training)
             held_out = source.labelled(fitted, test, outputs.by) if test else training.held_out
             description = deliver(fitted, source, training.frame, held_out, outputs, style)
     facts = {key: fitted.record[key] for key in ("identifiers", "leaks", "cluster") if key in fitted.record}

@@ -19,13 +19,14 @@ from bocage.cli.options import AS_FOUND, Cluster
 from bocage.cli.predictions import optional_columns, reasons_in, with_predictions
 from bocage.cli.training import Training, choose_columns, choose_task, flag_suspects
 from bocage.cluster.fitting import fit_partitions
-from bocage.cluster.runtime.files import as_polars, connected, in_order, list_files, read_files
+from bocage.cluster.runtime.files import as_dask, as_polars, connected, in_order
 from bocage.cluster.runtime.workers import Workers, current_workers, shared
 from bocage.cluster.studies import DaskRows, score_held_out
 from bocage.cluster.table.partitions import Partitions
 from bocage.cluster.table.sharding import ShardedTable
 from bocage.cluster.table.summary import ClusterTable
 from bocage.data.files.batches import Batch
+from bocage.data.files.folders import ParquetFolder, list_files, open_folder
 from bocage.data.files.parsing.casting import Caster
 from bocage.data.files.writing import refuse_overwrite, write_batches
 from bocage.data.limits import MAX_CLASSES
@@ -61,20 +62,20 @@ class FolderSource:
         self.workers = workers
 
     def labelled(self, model: Model, path: str, by: str | None = None) -> DaskRows:
-        return DaskRows(_labelled(read_files(path), model.target.name))
+        table = as_dask(_opened(path, [*_columns_of(model), model.target.name, by]))
+        return DaskRows(_labelled(table, model.target.name))
 
     def prepare(
         self, path: str, request: ColumnRequest, holdout: float | None, seed: int, threads: ThreadBudget
     ) -> Training:
-        table = read_files(path)
-        names = list(table.columns)
-        asked = [
-            find_column(name, names) for name in (request.target, *request.roles.values(), *request.features)
-        ]
+        wanted = [request.target, *request.roles.values(), *request.features]
+        folder = _opened(path, wanted)
+        table, names = as_dask(folder), folder.schema.names
+        asked = [find_column(name, names) for name in wanted]
         ignored = {find_column(name, names) for name in request.ignored} - set(asked)
         table = table[[name for name in names if name in asked or not (request.features or name in ignored)]]
         first = _first_rows(self.workers, table)
-        chosen = choose_columns(first, request)
+        chosen = choose_columns(first, request, folder.index)
         target, roles, categorical = chosen.target, chosen.roles, chosen.categorical
         table = table[[*chosen.features, *chosen.others]]
 
@@ -112,7 +113,8 @@ class FolderSource:
 
     def predict(self, model: Model, path: str, output: Path | None, style: Style | None, leaf: bool) -> None:
         terms = shared((replace(model, sizes=None), style, leaf))
-        frames = [dask.delayed(_predict)(part, terms) for part in read_files(path).to_delayed()]
+        table = as_dask(_opened(path, _columns_of(model)))
+        frames = [dask.delayed(_predict)(part, terms) for part in table.to_delayed()]
         if output is None or (output.suffix and not output.is_dir()):
             write_batches(in_order(self.workers, frames), output)
             return
@@ -126,6 +128,17 @@ class FolderSource:
             [dask.delayed(_write)(*pair) for pair in zip(frames, paths, strict=True)], sum
         )
         notice(f"Wrote {n_rows:,} rows to {output}.")
+
+
+def _opened(pattern: str, asked: Sequence[str | None]) -> ParquetFolder:
+    folder = open_folder(pattern, list(filter(None, asked)))
+    for note in folder.notes:
+        notice(note)
+    return folder
+
+
+def _columns_of(model: Model) -> list[str | None]:
+    return [*model.schema.names, *model.roles.values()]
 
 
 def _labelled(table: Any, target: str) -> Any:

@@ -16,15 +16,11 @@ from bocage.model.model import Model
 
 
 def read_by_schema(
-    path: str,
-    needed: Sequence[Column],
-    options: ReadOptions,
-    optional: Sequence[Column],
-    *,
-    find_footer: bool = False,
+    model: Model, path: str, needed: Sequence[Column], options: ReadOptions, optional: Sequence[Column] = ()
 ) -> Iterator[Batch]:
     said: set[str] = set()
-    for batch in read_batches(path, needed, options, optional=optional, find_footer=find_footer):
+    trained = model.record.get("file_layout")
+    for batch in read_batches(path, needed, options, optional=optional, trained=trained):
         for note in batch.notes:
             if note not in said:
                 notice(note)
@@ -45,8 +41,10 @@ def features_of(model: Model, batch: Batch) -> pl.DataFrame:
 def read_row(model: Model, path: str, options: ReadOptions, row: int) -> pl.DataFrame:
     """The features of one row, counted from 1. The file is read no further than its batch."""
     n_passed = 0
-    for batch in read_by_schema(path, model.schema.columns, options, ()):
+    for batch in read_by_schema(model, path, model.schema.columns, options):
         if row <= n_passed + batch.frame.height:
+            if batch.is_data is not None and not batch.is_data[row - n_passed - 1]:
+                raise BocageError(f"Row {row:,} is empty, or part of the footer (--footer-rows).")
             return features_of(model, batch).slice(row - n_passed - 1, 1)
         n_passed += batch.frame.height
     raise BocageError(f"There is no row {row:,}: the file has {n_passed:,} below its header.")
@@ -84,7 +82,7 @@ def read_labelled(
         if name
     ]
     needed = [*model.schema.columns, target, *extra]
-    frames = [batch.frame for batch in read_by_schema(path, needed, options, roles, find_footer=True)]
+    frames = [batch.data for batch in read_by_schema(model, path, needed, options, roles)]
     frame = without_blank_targets(pl.concat(frames), target.name)
     if model.target.classes:
         _flag_new_classes(frame[target.name], model.target.classes)

@@ -83,6 +83,11 @@ class ModelRequest:
     seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0
     threads: Positive = None
 
+    @property
+    def prunes_by_validation(self) -> bool:
+        is_sized = self.max_depth is not None or self.max_leaves is not None
+        return self.prune == "cv" or (self.prune in (None, "auto") and not is_sized)
+
     def parameters(self) -> dict[str, Any]:
         """An option left at None keeps the estimator's default."""
         given = {option: value for option, value in asdict(self).items() if value is not None}

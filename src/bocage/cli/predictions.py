@@ -1,12 +1,15 @@
 """A table's batches, each with the model's answers beside its own columns."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
 
 import polars as pl
 
 from bocage.cli.inputs import features_of, other_column, read_by_schema
 from bocage.data.files.batches import Batch
 from bocage.data.files.options import ReadOptions
+from bocage.data.files.writing import write_batches, writer_for
 from bocage.data.names import fold
 from bocage.data.schema import Column
 from bocage.engine.runtime.threads import ThreadBudget
@@ -27,11 +30,14 @@ def reasons_in(model: Model, style: Style) -> Reasons:
     return lambda features: writer.column(explainer.explain(features))
 
 
-def predicted_batches(
-    model: Model, path: str, options: ReadOptions, reasons: Reasons | None, leaf: bool
-) -> Iterator[pl.DataFrame]:
-    batches = read_by_schema(path, model.schema.columns, options, optional_columns(model))
-    return with_predictions(model, batches, reasons, leaf, ThreadBudget.of(-1))
+def write_predictions(
+    model: Model, path: str, options: ReadOptions, reasons: Reasons | None, leaf: bool, output: Path | None
+) -> None:
+    writer_for(output)  # Refuses an unknown ending before anything is read.
+    batches = read_by_schema(model, path, model.schema.columns, options, optional_columns(model))
+    first = next(batches)
+    frames = with_predictions(model, chain([first], batches), reasons, leaf, ThreadBudget.of(-1))
+    write_batches(frames, output, as_written=first.source.columns if first.as_written else ())
 
 
 def optional_columns(model: Model) -> list[Column]:
@@ -60,6 +66,9 @@ def with_predictions(
             added["leaf"] = pl.Series(model.leaves(matrix, threads))
         if reasons:
             added["reason"] = reasons(features)
+        if batch.is_data is not None:
+            rows = pl.int_range(len(batch.is_data), eager=True).set(~batch.is_data, None)
+            added = {name: column.gather(rows) for name, column in added.items()}
         taken = set(map(fold, batch.source.columns))
         yield batch.source.hstack([column.alias(_unused(name, taken)) for name, column in added.items()])
 

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 from bocage.cli.column_options import ColumnRequest
 from bocage.cli.inputs import read_with_groups
 from bocage.cli.options import Cluster
-from bocage.cli.predictions import predicted_batches, reasons_in
+from bocage.cli.predictions import reasons_in, write_predictions
 from bocage.data.files.options import ReadOptions
-from bocage.data.files.writing import write_batches
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.model import Family, Model
 from bocage.study.base.result import Style
@@ -71,7 +70,7 @@ class FileSource:
 
     def predict(self, model: Model, path: str, output: Path | None, style: Style | None, leaf: bool) -> None:
         reasons = reasons_in(model, style) if style else None
-        write_batches(predicted_batches(model, path, self.reading, reasons, leaf), output)
+        write_predictions(model, path, self.reading, reasons, leaf, output)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """From a raw file to a Dataset that is safe to learn from, saying each thing that was decided."""
 
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -13,19 +14,22 @@ from bocage.cli.console import counted, notice
 from bocage.cli.inputs import without_blank_targets
 from bocage.cli.options import join_names
 from bocage.data.dataset import Dataset, learn_dataset
-from bocage.data.files.options import ReadOptions
+from bocage.data.files.options import FileLayout, ReadOptions
 from bocage.data.files.reading import Reading, read_file
 from bocage.data.frames import read_series
 from bocage.data.names import find_column, fold, listed, match_column
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.folds import hold_out_rows
+from bocage.model.model import Model
 from bocage.study.screening import Leak, find_leaks, identifier_kind, likely_exposure
 
+_FEW_ROWS = 30
 _IDENTIFIER_REASONS = {
     "text": "nearly every row has its own text",
     "counter": "it counts the rows",
     "name": "distinct whole numbers, named like an id",
+    "index": "pandas stored it as the table's index",
 }
 
 
@@ -90,7 +94,7 @@ def prepare(
     reading = read_file(path, options, asked=asked, only_asked=bool(request.features), ignored=unread)
     for note in reading.notes:
         notice(note)
-    chosen = choose_columns(reading.frame, request)
+    chosen = choose_columns(reading.frame, request, reading.index)
     frame = without_blank_targets(reading.frame, chosen.target)
     classify = choose_task(frame[chosen.target], request)
     data = chosen.encode(frame, classify, threads)
@@ -102,10 +106,21 @@ def prepare(
         data = chosen.encode(frame, classify, threads)
     data = _with_notation(data, reading)
     record = chosen.record(frame, flag_suspects(data, request), reading.notation)
+    if reading.layout:
+        record["file_layout"] = _layout(reading.layout, chosen.target)
     return Training(data, frame, held_out, classify, chosen.categorical, record)
 
 
-def choose_columns(frame: pl.DataFrame, request: ColumnRequest) -> Chosen:
+def _layout(layout: FileLayout, target: str) -> FileLayout:
+    """Without a header, a file may lack a target that came last: no other column then moves."""
+    widths = layout.get("widths", [])
+    if widths and target == f"column_{widths[0]}":
+        return {**layout, "widths": [widths[0], widths[0] - 1]}
+    return layout
+
+
+def choose_columns(frame: pl.DataFrame, request: ColumnRequest, index: Collection[str]) -> Chosen:
+    """`index` has the columns in which pandas stored the table's index."""
     names = frame.columns
     target = find_column(request.target, names)
     roles = {role: find_column(name, names) for role, name in request.roles.items()}
@@ -114,12 +129,16 @@ def choose_columns(frame: pl.DataFrame, request: ColumnRequest) -> Chosen:
             f"Column {target!r} is the target, so it cannot also be a weight, exposure, group or time."
         )
     categorical = [find_column(name, names) for name in request.categorical]
-    features, identifiers = _choose_features(frame, request, [target, *roles.values()], categorical)
+    features, identifiers = _choose_features(frame, request, [target, *roles.values()], categorical, index)
     return Chosen(target, roles, features, [name for name in categorical if name in features], identifiers)
 
 
 def _choose_features(
-    frame: pl.DataFrame, request: ColumnRequest, others: list[str], categorical: list[str]
+    frame: pl.DataFrame,
+    request: ColumnRequest,
+    others: list[str],
+    categorical: list[str],
+    index: Collection[str],
 ) -> tuple[list[str], list[str]]:
     if request.features:
         features = list(dict.fromkeys(find_column(name, frame.columns) for name in request.features))
@@ -129,8 +148,19 @@ def _choose_features(
             )
         return features, []
     by = request.by and find_column(request.by, frame.columns)
+    unnamed = {name for name in frame.columns if re.fullmatch(r"column_\d+", name)}
+
+    def kind_of(name: str) -> str | None:
+        if name in categorical:
+            return None
+        if name in index:
+            return "index"
+        # A column without a name among named ones is an index, as pandas and R write it.
+        is_index = name in unnamed and len(unnamed) < frame.width
+        return identifier_kind("" if is_index else name, read_series(frame[name], name))
+
     kinds = {
-        name: None if name in categorical else identifier_kind(name, read_series(frame[name], name))
+        name: kind_of(name)
         for name in frame.columns
         if name not in others and not (name == by and match_column(name, request.ignored))
     }
@@ -170,6 +200,17 @@ def _with_notation(data: Dataset, reading: Reading) -> Dataset:
         spellings = {spelling: level for spelling, level in known.items() if level in column.level_index}
         columns.append(replace(column, spellings=spellings, notation=reading.notation.get(column.name, {})))
     return replace(data, schema=replace(data.schema, columns=tuple(columns)))
+
+
+def tell_too_few_rows(model: Model, training: Training) -> None:
+    """A textbook's table is pruned to its root, which is right, and not what its reader came for."""
+    n_rows = training.frame.height
+    is_root = model.family == "tree" and model.tree.n_leaves == 1
+    if is_root and n_rows < _FEW_ROWS and training.frame[model.target.name].n_unique() > 1:
+        notice(
+            f"{n_rows} rows are too few to validate a tree, so none of its questions was kept. "
+            "--prune none shows the whole tree."
+        )
 
 
 def flag_suspects(data: Dataset, request: ColumnRequest) -> list[Leak]:

@@ -35,7 +35,7 @@ def match_column(name: str, names: Sequence[str]) -> str | None:
     return matches[0] if matches else None
 
 
-def find_column(name: str, names: Sequence[str]) -> str:
+def find_column(name: str, names: Sequence[str], advice: str = "") -> str:
     """The one of `names` that is `name`: exactly, or else apart from case and surrounding spaces."""
     found = match_column(name, names)
     if found is not None:
@@ -44,6 +44,7 @@ def find_column(name: str, names: Sequence[str]) -> str:
 
     by_fold = {fold(other): other for other in names}
     near = [by_fold[match] for match in get_close_matches(fold(name), by_fold)]
-    if near:
-        raise BocageError(f"There is no column {name!r}. Did you mean {' or '.join(map(repr, near))}?")
-    raise BocageError(f"There is no column {name!r}. The columns are {listed(names, 20)}.")
+    others = (
+        f"Did you mean {' or '.join(map(repr, near))}?" if near else f"The columns are {listed(names, 20)}."
+    )
+    raise BocageError(f"There is no column {name!r}. {others} {advice}".rstrip())

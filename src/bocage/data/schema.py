@@ -52,6 +52,8 @@ class Notation(TypedDict, total=False):
     thousands: str
     percent: str
     date_order: str
+    #: The earliest year that two digits stand for.
+    first_year: str
     #: "missing", where stray text among numbers counts as missing.
     strays: str
     #: "yes", where the text is kept as it stands.

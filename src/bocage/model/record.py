@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
+from bocage.data.files.options import FileLayout
 from bocage.data.schema import Kind, Notation
 from bocage.model.findings import FindingRecord
 
@@ -126,6 +127,7 @@ class Record(TypedDict, total=False):
     identifiers: list[str]
     leaks: list[LeakRecord]
     other_columns: dict[str, ColumnRecord]
+    file_layout: FileLayout
     held_out: HeldOutRecord
     held_out_losses: list[float]
     out_of_bag: OutOfBagRecord

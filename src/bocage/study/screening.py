@@ -32,11 +32,12 @@ _DISTINCT_TEXT = 0.9
 _DISTINCT_NAMED = 0.5
 #: Fewer consecutive integers than this, out of order or not from 0 or 1, may well be years or ages.
 _LONG_COUNT = 200
-_WORDS = re.compile(r"[A-ZÀ-Þ]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿ]+")
+_WORDS = re.compile(r"[A-ZÀ-Þ]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿ]+|[^\W\d_A-Za-zÀ-ÿ]+")
+#: The whole name of a column that numbers the rows, as people, pandas and DuckDB write it.
+_ROW_LABEL = re.compile(r"(?i)[\s_.]*(|#|№|n[°º]|index|idx|row|unnamed(: \d+)?|column0+)[\s_.#]*")
 _ID_NAME = re.compile(
     r"(^| )(id|ids|[pug]id|[ug]uid|pk|identifi(er|ant)|matricule|num[eé]ro|rownames?)( |$)"
     r"|(^| )(key|no|nr|nbr|num|number|ref|serial|ssn)$"
-    r"|^(index|idx|row|unnamed|column|)$"
     r"|(user|customer|cust|client|row|record|order|patient|passenger|account|policy|item|member|employee)id$"
 )
 _EXPOSURE_NAME = re.compile(r"\b(expo|exposure|exposition|at risk|(person|policy) years)\b")
@@ -105,7 +106,7 @@ def identifier_kind(name: str, values: Values) -> IdentifierKind | None:
     if values.kind not in (Kind.NUMBER, Kind.CATEGORY):
         return None
     cells = values.cells[~values.missing()]
-    named = bool(_ID_NAME.search(_spaced(name)))
+    named = bool(_ROW_LABEL.fullmatch(name) or _ID_NAME.search(_spaced(name)))
     if len(cells) < (3 if named else _FEWEST_ROWS):
         return None
     if values.kind == Kind.CATEGORY:

@@ -159,12 +159,20 @@ def test_a_cell_that_is_nearly_a_level_is_noted_once(saved_column, small_blocks,
     assert all(f"{cell!r} in 'x' as another level than 'East'" in note for note in notes)
 
 
-def test_totals_are_left_out_on_request(saved, small_blocks):
-    path = saved("shop,x\n" + "a,1\n" * 20 + ",\nTotal,20\n")
-    batches = list(read_batches(path, [Column("x")], ReadOptions(), find_footer=True))
-    assert pl.concat(batch.frame for batch in batches)["x"].to_list() == [1] * 20 + [None]
-    assert batches[-1].notes == ["Left out the footer from row 23, 'Total' (--footer-rows)."]
-    assert typed(path, Column("x"))["x"][-1] == 20
+def test_totals_and_empty_rows_are_told_from_data(saved, small_blocks):
+    path = saved("n,x\n" + "5,1\n" * 20 + ",\nTotal,20\n")
+    batches = list(read_batches(path, [Column("x"), Column("n")], ReadOptions()))
+    assert pl.concat(batch.data for batch in batches).rows() == [(1, 5)] * 20
+    assert pl.concat(batch.source for batch in batches).rows()[-2:] == [(None, None), ("Total", "20")]
+    assert [note for batch in batches for note in batch.notes] == [
+        "Left out the footer from row 23, 'Total' (--footer-rows)."
+    ]
+    assert typed(path, Column("x"), footer_rows=0)["x"][-1] == 20
+
+
+def test_a_level_of_the_model_is_no_total(saved):
+    firms = Column("firm", Kind.CATEGORY, ("Shell", "Total"))
+    assert typed(saved("firm,x\nShell,1\nTotal,2\n"), firms, Column("x")).row(-1) == ("Total", 2)
 
 
 def test_a_wide_table_comes_whole_in_fewer_batches(saved, small_blocks):
@@ -176,3 +184,32 @@ def test_a_wide_table_comes_whole_in_fewer_batches(saved, small_blocks):
 def test_a_quote_never_closed_is_placed(saved, small_blocks):
     with pytest.raises(BocageError, match=r"Line 12 .* never closed"):
         typed(saved("x,y\n" + "1,2\n" * 10 + '3,"a\n4,5\n'), Column("x"))
+
+
+@pytest.mark.parametrize(
+    "years", [[1945, 1960, 1968, 1969, 1991], [1970, 2024], [2024, 2035], [1931, 1955], range(1925, 2006)]
+)
+def test_two_digit_years_stay_together_and_are_read_alike_later(saved_column, years):
+    cells = [f"07/31/{year % 100:02}" for year in years]
+    training = read_file(saved_column(*cells), ReadOptions())
+    assert training.frame["x"].to_list() == [date(year, 7, 31) for year in years]
+    column = Column("x", Kind.DATE, notation=training.notation["x"])
+    assert typed(saved_column(cells[0]), column).item() == date(years[0], 7, 31)
+    assert typed(saved_column(cells[0]), column, first_year=1800).item().year == 1800 + years[0] % 100
+
+
+@pytest.mark.parametrize(("span", "years"), [(None, [2045, 1999]), ((-9_000, 8_000), [1945, 1999])])
+def test_two_digit_years_lie_near_those_that_training_wrote_in_full(saved_column, span, years):
+    days = typed(saved_column("07/31/45", "07/31/99"), Column("x", Kind.DATE, span=span))["x"]
+    assert days.dt.year().to_list() == years
+
+
+@pytest.mark.parametrize("told", ["-9999", "-9999,0", "-9999.0"])
+@pytest.mark.parametrize(
+    ("cell", "other"), [("-9999,0", "1,5"), ("-9 999,00 €", "1,5 €"), ("−9,999.0", "1.5"), ("-9999%", "150%")]
+)
+def test_a_number_called_missing_is_so_however_it_is_written(saved_column, told, cell, other):
+    path = saved_column(cell, other)
+    training = read_file(path, ReadOptions(missing=[told]))
+    assert training.frame["x"].to_list() == [None, 1.5]
+    assert typed(path, Column("x", notation=training.notation["x"]))["x"].to_list() == [None, 1.5]

@@ -1,8 +1,11 @@
+import zipfile
 from datetime import date, datetime, time, timedelta
 
+import openpyxl
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 
 from bocage.data.files.batches import read_batches
 from bocage.data.files.options import ReadOptions
@@ -106,3 +109,107 @@ def test_percentages_and_bare_points_are_never_confused(saved_cells, saved_colum
     assert read_by(signed, saved_column(0.12, "150%")) == [0.12, 1.5]
     with pytest.raises(BocageError, match="now holds 12"):
         read_by(signed, saved_column(12))
+
+
+@pytest.fixture
+def book():
+    """A workbook whose sheet has a header, after a margin."""
+    book = openpyxl.Workbook()
+    book.active.append([None, "n", "x"])
+    return book
+
+
+def read_book(book, folder, **options):
+    book.save(folder / "book.xlsx")
+    return read_table(folder / "book.xlsx", **options)
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_by_name(book, tmp_path, state):
+    book.active.append([None, 1, 2])
+    old = book.create_sheet("old", 0)
+    old.append(["n", "x"])
+    old.append([8, 9])
+    old.sheet_state = state
+    book.active = 1
+    assert read_book(book, tmp_path).rows() == [(1, 2)]
+    assert read_book(book, tmp_path, sheet="old").rows() == [(8, 9)]
+
+
+def test_a_cell_merged_over_rows_holds_for_each_and_a_merged_remark_is_a_footer(book, tmp_path):
+    for row in ([1, "north"], [2], [3], [4, "south"], [], ["Source: the shops"]):
+        book.active.append([None, *row])
+    book.active.merge_cells("C2:C3")
+    book.active.merge_cells("B7:C8")
+    assert read_book(book, tmp_path).rows() == [(1, "north"), (2, "north"), (3, None), (4, "south")]
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#BUSY!", "#N/A"])
+def test_any_error_is_a_missing_value(book, tmp_path, error):
+    book.active.append([None, 1, error])
+    book.active.append([None, 2, 5])
+    book.active["C2"].data_type = "e"
+    assert read_book(book, tmp_path).rows() == [(1, None), (2, 5)]
+
+
+def test_formulas_without_results_are_refused_unless_left_out(book, tmp_path, saved_cells):
+    book.active.append([None, 1, "=B2*2"])
+    with pytest.raises(BocageError, match=r"'x' holds formulas.*row 2"):
+        read_book(book, tmp_path)
+    with pytest.raises(BocageError, match="'x' holds formulas"):
+        read_by(Column("x"), tmp_path / "book.xlsx")
+    assert read_book(book, tmp_path, columns=["n"]).item() == 1
+    with pytest.raises(BocageError, match="'x' holds formulas"):
+        read_table(saved_cells(["=1+1", "=2+2"]))
+
+
+def test_formulas_give_their_stored_results(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["zero", "two"])
+        sheet.write_formula(1, 0, "=1-1", value=0)
+        sheet.write_formula(1, 1, "=1+1", value=2)
+    assert read_table(tmp_path / "book.xlsx").rows() == [(0, 2)]
+
+
+def test_percentages_are_known_in_the_old_format(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for column, (name, number_format) in enumerate({"a": "0%", "b": "0.0%", "c": '0"%"'}.items(), start=1):
+        sheet.write(0, column, name)
+        sheet.write(1, column, 0.12, xlwt.easyxf(num_format_str=number_format))
+    book.save(tmp_path / "book.xls")
+    assert read_table(tmp_path / "book.xls", percent="points").rows() == [(12, 12, 0.12)]
+
+
+def test_an_opendocument_sheet_has_dates_percentages_and_merged_cells(tmp_path):
+    def cell(kind, attributes="", text=""):
+        return f'<table:table-cell office:value-type="{kind}" {attributes}>{text}</table:table-cell>'
+
+    share = cell("percentage", 'office:value="0.12"')
+    rows = [
+        [cell("string", text=f"<text:p>{name}</text:p>") for name in ("shop", "day", "share")],
+        [
+            cell("string", 'table:number-rows-spanned="2"', "<text:p>north</text:p>"),
+            cell("date", 'office:date-value="2024-02-01"'),
+            share,
+        ],
+        ["<table:covered-table-cell/>", cell("date", 'office:date-value="2024-02-02T09:30:00"'), share],
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    table = "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="a">'
+            f"{table}</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    assert read_table(tmp_path / "book.ods", percent="points").rows() == [
+        ("north", datetime(2024, 2, 1), 12),
+        ("north", datetime(2024, 2, 2, 9, 30), 12),
+    ]

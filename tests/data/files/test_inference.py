@@ -130,3 +130,10 @@ def test_a_long_column_of_identifiers_keeps_its_case(tmp_path):
     identifiers = ["aB", "Ab", *(f"id{number}" for number in range(100_000))]
     pl.DataFrame({"id": [*identifiers, "NA"], "n": 1}).write_csv(tmp_path / "ids.csv")
     assert read_table(tmp_path / "ids.csv")["id"].to_list() == [*identifiers, None]
+
+
+@pytest.mark.parametrize("other", ["{sold}.", "{ｓｏｌｄ}"])
+def test_levels_that_are_nearly_alike_stay_apart_with_a_note(saved_column, other):
+    reading = read_file(saved_column("{sold}", "kept", other), ReadOptions())
+    assert reading.frame["x"].n_unique() == 3
+    assert reading.notes == [f"Kept '{{sold}}', {other!r} apart in 'x'. Correct them if they are the same."]

@@ -92,3 +92,13 @@ def test_two_outputs_cannot_share_a_name(tmp_path):
     refuse_overwrite([tmp_path / "a", tmp_path / "b"], [tmp_path / "c"])
     with pytest.raises(BocageError, match="Two outputs"):
         refuse_overwrite([tmp_path / "a", tmp_path / "b" / ".." / "a"], [])
+
+
+def test_text_in_csv_is_never_a_formula_unless_it_came_so(tmp_path):
+    formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1"]
+    harmless = ["-1.5", "+3 %", "-1e-07", "-", "a=b"]
+    frame = pl.DataFrame({"=name": formulas, "level": formulas, "n": harmless, "=kept": formulas})
+    write_batches([frame.cast({"level": pl.Categorical})], tmp_path / "out.csv", as_written=["=kept"])
+    guarded = [f"'{text}" for text in formulas]
+    written = pl.read_csv(tmp_path / "out.csv").to_dict(as_series=False)
+    assert written == {"'=name": guarded, "level": guarded, "n": harmless, "=kept": formulas}

@@ -2,7 +2,7 @@
 
 import codecs
 from dataclasses import dataclass, fields
-from typing import Literal, get_args
+from typing import Literal, TypedDict, get_args
 
 from bocage.errors import BocageError
 from bocage.spelling import flag
@@ -11,6 +11,21 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 Percent = Literal["points", "fraction"]
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "pipe": "|"}
+_FIRST_YEARS = range(1_000, 9_900)
+
+
+class FileLayout(TypedDict, total=False):
+    """How a model's training file was read. Another file is read alike, unless it shows otherwise."""
+
+    #: An encoding other than Unicode's.
+    encoding: str
+    separator: str
+    #: From 1; 0 if there was no header.
+    header_row: int
+    #: Without a header, how many columns a file has if they are in the same places.
+    widths: list[int]
+    #: The rows under the header that were not data, by column.
+    subheader: list[dict[str, str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +42,8 @@ class ReadOptions:
         Excel sheet, by name or by number from 1.
     header_row
         The row that holds the column names, from 1; 0 if there is none.
+    subheader_rows
+        How many rows under the header, such as units, are not data.
     footer_rows
         How many rows at the end, such as totals, are not data.
     decimal
@@ -35,6 +52,8 @@ class ReadOptions:
         Whether 12% is 0.12 (fraction) or 12 (points).
     date_order
         The order of day, month and year in dates such as 01/02/2024.
+    first_year
+        The earliest year that two digits stand for: with 1930, 30 is 1930 and 29 is 2029.
     missing
         More spellings of a missing value, such as -999.
     not_missing
@@ -51,10 +70,12 @@ class ReadOptions:
     separator: str | None = None
     sheet: str | None = None
     header_row: int | None = None
+    subheader_rows: int | None = None
     footer_rows: int | None = None
     decimal: str | None = None
     percent: Percent | None = None
     date_order: DateOrder | None = None
+    first_year: int | None = None
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
@@ -76,11 +97,16 @@ class ReadOptions:
         _require_one_of("--decimal", self.decimal, (".", ","))
         _require_one_of("--percent", self.percent, get_args(Percent))
         _require_one_of("--date-order", self.date_order, get_args(DateOrder))
-        for option, count in (("--header-row", self.header_row), ("--footer-rows", self.footer_rows)):
+        for name in ("header_row", "subheader_rows", "footer_rows"):
+            count = getattr(self, name)
             if count is not None and (not isinstance(count, int) or count < 0):
-                raise BocageError(f"{option} takes a whole number, 0 or more; not {count!r}.")
+                raise BocageError(f"{flag(name)} takes a whole number, 0 or more; not {count!r}.")
+        if self.first_year is not None and self.first_year not in _FIRST_YEARS:
+            raise BocageError(
+                f"--first-year takes a year of four digits, such as 1930; not {self.first_year!r}."
+            )
         if self.encoding is not None:
-            _require_text_encoding(self.encoding)
+            require_text_encoding(self.encoding)
 
 
 #: How `read_table` respells a message, which names the commands' options.
@@ -93,7 +119,7 @@ def _require_one_of(option: str, value: str | None, choices: tuple[str, ...]) ->
         raise BocageError(f"{option} takes {' or '.join(map(repr, choices))}; not {value!r}.")
 
 
-def _require_text_encoding(encoding: str) -> None:
+def require_text_encoding(encoding: str) -> None:
     try:
         "a".encode(codecs.lookup(encoding).name)
     except LookupError:

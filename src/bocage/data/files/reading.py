@@ -10,18 +10,18 @@ from typing import Any
 import polars as pl
 
 from bocage.data.files import bounds
-from bocage.data.files.formats.delimited import DelimitedFile
-from bocage.data.files.formats.parquet import ParquetFile
 from bocage.data.files.opening import TableFile, locate, open_table
-from bocage.data.files.options import CHOICES, PARAMETERS, ReadOptions
+from bocage.data.files.options import CHOICES, PARAMETERS, FileLayout, ReadOptions
 from bocage.data.files.parsing.cells import Context, Typed
 from bocage.data.files.parsing.conventions import AmbiguousError
 from bocage.data.files.parsing.inference import as_percentages, infer, infer_text
 from bocage.data.files.parsing.levels import nameless
 from bocage.data.files.parsing.missing import without_sentinels
 from bocage.data.files.parsing.trimming import trimmed
+from bocage.data.files.source import Format
 from bocage.data.names import find_column, listed
 from bocage.data.schema import Notation
+from bocage.errors import BocageError
 from bocage.spelling import naming_parameters
 
 _THREADED_ROWS = 50_000
@@ -38,6 +38,9 @@ class Reading:
     spellings: dict[str, dict[str, str]]
     #: Per column, how the file wrote it, so that `read_batches` can read another file alike.
     notation: dict[str, Notation]
+    layout: FileLayout
+    #: The columns of `frame` in which pandas stored the table's index, and which nobody asked for.
+    index: list[str]
 
 
 @naming_parameters(PARAMETERS, CHOICES)
@@ -54,8 +57,9 @@ def read_table(
         The columns to read, in this order; all by default. The header is the row that holds them.
     **options
         The commands' reading options, such as ``decimal=","`` for ``--decimal``: ``encoding``,
-        ``separator``, ``sheet``, ``header_row``, ``footer_rows``, ``decimal``, ``percent``,
-        ``date_order``, ``missing``, ``not_missing``, ``text``, ``numbers`` and ``verbatim``.
+        ``separator``, ``sheet``, ``header_row``, ``subheader_rows``, ``footer_rows``, ``decimal``,
+        ``percent``, ``date_order``, ``first_year``, ``missing``, ``not_missing``, ``text``,
+        ``numbers`` and ``verbatim``.
 
     Raises
     ------
@@ -81,11 +85,14 @@ def read_file(
 
     The `ignored` columns, and with `only_asked` all those not asked for, are left out untyped.
     """
-    with open_table(path, options, [*asked, *ignored]) as file:
+    with open_table(path, options, [*asked, *ignored], {}) as file:
         names = file.header.names
         needed = {locate(name, file.header) for name in asked}
-        left_out = {find_column(name, names) for name in ignored} - needed
+        left_out = {find_column(name, names, file.header.advice) for name in ignored}
+        left_out |= file.header.index & file.header.unnamed
         wanted = [name for name in names if name in needed or not (only_asked or name in left_out)]
+        if faulty := [name for name in wanted if name in file.header.faults]:
+            raise BocageError(f"{file.header.faults[faulty[0]]} Or leave it out with --ignore.")
         options = replace(
             options,
             text=tuple(find_column(name, names) for name in options.text),
@@ -94,7 +101,7 @@ def read_file(
         )
         frame = file.read(wanted, as_text={*options.text, *options.numbers, *options.verbatim})
     notes = list(file.notes)
-    if isinstance(file, ParquetFile):
+    if file.format is Format.PARQUET:
         rows = pl.int_range(1, frame.height + 1, dtype=pl.UInt32, eager=True)
     else:
         frame, rows = trimmed(frame, file.header, options.footer_rows, notes)
@@ -108,6 +115,8 @@ def read_file(
         notes=notes + _notes(typed, options),
         spellings={name: column.spellings for name, column in typed.items() if column.spellings},
         notation={name: column.notation for name, column in typed.items() if column.notation},
+        layout=file.layout,
+        index=[name for name in typed if name in file.header.index and name not in needed],
     )
 
 
@@ -147,7 +156,7 @@ def _habits(settled: Iterable[Typed], file: TableFile) -> dict[str, str]:
         if len(seen) == 1:
             habits[key] = seen.pop()
     # Semicolons are the sign of a place where 1.234 may well be a thousand and more.
-    if not (isinstance(file, DelimitedFile) and file.separator == ";"):
+    if file.layout.get("separator") != ";":
         habits["lone ."] = "."
     return habits
 
@@ -155,7 +164,7 @@ def _habits(settled: Iterable[Typed], file: TableFile) -> dict[str, str]:
 def _type_column(column: pl.Series, file: TableFile, context: Context) -> Typed:
     options, name, dtype = context.options, column.name, column.dtype
     column = nameless(column)
-    declared = isinstance(file, ParquetFile)
+    declared = file.format is Format.PARQUET
     if name in options.verbatim:
         text = column.cast(pl.String)
         bounds.check_cells(text, name)
@@ -174,7 +183,7 @@ def _type_column(column: pl.Series, file: TableFile, context: Context) -> Typed:
     typed = Typed(without_sentinels(column, options.missing))
     if context.shown_as_percent and dtype.is_numeric():
         return as_percentages(typed.values, options)
-    if dtype == pl.Float64 and isinstance(file, DelimitedFile):
+    if dtype == pl.Float64 and file.format is Format.TEXT:
         typed.notation["decimal"] = "."
     return typed
 

@@ -1,8 +1,10 @@
 """A file or standard input as bytes, decompressed, and its format, told from its first bytes."""
 
+import codecs
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -22,6 +24,20 @@ _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1"
+#: How files start that people take for tables, and that none of the readers here can read.
+_OTHER_FORMATS = {
+    "an ARFF file": rb"(?i)(?:\s|%.*\n)*+@relation\s",
+    "a JSON file": rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:',
+    "a Stata file": rb"<stata_dta>",
+    "an HTML or XML file": rb"(?i)\s*<(?:!doctype html|html|\?xml|table)[\s>]",
+    "an SPSS file": rb"\$FL[23]@",
+    "an Arrow or Feather file": rb"ARROW1\0\0",
+    "an SQLite database": rb"SQLite format 3\0",
+    "a PDF file": rb"%PDF-\d",
+    "a bzip2 archive": rb"BZh\d1AY&SY",
+    "an xz archive": rb"\xfd7zXZ\0",
+    "a Zstandard archive": rb"\x28\xb5\x2f\xfd",
+}
 
 
 class Format(Enum):
@@ -76,11 +92,27 @@ class Source:
         return bounds.joined(self.blocks(), self.label)
 
 
+def refuse_other_formats(start: bytes, label: str) -> None:
+    for name, signature in _OTHER_FORMATS.items():
+        if re.match(signature, start.removeprefix(codecs.BOM_UTF8)):
+            raise BocageError(
+                f"{label} is {name}, which Bocage does not read. Convert it to CSV, Excel or Parquet."
+            )
+
+
+def refuse_address(path: str) -> None:
+    if re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", path):
+        raise BocageError(
+            f"{path} is an address, and Bocage reads only local files. Download it, or mount it as a folder."
+        )
+
+
 @contextmanager
 def open_source(path: str | os.PathLike[str]) -> Iterator[Source]:
     """Open `path`, or standard input for "-". A failure to read it, then or later, is a BocageError."""
     piped = os.fspath(path) == "-"
     label = "standard input" if piped else os.fspath(path)
+    refuse_address(label)
     try:
         with ExitStack() as stack:
             file = Path(path).expanduser()

@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -16,15 +16,25 @@ import polars as pl
 import polars.selectors as cs
 
 from bocage.data.atomic import replacing
+from bocage.data.files.parsing.levels import nameless
 from bocage.errors import BocageError
 
 StrPath = str | os.PathLike[str]
 Writer = Callable[[Iterator[pl.DataFrame], IO[bytes]], None]
 
+#: How a spreadsheet tells a formula in a CSV file; and what starts so, but is only a number or a sign.
+_FORMULA = r"^\s*[-+=@]"
+_HARMLESS = r"^\s*[-+]?(?:[\d\s.,:%\p{Sc}]*|[\d.,]+[eE][-+]?\d+|[-+]*)$"
 
-def write_batches(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
-    """Write frames that share their columns as one table: to `path`, or as CSV on standard output."""
-    write = writer_for(path)
+
+def write_batches(
+    frames: Iterable[pl.DataFrame], path: Path | None, as_written: Collection[str] = ()
+) -> None:
+    """Write frames that share their columns as one table: to `path`, or as CSV on standard output.
+
+    In CSV, text that would run as a formula gets an apostrophe in front, except in the columns `as_written`.
+    """
+    write = writer_for(path, as_written)
     remaining = iter(frames)
     # Most faults in the input show in its first batch, before anything is created.
     batches = chain([next(remaining, pl.DataFrame())], remaining)
@@ -67,12 +77,12 @@ def _identity(path: StrPath) -> object:
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
-def writer_for(path: Path | None) -> Writer:
+def writer_for(path: Path | None, as_written: Collection[str] = ()) -> Writer:
     name = "" if path is None else Path(path).name.lower()
     match Path(name.removesuffix(".gz")).suffix, name.endswith(".gz"):
         case ("" | ".csv" | ".txt" | ".tsv") as suffix, compressed:
             write = _write_gzip if compressed else _write_delimited
-            return partial(write, separator="\t" if suffix == ".tsv" else ",")
+            return partial(write, separator="\t" if suffix == ".tsv" else ",", as_written=as_written)
         case ".parquet" | ".pq", False:
             return _write_parquet
         case ".xlsx", False:
@@ -82,18 +92,43 @@ def writer_for(path: Path | None) -> Writer:
     )
 
 
-def _write_delimited(frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str) -> None:
+def _write_delimited(
+    frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str, as_written: Collection[str]
+) -> None:
+    unguarded = set(as_written)
     for index, frame in enumerate(frames):
-        text = _flattened(frame).with_columns(cs.duration().dt.to_string("iso"))
+        text = _without_formulas(_flattened(frame), unguarded).with_columns(cs.duration().dt.to_string("iso"))
         # Python does the writing, so that a closed pipe or a full disk raises its usual error.
         buffer = io.BytesIO()
         text.write_csv(buffer, separator=separator, include_header=index == 0)
         stream.write(buffer.getbuffer())
 
 
-def _write_gzip(frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str) -> None:
+def _without_formulas(frame: pl.DataFrame, as_written: Collection[str]) -> pl.DataFrame:
+    guarded: dict[str, pl.Series] = {}
+    for column, name in zip(frame, _as_plain_text(pl.Series(frame.columns, dtype=pl.String)), strict=True):
+        if column.name in as_written:
+            guarded[column.name] = column
+            continue
+        while name != column.name and name in frame.columns:
+            name = f"'{name}"
+        is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+        guarded[name] = _as_plain_text(nameless(column).cast(pl.String)) if is_text else column
+    return pl.DataFrame(guarded)
+
+
+def _as_plain_text(cells: pl.Series) -> pl.Series:
+    suspects = cells.str.contains(_FORMULA).fill_null(False)
+    if not suspects.any():
+        return cells
+    return ("'" + cells).zip_with(suspects & ~cells.str.contains(_HARMLESS).fill_null(False), cells)
+
+
+def _write_gzip(
+    frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str, as_written: Collection[str]
+) -> None:
     with gzip.GzipFile(filename="", fileobj=stream, mode="wb", compresslevel=4, mtime=0) as compressed:
-        _write_delimited(frames, cast(IO[bytes], compressed), separator)
+        _write_delimited(frames, cast(IO[bytes], compressed), separator, as_written)
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:

@@ -1,41 +1,79 @@
 """Bytes in any supported encoding -> UTF-8 bytes, which is what Polars parses."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from bocage.data.files.options import require_text_encoding
+from bocage.data.names import listed
 from bocage.errors import BocageError
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+#: With any other among them, chardet misreads some Western tables: see benchmarks/detect_encoding.py.
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 #: A file is streamed, so only this much of it can be held for the detector.
 EXAMINED_BYTES = 2**25
+OTHER_ENCODINGS = "cp1250 (Central Europe), cp1251 (Cyrillic), cp932 (Japanese) or gb18030 (Chinese)"
+_WESTERN = "cp1252"
+_ACCENTED_WORD = re.compile(r"[^\0-\x40]{0,20}[^\0-\x7f][^\0-\x40]{0,20}")
 
 
-def as_utf8(blocks: Iterable[bytes], encoding: str | None, label: str, notes: list[str]) -> Iterator[bytes]:
-    """Recode each block, from the given encoding or else the detected one."""
-    blocks = iter(blocks)
-    if encoding is None:
-        # Every supported encoding reads plain ASCII alike, so detection starts where that ends.
-        for block in blocks:
-            if not block.isascii() or b"\0" in block:
-                break
-            yield block
-        else:
-            return
-        examined = _first_blocks(chain([block], blocks))
-        encoding = _detect(b"".join(examined), label)
-        blocks = chain(examined, blocks)
-        if not encoding.lower().startswith("utf-8"):
-            notes.append(f"Read the text as {encoding} (--encoding).")
-    decoder = codecs.getincrementaldecoder(encoding)()
-    try:
-        for block in blocks:
-            yield decoder.decode(block).removeprefix("\ufeff").encode()
-        decoder.decode(b"", final=True)
-    except UnicodeError as error:
-        raise BocageError(
-            f"{label} is not valid {encoding} text. Give its encoding with --encoding, or save it as UTF-8."
-        ) from error
+class Recoder:
+    """From the given encoding, or else the detected one.
+
+    Text that is not Unicode is in the `trained` encoding, that of a model's training file, if there is one.
+    """
+
+    def __init__(self, given: str | None, trained: str | None, label: str, notes: list[str]) -> None:
+        #: None until it is known.
+        self.encoding = given
+        self._trained, self._label, self._notes = trained, label, notes
+
+    @property
+    def legacy_encoding(self) -> str | None:
+        """The encoding, if it is none of Unicode's."""
+        name = codecs.lookup(self.encoding or "utf-8").name
+        return None if name.startswith(("utf", "ascii")) else name
+
+    def as_utf8(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        blocks = iter(blocks)
+        if self.encoding is None:
+            # Every supported encoding reads plain ASCII alike, so detection starts where that ends.
+            for block in blocks:
+                if not block.isascii() or b"\0" in block:
+                    break
+                yield block
+            else:
+                return
+            examined = _first_blocks(chain([block], blocks))
+            self.encoding = self._chosen(_detect(b"".join(examined), self._label), block)
+            blocks = chain(examined, blocks)
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        try:
+            for block in blocks:
+                yield decoder.decode(block).removeprefix("\ufeff").encode()
+            decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            raise BocageError(
+                f"{self._label} is not valid {self.encoding} text. Save it as UTF-8, or give its encoding "
+                f"with --encoding, such as {OTHER_ENCODINGS}."
+            ) from error
+
+    def _chosen(self, detected: str, block: bytes) -> str:
+        if codecs.lookup(detected).name != _WESTERN:
+            if not detected.lower().startswith("utf-8"):
+                self._notes.append(f"Read the text as {detected} (--encoding).")
+            return detected
+        if self._trained:
+            require_text_encoding(self._trained)
+            self._notes.append(f"Read the text as {self._trained}, as in training (--encoding).")
+            return self._trained
+        word = _ACCENTED_WORD.search(block.decode(_WESTERN, errors="replace"))
+        self._notes.append(
+            f"Read the text as Windows-1252, as in {listed([word[0] if word else ''])}. If that is garbled, "
+            f"give --encoding: {OTHER_ENCODINGS}, for example."
+        )
+        return detected
 
 
 def _first_blocks(blocks: Iterator[bytes]) -> list[bytes]:
@@ -49,7 +87,7 @@ def _first_blocks(blocks: Iterator[bytes]) -> list[bytes]:
 def _detect(content: bytes, label: str) -> str:
     import chardet
 
-    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise BocageError(
             f"{label} is not a CSV, Excel or Parquet file. If it is text, give its encoding with --encoding."

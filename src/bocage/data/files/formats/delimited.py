@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,11 +13,11 @@ import polars as pl
 
 from bocage.data.files import bounds
 from bocage.data.files.formats import records, scanning
-from bocage.data.files.formats.decoding import as_utf8
-from bocage.data.files.options import ReadOptions
-from bocage.data.files.parsing.header import HEAD_ROWS, find_header
+from bocage.data.files.formats.decoding import OTHER_ENCODINGS, Recoder
+from bocage.data.files.options import FileLayout, ReadOptions
+from bocage.data.files.parsing.header import Header, find_header, rows_to_search
 from bocage.data.files.parsing.levels import nameless
-from bocage.data.files.source import Source
+from bocage.data.files.source import Format, Source, refuse_other_formats
 from bocage.errors import BocageError
 
 Numbers = dict[str, type[pl.DataType]]
@@ -30,32 +31,101 @@ _DECIMALS = re.compile(r"(?:(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?)
 _DECIMAL_POINT = re.compile(r"\.(?!\d{3}\n)|(?<!\d)0\.|\d{4}\.")
 
 
+@dataclass(frozen=True)
+class _Head:
+    """A file's first rows, under one separator."""
+
+    separator: str
+    #: Runs of spaces count as one.
+    aligned: bool
+    rows: list[list[str]]
+    #: The number of lines before each row.
+    starts: list[int]
+    header: Header
+
+    @property
+    def is_one_column(self) -> bool:
+        return len(self.rows[max(0, self.header.names_row - 1)]) == 1
+
+
 class DelimitedFile:
     """Delimited text, open at its header."""
 
-    def __init__(self, source: Source, options: ReadOptions, asked: Sequence[str]) -> None:
+    format = Format.TEXT
+
+    def __init__(
+        self, source: Source, options: ReadOptions, asked: Sequence[str], trained: FileLayout
+    ) -> None:
         self._label = source.label
         self._options = options
         self.notes: list[str] = []
         raw = source.blocks()
         start = next(raw, b"")
-        recoded = as_utf8(chain([start], raw), options.encoding, self._label, self.notes)
-        self._blocks = map(records.with_newlines, recoded)
+        refuse_other_formats(start, self._label)
+        self._recoder = Recoder(options.encoding, trained.get("encoding"), self._label, self.notes)
+        self._blocks = map(records.with_newlines, self._recoder.as_utf8(chain([start], raw)))
         self._text = next(self._blocks)
+
+        head = self._choose_head(asked, trained)
+        if head.aligned:
+            self._text = records.single_spaced(self._text)
+            self._blocks = map(records.single_spaced, self._blocks)
         unchanged = self._text == start.removeprefix(codecs.BOM_UTF8) and options.encoding is None
         #: The file itself, if so far it needs no recoding: Polars then maps it, and nothing is copied.
-        self._path = source.path if unchanged else None
-
-        self.separator = options.separator or records.find_separator(self._text)
+        self._path = source.path if unchanged and not head.aligned else None
+        self.separator = head.separator
         if options.separator is None and self.separator not in ",\t":
             self.notes.append(f"Took {self.separator!r} as the separator (--separator).")
-        count = HEAD_ROWS + (options.header_row or 0)
-        rows, starts = records.first_records(self._text, self.separator, count, self._label)
-        self.header = find_header(rows, asked, options.header_row, self._label)
+        self.header = replace(head.header, advice=self._advice(head.header, asked))
+        self.header.require_names(self._label)
         self.notes += self.header.notes
-        self._lines_before = starts[self.header.row]
-        self._sample = rows[self.header.row :]
-        self._refuse_spilled_cells(rows)
+        self._lines_before = head.starts[self.header.row]
+        self._sample = head.rows[self.header.row :]
+        self._refuse_spilled_cells(head.rows)
+
+    @property
+    def layout(self) -> FileLayout:
+        layout: FileLayout = {**self.header.layout, "separator": self.separator}
+        if encoding := self._recoder.legacy_encoding:
+            layout["encoding"] = encoding
+        return layout
+
+    def _choose_head(self, asked: Sequence[str], trained: FileLayout) -> _Head:
+        """Under the likeliest separator, unless training's or the space gives more of the asked columns."""
+        if self._options.separator:
+            return self._head(self._options.separator, asked, trained)
+        separators = [records.find_separator(self._text), " "]
+        if known := ReadOptions(separator=trained.get("separator")).separator:
+            # Without a header, no name can show that another separator is wrong.
+            is_first = trained.get("header_row") == 0 and known != " " and known.encode() in self._text
+            separators.insert(0 if is_first else 1, known)
+        best = self._head(separators[0], asked, trained)
+        for separator in separators[1:]:
+            if best.header.holds(asked):
+                break
+            with suppress(BocageError):
+                other = self._head(separator, asked, trained)
+                # A word of a longer name is not a column: the rows must be cut alike.
+                is_table = len({len(row) for row in other.rows[other.header.row : -1] if row}) <= 1
+                is_open = separator == known or (is_table and best.is_one_column)
+                if is_open and other.header.n_held(asked) > best.header.n_held(asked):
+                    best = other
+        return best
+
+    def _head(self, separator: str, asked: Sequence[str], trained: FileLayout) -> _Head:
+        aligned = separator == " " and records.is_aligned(self._text)
+        text = records.single_spaced(self._text) if aligned else self._text
+        rows, starts = records.first_records(text, separator, rows_to_search(self._options), self._label)
+        header = find_header(rows, asked, self._options, trained, self._label)
+        return _Head(separator, aligned, rows, starts, header)
+
+    def _advice(self, header: Header, asked: Sequence[str]) -> str:
+        guessed = self._options.encoding is None and self._recoder.legacy_encoding
+        if guessed and not all(map(str.isascii, asked)):
+            return f"If the names are garbled, give --encoding: {OTHER_ENCODINGS}, for example."
+        if len(header.names) == 1:
+            return "If the file has more than one column, give --separator."
+        return header.advice
 
     def read(self, wanted: Sequence[str], as_text: Collection[str]) -> pl.DataFrame:
         """Every column. Polars itself parses the wanted ones that look like plain numbers."""
@@ -100,9 +170,9 @@ class DelimitedFile:
 
     def _refuse_spilled_cells(self, rows: Sequence[Sequence[str]]) -> None:
         """Cells beyond the header's end mean a separator inside a cell, and so columns out of step."""
-        if self.header.row == 0:
+        if self.header.names_row == 0:
             return
-        width = len(rows[self.header.row - 1])
+        width = len(rows[self.header.names_row - 1])
         for number, row in enumerate(self._sample, start=self.header.row + 1):
             if any(map(str.strip, row[width:])):
                 raise records.too_many_cells(f"Row {number}", self._label, width, self.separator)

@@ -1,31 +1,29 @@
-"""A sheet of an Excel workbook -> columns: typed where all their cells agree, and text otherwise."""
+"""A sheet of a workbook -> columns: typed where all their cells agree, and text otherwise."""
 
 import io
-import logging
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-import fastexcel
 import polars as pl
+import python_calamine as calamine
 
 from bocage.data.files import bounds
 from bocage.data.files.formats import excel_cells
-from bocage.data.files.formats.excel_styles import percent_columns
-from bocage.data.files.options import ReadOptions
-from bocage.data.files.parsing.header import HEAD_ROWS, Header, find_header
-from bocage.data.files.source import Source
+from bocage.data.files.formats.excel_details import column_index, is_opendocument, sheet_details
+from bocage.data.files.options import FileLayout, ReadOptions
+from bocage.data.files.parsing.header import Header, find_header, rows_to_search
+from bocage.data.files.source import Format, Source
 from bocage.data.names import fold, listed
 from bocage.errors import BocageError
 
 _DAMAGE = (
-    fastexcel.FastExcelError,
+    calamine.CalamineError,
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -35,94 +33,133 @@ _DAMAGE = (
     ParseError,
 )
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
-
-# Otherwise every empty column prints a warning on standard error.
-logging.getLogger("fastexcel").addHandler(logging.NullHandler())
+#: The rectangle that the cells span is held by calamine, as Python's objects, and as columns.
+_COPIES_OF_CELLS = 4
 
 
 class ExcelFile:
     """A workbook, open at one sheet's header."""
 
-    def __init__(self, source: Source, options: ReadOptions, asked: Sequence[str]) -> None:
+    format = Format.EXCEL
+
+    def __init__(
+        self, source: Source, options: ReadOptions, asked: Sequence[str], trained: FileLayout
+    ) -> None:
         self._label = source.label
         self._options = options
         self.notes: list[str] = []
         content = source.whole()
         with self._explained():
             _check_archive(content, self._label)
-            self._book = fastexcel.read_excel(content)
-            self._sheet, self.header = self._choose_sheet(asked)
-            self.header = replace(self.header, percentages=self._percentages(content))
+            self._knows_merges = not is_opendocument(content)
+            self._book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+            self._sheet, self.header = self._choose_sheet(asked, trained)
+            self._details = sheet_details(content, self._sheet.name)
+        self._margin = _margin(self._sheet)
+        self.header.require_names(self._label)
+        self.header = replace(self.header, percentages=self._percentages(), faults=self._faults())
         self.notes += self.header.notes
+        self.layout = self.header.layout
 
     def read(self, wanted: Sequence[str], as_text: Collection[str]) -> pl.DataFrame:
         """Every column."""
         with self._explained():
-            try:
-                frame = self._cells_as(None)
-            except fastexcel.UnsupportedColumnTypeCombinationError:  # Durations among other cells.
-                frame = self._cells_as("string")
-            cells_as = cache(self._cells_as)
-            columns = [self._restored(column, index, cells_as) for index, column in enumerate(frame)]
-        return pl.DataFrame(dict(zip(self.header.names, columns, strict=True)))
+            rows = _rows(self._sheet)
+        self._fill_merged(rows)
+        names = self.header.names
+        columns = (
+            zip(*rows[self.header.row :], strict=True) if len(rows) > self.header.row else [()] * len(names)
+        )
+        return pl.DataFrame(
+            {name: self._typed(name, cells) for name, cells in zip(names, columns, strict=True)}
+        )
 
     def batches(self) -> Iterator[pl.DataFrame]:
         yield self.read(self.header.names, ())
 
-    def _load(self, sheet: str, **settings: Any) -> Any:
-        return self._book.load_sheet(sheet, header_row=None, **settings)
+    def _typed(self, name: str, cells: Sequence[Any]) -> pl.Series:
+        day_zero = self._details.day_zero
+        if "" in cells:  # As a formula leaves a cell blank.
+            cells = [None if cell == "" else cell for cell in cells]
+        if dates := excel_cells.with_lost_dates(cells, day_zero):
+            self.notes.append(
+                f"Read the numbers among the dates in {listed([name])} as dates that lost their format."
+            )
+        return excel_cells.as_column(dates or cells, day_zero, self._options.decimal)
 
-    def _cells_as(self, dtype: str | None) -> pl.DataFrame:
-        """The rows below the header, with null for a cell that cannot be of that type."""
-        sheet = self._load(self._sheet, skip_rows=self.header.row, schema_sample_rows=None, dtypes=dtype)
-        return sheet.to_polars()
+    def _fill_merged(self, rows: list[list[Any]]) -> None:
+        """A cell merged over several rows of data holds for each. One merged across is a remark."""
+        ranges = self._sheet.merged_cell_ranges if self._knows_merges else self._details.merged
+        filled = set()
+        for (top, left), (bottom, _) in ranges:
+            column = left - self._margin
+            if self.header.row <= top < len(rows) and 0 <= column < len(self.header.names):
+                for row in rows[top + 1 : bottom + 1]:
+                    if any(cell is not None for cell in row):
+                        row[column] = rows[top][column]
+                        filled.add(column)
+        if filled:
+            names = [self.header.names[column] for column in sorted(filled)]
+            self.notes.append(f"Gave each row of a merged cell its value, in {listed(names)}.")
 
-    def _restored(self, column: pl.Series, index: int, cells_as: Callable[[str], pl.DataFrame]) -> pl.Series:
-        if column.dtype != pl.String:
-            return excel_cells.narrowed(column)
-        mixed = excel_cells.MixedColumn(column, lambda dtype: cells_as(dtype).to_series(index))
-        if mixed.restore_dates():
-            name = listed([self.header.names[index]])
-            self.notes.append(f"Read the numbers among the dates in {name} as dates that lost their format.")
-        mixed.restore_clock_times()
-        mixed.restore_digits(self._options.decimal)
-        return mixed.text
+    def _percentages(self) -> frozenset[str]:
+        columns = self._details.percentages
+        if columns is None and self._options.percent == "points":
+            raise BocageError(
+                f"Cannot tell which cells of {self._label} are percentages, as --percent points needs. "
+                "Save it as .xlsx."
+            )
+        named = enumerate(self.header.names, start=self._margin)
+        return frozenset(name for column, name in named if column in (columns or ()))
 
-    def _percentages(self, content: bytes) -> frozenset[str]:
-        if not content.startswith(b"PK") or not (letters := percent_columns(content, self._sheet)):
-            return frozenset()
-        numbers = set(map(_column_number, letters))
-        columns = self._load(self._sheet, n_rows=1, dtypes="string").selected_columns
-        return frozenset(
-            name
-            for name, column in zip(self.header.names, columns, strict=True)
-            if column.absolute_index + 1 in numbers
-        )
+    def _faults(self) -> dict[str, str]:
+        return {
+            name: f"Column {name!r} holds formulas whose results are not stored in {self._label}, as in row "
+            f"{row + 1}. Open the workbook in a spreadsheet, calculate it and save it again."
+            for column, name in enumerate(self.header.names, start=self._margin)
+            if (row := self._details.uncalculated.get(column, -1)) >= self.header.row
+        }
 
-    def _choose_sheet(self, asked: Sequence[str]) -> tuple[str, Header]:
-        """The sheet named, or else the first that holds the most asked columns."""
+    def _choose_sheet(self, asked: Sequence[str], trained: FileLayout) -> tuple[Any, Header]:
+        """The sheet named, or else the first visible one that holds the most asked columns."""
         sheets = self._book.sheet_names
         given = self._options.sheet
-        wanted = set(map(fold, asked))
-        found: list[tuple[int, str, Header]] = []
-        for sheet in sheets if given is None else [_find_sheet(given, sheets, self._label)]:
-            count = HEAD_ROWS + (self._options.header_row or 0)
-            head = self._load(sheet, skip_rows=0, n_rows=count, dtypes="string").to_polars()
-            if head.is_empty():
+        candidates = self._visible_sheets() if given is None else [_find_sheet(given, sheets, self._label)]
+        best: tuple[int, Any, Header] | None = None
+        for name in candidates:
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=self._knows_merges)
+            if sheet.end:
+                _check_extent(self._label, sheet.end[0] + 1, sheet.end[1] + 1)
+            rows = _rows(sheet, rows_to_search(self._options))
+            head = [[excel_cells.as_text(cell) or "" for cell in row] for row in rows]
+            if not any(cell.strip() for row in head for cell in row):
                 continue
-            header = find_header(head.fill_null("").rows(), asked, self._options.header_row, self._label)
+            header = find_header(head, asked, self._options, trained, self._label)
             # A cover sheet has a title and some notes, in one column.
-            is_table = len(header.names) > 1 and head.height > header.row
-            found.append((2 * len(wanted.intersection(map(fold, header.names))) + is_table, sheet, header))
-            if found[-1][0] > 2 * len(wanted):
+            is_table = len(header.names) > 1 and len(head) > header.row
+            score = 2 * header.n_held(asked) + is_table
+            if best is None or score > best[0]:
+                best = (score, sheet, header)
+            if score > 2 * len(set(map(fold, asked))):
                 break
-        if not found:
+        if best is None:
             where = self._label if given is None else f"Sheet {given!r} of {self._label}"
-            raise BocageError(f"{where} is empty. It needs a row of column names, then the data.")
-        _, sheet, header = max(found, key=lambda candidate: candidate[0])
+            hidden = " Only --sheet reads a hidden sheet." if given is None and candidates != sheets else ""
+            raise BocageError(f"{where} is empty. It needs a row of column names, then the data.{hidden}")
+        _, sheet, header = best
         if given is None and len(sheets) > 1:
-            self.notes.append(f"Read sheet {sheet!r}, of {listed(sheets)} (--sheet).")
+            self.notes.append(f"Read sheet {sheet.name!r}, of {listed(sheets)} (--sheet).")
+            advice = f"That is sheet {sheet.name!r}; --sheet chooses among {listed(sheets)}."
+            header = replace(header, advice=header.advice or advice)
         return sheet, header
+
+    def _visible_sheets(self) -> list[str]:
+        return [
+            sheet.name
+            for sheet in self._book.sheets_metadata
+            if sheet.visible == calamine.SheetVisibleEnum.Visible
+            and sheet.typ == calamine.SheetTypeEnum.WorkSheet
+        ]
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -137,6 +174,18 @@ class ExcelFile:
             ) from error
 
 
+def _margin(sheet: Any) -> int:
+    """How many empty columns come before the first cell."""
+    return sheet.start[1] if sheet.start else 0
+
+
+def _rows(sheet: Any, count: int | None = None) -> list[list[Any]]:
+    """From the sheet's first row, without its margin. An error, such as #N/A, is an empty cell."""
+    rows = sheet.to_python(skip_empty_area=False, nrows=count, empty_as_none=True)
+    margin = _margin(sheet)
+    return [row[margin:] for row in rows] if margin else rows
+
+
 def _find_sheet(given: str, sheets: Sequence[str], label: str) -> str:
     for sheet in sheets:
         if fold(sheet) == fold(given):
@@ -144,11 +193,6 @@ def _find_sheet(given: str, sheets: Sequence[str], label: str) -> str:
     if given.isdecimal() and 1 <= int(given) <= len(sheets):
         return sheets[int(given) - 1]
     raise BocageError(f"{label} has no sheet {given!r}. Give --sheet one of {listed(sheets, 20)}.")
-
-
-def _column_number(letters: bytes) -> int:
-    """A is 1, and AA is 27."""
-    return sum((code - ord("A") + 1) * 26**power for power, code in enumerate(letters[::-1]))
 
 
 def _check_archive(content: bytes, label: str) -> None:
@@ -163,8 +207,9 @@ def _check_archive(content: bytes, label: str) -> None:
                 with archive.open(name) as member:
                     extent = _EXTENT.search(member.read(2**12))
                 if extent:
-                    columns = _column_number(extent[1])
-                    rows = int(extent[2])
-                    # The reader holds the whole rectangle that the cells span, and then its own copy.
-                    if not bounds.fits(rows, 2 * columns):
-                        raise bounds.too_large(label, f"{rows:,} rows of {columns:,} columns")
+                    _check_extent(label, int(extent[2]), column_index(extent[1]) + 1)
+
+
+def _check_extent(label: str, rows: int, columns: int) -> None:
+    if not bounds.fits(rows, _COPIES_OF_CELLS * columns):
+        raise bounds.too_large(label, f"{rows:,} rows of {columns:,} columns")

@@ -13,6 +13,8 @@ _SEPARATORS = ",;\t|"
 _SNIFFED_BYTES = 2**14
 _LONE_RETURN = re.compile(rb"\r[^\n]")
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?\r?\n')
+_QUOTED = re.compile(rb'"[^"\n]*"')
+_PADDING = re.compile(rb'(?m)(?P<quoted>"[^"\n]*")|^[ \t]++|[ \t]++(?=\r?$)|(?P<gap>[ \t]{2,}|\t)')
 
 csv.field_size_limit(max(csv.field_size_limit(), bounds.MAX_LINE_BYTES))
 
@@ -41,6 +43,18 @@ def find_separator(text: bytes) -> str:
 
     dialect = clevercsv.Detector().detect(lines, delimiters=present)
     return dialect.delimiter if dialect is not None and dialect.delimiter else present[0]
+
+
+def is_aligned(text: bytes) -> bool:
+    """Whether runs of spaces line the columns up, rather than stand around empty cells."""
+    lines = [line for line in _QUOTED.sub(b"x", text[:_SNIFFED_BYTES]).splitlines()[:-1] if line.strip()]
+    even = len({line.count(b" ") for line in lines}) == 1
+    return not even or lines[0] != b" ".join(lines[0].split())
+
+
+def single_spaced(text: bytes) -> bytes:
+    """Aligned columns, with one space between cells and none around them."""
+    return _PADDING.sub(lambda found: found["quoted"] or (b" " if found["gap"] else b""), text)
 
 
 def first_records(text: bytes, separator: str, count: int, label: str) -> tuple[list[list[str]], list[int]]:

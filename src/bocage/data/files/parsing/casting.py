@@ -1,6 +1,8 @@
 """Reading a column as the kind that a model expects, whatever its other cells hold."""
 
 import json
+import math
+import re
 
 import polars as pl
 
@@ -28,6 +30,7 @@ _EXPECTED = {
     Kind.TIME: "times",
     Kind.DURATION: "durations",
 }
+_DAYS_PER_YEAR, _SECONDS_PER_DAY = 365.2425, 86_400
 _POINT_AND_THREE_DIGITS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
@@ -83,7 +86,7 @@ class Caster:
         if parsed.has_nulls() and not self._lenient:
             strays = text.is_in(written.filter(parsed.is_null()).implode()).fill_null(False)
             raise self._misfit(located(text.filter(strays), strays.arg_true().cast(pl.Int64) + first_row))
-        return spread(text, written, parsed)
+        return spread(text, written, parsed.fill_nan(None) if kind is Kind.NUMBER else parsed)
 
     def _as_text(self, cells: pl.Series) -> pl.Series:
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
@@ -152,10 +155,13 @@ class Caster:
             if decimal is None:
                 raise conventions.ambiguous_number(self._column.name, readings.doubtful)
             plain = readings.values[decimal].fill_null(readings.values[numerals.other_mark(decimal)])
+        if self._missing:
+            # Null would mean a cell that is no number.
+            plain = plain.set(missing.are_sentinels(plain, self._missing), "NaN")
         signed = cells.str.contains("%") & plain.is_not_null()
         if signed.any() and self._percent is None:
             raise self._unknown_percent_unit()
-        self._check_percent_unit(plain.filter(~signed).cast(pl.Float64, strict=False))
+        self._check_percent_unit(plain.filter(~signed).cast(pl.Float64, strict=False).drop_nans())
         if self._percent is not None:
             plain = numerals.in_percent_unit(plain, cells, self._percent, formatted=self._shown_as_percent)
         numbers = plain.cast(pl.Float64, strict=False)
@@ -192,16 +198,16 @@ class Caster:
 
     def _instants(self, cells: pl.Series) -> pl.Series:
         trained = self._column.notation.get("date_order")
-        readings = conventions.date_readings(
-            cells, self._options.date_order or ("ymd" if trained == "ymd" else None)
-        )
+        order = self._options.date_order or ("ymd" if trained == "ymd" else None)
+        first_year = self._options.first_year or _first_year(self._column)
+        readings = conventions.date_readings(cells, order, first_year)
         self._shown = self._shown or readings.favoured
         if readings.doubtful is None:
             return readings.best.fill_null(moments.months(cells))
-        order = self._agreed(trained, readings.favoured)
-        if order is None:
+        agreed = self._agreed(trained, readings.favoured)
+        if agreed is None:
             raise conventions.ambiguous_date(self._column.name, readings.doubtful)
-        return readings.values[order]
+        return readings.values[agreed]
 
     def _agreed(self, trained: str | None, favoured: str | None) -> str | None:
         opinions = {trained, self._shown, favoured} - {None}
@@ -258,6 +264,19 @@ def _looked_up(keys: pl.Series, known: pl.Series, meant: pl.Series) -> pl.Series
     """What each key means; null where it is unknown, or could mean two things."""
     table = pl.DataFrame({"key": known, "meant": meant}).unique().unique("key", keep="none")
     return keys.to_frame("key").join(table, on="key", how="left", maintain_order="left")["meant"]
+
+
+def _first_year(column: Column) -> int:
+    """As in training; or, if years were written in full there, so that its dates are in the middle."""
+    recorded = column.notation.get("first_year")
+    if recorded is None:
+        per_year = _DAYS_PER_YEAR * (1 if column.kind is Kind.DATE else _SECONDS_PER_DAY)
+        first, last = (1970 + end // per_year for end in column.span or (-math.inf, math.inf))
+        room = 99 - (last - first)
+        return int(first - room // 2) if room >= 0 and 1_100 < first < 9_800 else moments.POSIX_FIRST_YEAR
+    if not re.fullmatch("[0-9]{4}", recorded):
+        raise BocageError("The model's record of two-digit years is damaged. Fit the model again.")
+    return int(recorded)
 
 
 def _spellings(recorded: str | None) -> list[str]:

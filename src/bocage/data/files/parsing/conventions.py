@@ -48,8 +48,10 @@ def number_readings(cells: pl.Series, options: ReadOptions) -> Readings:
     return Readings.compare(cells, {options.decimal: forms[options.decimal]} if options.decimal else forms)
 
 
-def date_readings(cells: pl.Series, order: str | None) -> Readings:
-    return Readings.compare(cells, moments.instants(cells, (order,) if order else ("dmy", "mdy")))
+def date_readings(
+    cells: pl.Series, order: str | None, first_year: int = moments.POSIX_FIRST_YEAR
+) -> Readings:
+    return Readings.compare(cells, moments.instants(cells, (order,) if order else ("dmy", "mdy"), first_year))
 
 
 def booleans(cells: pl.Series, true: tuple[str, ...] = (), false: tuple[str, ...] = ()) -> pl.Series:

@@ -2,26 +2,34 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from statistics import median_high
 
+from bocage.data.files.options import FileLayout, ReadOptions
 from bocage.data.names import fold, listed
 from bocage.errors import BocageError
 
 #: How many rows are searched, and sampled for the kind of each column.
-HEAD_ROWS = 200
+_HEAD_ROWS = 200
 
 Row = Sequence[str]
 
 _VALUE = re.compile(r"[-+]?\d[\d.,:/ -]*")
+_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
+#: Qualtrics follows the names with the questions, then with a row of these.
+_SURVEY_KEY = re.compile(r"""\{["']ImportId["']:""")
+_NO_HEADER = (
+    "If the file has no header, give --header-row 0: its columns are then column_1, column_2 and so on."
+)
 
 
 @dataclass(frozen=True)
 class Header:
     """Where a file names its columns, and the names that they get."""
 
-    #: The header's row, from 1, which is also the number of rows before the data.
+    #: The header's last row, from 1, which is also the number of rows before the data.
     row: int
     #: One distinct name per column.
     names: list[str]
@@ -32,32 +40,160 @@ class Header:
     notes: list[str]
     #: The columns of a workbook whose numbers are fractions, shown as percentages.
     percentages: frozenset[str] = frozenset()
+    #: The columns in which pandas stored a table's index.
+    index: frozenset[str] = frozenset()
+    #: Why a column cannot be read, for those that cannot.
+    faults: Mapping[str, str] = field(default_factory=dict)
+    #: The rows under the names that are not data, by column.
+    subheader: Sequence[dict[str, str]] = ()
+    #: Why the names cannot be trusted, if they cannot; `{}` stands for the file.
+    doubt: str = ""
+    #: The option that is likeliest to help when a column is not found.
+    advice: str = ""
 
     @classmethod
     def of_names(cls, names: list[str]) -> "Header":
         """For a format that keeps its names apart from its rows."""
-        return cls(0, names, frozenset(), frozenset(), [])
+        repeated = frozenset(name for name, count in Counter(names).items() if count > 1)
+        return cls(0, names, frozenset(), repeated, [])
+
+    @property
+    def names_row(self) -> int:
+        return self.row - len(self.subheader)
+
+    @property
+    def layout(self) -> FileLayout:
+        layout: FileLayout = {"header_row": self.names_row}
+        if self.names_row == 0:
+            layout["widths"] = [len(self.names)]
+        if self.subheader:
+            layout["subheader"] = list(self.subheader)
+        return layout
 
     def first(self, width: int) -> "Header":
         return replace(self, names=self.names[:width])
 
+    def n_held(self, asked: Sequence[str]) -> int:
+        return len(set(map(fold, asked)).intersection(map(fold, self.names)))
 
-def find_header(rows: Sequence[Row], asked: Sequence[str], given: int | None, label: str) -> Header:
+    def holds(self, asked: Sequence[str]) -> bool:
+        return self.n_held(asked) == len(set(map(fold, asked)))
+
+    def require_names(self, label: str) -> None:
+        if self.doubt:
+            raise BocageError(self.doubt.format(label))
+
+
+def rows_to_search(options: ReadOptions) -> int:
+    return _HEAD_ROWS + (options.header_row or 0) + (options.subheader_rows or 0)
+
+
+def find_header(
+    rows: Sequence[Row], asked: Sequence[str], options: ReadOptions, trained: FileLayout, label: str
+) -> Header:
     """Find the header among the first rows: where the user says, or with the asked names, or by its shape."""
     if not any(map(_filled, rows)):
         raise BocageError(f"{label} is empty. It needs a row of column names, then the data.")
-    width = max(map(len, rows))
-    if given is not None:
-        if given > len(rows):
-            raise BocageError(f"--header-row is {given}, but {label} has {len(rows)} rows.")
-        return _named(given, rows[given - 1] if given else [], width, [])
+    width, given = max(map(len, rows)), options.header_row
+    if given is None:
+        header = _found(rows, asked, width, trained)
+    elif given > len(rows):
+        raise BocageError(f"--header-row is {given}, but {label} has {len(rows)} rows.")
+    else:
+        header = _named(given, rows[given - 1] if given else [], width, [])
+    header = replace(header, advice=_advice(rows, asked, header))
+    return _with_subheader(header, rows[header.row :], options.subheader_rows, trained.get("subheader", []))
+
+
+def _found(rows: Sequence[Row], asked: Sequence[str], width: int, trained: FileLayout) -> Header:
     index = _header_index(rows, asked)
+    header = _named(index + 1, rows[index], width, [])
+    if trained.get("header_row") == 0 and not set(asked).intersection(map(str.strip, rows[index])):
+        return _headless(width, trained.get("widths", [width]))
     notes = []
     if any(map(_filled, rows[:index])):
         notes.append(f"Took row {index + 1} as the header, and skipped what is above it (--header-row).")
-    elif not asked and all(map(_VALUE.fullmatch, _filled(rows[index]))):
+    # Several names, or those that a model knows, are not in a row by chance.
+    is_certain = header.holds(asked) and (bool(trained) or len(set(asked)) > 1)
+    if not is_certain and _is_data(rows[index], rows[index + 1 :]):
+        doubt = (
+            f"Row {index + 1} of {{}} looks like data, not like the names of columns. {_NO_HEADER} "
+            f"If that row is its header, give --header-row {index + 1}."
+        )
+        return replace(header, doubt=doubt)
+    if not (is_certain or notes) and all(map(_VALUE.fullmatch, _filled(rows[index]))):
         notes.append("Took the first row as the header, though it holds numbers (--header-row 0).")
-    return _named(index + 1, rows[index], width, notes)
+    return replace(header, notes=[*notes, *header.notes])
+
+
+def _headless(width: int, trained_widths: Sequence[int]) -> Header:
+    header = _named(0, [], width, ["Read the file without a header, as in training (--header-row)."])
+    if width in trained_widths:
+        return header
+    doubt = (
+        f"{{}} has {width} columns, and the training file, which had no header, had "
+        f"{max(trained_widths, default=0)}. If the columns are in the same places, give --header-row 0."
+    )
+    return replace(header, doubt=doubt)
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row is like those below it: its numbers head numbers, and its words recur below."""
+    below = [other for other in below if other != row]  # Joined files repeat their header.
+    values, recurs = [], []
+    for position, cell in enumerate(map(str.strip, row)):
+        column = _filled([other[position] for other in below if position < len(other)])
+        if not cell or not column:
+            continue
+        holds_values = 2 * sum(1 for other in column if _VALUE.fullmatch(other)) > len(column)
+        if _VALUE.fullmatch(cell) and holds_values:
+            values.append(cell)
+        elif cell not in column and (holds_values or _VALUE.fullmatch(cell)):
+            return False
+        else:
+            recurs.append(cell in column)
+    if recurs:
+        return any(recurs) if values else all(recurs)
+    return all(map(_NUMBER.fullmatch, values)) and not _in_order(values)
+
+
+def _in_order(numerals: Sequence[str]) -> bool:
+    """As numbers are that name columns: years, positions or wavelengths."""
+    steps = list(pairwise(float(numeral.replace(",", ".")) for numeral in numerals))
+    return all(left < right for left, right in steps) or all(left > right for left, right in steps)
+
+
+def _advice(rows: Sequence[Row], asked: Sequence[str], header: Header) -> str:
+    if header.holds(asked):
+        return ""
+    absent = set(map(fold, asked)).difference(map(fold, header.names))
+    holders = [number for number, row in enumerate(rows, start=1) if absent.intersection(map(fold, row))]
+    if len(holders) == 1:
+        return f"If the header is row {holders[0]}, give --header-row {holders[0]}."
+    made_up = any(re.fullmatch(r"column_\d+", name) for name in absent)
+    return _NO_HEADER if header.row and (made_up or not _all_words(header.names)) else ""
+
+
+def _with_subheader(
+    header: Header, below: Sequence[Row], given: int | None, trained: Sequence[Mapping[str, str]]
+) -> Header:
+    """Take in the rows under the names that are not data: as told, or a survey's, or those of training."""
+    rows = [dict(zip(header.names, row, strict=False)) for row in below[: max(given or 0, len(trained), 2)]]
+    count, notes = given, header.notes
+    if count is None:
+        keys = [at for at, row in enumerate(rows, start=1) if any(map(_SURVEY_KEY.match, row.values()))]
+        repeats = [_repeats(row, known) for row, known in zip(rows, trained, strict=False)]
+        count = max([*keys, [*repeats, False].index(False)])
+        if count:
+            which = "the row" if count == 1 else f"the {count} rows"
+            notes = [*notes, f"Left out {which} under the header, as part of it (--subheader-rows)."]
+    subheader = rows[:count]
+    return replace(header, row=header.row + len(subheader), subheader=subheader, notes=notes)
+
+
+def _repeats(row: Mapping[str, str], known: Mapping[str, str]) -> bool:
+    shared = row.keys() & known.keys()
+    return any(known[name] for name in shared) and all(row[name] == known[name] for name in shared)
 
 
 def _filled(row: Row) -> list[str]:

@@ -8,7 +8,7 @@ from bocage.data.files import bounds
 from bocage.data.files.options import ReadOptions
 from bocage.data.files.parsing import conventions, missing, moments, numerals
 from bocage.data.files.parsing.cells import SCREENED_CELLS, Context, DistinctCells, Typed, spread
-from bocage.data.files.parsing.levels import merged_levels, stripped
+from bocage.data.files.parsing.levels import loose_keys, merged_levels, stripped
 from bocage.data.names import listed
 from bocage.errors import BocageError
 
@@ -17,6 +17,7 @@ _STRAY_SHARE = 0.25
 #: With this many distinct words, or this few distinct numbers, the words may be codes or levels.
 _MANY_CODES = 5
 _FEW_NUMBERS = 10
+_MOST_SUBHEADER_ROWS = 3
 _IDENTIFIER_ROWS = 100_000
 _CODE_LIKE = r"^0[0-9]|^[0-9]{19}"
 #: A point that cannot be a thousands mark.
@@ -131,9 +132,11 @@ def _as_numbers(cells: DistinctCells, *, forced: bool = False) -> Typed | None:
         if decimal is None:
             raise conventions.ambiguous_number(cells.context.name, readings.doubtful)
     plain = readings.values[decimal or "."]
-    numbers = cells.values.filter(~strays)
+    if cells.options.missing:
+        plain = plain.set(missing.are_sentinels(plain, cells.options.missing), None)
+    numbers = cells.values.filter(plain.is_not_null())
     units = numerals.units(numbers)
-    _refuse_mixed_units(cells, numbers, units, plain.filter(~strays))
+    _refuse_mixed_units(cells, numbers, units, plain.drop_nulls())
     formatted = cells.context.shown_as_percent
     is_percent = "%" in units or formatted
     if is_percent:
@@ -201,7 +204,7 @@ def _are_meant(cells: DistinctCells, strays: pl.Series) -> bool:
 
 def _as_codes(cells: DistinctCells, telling: pl.Series) -> Typed:
     typed = _as_levels(cells)
-    example = listed(cells.values.filter(telling).head(1).to_list()).replace("{", "{{").replace("}", "}}")
+    example = _quoted(cells.values.filter(telling).head(1).to_list())
     typed.remarks.append(f"Read {{}} as text, for codes such as {example} among its numbers (--numbers).")
     return typed
 
@@ -211,7 +214,15 @@ def _refuse_strays(cells: DistinctCells, strays: pl.Series) -> Typed:
     raise BocageError(
         f"Column {name!r} holds numbers, but also {cells.located(strays)}. Correct these cells, "
         f"or give --numbers {name!r} to read them as missing, or --text {name!r} to read it as categories."
+        + _subheader_advice(cells, strays)
     )
+
+
+def _subheader_advice(cells: DistinctCells, strays: pl.Series) -> str:
+    count = int(cells.rows_holding(strays).arg_true()[-1]) + 1
+    if count > _MOST_SUBHEADER_ROWS:
+        return ""
+    return f" If they belong to the header, as units do, give --subheader-rows {count}."
 
 
 def _as_dates(cells: DistinctCells) -> Typed | None:
@@ -227,6 +238,10 @@ def _as_dates(cells: DistinctCells) -> Typed | None:
         if order is None:
             raise conventions.ambiguous_date(cells.context.name, readings.doubtful)
     parsed = readings.values[order or "dmy"]
+    first_year = None
+    if (short := moments.have_short_year(cells.values)).any():
+        first_year = cells.options.first_year or moments.likely_first_year(parsed.filter(short))
+        parsed = conventions.date_readings(cells.values, order or "dmy", first_year).best
     zoned = moments.have_zone(cells.values)
     if zoned.any():
         parsed = parsed.dt.replace_time_zone("UTC")
@@ -238,9 +253,13 @@ def _as_dates(cells: DistinctCells) -> Typed | None:
         if told is None:
             first = "day" if order == "dmy" else "month"
             typed.remarks.append(f"Read the dates in {{}} with the {first} first (--date-order).")
-    if moments.have_short_year(cells.values).any():
-        years = f"{1900 + moments.PIVOT_YEAR} to {1999 + moments.PIVOT_YEAR}"
-        typed.remarks.append(f"Read the two-digit years in {{}} as {years} (--text).")
+    if first_year is not None:
+        typed.notation["first_year"] = str(first_year)
+        if cells.options.first_year is None:
+            years = parsed.filter(short).dt.year().sort()
+            typed.remarks.append(
+                f"Read the two-digit years in {{}} as {years[0]} to {years[-1]} (--first-year)."
+            )
     if zoned.any() and not zoned.all():
         typed.remarks.append("Read the times without a zone in {} as UTC (--text).")
     return typed
@@ -277,7 +296,7 @@ def _fills(cells: DistinctCells, parsed: pl.Series, kind: str, advice: str) -> b
     name = cells.context.name
     raise BocageError(
         f"Column {name!r} holds {kind}, but also {cells.located(strays)}. Correct these cells, or give "
-        f"{advice}--missing with their text, or --text {name!r}."
+        f"{advice}--missing with their text, or --text {name!r}.{_subheader_advice(cells, strays)}"
     )
 
 
@@ -309,4 +328,18 @@ def _as_levels(cells: DistinctCells, *, usual_missing: bool = True) -> Typed:
     typed.remarks += [f"Kept {level!r} as a value in {{}} (--missing {level})." for level in real]
     if typed.spellings and levels.n_unique() < len(levels):
         typed.remarks.append("Merged spellings that differ only in case or spaces in {} (--verbatim).")
+    if len(levels) <= SCREENED_CELLS and (alike := _nearly_alike(levels.unique(maintain_order=True))):
+        typed.remarks.append(f"Kept {_quoted(alike)} apart in {{}}. Correct them if they are the same.")
     return typed
+
+
+def _nearly_alike(levels: pl.Series) -> list[str]:
+    """The first levels that differ only by closing punctuation or typographic forms."""
+    keys = loose_keys(levels)
+    shared = keys.filter(keys.is_duplicated() & (keys != ""))
+    return levels.filter(keys == shared[0]).to_list() if len(shared) else []
+
+
+def _quoted(cells: list[str]) -> str:
+    """For a remark, which is a template."""
+    return listed(cells).replace("{", "{{").replace("}", "}}")

@@ -5,11 +5,14 @@ from collections.abc import Collection
 
 import polars as pl
 
+from bocage.data.files.parsing import numerals
+
 #: Missing in a column of any kind. Case counts, as Na and Nan are an element and a name.
 _ANYWHERE = frozenset(
     {"NA", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "NaT"}
     | {"NULL", "null", "Null", "(null)", "\\N", "?", "-", "--", "–", "—", "."}
     | {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#VALEUR!", "#NOM?", "#NOMBRE!"}
+    | {"#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#GETTING_DATA"}
 )
 #: Missing among numbers and dates, in any case. Among words, "None" and "unknown" are answers.
 _AMONG_VALUES = sorted(
@@ -52,9 +55,15 @@ def without_sentinels(column: pl.Series, extra: Collection[str]) -> pl.Series:
     if column.dtype.is_float() and math.isnan(column.sum()):
         column = column.fill_nan(None)
     if extra and column.dtype.is_numeric():
-        sentinels = pl.Series(list(extra)).cast(pl.Float64, strict=False).drop_nulls()
-        column = column.set(column.cast(pl.Float64).is_in(sentinels.implode()).fill_null(False), None)
+        column = column.set(are_sentinels(column, extra), None)
     return column
+
+
+def are_sentinels(numbers: pl.Series, extra: Collection[str]) -> pl.Series:
+    """Which numbers, or plain numerals, the user calls missing. Either decimal mark will do for saying so."""
+    forms = numerals.plain_forms(pl.Series(list(extra), dtype=pl.String).str.strip_chars())
+    sentinels = forms["."].fill_null(forms[","]).cast(pl.Float64, strict=False).drop_nulls()
+    return numbers.cast(pl.Float64, strict=False).is_in(sentinels.implode()).fill_null(False)
 
 
 def _as_told(cells: pl.Series, extra: Collection[str]) -> pl.Series:
@@ -62,6 +71,4 @@ def _as_told(cells: pl.Series, extra: Collection[str]) -> pl.Series:
     if not extra:
         return told
     # -999 is also written -999.0, but the code 099 is not 99.
-    numbers = cells.cast(pl.Float64, strict=False)
-    is_sentinel = numbers.is_not_nan().fill_null(False) & without_sentinels(numbers, extra).is_null()
-    return told | (is_sentinel & ~cells.str.contains("^0[0-9]"))
+    return told | (are_sentinels(cells, extra) & ~cells.str.contains("^0[0-9]"))

@@ -1,5 +1,7 @@
 """Dates, times and durations as people write them. Each parser gives null for a cell that it cannot read."""
 
+from itertools import pairwise
+
 import polars as pl
 
 _MONTH_NAMES = (
@@ -17,8 +19,8 @@ _MONTH_NAMES = (
     "dec december déc décembre decembre",
 )
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, start=1) for name in names.split()}
-#: Two-digit years from this one on are in the 1900s, as in POSIX.
-PIVOT_YEAR = 69
+#: The earliest year that two digits stand for, in POSIX and in Excel.
+POSIX_FIRST_YEAR, _EXCEL_FIRST_YEAR = 1969, 1930
 
 _CLOCK = (
     r"(?<hours>[0-9]{1,6}):(?<minutes>[0-5][0-9])(?::(?<seconds>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?"
@@ -44,7 +46,9 @@ _HOUR = 60 * _MINUTE
 _WHOLE_DAY = 24 * _HOUR
 
 
-def instants(cells: pl.Series, orders: tuple[str, ...]) -> dict[str, pl.Series]:
+def instants(
+    cells: pl.Series, orders: tuple[str, ...], first_year: int = POSIX_FIRST_YEAR
+) -> dict[str, pl.Series]:
     """The cells as datetimes under each order of day, month and year; in UTC where they give a zone."""
     iso = _plain_iso(cells)
     if iso is not None:
@@ -53,7 +57,7 @@ def instants(cells: pl.Series, orders: tuple[str, ...]) -> dict[str, pl.Series]:
     sign = pl.when(pl.col("zone_sign") == "-").then(-1).otherwise(1)
     offset = sign * (_count("zone_hours") * _HOUR + _count("zone_minutes") * _MINUTE)
     since_midnight = pl.when(_count("hours") < 24).then(_microseconds() - offset).cast(pl.Duration("us"))
-    return parts.select(**{order: _day(order) + since_midnight for order in orders}).to_dict()
+    return parts.select(**{order: _day(order, first_year) + since_midnight for order in orders}).to_dict()
 
 
 def months(cells: pl.Series) -> pl.Series:
@@ -69,6 +73,24 @@ def have_zone(cells: pl.Series) -> pl.Series:
 
 def have_short_year(cells: pl.Series) -> pl.Series:
     return cells.str.contains(_SHORT_YEAR)
+
+
+def likely_first_year(days: pl.Series) -> int:
+    """Where the hundred years start that keep these days together, if only two digits of each year count.
+
+    On a circle of a hundred years, the turn from latest to earliest lies in the widest gap. The gap at
+    Excel's turn is preferred unless it is under half as wide.
+    """
+    years = sorted({_EXCEL_FIRST_YEAR + (year - _EXCEL_FIRST_YEAR) % 100 for year in days.dt.year().unique()})
+    gap_before = {year: year - previous for previous, year in pairwise([years[-1] - 100, *years])}
+    earliest = max(years, key=gap_before.__getitem__)
+    if 2 * gap_before[years[0]] >= gap_before[earliest]:
+        earliest = years[0]
+    gap = gap_before[earliest]
+    if earliest + 100 - gap >= POSIX_FIRST_YEAR + 100:
+        earliest -= 100
+    # Later files get as much room on either side.
+    return earliest - gap // 2
 
 
 def times(cells: pl.Series) -> pl.Series:
@@ -119,7 +141,7 @@ def _microseconds() -> pl.Expr:
     return hours * _HOUR + _count("minutes") * _MINUTE + _count("seconds") * _SECOND + fraction
 
 
-def _day(order: str) -> pl.Expr:
+def _day(order: str, first_year: int) -> pl.Expr:
     """Midnight on the day. A four-digit year in front, or a month's name, settles the order by itself."""
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     named_first, named_second = a.is_in(list(_MONTHS)), b.is_in(list(_MONTHS))
@@ -130,8 +152,8 @@ def _day(order: str) -> pl.Expr:
     year = pl.when(year_first).then(a).otherwise(c)
     month = pl.when(month_first & ~year_first).then(a).otherwise(b)
     day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
-    century = pl.when(year < str(PIVOT_YEAR)).then(pl.lit("20")).otherwise(pl.lit("19"))
-    year = pl.when(year.str.len_bytes() == 2).then(century + year).when(year.str.len_bytes() == 4).then(year)
+    in_full = (first_year + (year.cast(pl.Int64, strict=False) - first_year) % 100).cast(pl.String)
+    year = pl.when(year.str.len_bytes() == 2).then(in_full).when(year.str.len_bytes() == 4).then(year)
     month = month.replace({name: str(number) for name, number in _MONTHS.items()})
     iso = pl.concat_str(year, month.str.zfill(2), day.str.zfill(2), separator="-")
     return iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))

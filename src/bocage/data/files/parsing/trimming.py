@@ -1,6 +1,7 @@
 """Removing what a sheet holds around its table: empty rows, empty columns and a footer."""
 
 import re
+from collections.abc import Collection
 
 import polars as pl
 
@@ -26,21 +27,26 @@ def trimmed(
     return pl.DataFrame([column for column in frame if column.name not in empty]) if empty else frame, rows
 
 
-def above_footer(frame: pl.DataFrame, first_row: int, notes: list[str]) -> pl.DataFrame:
-    """The end of a table, from the file's `first_row`, without the footer that `trimmed` would find."""
+def footer_start(frame: pl.DataFrame, first_row: int, levels: Collection[str], notes: list[str]) -> int:
+    """How many rows of a table's end, from the file's `first_row`, lie above the footer that `trimmed` finds.
+
+    A row that is labelled by one of a model's `levels` is no total.
+    """
     filled, rows = _without_empty_rows(frame, first_row)
-    height = _noted_footer_height(filled, rows, notes)
-    return frame.head(rows[-height] - first_row) if height else frame
+    height = _noted_footer_height(filled, rows, notes, levels)
+    return rows[-height] - first_row if height else frame.height
 
 
 def _without_empty_rows(frame: pl.DataFrame, first_row: int) -> tuple[pl.DataFrame, pl.Series]:
     rows = pl.int_range(first_row, first_row + frame.height, dtype=pl.UInt32, eager=True)
-    filled = _filled_rows(frame)
+    filled = filled_rows(frame)
     return (frame, rows) if filled is None else (frame.filter(filled), rows.filter(filled))
 
 
-def _noted_footer_height(frame: pl.DataFrame, rows: pl.Series, notes: list[str]) -> int:
-    if height := _footer_height(frame, rows):
+def _noted_footer_height(
+    frame: pl.DataFrame, rows: pl.Series, notes: list[str], levels: Collection[str] = ()
+) -> int:
+    if height := _footer_height(frame, rows, levels):
         first = next(str(cell) for cell in frame.row(-height) if not _is_blank(cell))
         notes.append(f"Left out the footer from row {rows[-height]}, {listed([first])} (--footer-rows).")
     return height
@@ -51,7 +57,7 @@ def _filled(column: pl.Series) -> pl.Series:
     return (stripped(column) != "").fill_null(False) if column.dtype == pl.String else column.is_not_null()
 
 
-def _filled_rows(frame: pl.DataFrame) -> pl.Series | None:
+def filled_rows(frame: pl.DataFrame) -> pl.Series | None:
     """Which rows hold something; None if all do, which one full column is enough to show."""
     filled = None
     for column in sorted(frame, key=lambda column: (column.dtype == pl.String, column.null_count())):
@@ -65,13 +71,13 @@ def _is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def _footer_height(frame: pl.DataFrame, rows: pl.Series) -> int:
+def _footer_height(frame: pl.DataFrame, rows: pl.Series, levels: Collection[str]) -> int:
     """How many last rows are totals, or remarks: lone phrases set off by an empty row or a sign."""
     height = 0
     for back in range(1, min(_FOOTER_ROWS, frame.height - 1) + 1):
         cells = [(index, cell) for index, cell in enumerate(frame.row(-back)) if not _is_blank(cell)]
         index, label = cells[0]
-        if not isinstance(label, str):
+        if not isinstance(label, str) or label.strip() in levels:
             break
         if _TOTAL.fullmatch(label.strip()) and (nameless(frame.to_series(index)) == label).sum() == 1:
             height = back
