@@ -1,3 +1,4 @@
+import itertools
 import sys
 
 import numpy as np
@@ -5,9 +6,10 @@ import onnx
 import onnxruntime
 import polars as pl
 import pytest
-from export_cases import NAMES, SHAPE_ROWS, SHAPES, assert_same, case, expected
+from export_cases import NAMES, SHAPE_ROWS, SHAPES, assert_same, case, combined, expected, hand_made
+from onnx.reference import ReferenceEvaluator
 
-from bocage import BocageError, TreeRegressor, export
+from bocage import BocageError, BoostingRegressor, TreeRegressor, export
 from bocage.interop import onnx_graph
 
 
@@ -28,7 +30,10 @@ def run(model, rows, missing_text=""):
 
 
 def answers(model, rows):
-    found = run(model, rows)
+    return as_answers(run(model, rows))
+
+
+def as_answers(found):
     values = found.pop("probabilities", found["prediction"][:, None])
     return {name: array.tolist() for name, array in found.items()} | {"values": values}
 
@@ -37,6 +42,35 @@ def answers(model, rows):
 def test_onnxruntime_answers_as_the_model_does(name):
     model, rows = case(name)
     assert_same(answers(model, rows), expected(model, rows))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_reference_evaluator_answers_as_the_model_does(name):
+    model, rows = case(name)
+    rows = rows.gather_every(len(rows) // 200 + 1)
+    evaluator = ReferenceEvaluator(export(model, "onnx"))
+    outputs = evaluator.run(None, {series.name: as_input(series, "") for series in rows})
+    assert_same(as_answers(dict(zip(evaluator.output_names, outputs, strict=True))), expected(model, rows))
+
+
+def test_boosting_whose_second_root_has_a_leaf():
+    rows = pl.DataFrame({"x": np.linspace(0, 1, 200)})
+    y = 2.0 * (rows["x"] > 0.3) + (rows["x"] > 0.7)
+    model = BoostingRegressor(max_iter=2, max_leaf_nodes=3).fit(rows, y).model_
+    assert_same(answers(model, rows), expected(model, rows))
+
+
+def test_no_root_has_children_of_one_number_which_old_runtimes_take_for_a_leaf():
+    shapes = [[False], [True, False, False], [True, False, True, False, False], [True, True, *[False] * 3]]
+    members = [hand_made(asks, [100.0, 50.0][: sum(asks)]) for asks in shapes]
+    for chosen in itertools.product(members, repeat=3):
+        model = combined(chosen, [0.0], "sum", "identity")
+        nodes = onnx.load_from_string(export(model, "onnx")).graph.node
+        (ensemble,) = [node for node in nodes if node.op_type == "TreeEnsemble"]
+        numbers = {attribute.name: attribute.ints for attribute in ensemble.attribute}
+        for root in numbers["tree_roots"]:
+            assert numbers["nodes_truenodeids"][root] != numbers["nodes_falsenodeids"][root]
+        assert_same(answers(model, SHAPE_ROWS), expected(model, SHAPE_ROWS))
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -153,7 +153,7 @@ def _encoded(graph: _Graph, column: Column, missing_text: str) -> str:
     first, missing, unseen = (
         (FIRST_LEVEL, MISSING_CODE, UNSEEN_CODE) if column.kind == Kind.CATEGORY else (0.0, np.nan, np.nan)
     )
-    return graph.add(
+    codes = graph.add(
         "LabelEncoder",
         column.name,
         domain=_ML,
@@ -161,6 +161,10 @@ def _encoded(graph: _Graph, column: Column, missing_text: str) -> str:
         values_tensor=np.array([missing, *(first + index for index in column.level_index.values())]),
         default_tensor=np.array([unseen]),
     )
+    if _is_text(column):
+        return codes
+    # The reference evaluator finds no key for NaN.
+    return graph.add("Where", graph.add("IsNaN", column.name), np.array(missing), codes)
 
 
 def _leaves(graph: _Graph, model: Model, matrix: str, features: dict[int, int]) -> str:
