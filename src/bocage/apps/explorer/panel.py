@@ -69,7 +69,9 @@ def _remark(splits: Splits, words: Wording, editable: bool) -> str:
     if not splits.parent.impurity:
         return words.say("Every row here has the same outcome, so no question can gain anything.")
     if not splits.candidates:
-        return words.say("No question is allowed: the rows are too few, or alike in every column.")
+        return words.say(
+            "No question is allowed: the rows are too few or too alike, or a constraint forbids it."
+        )
     if not editable:
         return words.say("A forest's trees may draw their columns at random, and cannot be edited.")
     if splits.ties:

@@ -230,8 +230,8 @@ def _stability(contents: ReportContents, answers: ColourScale) -> Section | None
         heading = words.say("Would other rows give the same tree?")
         lead = words.say(
             "The tree was grown again on {count} resamples of the rows. A question that nearly always recurs "
-            "is a fact about the data; one that seldom does is one of several ways to say the same thing, or "
-            "chance.",
+            "is stable, though only a score tells whether it is useful; one that seldom does is one of "
+            "several ways to say the same thing, or chance.",
             count=words.count(result.n_resamples),
         )
     else:

@@ -1,11 +1,13 @@
 """Actual against predicted, in the groups that one column makes."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from bocage.data.dataset import Dataset
 from bocage.data.encoding import encode_column, learn_column
@@ -16,6 +18,7 @@ from bocage.data.values import Values
 from bocage.errors import BocageError
 from bocage.model.conditions import Condition
 from bocage.study.base.refits import Predictions
+from bocage.task.intervals import Interval, Z
 from bocage.task.moments import Moments
 from bocage.task.scorer import Estimate
 from bocage.task.task import Task
@@ -27,6 +30,8 @@ _MOST_LEVELS = 1_000
 _MOST_REVERSALS = 3
 #: A few rows can agree by chance, which leaves their interval no width.
 _FEWEST_ROWS_TO_REVERSE = 10
+#: That any pair is called reversed, where all the groups are alike.
+_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Breakdown:
     #: Pairs of groups whose actual outcomes differ, and those of them that the model ranks the same way.
     n_pairs: int
     n_in_order: int
-    #: Pairs that it ranks the other way although their intervals are apart.
+    #: Pairs that it ranks the other way although they differ beyond chance.
     n_reversed: int
     #: The worst of those, as the positions of the truly higher group and of the lower.
     reversals: tuple[tuple[int, int], ...]
@@ -124,6 +129,14 @@ def _cuts(column: Column, present: NDArray) -> NDArray[np.float64]:
     return np.unique(np.floor(cuts)) + 0.5 if column.whole and column.kind == Kind.NUMBER else cuts
 
 
+def _clearly_higher(actual: Interval, is_large: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """By pair of large groups: the first is higher, beyond what chance would do to any of so many pairs."""
+    n_pairs = max(math.comb(int(is_large.sum()), 2), 1)
+    errors = np.hypot.outer(actual.value - actual.low, actual.high - actual.value) / Z
+    gaps = np.subtract.outer(actual.value, actual.value)
+    return (gaps > -ndtri(_CHANCE / n_pairs) * errors) & np.logical_and.outer(is_large, is_large)
+
+
 def break_down(task: Task, found: Predictions, grouping: Grouping, output: int) -> Breakdown:
     data = found.data
     kept, codes = np.unique(grouping.codes[found.rows], return_inverse=True)
@@ -137,7 +150,7 @@ def break_down(task: Task, found: Predictions, grouping: Grouping, output: int) 
     gaps = np.subtract.outer(actual.value, actual.value)
     said = np.zeros_like(gaps) if found.flat else np.subtract.outer(predicted, predicted)
     higher = gaps > rounding
-    apart = (actual.low[:, None] > actual.high) & (np.minimum.outer(rows, rows) >= _FEWEST_ROWS_TO_REVERSE)
+    apart = _clearly_higher(actual, rows >= _FEWEST_ROWS_TO_REVERSE)
     reversed_pairs = np.argwhere(apart & higher & (said < -rounding))
     upper, lower = reversed_pairs.T
     severity = (gaps - said)[upper, lower] * np.minimum(share[upper], share[lower])

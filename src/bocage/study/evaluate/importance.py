@@ -34,6 +34,8 @@ class ColumnImportance:
     permutation: Estimate
     #: The standard deviation of that loss from one fold and shuffle to another.
     spread: float
+    #: The model asks about it. A fold's model may do so where the model itself does not.
+    is_used: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,9 +134,9 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
 
     shuffled = dict(zip(asked, threads.map(shuffle, asked), strict=True))
     unasked = summarise(np.zeros((1, len(before))))
-    impurities = model.importances.tolist()
+    impurities, own_columns = model.importances.tolist(), set(model.used_columns)
     columns = [
-        ColumnImportance(name, impurities[at], *shuffled.get(at, unasked))
+        ColumnImportance(name, impurities[at], *shuffled.get(at, unasked), at in own_columns)
         for at, name in enumerate(model.schema.names)
     ]
     columns.sort(key=lambda entry: (-entry.permutation.value if unit > 0 else 0.0, -entry.impurity))

@@ -95,6 +95,15 @@ class Splits(Pictured):
         return self.chosen or next(iter(self.candidates), None)
 
     @property
+    def takes_first(self) -> bool:
+        """The leading question is the one that greedy growth takes. An edit or a wider search may not."""
+        leading = self.leading
+        return any(
+            leading and (first.column, first.sides) == (leading.column, leading.sides)
+            for first in self.candidates[:1]
+        )
+
+    @property
     def ties(self) -> tuple[Candidate, ...]:
         """The best questions of the columns that are exactly as good as the first."""
         return tuple(question for question in self.candidates[1:] if question.is_best)

@@ -20,6 +20,7 @@ from bocage.study.base.result import Result, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import sampled_rows
 from bocage.study.stability.disagreement import Disagreement, find_disagreement
+from bocage.task.intervals import Z
 from bocage.task.task import Task
 
 #: The default tolerance is one standard error, and at least this share of the skill.
@@ -220,6 +221,8 @@ class _VariantSearch:
         for restriction in restrictions:
             self.grower.variant(restriction)
             progress.advance(1)
+        if not self.first.skill > Z * self.first.error:
+            return {}, []  # The average may do as well, and it needs no column.
         groups: list[list[int]] = []
         for column in columns:
             is_new = shares[column] >= _NOTABLE and not any(column in group for group in groups)

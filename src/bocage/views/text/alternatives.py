@@ -32,7 +32,8 @@ def headline(found: Alternatives, words: Wording) -> str:
         return words.say("This tree asks no question, so it has no alternative.")
     if len(found.trees) == 1:
         title = words.say(
-            "No really different tree predicts {target} as well ({skill} within {tolerance}).", **fields
+            "No really different tree was found that predicts {target} as well ({skill} within {tolerance}).",
+            **fields,
         )
     else:
         title = words.say_count(

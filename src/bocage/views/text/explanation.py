@@ -149,16 +149,16 @@ class CaseWriter:
                 return words.say("Note: {name} is missing.", **fields)
             case "unknown":
                 return words.say(
-                    "Note: {name} is missing. No training row on this path lacked it, so the row takes the "
-                    "larger branch.",
+                    "Note: {name} is missing. At a question where no training row lacked it, the row takes "
+                    "the default branch.",
                     **fields,
                 )
             case "unseen":
                 return words.say("Note: {name} is {value}, which training never saw.", **fields)
             case "stray":
                 return words.say(
-                    "Note: {name} is {value}. No training row on this path had it, so the row takes the "
-                    "larger branch.",
+                    "Note: {name} is {value}. At a question where no training row had it, the row takes "
+                    "the default branch.",
                     **fields,
                 )
         low, high = (cell_text(column, bound, words) for bound in column.span or ())

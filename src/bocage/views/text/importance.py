@@ -32,7 +32,7 @@ def importance_table(entries: list[ColumnImportance], show: Format, words: Wordi
 
 
 def render(result: Importance, words: Wording) -> str:
-    used = [entry for entry in result.columns if entry.impurity or abs(entry.permutation.value) > 0]
+    used = [entry for entry in result.columns if entry.is_used or abs(entry.permutation.value) > 0]
     decimals = 4 if max((abs(entry.permutation.value) for entry in used), default=1) < 0.1 else 3
 
     def show(value: float) -> str:
@@ -42,7 +42,7 @@ def render(result: Importance, words: Wording) -> str:
     if used:
         lines.append(table_text(importance_table(used[:_MOST_LINES], show, words)))
     lines += more_columns(len(used) - _MOST_LINES, words)
-    if count := len(result.columns) - len(used):
+    if count := sum(not entry.is_used for entry in result.columns):
         lines.append(
             words.say_count(
                 "The model does without {count} column, which may still bear on the target.",

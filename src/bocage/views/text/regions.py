@@ -41,7 +41,7 @@ def notes(regions: Regions, words: Wording) -> list[str]:
     lines = column_notes(regions.derived, regions.fixed, regions.free if regions.zones else (), words)
     if regions.free and not regions.zones:
         free = named(regions.free, words)
-        lines.append(words.say("Each row's answer also depends on {columns}.", columns=free))
+        lines.append(words.say("A row's answer may also depend on {columns}.", columns=free))
     return lines
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bocage.study.splits.candidates import Candidate, RowSummary, Splits
+from bocage.study.splits.candidates import Candidate, Lookalike, RowSummary, Splits
 from bocage.views.language.phrases import cell, phrase, rule_phrase, source_name
 from bocage.views.language.values import amount, value_format
 from bocage.views.language.wording import Wording, decimals_for
@@ -113,7 +113,11 @@ def _ranking(
 def _remarks(splits: Splits, words: Wording) -> list[str]:
     if not splits.candidates:
         if splits.parent.impurity:
-            return [words.say("No question is allowed: the rows are too few, or alike in every column.")]
+            return [
+                words.say(
+                    "No question is allowed: the rows are too few or too alike, or a constraint forbids it."
+                )
+            ]
         return [words.say("Every row here has the same outcome, so no question can gain anything.")]
     best = splits.candidates[0]
     remarks = []
@@ -130,31 +134,24 @@ def _remarks(splits: Splits, words: Wording) -> list[str]:
     elif not splits.chosen.is_best:
         remarks.append(words.say("On these rows, the tree's question is not the one that gains most."))
     if tied := [phrase(question.conditions[0], words) for question in splits.ties[:_MOST_CANDIDATES]]:
-        remarks.append(
-            words.say(
-                "Exact tie between {questions}. The tree takes the first column, but any would do.",
-                questions=words.both([phrase(best.conditions[0], words), *tied]),
-            )
-        )
+        questions = words.both([phrase(best.conditions[0], words), *tied])
+        tie = words.say("Exact tie between {questions}.", questions=questions)
+        rule = words.say("The tree takes the first column, but any would do.")
+        remarks.append(f"{tie} {rule}" if splits.takes_first else tie)
     if cuts := [cell(best.conditions[0].column, cut, words) for cut in best.tied_cuts]:
-        remarks.append(
-            words.say(
-                "Cutting {name} at {cuts} gains exactly as much. The lowest threshold wins.",
-                name=words.name(best.column),
-                cuts=words.either(cuts),
-            )
-        )
+        fields = {"name": words.name(best.column), "cuts": words.either(cuts)}
+        tie = words.say("Cutting {name} at {cuts} gains exactly as much.", **fields)
+        remarks.append(f"{tie} {words.say('The lowest threshold wins.')}" if splits.takes_first else tie)
     if any(question.charge for question in splits.candidates[:_MOST_CANDIDATES]):
         remarks.append(words.say("A column of many levels is charged for what chance alone would gain it."))
-    remarks += [
-        words.say(
-            "Look-alike: {condition} sends {share} of the rows the same way.",
-            condition=phrase(lookalike.condition, words),
-            share=words.percent(lookalike.agreement),
-        )
-        for lookalike in splits.lookalikes[:_MOST_LOOKALIKES]
-    ]
-    return remarks
+    return remarks + [_lookalike(one, splits.weighted, words) for one in splits.lookalikes[:_MOST_LOOKALIKES]]
+
+
+def _lookalike(lookalike: Lookalike, weighted: bool, words: Wording) -> str:
+    fields = {"condition": phrase(lookalike.condition, words), "share": words.percent(lookalike.agreement)}
+    if weighted:
+        return words.say("Look-alike: {condition} sends {share} of the weight the same way.", **fields)
+    return words.say("Look-alike: {condition} sends {share} of the rows the same way.", **fields)
 
 
 def columns(splits: Splits, words: Wording) -> dict[str, Any]:
