@@ -6,6 +6,7 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pytest
 from distributed import LocalCluster
 from sklearn.base import clone
 from support import FEATURES, mixed_table
@@ -50,6 +51,8 @@ def assert_same_model(found, expected, facts=("schema", "target", "roles", "fing
                 np.testing.assert_array_equal(getattr(one, name), array, err_msg=name, strict=True)
     if expected.sizes is not None:
         assert (found.sizes.chosen, found.sizes.folds) == (expected.sizes.chosen, expected.sizes.folds)
+        score = expected.record.get("cross_validated", {})
+        assert found.record.get("cross_validated", {}) == pytest.approx(score, abs=1e-7)
         for name in ("validated", "measured"):
             if getattr(expected.sizes, name) is not None:
                 np.testing.assert_allclose(

@@ -24,6 +24,13 @@ def fit_partitions(
     validate: bool = False,
 ) -> Model:
     """As `learn.fitting.fit_model`."""
+    check_for_cluster(parameters)
+    with current_workers() as workers:
+        table = ClusterTable(workers, partitions, classify, parameters.get("categorical_features"))
+        return _LEARNERS[family](table, parameters, validate)
+
+
+def check_for_cluster(parameters: Mapping[str, Any]) -> None:
     criterion = parameters.get("criterion", parameters.get("loss"))
     if criterion in ("absolute_error", "quantile"):
         raise BocageError(
@@ -36,6 +43,3 @@ def fit_partitions(
             Setting("search", "greedy"),
             ", or fit a sample.",
         )
-    with current_workers() as workers:
-        table = ClusterTable(workers, partitions, classify, parameters.get("categorical_features"))
-        return _LEARNERS[family](table, parameters, validate)

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.cluster.fitting import fit_partitions
+from bocage.cluster.fitting import check_for_cluster, fit_partitions
 from bocage.cluster.runtime.workers import Workers, current_workers
 from bocage.cluster.table.condensing import Condensed, condense
 from bocage.cluster.table.partitions import Partition, Partitions
 from bocage.cluster.table.profile import ColumnProfile
 from bocage.cluster.table.sharding import ShardedTable
 from bocage.cluster.table.summary import ClusterTable
+from bocage.cluster.tree.fit import fit_with_folds
 from bocage.data.dataset import Dataset, match_inputs
 from bocage.data.encoding import encode_frame, widen_column
 from bocage.data.outcomes import encode_target
@@ -25,13 +26,16 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.settings import check, is_count
 from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
+from bocage.model.record import CrossValidatedRecord
 from bocage.study.base.checks import check_top
-from bocage.study.base.refits import Basis, Caveat, Predictions, seed_of, why_no_refit
+from bocage.study.base.refits import Basis, Caveat, Predictions, for_other_rows, seed_of, why_no_refit
 from bocage.study.base.result import Source, Style
 from bocage.study.base.rows import RemoteRows, with_defaults
 from bocage.study.base.scores import Score
 from bocage.study.evaluate.breakdown import Grouping, read_by
 from bocage.study.evaluate.evaluation import TOP, Evaluation, evaluate_predictions, find_label
+from bocage.task.intervals import mean_interval
+from bocage.task.scorer import Estimate
 
 #: The groups of `by` are drawn from at most about this many values.
 _MOST_GROUPED = 1_000_000
@@ -99,6 +103,15 @@ def _add_scored(found: Sequence[_Scored | None]) -> _Scored | None:
     if not (parts := [part for part in found if part]):
         return None
     return _Scored(condense([part.rows for part in parts]), sum(part.fingerprint for part in parts) % 2**64)
+
+
+class _Folded(NamedTuple):
+    """Each fold's held-out rows."""
+
+    rows: list[Condensed]
+    basis: Basis
+    #: A tree's own score. Condensed rows have lost their groups, which its standard error needs.
+    score: CrossValidatedRecord | None
 
 
 def _profile_by(_: None, part: Partition) -> tuple[str, ColumnProfile] | None:
@@ -169,21 +182,32 @@ class _ScoredTable:
         data = self.dataset(rows)
         return Predictions(data, np.arange(data.n_rows), rows.example[2:].T, flat)
 
-    def refit(self, n_folds: int) -> tuple[list[Condensed], Basis]:
-        """Each fold's rows, as predicted by the same fit on the other rows."""
+    def cross_validate(self, n_folds: int) -> _Folded:
         model, sharded = self.model, ShardedTable(self.table)
         fold_plan = sharded.planner.folds(n_folds, seed_of(model))
         marked, folds = sharded.mark(fold_plan), []
-        settings = {
-            name: value for name, value in model.settings.items() if not name.startswith(("oob", "keep"))
-        }
-        for fold in range(fold_plan.n_folds):
-            train, test = marked.select(fold=fold), marked.select(fold=fold, held_out=True)
-            refitted = fit_partitions(model.family, train, settings, classify=self.classify)
-            plan = self.plan._replace(model=replace(refitted, sizes=None))
+        models, score = self._fold_models(marked, range(fold_plan.n_inner, fold_plan.n_folds), n_folds)
+        for fold, refitted in models.items():
+            test = marked.select(fold=fold, held_out=True)
+            plan = self.plan._replace(model=refitted)
             if scored := self.workers.reduce(test.map(_score_part, plan), _add_scored):
                 folds.append(scored.rows)
-        return folds, Basis("cross-validated", sum(map(_count, folds)), len(folds), sharded.planner.kind)
+        basis = Basis("cross-validated", sum(map(_count, folds)), len(folds), sharded.planner.kind)
+        return _Folded(folds, basis, score)
+
+    def _fold_models(
+        self, marked: Partitions, folds: range, n_folds: int
+    ) -> tuple[dict[int, Model], CrossValidatedRecord | None]:
+        """A tree's come from one fit, with its score. An ensemble is refitted on each fold."""
+        family, settings = self.model.family, for_other_rows(self.model.settings)
+        if family == "tree":
+            check_for_cluster(settings)
+            fitted, models = fit_with_folds(self.table, {**settings, "cv": n_folds}, validate=True)
+            return models, fitted.record.get("cross_validated")
+        return {
+            fold: fit_partitions(family, marked.select(fold=fold), settings, classify=self.classify)
+            for fold in folds
+        }, None
 
 
 def _count(rows: Condensed) -> int:
@@ -225,10 +249,12 @@ def _evaluate(
     with current_workers() as workers:
         scored = _ScoredTable(workers, fitted, partitions, label)
         folds, in_training, caveat = [scored.rows], None, why_no_refit(fitted)
+        score = None
         if scored.is_training and not caveat and scored.table.n_rows > 1:
             own = fitted.settings.get("cv")
             in_training = scored.predictions(scored.rows, _is_flat(folds))
-            folds, basis = scored.refit(int(cv or (own if isinstance(own, Integral) else _FOLDS)))
+            n_folds = int(cv or (own if isinstance(own, Integral) else _FOLDS))
+            folds, basis, score = scored.cross_validate(n_folds)
             basis = replace(basis, caveats=_absent_roles(fitted.roles, scored.table.data.roles))
         else:
             matters = caveat and (scored.is_training or fitted.fingerprint is None)
@@ -238,7 +264,12 @@ def _evaluate(
     if grouping := scored.plan.grouping:
         grouping.codes = rows.labels[1]
     found = scored.predictions(rows, _is_flat(folds))
-    return evaluate_predictions(scored.model, basis, found, in_training, style, grouping, label, top)
+    evaluation = evaluate_predictions(scored.model, basis, found, in_training, style, grouping, label, top)
+    if score is None or not score["error"]:
+        return evaluation
+    n_units = score["n_units"]
+    value, low, high = map(float, mean_interval(score["skill"], score["error"] ** 2 * (n_units - 1), n_units))
+    return replace(evaluation, scores={**evaluation.scores, "skill": Estimate(value, low, min(high, 1.0))})
 
 
 def _absent_roles(learnt: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[Caveat, ...]:

@@ -1,5 +1,6 @@
 """A table and its target, encoded: all that a learner or a study reads."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -72,6 +73,14 @@ class Dataset:
         counts = self.y if self.exposure is None else np.round(self.y * self.exposure, 6)
         halves = self.row_hashes.view(np.uint32).reshape(-1, 2).T
         return f"{hash_rows(Matrix([*halves, counts]), self.threads).sum():016x}"
+
+    @cached_property
+    def checksum(self) -> int:
+        """Unlike the fingerprint, it also depends on the rows' order, weights, groups and times."""
+        total = zlib.crc32(repr((sorted(self.roles), self.target.classes)).encode())
+        for array in (self.row_hashes, self.y, self.weight, self.groups, self.time):
+            total = total if array is None else zlib.crc32(np.ascontiguousarray(array).data, total)
+        return total
 
     def without_features(self) -> "Dataset":
         """For scoring, where taking rows need not copy the table."""

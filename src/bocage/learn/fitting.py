@@ -1,9 +1,11 @@
 """Fitting a model of any family from its parameters."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from bocage.data.dataset import Dataset
+from bocage.learn.cross_validation import FoldModels
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.cart import fit_tree
 from bocage.model.model import Family, Model
@@ -21,4 +23,22 @@ def fit_model(
         from bocage.learn.boosting.fit import fit_boosting
 
         return fit_boosting(data, parameters, validate=validate)
-    return fit_tree(data, TreeSettings.for_data(data, parameters), validate=validate)
+    model = fit_tree(data, TreeSettings.for_data(data, parameters), validate=validate)
+    return replace(model, fold_models=None) if model.fold_models and not model.fold_models.is_small else model
+
+
+def tree_fold_models(model: Model, data: Dataset, cv: Any = None) -> FoldModels | None:
+    """The models behind a tree's score on its training table: those that it kept, or the same from one fit.
+
+    `cv` replaces the model's own. None if no rows can be held out.
+    """
+    kept = model.fold_models
+    if kept and kept.checksum == data.checksum and (cv is None or cv is kept.plan):
+        return kept
+    return fit_fold_models(data, model.settings, cv)
+
+
+def fit_fold_models(data: Dataset, parameters: Mapping[str, Any], cv: Any = None) -> FoldModels | None:
+    """The folds' models of one fit of a tree."""
+    settings = TreeSettings.for_data(data, parameters if cv is None else {**parameters, "cv": cv})
+    return fit_tree(data, settings, validate=True).fold_models

@@ -1,7 +1,7 @@
 """Cutting a table into rows to learn from and rows to judge on."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
@@ -29,6 +29,7 @@ _UNIT_BITS = 16
 SAMPLED_ROWS = 2**_UNIT_BITS
 #: A share of a long table is held out as so many of this number of slices.
 _SLICES = 1000
+_INNER_SHARE = 0.25
 #: Past this many cells, trees are grown one after another, each on every thread, to bound memory.
 _MOST_CELLS_SIDE_BY_SIDE = 50_000_000
 
@@ -46,6 +47,42 @@ class Folds:
 
     folds: list[Fold]
     kind: FoldKind
+    #: Splits within the training rows of a fold that has no other adviser. They choose, and are never scored.
+    inner: list[Fold] = field(default_factory=list)
+    #: Per row, the number of its group or of its copies, which vary together. None if each row is its own.
+    units: NDArray[np.intp] | None = None
+
+    def where(self, learnable: Callable[[NDArray], bool]) -> "Folds":
+        """Only the folds whose training rows pass a test."""
+        folds = [fold for fold in self.folds if learnable(fold.train)]
+        return replace(self, folds=folds, inner=[fold for fold in self.inner if learnable(fold.train)])
+
+    def advisers(self) -> list[list[int]]:
+        """Per fold, those that may make its choices, numbered as in `folds + inner`."""
+        if self.kind != "custom":
+            return usual_advisers(self.kind, len(self.folds), len(self.inner))
+        return _or_the_others(_tested_within(self.folds, self.folds + self.inner))
+
+
+def usual_advisers(kind: FoldKind, n_folds: int, n_inner: int) -> list[list[int]]:
+    """The other folds. With a time, only the earlier ones: a later period tells how this one turned out."""
+    inner = range(n_folds, n_folds + n_inner)
+    return _or_the_others([[*range(fold), *inner] if kind == "time" else [] for fold in range(n_folds)])
+
+
+def _or_the_others(advisers: list[list[int]]) -> list[list[int]]:
+    folds = range(len(advisers))
+    return [advisers[fold] or [other for other in folds if other != fold] for fold in folds]
+
+
+def _tested_within(folds: list[Fold], others: list[Fold]) -> list[list[int]]:
+    """Per fold, the `others` whose held-out rows are all among its training rows."""
+    tested = np.concatenate([other.test for other in others])
+    starts = np.cumsum([0, *(len(other.test) for other in others[:-1])])
+    return [
+        np.flatnonzero(np.logical_and.reduceat(np.isin(tested, fold.train), starts)).tolist()
+        for fold in folds
+    ]
 
 
 def side_by_side(
@@ -101,6 +138,8 @@ class FoldPlan:
     by_time: NDArray | None = None
     #: The rows of each stratum take these folds in turn, shuffled.
     by_turn: NDArray | None = None
+    #: How many of the first folds are inner ones, as in `Folds`.
+    n_inner: int = 0
 
     def apply(self, rows: FoldKeys) -> RowFolds:
         small = np.min_scalar_type(-self.n_folds - 1)
@@ -135,7 +174,10 @@ class FoldPlanner:
             starts = np.unique(self.time_quantiles(np.arange(1, wanted + 1) / (wanted + 1)))
             starts = starts[starts > self.times[0]]
             starts = starts if len(starts) else self.times[1:2]
-            return FoldPlan(len(starts), by_time=starts)
+            # The first period is also cut in two, so that the first fold has an earlier one to advise it.
+            middle = self.time_quantiles(np.array([0.5 / (wanted + 1)]))
+            middle = middle[(middle > self.times[0]) & (middle < starts[:1].max(initial=self.times[0]))]
+            return FoldPlan(len(middle) + len(starts), by_time=np.append(middle, starts), n_inner=len(middle))
         strata = self.unit_strata
         sizes = np.asarray(self.stratum_sizes) if strata is None else np.bincount(strata)
         # With more folds than the second class has units, some would be judged on the first class alone.
@@ -161,15 +203,33 @@ class FoldPlanner:
 
 
 def make_folds(data: Dataset, cv: Any, seed: int, ranks: Ranks | None = None) -> Folds:
-    """`cv` is a number of folds, a scikit-learn splitter or a list of splits."""
+    """`cv` is a number of folds, a scikit-learn splitter, a list of splits, or folds already made."""
+    if isinstance(cv, Folds):
+        return cv
     if not isinstance(cv, Integral):
-        return Folds(_custom_folds(data, cv), "custom")
+        folds = _custom_folds(data, cv)
+        alone = [fold for fold, found in zip(folds, _tested_within(folds, folds), strict=True) if not found]
+        inner = [_inner_fold(data, fold.train, seed) for fold in alone]
+        return Folds(folds, "custom", _usable(inner), data.groups)
     planner, keys = _planner(data, ranks)
     plan = planner.folds(int(cv), seed)
-    folds = map(plan.apply(keys).fold, range(plan.n_folds))
-    usable = [fold for fold in folds if len(fold.train) and len(fold.test)]
-    require_later_rows(plan, len(usable))
-    return Folds(usable, planner.kind)
+    folds = list(map(plan.apply(keys).fold, range(plan.n_folds)))
+    inner, folds = _usable(folds[: plan.n_inner]), _usable(folds[plan.n_inner :])
+    require_later_rows(plan, len(folds))
+    return Folds(folds, planner.kind, inner, keys.units if planner.kind == "copies" else data.groups)
+
+
+def _usable(folds: list[Fold]) -> list[Fold]:
+    return [fold for fold in folds if len(fold.train) and len(fold.test)]
+
+
+def _inner_fold(data: Dataset, rows: NDArray[np.uint32], seed: int) -> Fold:
+    """A split of some rows. Its test is empty if they are too few."""
+    try:
+        train, test = hold_out_rows(data.take(rows), _INNER_SHARE, seed)
+    except BocageError:
+        return Fold(rows, rows[:0])
+    return Fold(rows[train], rows[test])
 
 
 def hold_out_rows(data: Dataset, share: float, seed: int) -> Fold:

@@ -11,6 +11,7 @@ import numpy as np
 from bocage.data.dataset import Dataset
 from bocage.engine.cart import state
 from bocage.errors import BocageError, Setting
+from bocage.learn.folds import Folds
 from bocage.task.selection import task_for
 
 PRUNE_RULES = ("paired", "best", "1se")
@@ -115,7 +116,7 @@ def is_cv(value: Any) -> bool:
     return (
         is_count(value, 2)
         or (not isinstance(value, str) and hasattr(value, "split"))
-        or isinstance(value, list | tuple)
+        or isinstance(value, list | tuple | Folds)
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,9 @@ from bocage.model.record import Family, Record, Settings
 from bocage.model.sizes import Sizes
 from bocage.task.moments import Moments
 from bocage.task.task import Task
+
+if TYPE_CHECKING:
+    from bocage.learn.cross_validation import FoldModels
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +52,11 @@ class Model:
     leaf_targets: LeafTargets | None = None
     #: A forest's out-of-bag values for its training rows. Never saved.
     out_of_bag: NDArray[np.float64] | None = None
+    #: The models behind a tree's cross-validated score, if they are small. Neither saved nor pickled.
+    fold_models: "FoldModels | None" = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {item.name: getattr(self, item.name) for item in fields(self)}
+        return {item.name: getattr(self, item.name) for item in fields(self)} | {"fold_models": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from bocage.model.plain import from_first_pickle

@@ -81,6 +81,18 @@ class HeldOutRecord(TypedDict):
     n_rows: int
 
 
+class CrossValidatedRecord(TypedDict):
+    """A tree's one score, which allows for the choices of its fit. Its folds are those of `Sizes.folds`."""
+
+    skill: float
+    #: The standard error, over so many rows, groups or sets of copies. None where it is not known.
+    error: float | None
+    n_units: int
+    accuracy: float | None
+    #: The skill of answering each fold's training average. It is well below zero where the average drifts.
+    root_skill: float
+
+
 class OutOfBagRecord(TypedDict):
     """A forest's skill as trees are added, and each column's importance."""
 
@@ -128,6 +140,7 @@ class Record(TypedDict, total=False):
     leaks: list[LeakRecord]
     other_columns: dict[str, ColumnRecord]
     file_layout: FileLayout
+    cross_validated: CrossValidatedRecord
     held_out: HeldOutRecord
     held_out_losses: list[float]
     out_of_bag: OutOfBagRecord

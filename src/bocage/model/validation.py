@@ -102,6 +102,7 @@ def _check_model(model: Model) -> None:
     if (sizes := model.sizes) is not None:
         require(model.ensemble is None and 0 <= sizes.least_price < np.inf, "its pruning table is wrong")
         require(not sizes.validated or sizes.folds.keys() == {"count", "kind"}, "its folds are wrong")
+        require(sizes.validated or "cross_validated" not in model.record, "its score has no folds")
         arrays = [array for scores in (sizes.validated, sizes.measured) if scores for array in scores]
         require(
             all(array.shape == (len(sizes),) for array in arrays), "its pruning table does not fit its tree"

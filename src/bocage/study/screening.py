@@ -88,8 +88,8 @@ def find_leaks(data: Dataset) -> list[Leak]:
 def _skill_alone(data: Dataset, position: int) -> float:
     schema, matrix = Schema((data.schema.columns[position],)), Matrix([data.matrix.columns[position]])
     settings = {"max_depth": max(6, min(data.target.n_outputs, 30)), "ccp_alpha": "cv"}
-    sizes = fit_model("tree", replace(data, schema=schema, matrix=matrix), settings).sizes
-    return float(sizes.validated.skill[sizes.chosen]) if sizes and sizes.validated else 0.0
+    model = fit_model("tree", replace(data, schema=schema, matrix=matrix), settings)
+    return model.record["cross_validated"]["skill"] if "cross_validated" in model.record else 0.0
 
 
 def _skill_of_question(task: Task, data: Dataset, answer: np.ndarray) -> float:

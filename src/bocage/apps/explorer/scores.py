@@ -89,11 +89,10 @@ def _validated(live: LiveTree, words: Wording) -> _Score | None:
     if live.forest and (found := live.forest.record.get("held_out")):
         error = np.nan if found["accuracy"] is None else 1 - found["accuracy"]
         return _Score(capital(words.say("out of bag")), found["n_rows"], found["skill"], error)
-    sizes = live.model.sizes
-    if sizes is None or sizes.validated is None:
+    if (score := live.model.record.get("cross_validated")) is None:
         return None
-    skill, accuracy, _ = (float(figures[sizes.chosen]) for figures in sizes.validated)
-    return _Score(capital(words.say("cross-validated")), live.learnt.n_rows, skill, 1 - accuracy)
+    error = np.nan if score["accuracy"] is None else 1 - score["accuracy"]
+    return _Score(capital(words.say("cross-validated")), live.learnt.n_rows, score["skill"], error)
 
 
 def _line(data: Dataset, judged: Dataset) -> NDArray | None:

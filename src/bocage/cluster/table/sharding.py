@@ -177,15 +177,17 @@ def _mark(terms: tuple[Task, _Units | None, FoldPlan], shard: Shard, before: NDA
 def _pack(terms: tuple, before: NDArray, *shards: Shard) -> Any:
     task, units, plans, (target_exponent, class_factors, weight_exponent), finish = terms
     y, weight = join([shard.y for shard in shards]), join([shard.weight for shard in shards])
+    own = None if weight is None else np.ldexp(weight, -weight_exponent)
     if class_factors is not None:
         weight = class_factors[y.astype(np.intp)] * (1.0 if weight is None else weight)
     keys = [_fold_keys(task, units, *pair) for pair in zip(shards, before, strict=True)]
     block = Block(
         [join(parts) for parts in zip(*(shard.columns for shard in shards), strict=True)],
         np.ldexp(y, -target_exponent),
-        None if weight_exponent is None else np.ldexp(weight, -weight_exponent),
+        own if class_factors is None else np.ldexp(weight, -weight_exponent),
         join([part.units for part in keys]),
         [range(first, first + len(shard.y)) for first, shard in zip(before.sum(axis=1), shards, strict=True)],
         [RowFolds(*map(join, zip(*map(plan.apply, keys), strict=True))) for plan in plans],
+        own,
     )
     return finish(block) if finish else block

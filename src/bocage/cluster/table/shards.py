@@ -104,6 +104,8 @@ class Block(NamedTuple):
     spans: list[range]
     #: One for each plan that the table was packed with.
     folds: list[RowFolds]
+    #: As `weight`, without class weights. None when every row counts for one.
+    sample_weight: NDArray[np.float64] | None = None
 
     def weights(self, draw: Draw) -> NDArray[np.float64]:
         weight = np.ones(len(self.target)) if self.weight is None else self.weight

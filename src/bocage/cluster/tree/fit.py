@@ -20,13 +20,16 @@ from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
-from bocage.learn.folds import FoldPlan, require_later_rows
+from bocage.learn.choice import CandidateScores, LossSums
+from bocage.learn.cross_validation import HeldOutSums
+from bocage.learn.folds import FoldPlan, require_later_rows, usual_advisers
 from bocage.learn.settings import TreeSettings
-from bocage.learn.tree.cart import choose_size, tree_model
+from bocage.learn.tree.cart import choose_size, priced_sizes, tree_model
 from bocage.learn.tree.grower import NO_WEIGHT, TreeGrower
-from bocage.learn.tree.validation import LossSums, SizeScores
 from bocage.model.model import Model
+from bocage.model.record import CrossValidatedRecord
 from bocage.model.sizes import Sizes
+from bocage.task.task import Task
 
 
 class _SizeRequest(NamedTuple):
@@ -37,7 +40,7 @@ class _SizeRequest(NamedTuple):
     reference: int
 
 
-def _sum_losses(request: _SizeRequest, block: Block) -> LossSums:
+def _sum_losses(request: _SizeRequest, block: Block) -> list[LossSums]:
     bins, weight, sums = Matrix(block.columns), block.weights(Draw()), []
     for fold, tree, since in request.trials:
         rows = np.arange(bins.n_rows) if fold is None else np.flatnonzero(block.folds[0].tested_in == fold)
@@ -46,31 +49,87 @@ def _sum_losses(request: _SizeRequest, block: Block) -> LossSums:
             tree.value, tree.parent, since, leaves, block.target[rows], weight[rows], request.criterion
         )
         sums.append(LossSums.of(held, request.n_sizes, request.reference))
-    return LossSums.total(sums)
+    return sums
 
 
-def _add(_: _SizeRequest, parts: list[LossSums]) -> LossSums:
-    return LossSums.total(parts)
+def _add(_: _SizeRequest, parts: list[list[LossSums]]) -> list[LossSums]:
+    return [LossSums.total(sums) for sums in zip(*parts, strict=True)]
 
 
 def _size_scores(
     levelwise: LevelwiseGrower, trials: list[tuple[int | None, Tree, NDArray]], n_sizes: int
-) -> SizeScores:
+) -> CandidateScores:
     grower = levelwise.grower
     scaled = [(fold, levelwise.over_bins(tree), since) for fold, tree, since in trials]
 
-    def sums_for(reference: int) -> LossSums:
+    def sums_for(reference: int) -> list[LossSums]:
         request = _SizeRequest(scaled, grower.criterion, n_sizes, reference)
         return levelwise.workers.total(Job(_sum_losses, _add, request), levelwise.blocks)
 
-    return SizeScores(sums_for, n_sizes, grower.task)
+    return CandidateScores(sums_for, grower.task)
 
 
 def _count_tested(n_folds: int, block: Block) -> NDArray[np.int64]:
     return np.bincount(block.folds[0].tested_in + 1, minlength=n_folds + 1)[1:]
 
 
+def _row_weights(block: Block) -> NDArray[np.float64]:
+    return np.ones(len(block.target)) if block.sample_weight is None else block.sample_weight
+
+
+def _sum_outcomes(request: tuple[Task, list[int]], block: Block) -> NDArray[np.float64]:
+    """Over the rows that some folds hold out: each output's total, then the weight."""
+    task, folds = request
+    weight = _row_weights(block) * np.isin(block.folds[0].tested_in, folds)
+    return np.append(task.totals(block.target, weight, np.zeros(len(weight), np.intp), 1), weight.sum())
+
+
+class _ScoreRequest(NamedTuple):
+    task: Task
+    #: By fold, over bins.
+    trees: dict[int, Tree]
+    baseline: NDArray[np.float64]
+    #: How many groups or sets of copies there are. 0 if each row is its own.
+    n_units: int
+
+
+def _sum_held_out(request: _ScoreRequest, block: Block) -> HeldOutSums:
+    bins, weight, parts = Matrix(block.columns), _row_weights(block), []
+    task, trees, baseline, n_units = request
+    for fold, tree in trees.items():
+        rows = np.flatnonzero(block.folds[0].tested_in == fold).astype(np.uint32)
+        estimates = tree.value[find_leaves(pack_routes(tree), bins, ThreadBudget(), rows)]
+        y, units = block.target[rows], block.units[rows] if n_units else None
+        parts.append(
+            HeldOutSums.of(task, estimates, tree.value[0], baseline, y, weight[rows], units, n_units)
+        )
+    return _add_held_out(request, parts)
+
+
+def _add_held_out(_: _ScoreRequest, parts: list[HeldOutSums]) -> HeldOutSums:
+    return sum(parts[1:], parts[0])
+
+
+def _score(levelwise: LevelwiseGrower, trees: dict[int, Tree]) -> CrossValidatedRecord:
+    """As `cross_validated`."""
+    grower, workers, units = levelwise.grower, levelwise.workers, levelwise.sharded.units
+    totals = workers.total(Job(_sum_outcomes, add_numbers, (grower.task, list(trees))), levelwise.blocks)
+    binned = {fold: levelwise.over_bins(tree) for fold, tree in trees.items()}
+    n_units = 0 if units is None or units.kind == "shuffled" else len(units.numbers)
+    job = Job(
+        _sum_held_out, _add_held_out, _ScoreRequest(grower.task, binned, totals[:-1] / totals[-1], n_units)
+    )
+    return workers.total(job, levelwise.blocks).record(constant=grower.data.y.min() == grower.data.y.max())
+
+
 def fit_tree(table: ClusterTable, parameters: Mapping[str, Any], validate: bool) -> Model:
+    return with_observations_of(fit_with_folds(table, parameters, validate)[0], table)
+
+
+def fit_with_folds(
+    table: ClusterTable, parameters: Mapping[str, Any], validate: bool
+) -> tuple[Model, dict[int, Model]]:
+    """The model, and by the fold's number in the plan, those behind its cross-validated score."""
     data, threads = table.data, ThreadBudget()
     settings = TreeSettings.for_data(data, parameters)
     validate = validate or settings.prunes_by_cv
@@ -82,10 +141,11 @@ def fit_tree(table: ClusterTable, parameters: Mapping[str, Any], validate: bool)
     plan = sharded.planner.folds(int(settings.cv), settings.random_state) if validate else FoldPlan()
     levelwise.blocks = sharded.pack([plan], levelwise.scales)
     n_tested = table.workers.total(Job(_count_tested, add_numbers, plan.n_folds), levelwise.blocks)
-    tested = np.flatnonzero(n_tested)
+    tested = [fold for fold in range(plan.n_inner, plan.n_folds) if n_tested[fold]]
     require_later_rows(plan, len(tested))
+    inner = [fold for fold in range(plan.n_inner) if n_tested[fold] and settings.prunes_by_cv]
 
-    draws = [Draw(), *map(Draw, tested.tolist())]
+    draws = [Draw(), *map(Draw, tested + inner)]
     started = levelwise.start(draws, [None] * len(draws))
     if started[0] is None:
         raise BocageError(NO_WEIGHT)
@@ -94,14 +154,22 @@ def fit_tree(table: ClusterTable, parameters: Mapping[str, Any], validate: bool)
     whole, *folds = [(partial.draw.fold, levelwise.finish(partial)) for partial in partials]
     sizes = Sizes(whole[1], grower.task)
 
-    def on_training_rows() -> SizeScores:
+    def on_training_rows() -> CandidateScores:
         return _size_scores(levelwise, [(*whole, sizes.path.since)], len(sizes))
 
-    def on_held_out_rows(prices: NDArray) -> SizeScores:
-        trials = [(fold, tree, np.searchsorted(prices, collapse_prices(tree))) for fold, tree in folds]
+    def on_held_out_rows(since: list[NDArray]) -> CandidateScores:
+        trials = [(*fold, first) for fold, first in zip(folds, since, strict=True)]
         return _size_scores(levelwise, trials, len(sizes))
 
-    kind = sharded.planner.kind if validate else "shuffled"
-    chosen = choose_size(grower, sizes, len(folds), kind, on_training_rows, on_held_out_rows)
-    model = tree_model(grower, chosen, {"cluster": levelwise.record(partials)})
-    return with_observations_of(replace(model, fingerprint=sharded.fingerprint), table)
+    sizes = priced_sizes(grower, sizes, on_training_rows)
+    record: dict[str, Any] = {"cluster": levelwise.record(partials)}
+    trees: dict[int, Tree] = {}
+    if scored := [fold for fold, _ in folds if fold in tested]:
+        kind, grown = sharded.planner.kind, [(tree, collapse_prices(tree)) for _, tree in folds]
+        advisers = usual_advisers(kind, len(scored), len(folds) - len(scored))
+        sizes, chosen = choose_size(settings, sizes, grown, kind, advisers, on_held_out_rows)
+        pairs = zip(scored, chosen, strict=True)
+        trees = {fold: tree for fold, tree in pairs if grower.task.can_learn_from(tree.value[0])}
+        record["cross_validated"] = _score(levelwise, trees) if trees else None
+    model = replace(tree_model(grower, sizes, record), fingerprint=sharded.fingerprint)
+    return model, {fold: replace(model, trees=(tree,), sizes=None) for fold, tree in trees.items()}

@@ -13,12 +13,13 @@ from bocage.data.dataset import Dataset
 from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.optimal.search import Found
 from bocage.errors import BocageError, Setting
-from bocage.learn.folds import make_folds
+from bocage.learn.folds import Folds, make_folds
 from bocage.learn.optimal.problem import Problem
 from bocage.learn.settings import OBJECTIVES, TreeSettings
+from bocage.learn.tree.cart import pruned_model
 from bocage.learn.tree.grower import TreeGrower
-from bocage.learn.tree.validation import FoldScores, fold_tree, typical_prices
-from bocage.model.sizes import Sizes
+from bocage.learn.tree.validation import FoldTree, fold_tree
+from bocage.model.model import Model
 from bocage.task.selection import task_for
 
 _OPTIMAL = Setting("search", "optimal")
@@ -63,19 +64,18 @@ class _Attempt(NamedTuple):
     sampled: list[int]
 
 
-def search_sizes(
-    data: Dataset, settings: TreeSettings, validate: bool
-) -> tuple[TreeGrower, Sizes, dict[str, Any]]:
-    """The tree found, with its pruning sequence, and the facts for `Model.record["search"]`."""
+def fit_optimal(data: Dataset, settings: TreeSettings, validate: bool) -> Model:
+    """The tree found, with its pruning sequence and the facts of its search."""
     objective = task_for(data.target, vars(settings), data.roles).search_objective(settings.objective)
     _check(settings, objective)
     clock = _Clock(settings.time_limit)
     with event.install_listener("numba:compile", clock.timer):
         grower = TreeGrower(data, settings, data.threads)
         tree, greedy, ending, sampled = _attempt(grower, None, clock)
-        seconds, sizes = clock.spent, Sizes(tree, grower.task)
+        seconds, plan = clock.spent, Folds([], "shuffled")
         if validate and ending == "proof":
-            sizes = _validated(sizes, grower, clock)
+            plan = make_folds(data, settings.cv, settings.random_state, grower.ranks).where(grower.has_weight)
+        model = pruned_model(grower, tree, _fold_trees(plan, grower, clock), plan)
     facts = {
         "objective": objective,
         "proven": ending == "proof",
@@ -85,7 +85,8 @@ def search_sizes(
         "loss": training_loss(tree, objective),
         "sampled_categories": [data.schema.names[position] for position in sampled],
     }
-    return grower, sizes, facts
+    # What a search has proven of a tree does not hold for a part of it.
+    return model.with_facts(search=facts) if model.tree is tree else model
 
 
 def _check(settings: TreeSettings, objective: str) -> None:
@@ -162,19 +163,14 @@ def _watch(problem: Problem, start: Found, seconds: float) -> tuple[Found, Endin
     return found, "proof" if proven else ending
 
 
-def _validated(sizes: Sizes, grower: TreeGrower, clock: _Clock) -> Sizes:
-    """With cross-validated scores, if there is time to prove the best tree of every fold."""
-    data, settings, seconds = grower.data, grower.settings, clock.spent
-    plan = make_folds(data, settings.cv, settings.random_state, grower.ranks)
-    weightless = not all(grower.has_weight(fold.train) for fold in plan.folds)
-    if not plan.folds or weightless or seconds * len(plan.folds) / 2 > clock.left:
-        return sizes
+def _fold_trees(plan: Folds, grower: TreeGrower, clock: _Clock) -> list[FoldTree]:
+    """The best tree of every fold, or none unless there is time to prove them all."""
+    if clock.spent * len(plan.folds) / 2 > clock.left:
+        return []
     fold_trees = []
     for fold in plan.folds:
         attempt = _attempt(grower, fold.train, clock)
         if attempt.ending != "proof":
-            return sizes
-        fold_trees.append(fold_tree(attempt.tree, grower, fold.test, data.threads))
-    prices = typical_prices(sizes.path.prices)
-    scores = FoldScores.at_prices(grower, fold_trees, prices, data.threads).scores()
-    return sizes.at(0, validated=scores, folds={"count": len(fold_trees), "kind": plan.kind})
+            return []
+        fold_trees.append(fold_tree(attempt.tree, grower, fold.test, grower.data.threads))
+    return fold_trees

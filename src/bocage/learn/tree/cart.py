@@ -1,47 +1,68 @@
 """One tree, from a Dataset: grown, cross-validated and pruned."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.engine.runtime.threads import ThreadBudget
+from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
-from bocage.learn.folds import FoldKind, make_folds
+from bocage.learn.choice import CandidateScores, Choice, choose
+from bocage.learn.cross_validation import cross_validated
+from bocage.learn.folds import FoldKind, Folds, make_folds
 from bocage.learn.observing import as_grown
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.grower import TreeGrower
-from bocage.learn.tree.validation import (
-    FoldScores,
-    SizeScores,
-    fold_tree,
-    grow_with_folds,
-    typical_prices,
-)
+from bocage.learn.tree.validation import FoldTree, fold_tree, grow_with_folds, size_scores, typical_prices
 from bocage.model.model import Model
-from bocage.model.record import settings_of
+from bocage.model.record import CrossValidatedRecord, settings_of
 from bocage.model.sizes import Sizes
 
 _CELLS_PER_THREAD = 4_000
 
 
 def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -> Model:
-    """With `validate`, every size gets a cross-validated score even if pruning does not need one."""
+    """With `validate`, the tree gets a cross-validated score even if pruning needs no folds."""
     settings = settings.for_exposure(data)
-    record = {}
     if settings.search == "optimal":
-        from bocage.learn.optimal.fit import search_sizes
+        from bocage.learn.optimal.fit import fit_optimal
 
-        grower, sizes, record["search"] = search_sizes(data, settings, validate)
-    else:
-        grower = TreeGrower(data, settings, data.threads)
-        sizes = grow_sizes(grower, data.threads, validate=validate)
-    model = as_grown(tree_model(grower, sizes, record), data)
-    priced = record and not isinstance(settings.ccp_alpha, str) and settings.ccp_alpha
-    return pruned(model, ccp_alpha=float(settings.ccp_alpha)) if priced else model
+        return as_grown(fit_optimal(data, settings, validate), data)
+    return as_grown(fit_greedy(TreeGrower(data, settings, data.threads), validate=validate), data)
+
+
+def fit_greedy(grower: TreeGrower, *, validate: bool) -> Model:
+    data, settings = grower.data, grower.settings
+    plan = Folds([], "shuffled")
+    if validate or settings.prunes_by_cv:
+        plan = make_folds(data, settings.cv, settings.random_state, grower.ranks).where(grower.has_weight)
+    folds = plan.folds + plan.inner if settings.prunes_by_cv and plan.folds else plan.folds
+    threads = data.threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
+    threads = threads.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
+    return pruned_model(grower, *grow_with_folds(grower.grow, grower, folds, threads), plan)
+
+
+def pruned_model(grower: TreeGrower, tree: Tree, fold_trees: list[FoldTree], plan: Folds) -> Model:
+    """A tree at the size that the settings ask for, with the score of its folds' trees."""
+    data, sizes = grower.data, Sizes(tree, grower.task)
+
+    def on_training_rows() -> CandidateScores:
+        whole = fold_tree(tree, grower, np.arange(data.n_rows, dtype=np.uint32), data.threads)
+        return size_scores(grower, [whole], [sizes.path.since], len(sizes), data.threads)
+
+    def on_held_out_rows(since: list[NDArray]) -> CandidateScores:
+        return size_scores(grower, fold_trees, since, len(sizes), data.threads)
+
+    sizes = priced_sizes(grower, sizes, on_training_rows)
+    if not fold_trees:
+        return tree_model(grower, sizes, {})
+    grown = [(fold.tree, fold.prices) for fold in fold_trees]
+    sizes, trees = choose_size(grower.settings, sizes, grown, plan.kind, plan.advisers(), on_held_out_rows)
+    model = tree_model(grower, sizes, {})
+    return cross_validated(model, data, plan, [replace(model, trees=(one,), sizes=None) for one in trees])
 
 
 def tree_model(grower: TreeGrower, sizes: Sizes, record: dict[str, Any]) -> Model:
@@ -57,46 +78,43 @@ def tree_model(grower: TreeGrower, sizes: Sizes, record: dict[str, Any]) -> Mode
     ).with_facts(**record)
 
 
-def grow_sizes(grower: TreeGrower, threads: ThreadBudget, *, validate: bool) -> Sizes:
-    data, settings = grower.data, grower.settings
-    validate = validate or settings.prunes_by_cv
-    plan = make_folds(data, settings.cv, settings.random_state, grower.ranks) if validate else None
-    folds = [fold for fold in plan.folds if grower.has_weight(fold.train)] if plan else []
-    growing = threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
-    growing = growing.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
-    tree, fold_trees = grow_with_folds(grower.grow, grower, folds, growing)
-    sizes = Sizes(tree, grower.task)
-
-    def on_training_rows() -> SizeScores:
-        whole = fold_tree(sizes.largest, grower, np.arange(data.n_rows, dtype=np.uint32), threads)
-        return FoldScores(grower, [whole], [sizes.path.since], len(sizes), threads)
-
-    on_held_out_rows = partial(FoldScores.at_prices, grower, fold_trees, threads=threads)
-    kind = plan.kind if plan else None
-    return choose_size(grower, sizes, len(fold_trees), kind, on_training_rows, on_held_out_rows)
+def priced_sizes(grower: TreeGrower, sizes: Sizes, on_training_rows: Callable[[], CandidateScores]) -> Sizes:
+    """At the size that a number given as `ccp_alpha` makes best, or else at the largest."""
+    alpha = grower.settings.ccp_alpha
+    chosen = sizes.find(ccp_alpha=alpha) if alpha and not isinstance(alpha, str) else 0
+    if not grower.direction.any():
+        return sizes.at(chosen)
+    # Constraints clip values, so that a node's impurity is no longer its loss.
+    return sizes.at(chosen, measured=on_training_rows().scores()._replace(error=np.full(len(sizes), np.nan)))
 
 
 def choose_size(
-    grower: TreeGrower,
+    settings: TreeSettings,
     sizes: Sizes,
-    n_folds: int,
-    kind: FoldKind | None,
-    on_training_rows: Callable[[], SizeScores],
-    on_held_out_rows: Callable[[np.ndarray], SizeScores],
-) -> Sizes:
-    """Prune as the settings ask. The folds' trees are judged at one price for each size."""
-    settings = grower.settings
-    priced = not isinstance(settings.ccp_alpha, str) and settings.ccp_alpha
-    chosen = sizes.find(ccp_alpha=priced) if priced else 0
-    if grower.direction.any():
-        # Constraints clip values, so that a node's impurity is no longer its loss.
-        scores = on_training_rows().scores()
-        sizes = sizes.at(chosen, measured=scores._replace(error=np.full(len(sizes), np.nan)))
-    if not n_folds:
-        return sizes.at(chosen)
-    scores_by_size = on_held_out_rows(typical_prices(sizes.path.prices))
-    chosen = scores_by_size.choose(settings.prune_rule) if settings.prunes_by_cv else chosen
-    return sizes.at(chosen, validated=scores_by_size.scores(), folds={"count": n_folds, "kind": kind})
+    grown: Sequence[tuple[Tree, NDArray]],
+    kind: FoldKind,
+    advisers: list[list[int]],
+    on_held_out_rows: Callable[[list[NDArray]], CandidateScores],
+) -> tuple[Sizes, list[Tree]]:
+    """The model's size, and each fold's tree at the size that its advisers choose.
+
+    `grown` holds the folds' trees, with the price at which each split falls. They are judged at one price for
+    each size: `on_held_out_rows` is given the first size at which each of their nodes is a leaf.
+    """
+    prices, n_folds = typical_prices(sizes.path.prices), len(advisers)
+    since = [np.searchsorted(prices, falls) for _, falls in grown]
+    scores = on_held_out_rows(since)
+    if settings.prunes_by_cv:
+        choice = choose(scores, lambda some: some.choose(settings.prune_rule), advisers)
+    else:
+        choice = Choice(sizes.chosen, [sizes.chosen] * n_folds)
+    unpruned = not settings.prunes_by_cv and settings.ccp_alpha in ("auto", 0)
+    trees = [
+        tree if unpruned else tree.collapsed(first > size)[0]
+        for (tree, _), first, size in zip(grown, since, choice.by_fold, strict=False)
+    ]
+    validated = scores.among(range(n_folds)).scores()
+    return sizes.at(choice.chosen, validated=validated, folds={"count": n_folds, "kind": kind}), trees
 
 
 def pruned(model: Model, n_leaves: int | None = None, ccp_alpha: float | None = None) -> Model:
@@ -108,4 +126,16 @@ def pruned(model: Model, n_leaves: int | None = None, ccp_alpha: float | None = 
     alpha = float(sizes.alphas[size]) if ccp_alpha is None or size == 0 < sizes.least_price else ccp_alpha
     # What a search has proven of a tree does not hold for a part of it.
     model = model.with_facts(search=None) if size else model
-    return replace(model, trees=(sizes.tree_at(size),), sizes=sizes.at(size)).with_settings(ccp_alpha=alpha)
+    model = replace(model, trees=(sizes.tree_at(size),), sizes=sizes.at(size), fold_models=None)
+    return model.with_settings(ccp_alpha=alpha).with_facts(cross_validated=_score_at_given_size(model))
+
+
+def _score_at_given_size(model: Model) -> CrossValidatedRecord | None:
+    """No choice is left to allow for, so the table of sizes holds the score, unless classes were weighed."""
+    sizes, score = model.sizes, model.record.get("cross_validated")
+    if not (sizes and sizes.validated and score) or model.settings.get("class_weight") is not None:
+        return None
+    over_root, accuracy, _ = (float(figures[sizes.chosen]) for figures in sizes.validated)
+    skill = 1 - (1 - over_root) * (1 - score["root_skill"])
+    # The table's errors are of another ratio, and take rows one by one whatever their groups.
+    return score | {"skill": skill, "error": None, "accuracy": None if np.isnan(accuracy) else accuracy}

@@ -174,9 +174,11 @@ def _price_of(model: Model) -> float:
 def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
     """The model around another tree, without the scores and the proof that were the old one's."""
     edits = [*model.record.get("edits", ()), edit]
-    edited = replace(model, trees=(tree,), sizes=Sizes(tree, model.task))
+    edited = replace(model, trees=(tree,), sizes=Sizes(tree, model.task), fold_models=None)
     edited = edited.with_settings(ccp_alpha=_price_of(model))
-    return edited.with_facts(search=None, held_out=None, distilled=None, findings=None, edits=edits)
+    return edited.with_facts(
+        search=None, cross_validated=None, held_out=None, distilled=None, findings=None, edits=edits
+    )
 
 
 def with_new_tree(model: Model, grower: TreeGrower, tree: Tree, edit: dict[str, Any]) -> Model:

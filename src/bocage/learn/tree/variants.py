@@ -15,7 +15,7 @@ from bocage.learn.folds import Fold
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import ROOT, NodeMeasurer, build_tree
 from bocage.learn.tree.subtrees import SubtreeGrower, greedy_settings, with_settings
-from bocage.learn.tree.validation import FoldScores, grow_with_folds
+from bocage.learn.tree.validation import grow_with_folds, size_scores
 from bocage.model.conditions import Split
 from bocage.model.model import Model
 from bocage.model.sizes import Sizes
@@ -82,7 +82,7 @@ class VariantGrower:
         )
         # Two sizes: the tree, then its root alone, against which a skill is measured.
         since = [(grown.prices > 0).astype(np.int64) for grown in fold_trees]
-        scores = FoldScores(grower, fold_trees, since, 2, threads).scores()
+        scores = size_scores(grower, fold_trees, since, 2, threads).scores()
         return Variant(recipe, tree, *(float(figures[0]) for figures in scores))
 
     def _grow(

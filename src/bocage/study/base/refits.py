@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
-from bocage.learn.fitting import fit_model
+from bocage.learn.fitting import fit_model, tree_fold_models
 from bocage.learn.folds import FoldKind, Folds, make_folds, side_by_side
 from bocage.model.model import Family, Model
 from bocage.model.record import Settings
@@ -61,24 +61,47 @@ class Predictions:
     values: NDArray[np.float64]
     #: No fold tells its rows apart, so that ranking them would only rank the folds.
     flat: bool
+    #: For cross-validated rows, the `units` of their plan.
+    units: NDArray[np.intp] | None = None
 
     @classmethod
-    def join(cls, table: Dataset, parts: Sequence[tuple[NDArray, NDArray]]) -> "Predictions":
+    def join(
+        cls, table: Dataset, parts: Sequence[tuple[NDArray, NDArray]], plan: Folds | None = None
+    ) -> "Predictions":
         """From the rows and the values of each fold. Classes that a model never saw get no probability."""
         rows, values = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         flat = len(rows) > len(parts) and all((part == part[0]).all() for _, part in parts)
-        return cls(table, rows, np.pad(values, ((0, 0), (0, table.target.n_outputs - values.shape[1]))), flat)
+        values = np.pad(values, ((0, 0), (0, table.target.n_outputs - values.shape[1])))
+        return cls(table, rows, values, flat, plan.units if plan else None)
 
     @cached_property
     def data(self) -> Dataset:
         """The outcomes of `rows`. Its groups are the units that vary independently of each other."""
         data = self.table.without_features().take(self.rows)
+        if self.units is not None:
+            return replace(data, groups=self.units[self.rows])
         repeats = data.groups is None and np.bincount(self.rows).max() > 1
         return replace(data, groups=self.rows.astype(np.intp)) if repeats else data
 
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.data)
+
     def metrics(self, task: Task, output: int, top: float) -> dict[str, Estimate]:
         ranking = np.zeros(len(self.values)) if self.flat else self.values[:, output]
-        return task.metrics(Scorer(self.data), self.values, ranking, output, top)
+        return task.metrics(self.scorer, self.values, ranking, output, top)
+
+
+class FairModels(NamedTuple):
+    """The models that predict a table fairly: one for each fold of a `plan`, or the model as it stands."""
+
+    basis: Basis
+    folds: Sequence[FoldModel]
+    plan: Folds | None = None
+
+    def predict(self, data: Dataset) -> Predictions:
+        parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in self.folds]
+        return Predictions.join(data, parts, self.plan)
 
 
 def why_no_refit(model: Model) -> Caveat | None:
@@ -116,6 +139,8 @@ def absent_roles(rows: Rows) -> tuple[Caveat, ...]:
 def folds_of(rows: Rows, cv: Any = None) -> Folds:
     """The model's own folds on its training table, so that every study cuts it the same way."""
     model, data = rows.model, rows.data
+    if cv is None and model.fold_models and model.fold_models.checksum == data.checksum:
+        return model.fold_models.plan  # A splitter without a seed would not give them again.
     if cv is None:
         cv = model.settings.get("cv", _FOLDS) if rows.is_training else _FOLDS
     return usable_folds(data, model.task, cv, seed_of(model))
@@ -125,7 +150,7 @@ def usable_folds(data: Dataset, task: Task, cv: Any, seed: int) -> Folds:
     if isinstance(cv, str | float) or (isinstance(cv, Integral) and int(cv) < 2):
         raise BocageError(f"cv must be 2 or more folds, a splitter or a list of splits, not {cv!r}.")
     plan = make_folds(data, _FOLDS if cv is None else cv, seed)
-    return replace(plan, folds=[fold for fold in plan.folds if task.can_learn_from(data.y[fold.train])])
+    return plan.where(lambda rows: task.can_learn_from(data.y[rows]))
 
 
 def is_list_of_splits(cv: Any) -> bool:
@@ -133,7 +158,7 @@ def is_list_of_splits(cv: Any) -> bool:
     return not (cv is None or isinstance(cv, Real | str) or hasattr(cv, "n_splits"))
 
 
-def _for_other_rows(settings: Mapping[str, Any]) -> Settings:
+def for_other_rows(settings: Mapping[str, Any]) -> Settings:
     kept = {name: value for name, value in settings.items() if name not in _EXTRAS}
     if is_list_of_splits(kept.get("cv")):
         kept["cv"] = _FOLDS
@@ -142,7 +167,7 @@ def _for_other_rows(settings: Mapping[str, Any]) -> Settings:
 
 def refit(family: Family, settings: Mapping[str, Any], data: Dataset) -> Model:
     """Repeat the whole fit on other rows, the choice of size included."""
-    return replace(fit_model(family, data, _for_other_rows(settings)), sizes=None)
+    return replace(fit_model(family, data, for_other_rows(settings)), sizes=None)
 
 
 def on_sample(rows: Rows, taken: NDArray | None) -> Rows:
@@ -155,7 +180,7 @@ def on_sample(rows: Rows, taken: NDArray | None) -> Rows:
     if why_no_refit(model):
         # It has still seen these rows, so its figures on them must still read as training ones.
         return Rows(
-            replace(model, fingerprint=data.fingerprint, settings=_for_other_rows(model.settings)),
+            replace(model, fingerprint=data.fingerprint, settings=for_other_rows(model.settings)),
             data,
         )
     return Rows(refit(model.family, model.settings, data), data)
@@ -173,11 +198,11 @@ def _refit_on_each(model: Model, data: Dataset, parts: Sequence[NDArray]) -> lis
     return side_by_side(fit, parts, data, threads, _MOST_CELLS_SIDE_BY_SIDE)
 
 
-_refits: WeakKeyDictionary[Rows, tuple[Basis, list[FoldModel]]] = WeakKeyDictionary()
+_refits: WeakKeyDictionary[Rows, FairModels] = WeakKeyDictionary()
 
 
-def fold_models(rows: Rows, cv: Any = None) -> tuple[Basis, list[FoldModel]]:
-    """The models and their rows. Studies given the same `rows` and the default folds share the refits."""
+def fair_models(rows: Rows, cv: Any = None) -> FairModels:
+    """Studies given the same `rows` and the default folds share the refits."""
     if cv is not None:
         return _fit_folds(rows, cv)
     if rows not in _refits:
@@ -185,16 +210,26 @@ def fold_models(rows: Rows, cv: Any = None) -> tuple[Basis, list[FoldModel]]:
     return _refits[rows]
 
 
-def _fit_folds(rows: Rows, cv: Any) -> tuple[Basis, list[FoldModel]]:
+def _fit_folds(rows: Rows, cv: Any) -> FairModels:
     model, data = rows.model, rows.data
     caveat = why_no_refit(model)
-    if rows.is_training and not caveat:
-        if (plan := folds_of(rows, cv)).folds:
-            trains, tests = zip(*plan.folds, strict=True)
-            models = _refit_on_each(model, data, trains)
-            return folded_basis(plan, absent_roles(rows)), list(map(FoldModel, models, tests))
-        caveat = "too_few_rows"
-    return standing_basis(rows, caveat), [FoldModel(model, np.arange(data.n_rows))]
+    if not rows.is_training or caveat:
+        return as_it_stands(rows, caveat)
+    if not (plan := folds_of(rows, cv)).folds:
+        return as_it_stands(rows, "too_few_rows")
+    if model.family == "tree" and (found := tree_fold_models(model, data, plan)):
+        return on_folds(found.plan, found.models, absent_roles(rows))
+    models = _refit_on_each(model, data, [fold.train for fold in plan.folds])
+    return on_folds(plan, models, absent_roles(rows))
+
+
+def on_folds(plan: Folds, models: Sequence[Model], caveats: tuple[Caveat, ...] = ()) -> FairModels:
+    folds = [FoldModel(model, fold.test) for model, fold in zip(models, plan.folds, strict=True)]
+    return FairModels(folded_basis(plan, caveats), folds, plan)
+
+
+def as_it_stands(rows: Rows, caveat: Caveat | None = None) -> FairModels:
+    return FairModels(standing_basis(rows, caveat), [FoldModel(rows.model, np.arange(rows.data.n_rows))])
 
 
 def folded_basis(plan: Folds, caveats: tuple[Caveat, ...] = ()) -> Basis:
@@ -206,8 +241,3 @@ def standing_basis(rows: Rows, caveat: Caveat | None) -> Basis:
     """For a model that is applied as it stands. Edits matter only on the rows that it learnt from."""
     matters = caveat and (rows.is_training or rows.model.fingerprint is None)
     return Basis(rows.source, rows.data.n_rows, caveats=(caveat,) if caveat and matters else ())
-
-
-def predict(data: Dataset, fitted_folds: Sequence[FoldModel]) -> Predictions:
-    parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in fitted_folds]
-    return Predictions.join(data, parts)

@@ -21,15 +21,13 @@ from bocage.study.base.rows import Rows, bind
 from bocage.study.compare.adapters import (
     Entry,
     GivenTable,
-    ModelAdapter,
-    family_learner,
     foreign_adapter,
     read_entries,
 )
 from bocage.study.compare.runner import ModelRun, Runner
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
 from bocage.study.evaluate.evaluation import TOP, find_label
-from bocage.task.scorer import Estimate, Scorer
+from bocage.task.scorer import Estimate
 from bocage.task.selection import task_for
 from bocage.task.task import Task
 
@@ -198,7 +196,7 @@ class _Tables:
         if fitted is not None:
             require_refit(fitted, "Giving a model other columns")
         settings = entry.model.get_params(deep=False) if fitted is None else fitted.settings
-        return runner.run(ModelAdapter(family_learner(entry.family, settings), data, asked))
+        return runner.run_family(entry.family, settings, data, asked)
 
     def _features(self, entry: Entry, runner: Runner) -> tuple[Dataset, Matrix]:
         marks = getattr(entry.model, "categorical_features", None) if entry.family else None
@@ -213,8 +211,9 @@ def _score(
 ) -> Comparison:
     task = replace(runner.task, target=runner.scored.target)
     output = find_label(runner.task, runner.scored, label)
-    scorer = Scorer(runs[0].found.data)
-    base, first = task.baseline_losses(scorer.data), task.losses(runs[0].found.values, scorer.data.y)
+    scorer = runs[0].found.scorer
+    base = task.baseline_losses(scorer.data)
+    first = task.losses(runs[0].found.values, scorer.data.y)
     keys = [(entry.name, entry.kind, entry.columns) for entry in entries]
     models = (
         ComparedModel(

@@ -1,5 +1,6 @@
 """Running each model of a comparison: the same rows to learn from, and the same rows to predict."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,16 +12,19 @@ from bocage.data.dataset import Dataset
 from bocage.data.schema import Target
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
+from bocage.learn.fitting import fit_fold_models
 from bocage.learn.folds import Folds
+from bocage.learn.tree.grower import NO_WEIGHT
+from bocage.model.model import Family
 from bocage.study.base.held_out import require_other_rows, seen_as
 from bocage.study.base.refits import (
     Basis,
+    FairModels,
     Predictions,
-    absent_roles,
-    fold_models,
+    fair_models,
     folded_basis,
     folds_of,
-    predict,
+    on_folds,
     standing_basis,
     usable_folds,
     why_no_refit,
@@ -91,7 +95,25 @@ class Runner:
             basis = folded_basis(self.plan)
         basis = replace(Basis("supplied", basis.n_rows) if adapter.frozen else basis, caveats=adapter.caveats)
         parts = [(rows, self._aligned(values, data.target)) for rows, values in parts]
-        return ModelRun(basis, Predictions.join(self.scored, parts), sampled)
+        return ModelRun(basis, self._joined(parts), sampled)
+
+    def run_family(
+        self, family: Family, settings: Mapping[str, Any], data: Dataset, asked: Matrix
+    ) -> ModelRun:
+        """A tree's folds come from one fit, as they do for its own score."""
+        if family == "tree" and self.test is None and (found := fit_fold_models(data, settings, self.plan)):
+            return self._run_folds(on_folds(found.plan, found.models), data)
+        return self.run(ModelAdapter(family_learner(family, settings), data, asked))
+
+    def _run_folds(self, fair: FairModels, data: Dataset) -> ModelRun:
+        if len(fair.folds) < len(self.plan.folds):
+            raise BocageError(NO_WEIGHT)
+        parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in fair.folds]
+        aligned = [(rows, self._aligned(values, data.target)) for rows, values in parts]
+        return ModelRun(fair.basis, self._joined(aligned))
+
+    def _joined(self, parts: list[tuple[NDArray, NDArray]]) -> Predictions:
+        return Predictions.join(self.scored, parts, self.plan if self.test is None else None)
 
     def run_baseline(self, name: str, data: Dataset, asked: Matrix) -> ModelRun:
         if name == "groups":
@@ -102,7 +124,7 @@ class Runner:
 
     def run_fitted(self, rows: Rows, test: Rows | None) -> ModelRun:
         """Refit a model that has seen the rows to predict. Otherwise it is applied as it stands."""
-        model, caveat = rows.model, why_no_refit(rows.model)
+        caveat = why_no_refit(rows.model)
         if test is not None:
             held_out = rows.is_training and not caveat
             basis = Basis("held-out", test.data.n_rows) if held_out else standing_basis(test, caveat)
@@ -111,16 +133,13 @@ class Runner:
         if caveat or not rows.is_training:
             basis = replace(standing_basis(rows, caveat), n_rows=folded_basis(self.plan).n_rows)
             return self._apply(rows, basis, tests)
-        if rows is self.lead and self.cv is None:
-            basis, fitted_folds = fold_models(rows)
-            return ModelRun(basis, predict(self.data, fitted_folds))
-        learner = family_learner(model.family, model.settings)
-        return self.run(ModelAdapter(learner, rows.data, rows.data.matrix, absent_roles(rows)))
+        own_folds = rows is self.lead and self.cv is None
+        return self._run_folds(fair_models(rows, None if own_folds else self.plan), rows.data)
 
     def _apply(self, rows: Rows, basis: Basis, parts: list[NDArray]) -> ModelRun:
         values = rows.model.values(rows.data.matrix, rows.data.threads)
         values = self._aligned(values, rows.model.target)
-        return ModelRun(basis, Predictions.join(self.scored, [(part, values[part]) for part in parts]))
+        return ModelRun(basis, self._joined([(part, values[part]) for part in parts]))
 
     def _aligned(self, values: NDArray, target: Target) -> NDArray:
         """Probabilities in the order of the scored rows' classes."""

@@ -118,7 +118,7 @@ def describe_tree(fitted: Model, max_leaves: int | None, style: Style) -> Descri
         roles=fitted.roles,
         depth=int(tree.depth[-1]),
         nodes=nodes,
-        scores=() if table is None else _scores(table),
+        scores=() if table is None else _scores(fitted, table),
         folds=sizes.folds if sizes else {},
         smaller=table.thinned(_SMALLER_SIZES, tree.n_leaves) if folded and table else None,
         search=fitted.record.get("search"),
@@ -156,12 +156,11 @@ def shown_nodes(model: Model, max_leaves: int | None) -> tuple[ShownNode, ...]:
     )
 
 
-def _scores(table: PruningTable) -> tuple[Score, ...]:
-    at = {
-        name: None if np.isnan(array[table.chosen]) else float(array[table.chosen])
-        for name, array in table.arrays().items()
-    }
-    training = Score("training", float(table.train_score[table.chosen]), accuracy=at["train_accuracy"])
-    if at["cv_score"] is None:
+def _scores(model: Model, table: PruningTable) -> tuple[Score, ...]:
+    accuracy = float(table.train_accuracy[table.chosen])
+    training = Score(
+        "training", float(table.train_score[table.chosen]), accuracy=None if np.isnan(accuracy) else accuracy
+    )
+    if (found := model.record.get("cross_validated")) is None:
         return (training,)
-    return training, Score("cross-validated", at["cv_score"], at["cv_error"], at["cv_accuracy"])
+    return training, Score("cross-validated", found["skill"], found["error"], found["accuracy"])

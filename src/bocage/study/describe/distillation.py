@@ -11,7 +11,7 @@ from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.errors import BocageError
 from bocage.learn.folds import Fold, make_folds
 from bocage.learn.settings import TreeSettings
-from bocage.learn.tree.cart import grow_sizes, tree_model
+from bocage.learn.tree.cart import fit_greedy
 from bocage.learn.tree.grower import TreeGrower
 from bocage.model.model import Family, Model
 from bocage.model.totals import subtree_totals
@@ -92,9 +92,9 @@ class _MimicGrower:
 
     def model(self) -> Model:
         """Without a fingerprint or a pruning table, which studies would read as scores on the real target."""
-        mimic = tree_model(self.grower, grow_sizes(self.grower, self.data.threads, validate=False), {})
+        mimic = fit_greedy(self.grower, validate=False).with_facts(cross_validated=None)
         tree = self._refilled(mimic.tree, np.arange(self.data.n_rows))
-        return replace(mimic, trees=(tree,), fingerprint=None, sizes=None)
+        return replace(mimic, trees=(tree,), fingerprint=None, sizes=None, fold_models=None)
 
     def predict(self, fold: Fold) -> NDArray[np.float64]:
         """The fold's test rows, by a tree grown on its others."""

@@ -16,7 +16,7 @@ from bocage.errors import BocageError
 from bocage.learn.folds import side_by_side
 from bocage.learn.settings import TreeSettings, check, is_count
 from bocage.learn.tree.grower import TreeGrower
-from bocage.learn.tree.validation import FoldScores, FoldTree
+from bocage.learn.tree.validation import FoldTree, size_scores
 from bocage.model.sizes import Scores
 from bocage.study.base.checks import require_tree
 from bocage.study.base.held_out import bind_test, require_other_rows, seen_as
@@ -121,7 +121,7 @@ def depth_curve_rows(
         since = [
             np.where(tree.column == LEAF, 0, deepest - tree.depth.astype(np.int64)) for tree in trees[part]
         ]
-        found = FoldScores(unweighted, fold_trees[part], since, deepest + 1, data.threads).scores()
+        found = size_scores(unweighted, fold_trees[part], since, deepest + 1, data.threads).scores()
         return Scores(*(array[::-1] for array in found))
 
     unknown = Scores(*np.full((3, deepest + 1), np.nan))
@@ -155,7 +155,7 @@ def _grow(grower: TreeGrower, folds: list[tuple[NDArray, NDArray]]) -> tuple[lis
     def grow(fold: tuple[NDArray, NDArray], share: ThreadBudget) -> tuple[Tree, FoldTree]:
         tree = grower.grow(share, fold[0])
         leaves = find_leaves(pack_routes(tree), data.matrix, share, fold[1])
-        return tree, FoldTree(tree.value, tree.parent, np.empty(0), fold[1], leaves)
+        return tree, FoldTree(tree, np.empty(0), fold[1], leaves)
 
     grown = side_by_side(grow, folds, data, threads)
     return [tree for tree, _ in grown], [held_out for _, held_out in grown]

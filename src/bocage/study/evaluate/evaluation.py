@@ -11,7 +11,7 @@ from bocage.data.dataset import Dataset
 from bocage.data.schema import Label
 from bocage.model.model import Model
 from bocage.study.base.checks import check_top
-from bocage.study.base.refits import Basis, FoldModel, Predictions, fold_models, predict
+from bocage.study.base.refits import Basis, Predictions, as_it_stands, fair_models
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
@@ -101,7 +101,7 @@ def evaluate(
 ) -> Evaluation:
     """A model's scores with 95% intervals, its calibration, and its confusions or residuals.
 
-    On its training table the model is refitted on folds. On other rows it is applied as it stands.
+    On its training table the model is cross-validated. On other rows it is applied as it stands.
 
     Parameters
     ----------
@@ -143,10 +143,9 @@ def evaluate_rows(
     check_top(top)
     model, data = rows.model, rows.data
     find_label(model.task, data, label)  # A mistake is told before any refit.
-    basis, fitted_folds = fold_models(rows, cv)
-    refitted = basis.source == "cross-validated"
-    in_training = predict(data, [FoldModel(model, np.arange(data.n_rows))]) if refitted else None
-    return evaluate_predictions(model, basis, predict(data, fitted_folds), in_training, style, by, label, top)
+    fair = fair_models(rows, cv)
+    in_training = as_it_stands(rows).predict(data) if fair.plan else None
+    return evaluate_predictions(model, fair.basis, fair.predict(data), in_training, style, by, label, top)
 
 
 def evaluate_predictions(

@@ -11,11 +11,11 @@ from bocage.data.dataset import Dataset
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.study.base.checks import check_limit
-from bocage.study.base.refits import Basis, FoldModel, fold_models, predict, seed_of
+from bocage.study.base.refits import Basis, FoldModel, fair_models, seed_of
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import some_rows
-from bocage.task.scorer import Estimate, Scorer
+from bocage.task.scorer import Estimate
 from bocage.task.task import Task
 
 #: How many rows are scored for each column, over all folds and shuffles.
@@ -47,7 +47,7 @@ class Importance(Pictured):
     task: Task
     basis: Basis
     n_repeats: int
-    #: The skill before any shuffle.
+    #: The skill before any shuffle, on all the rows even if only some are shuffled.
     skill: float
     #: The greatest permutation importance first.
     columns: tuple[ColumnImportance, ...]
@@ -97,16 +97,18 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
     check_limit("n_repeats", n_repeats, 1)
     model, data = rows.model, rows.data
     task, seed = model.task, seed_of(model)
-    basis, fitted_folds = fold_models(rows, cv)
+    fair = fair_models(rows, cv)
+    basis, fitted_folds, whole = fair.basis, fair.folds, fair.predict(data)
     if n_repeats is None:
         budget = _ROWS_FOR_A_TREE if model.ensemble is None else _ROWS_FOR_AN_ENSEMBLE
         n_repeats = int(np.clip(budget // basis.n_rows, _FEWEST_REPEATS, _MOST_REPEATS))
         most = max(budget // n_repeats // len(fitted_folds), 1)
         random = np.random.default_rng(seed)
         fitted_folds = [FoldModel(fitted, some_rows(own, most, random)) for fitted, own in fitted_folds]
-    found = predict(data, fitted_folds)
-    scorer = Scorer(found.data)
-    base, before = task.baseline_losses(found.data), task.losses(found.values, found.data.y)
+    found = fair._replace(folds=fitted_folds).predict(data)
+    scorer = found.scorer
+    base = task.baseline_losses(found.data)
+    before = task.losses(found.values, found.data.y)
     parts = [data.take(fold.rows) for fold in fitted_folds]
     unit = np.average(base, weights=scorer.weight) or np.nan
     starts = np.cumsum([0, *(part.n_rows for part in parts)])[:-1]
@@ -141,7 +143,7 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
     ]
     columns.sort(key=lambda entry: (-entry.permutation.value if unit > 0 else 0.0, -entry.impurity))
     basis = replace(basis, n_rows=len(np.unique(found.rows)))
-    skill = task.skill(scorer, found.values).value
+    skill = task.skill(whole.scorer, whole.values).value
     return Importance(task, basis, n_repeats, skill, tuple(columns), style=style)
 
 
