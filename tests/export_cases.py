@@ -99,8 +99,10 @@ def _tree(seed, n_classes=0, leaves=12):
     )
     fitted = kind(max_leaf_nodes=leaves, max_features=2, categorical_features=["code"], random_state=seed)
     model = fitted.fit(table(), y).model_
+    # Verbatim, so that a database that ignores case or trailing spaces would answer otherwise.
     columns = [
-        replace(one, spellings=SPELLINGS) if one.name == ODD_NAME else one for one in model.schema.columns
+        replace(one, spellings=SPELLINGS if one.name == ODD_NAME else {}, notation={"verbatim": "yes"})
+        for one in model.schema.columns
     ]
     return replace(model, schema=Schema(tuple(columns)))
 

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from bocage.data.example import example as example
     from bocage.data.files.reading import read_table as read_table
     from bocage.errors import BocageError as BocageError
+    from bocage.errors import BocageWarning as BocageWarning
     from bocage.errors import ModelFileError as ModelFileError
     from bocage.estimators.boosting import BoostingClassifier as BoostingClassifier
     from bocage.estimators.boosting import BoostingRegressor as BoostingRegressor
@@ -38,6 +39,7 @@ __version__ = "0.1.0"
 #: Where each public name lives. Importing it only on first use keeps `import bocage` instant.
 _HOMES = {
     "BocageError": "errors",
+    "BocageWarning": "errors",
     "ModelFileError": "errors",
     "TreeClassifier": "estimators.trees",
     "TreeRegressor": "estimators.trees",

@@ -1,7 +1,11 @@
 """The errors that a user can cause and fix."""
 
+import os
+import sys
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -18,11 +22,8 @@ class Setting:
         return option if self.value is None else f"{option} {self.value}"
 
 
-class BocageError(ValueError):
-    """Bad input. The message names the cause and the fix; the command prints it and exits 2.
-
-    The message is given in `parts`: text, and a Setting wherever it names a parameter.
-    """
+class _Message(Exception):
+    """A message in `parts`: text, and a Setting wherever it names a parameter."""
 
     def __init__(self, *parts: str | Setting) -> None:
         super().__init__("".join(map(str, parts)))
@@ -36,6 +37,22 @@ class BocageError(ValueError):
             else str(part)
             for part in self.parts
         )
+
+
+class BocageError(_Message, ValueError):
+    """Bad input. The message names the cause and the fix; the command prints it and exits 2."""
+
+
+class BocageWarning(_Message, UserWarning):
+    """Input that can be used, but is probably not what was meant. The command prints it as a notice."""
+
+
+def warn(*parts: str | Setting) -> None:
+    """Issue a BocageWarning, from the line that called into the package."""
+    package, frame, level = str(Path(__file__).parent) + os.sep, sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(BocageWarning(*parts), stacklevel=level)
 
 
 class ModelFileError(BocageError):

@@ -170,7 +170,7 @@ def test_identifiers_are_left_out_and_named_until_asked_for(fit):
     ("file", "options", "identifiers", "leaks"),
     [
         ("maisons.csv", ["--target", "prix"], [], set()),
-        ("titanic3.csv", ["--target", "survived"], ["name"], {"boat"}),
+        ("titanic3.csv", ["--target", "survived"], ["name"], {"boat", "body"}),
         ("tables/ames.parquet", ["--target", "price"], ["Order", "PID"], set()),
         ("tables/diamonds.parquet", ["--target", "price"], [], set()),
         ("tables/diabetes130.parquet", ["--target", "readmitted"], ["encounter_id", "patient_nbr"], set()),

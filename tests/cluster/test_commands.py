@@ -125,3 +125,43 @@ sys.exit(run(["fit", "parts", "--target", "tier"]))
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert done.returncode == 2, done.stderr
     assert "pip install 'bocage[dask]'" in done.stderr
+
+
+def test_a_broken_folder_is_judged_whole_and_leaves_no_output(command, scheduler, rows, tmp_path):
+    command(
+        "fit",
+        "parts",
+        "--target",
+        "tier",
+        "--model",
+        "forest",
+        "--save",
+        "m.bocage",
+        "--scheduler",
+        scheduler,
+    )
+    size = next(one for one in bocage.load("m.bocage").model_.schema.columns if one.name == "size")
+    assert size.coverage.n_missing == rows.drop_nulls("tier")["size"].null_count()
+    arguments = ["predict", "m.bocage", "parts", "--scheduler", scheduler, "--output"]
+    rows.head(250).with_columns(town=pl.lit("?")).write_parquet("parts/1.parquet")
+    assert "in 250 of 600 rows" in command(*arguments, "passed").err
+    rows.with_columns(town=pl.lit("?")).write_parquet("parts/1.parquet")
+    before = sorted(tmp_path.iterdir())
+    for output in ("scored", "scored.csv"):
+        assert "such as '?', in 600 of 950 rows" in command(*arguments, output, status=2).err
+    assert sorted(tmp_path.iterdir()) == before
+    command(*arguments, "scored", "--allow-unknown")
+    assert pl.read_parquet("scored").height == 950
+
+
+def test_a_folder_is_screened_as_a_file_is(command, scheduler, rows):
+    table = rows.drop_nulls("tier").with_columns(tier=pl.col("tier") == "top")
+    table = table.with_columns(prize=pl.when("tier").then("age"), hint=pl.col("tier") + pl.col("age") / 100)
+    table.write_parquet("all.parquet")
+    for number, part in enumerate(table.iter_slices(200)):
+        part.write_parquet(f"parts/{number}.parquet")
+    here = command("fit", "all.parquet", "--target", "tier", "--max-depth", 2)
+    there = command("fit", "parts", "--target", "tier", "--max-depth", 2, "--scheduler", scheduler)
+    assert "Left out 'prize' as a leak" in there.err
+    assert there.err.splitlines()[-1] == here.err.splitlines()[-1]
+    assert there.err.splitlines()[-1].startswith("Without 'hint'")

@@ -3,7 +3,15 @@ import pandas as pd
 import pytest
 from clusters import COLUMNS, assert_learns_as_one_machine, partitioned, table
 
-from bocage import BocageError, BoostingClassifier, BoostingRegressor, ForestClassifier, ForestRegressor
+from bocage import (
+    BocageError,
+    BocageWarning,
+    BoostingClassifier,
+    BoostingRegressor,
+    ForestClassifier,
+    ForestRegressor,
+    TreeRegressor,
+)
 from bocage.cluster.tree import forests
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
@@ -95,3 +103,15 @@ def test_boosting_bins_a_long_column_about_as_well_as_one_machine():
 def test_absolute_error_is_refused(model):
     with pytest.raises(BocageError, match="cannot be learnt on a cluster"):
         model.fit(partitioned(table(), 2), "amount")
+
+
+@pytest.mark.parametrize(
+    "model", [TreeRegressor(max_depth=3), ForestRegressor(2), BoostingRegressor(max_iter=3)], ids=repr
+)
+def test_text_that_names_the_rows_is_left_out_as_on_one_machine(model):
+    size = np.random.default_rng(0).integers(50, size=300)
+    frame = pd.DataFrame({"name": [f"row {row}" for row in range(300)], "size": size, "y": size % 7})
+    with pytest.warns(BocageWarning, match="Left out 'name'"):
+        model.fit(partitioned(frame, 3), "y")
+    assert model.feature_importances_.tolist() == [0, 1]
+    assert model.model_.schema.columns[0].levels == ()

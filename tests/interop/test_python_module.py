@@ -61,7 +61,12 @@ def test_the_module_runs_with_nothing_installed(tmp_path):
 
 @pytest.mark.parametrize(
     ("levels", "marked", "cells"),
-    [(["007", "8", "x"], None, [7, 8.0, 9]), ([7, 8, 9], ["c"], ["7", "8.0", "9e0", "07", "x"])],
+    [
+        (["007", "8", "x"], None, [7, 8.0, 9]),
+        ([7, 8, 9], ["c"], ["7", "8.0", "9e0", "07", "x"]),
+        (["Été", "8", "x"], None, ["ÉTÉ ", "8.0", "8.5", "ete"]),
+        ([0.1, 0.2, 0.3], ["c"], [0.10000000149011612, 0.21]),
+    ],
 )
 def test_numbers_and_text_stand_for_each_other_as_in_predict(levels, marked, cells):
     rows = pl.DataFrame({"c": [*levels, levels[2], levels[2]]})

@@ -16,11 +16,12 @@ def halves(table, share=0.75):
 
 def held_out_skill(table, target):
     train, test = halves(table)
+    kept = {"categorical_features": {"id"} & set(table.columns)}
     if table[target].dtype != pl.Boolean:
-        return r2_score(test[target], TreeRegressor().fit(train, target).predict(test))
+        return r2_score(test[target], TreeRegressor(**kept).fit(train, target).predict(test))
     rate = test[target].mean()
     return 1 - brier_score_loss(
-        test[target], TreeClassifier().fit(train, target).predict_proba(test)[:, 1]
+        test[target], TreeClassifier(**kept).fit(train, target).predict_proba(test)[:, 1]
     ) / (rate * (1 - rate))
 
 

@@ -101,7 +101,7 @@ def test_a_saved_model_is_not_a_copy_of_the_data(path):
     table = X.with_columns(
         patient=np.char.add("Patient ", np.arange(600).astype(str)), secret=np.arange(600) + 987_654_321.0
     )
-    model = bocage.TreeClassifier().fit(
+    model = bocage.TreeClassifier(categorical_features=["patient"]).fit(
         table.sample(fraction=1, shuffle=True, seed=0).with_columns(X), TABLE["bought"]
     )
     model.save(path)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import bocage
-from bocage.cli.console import notice
+from bocage.cli.console import notice, warnings_as_notices
 from bocage.errors import BocageError
 
 _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
@@ -49,7 +49,8 @@ def _worth_showing(default: object) -> str | None:
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
     try:
-        _app()(arguments, exit_on_error=False, print_error=False)
+        with warnings_as_notices():
+            _app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (BocageError, CycloptsError) as error:
         notice(f"error: {error}")

@@ -16,7 +16,7 @@ class Columns:
     Parameters
     ----------
     features
-        The columns to learn from. By default, all but identifiers.
+        The columns to learn from. By default, all but identifiers, and leaks that show by being missing.
     ignore
         Columns not to learn from.
     categorical

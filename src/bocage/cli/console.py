@@ -4,11 +4,12 @@ import json
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from bocage.errors import BocageError
+from bocage.errors import BocageError, BocageWarning
 
 if TYPE_CHECKING:
     from bocage.study.base.result import Result
@@ -68,6 +69,24 @@ def naming_options(options: Mapping[str, str]) -> Iterator[None]:
         yield
     except BocageError as error:
         raise BocageError(error.for_command(options)) from error
+
+
+@contextmanager
+def warnings_as_notices() -> Iterator[None]:
+    """Each of Bocage's own warnings is said once, without a line of source."""
+    said: set[str] = set()
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, *details: Any, **more: Any) -> None:
+        if not isinstance(message, BocageWarning):
+            show_other(message, *details, **more)
+        elif (text := message.for_command({"categorical_features": "--categorical"})) not in said:
+            said.add(text)
+            notice(text)
+
+    with warnings.catch_warnings(action="always", category=BocageWarning):
+        warnings.showwarning = show
+        yield
 
 
 @contextmanager

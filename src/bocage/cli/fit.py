@@ -57,6 +57,7 @@ def fit(
     parameters = settings.parameters()
 
     from bocage.cli.delivery import check_outputs, deliver
+    from bocage.cli.leaks import with_score_without_leaks
     from bocage.cli.source import open_source
     from bocage.cli.training import tell_too_few_rows
     from bocage.engine.runtime.threads import ThreadBudget
@@ -75,7 +76,9 @@ def fit(
             fitted = source.fit(settings.model, training, parameters).with_facts(**training.record)
             if settings.prunes_by_validation:
                 tell_too_few_rows(fitted, training)
+            fitted = with_score_without_leaks(fitted, source, training, parameters)
             held_out = source.labelled(fitted, test, outputs.by) if test else training.held_out
             description = deliver(fitted, source, training.frame, held_out, outputs, style)
-    facts = {key: fitted.record[key] for key in ("identifiers", "leaks", "cluster") if key in fitted.record}
+    told = ("identifiers", "leaks", "skill_without_leaks", "cluster")
+    facts = {key: fact for key, fact in fitted.record.items() if key in told}
     emit(description, json, **facts)

@@ -1,5 +1,6 @@
 """The source for a folder or glob of Parquet files that stay on a cluster."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,9 +15,16 @@ import polars as pl
 
 from bocage.cli.column_options import ColumnRequest
 from bocage.cli.console import notice
-from bocage.cli.inputs import tell_blank_targets
+from bocage.cli.inputs import needed_columns, tell_blank_targets
 from bocage.cli.options import AS_FOUND, Cluster
-from bocage.cli.predictions import optional_columns, reasons_in, with_predictions
+from bocage.cli.predictions import (
+    Predicted,
+    PredictionRequest,
+    check_feed,
+    checked_frames,
+    optional_columns,
+    with_predictions,
+)
 from bocage.cli.training import Training, choose_columns, choose_task, flag_suspects
 from bocage.cluster.fitting import fit_partitions
 from bocage.cluster.runtime.files import as_dask, as_polars, connected, in_order
@@ -32,11 +40,12 @@ from bocage.data.files.writing import refuse_overwrite, write_batches
 from bocage.data.limits import MAX_CLASSES
 from bocage.data.names import find_column, listed, match_column
 from bocage.data.outcomes import NoRowsError
+from bocage.data.schema import Schema
 from bocage.engine.cart.partitions.sketch import MOST_VALUES
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.model.feed import FeedCounts
 from bocage.model.model import Family, Model
-from bocage.study.base.result import Style
 from bocage.study.base.scores import Score
 
 #: Identifiers are told from the first rows, and leaks from rows drawn across the table.
@@ -76,7 +85,7 @@ class FolderSource:
         table = table[[name for name in names if name in asked or not (request.features or name in ignored)]]
         first = _first_rows(self.workers, table)
         chosen = choose_columns(first, request, folder.index)
-        target, roles, categorical = chosen.target, chosen.roles, chosen.categorical
+        target, roles = chosen.target, chosen.roles
         table = table[[*chosen.features, *chosen.others]]
 
         n_drawn = -(-_DRAWN_ROWS // table.npartitions)
@@ -90,11 +99,12 @@ class FolderSource:
             tell_blank_targets(sample.n_blank, target)
         classify = choose_task(sample.targets, request)
         try:
-            leaks = flag_suspects(chosen.encode(sample.drawn, classify, threads), request)
+            chosen, leaks = flag_suspects(chosen.encode(sample.drawn, classify, threads), chosen, request)
         except NoRowsError:
             leaks = []
             notice("Too few rows have a weight to look for leaks.")
 
+        table, categorical = table[[*chosen.features, *chosen.others]], chosen.categorical
         rows = Partitions.of(_labelled(table, target), y=target, **roles)
         if holdout:
             sharded = ShardedTable(ClusterTable(self.workers, rows, classify, categorical))
@@ -107,26 +117,26 @@ class FolderSource:
         _tell_differences(model)
         return _as_written(model)
 
+    def without(self, training: Training, schema: Schema, names: Sequence[str]) -> Training:
+        others = tuple(column for column in schema.columns if column.name not in names)
+        return replace(training, data=training.data.select(features=Schema(others)))
+
     def score(self, model: Model, held_out: DaskRows | Partitions) -> Score:
         rows = held_out.partitions(model, None, {}) if isinstance(held_out, DaskRows) else held_out
         return score_held_out(model, rows)
 
-    def predict(self, model: Model, path: str, output: Path | None, style: Style | None, leaf: bool) -> None:
-        terms = shared((replace(model, sizes=None), style, leaf))
+    def predict(self, model: Model, path: str, output: Path | None, request: PredictionRequest) -> None:
+        terms = shared((replace(model, sizes=None), request))
         table = as_dask(_opened(path, _columns_of(model)))
-        frames = [dask.delayed(_predict)(part, terms) for part in table.to_delayed()]
+        batches = [dask.delayed(_predict)(part, terms) for part in table.to_delayed()]
         if output is None or (output.suffix and not output.is_dir()):
-            write_batches(in_order(self.workers, frames), output)
+            write_batches(checked_frames(model, in_order(self.workers, batches), request), output)
             return
-        if output.exists() and (not output.is_dir() or any(output.iterdir())):
-            raise BocageError(
-                f"{output} is in the way. Give a new or empty folder, or a file's name with its ending."
-            )
-        output.mkdir(exist_ok=True)
-        paths = [output.absolute() / f"part-{number:05}.parquet" for number in range(len(frames))]
-        n_rows = self.workers.reduce(
-            [dask.delayed(_write)(*pair) for pair in zip(frames, paths, strict=True)], sum
-        )
+        with _filling(output) as folder:
+            paths = [folder / f"part-{number:05}.parquet" for number in range(len(batches))]
+            writes = [dask.delayed(_write)(*pair) for pair in zip(batches, paths, strict=True)]
+            n_rows, feed = self.workers.reduce(writes, _add_written)
+            check_feed(model, feed, request)
         notice(f"Wrote {n_rows:,} rows to {output}.")
 
 
@@ -139,6 +149,27 @@ def _opened(pattern: str, asked: Sequence[str | None]) -> ParquetFolder:
 
 def _columns_of(model: Model) -> list[str | None]:
     return [*model.schema.names, *model.roles.values()]
+
+
+@contextmanager
+def _filling(output: Path) -> Iterator[Path]:
+    """A folder for the workers to write in. Its files move into `output` only if the block succeeds."""
+    existed = output.exists()
+    if existed and (not output.is_dir() or any(output.iterdir())):
+        raise BocageError(
+            f"{output} is in the way. Give a new or empty folder, or a file's name with its ending."
+        )
+    output.mkdir(exist_ok=True)
+    unfinished = output.absolute() / "_unfinished"  # Readers of Parquet folders pass over such a name.
+    unfinished.mkdir()
+    try:
+        yield unfinished
+    except BaseException:
+        shutil.rmtree(unfinished if existed else output, ignore_errors=True)
+        raise
+    for part in sorted(unfinished.iterdir()):
+        part.rename(output / part.name)
+    unfinished.rmdir()
 
 
 def _labelled(table: Any, target: str) -> Any:
@@ -205,22 +236,24 @@ def _tell_differences(model: Model) -> None:
         notice(f"Growth stopped at {bound:,} leaves, the bound on a cluster. --max-leaves changes it.")
 
 
-def _predict(partition: Any, terms: tuple[Model, Style | None, bool]) -> pl.DataFrame:
-    model, style, leaf = terms
+def _predict(partition: Any, terms: tuple[Model, PredictionRequest]) -> Predicted:
+    model, request = terms
     source = as_polars(partition)
     optional = [column for column in optional_columns(model) if match_column(column.name, source.columns)]
     typed = {
         column.name: Caster(column, AS_FOUND, lenient=False, verbatim=False).cast(
             source[find_column(column.name, source.columns)], 1
         )
-        for column in (*optional, *model.schema.columns)
+        for column in (*optional, *needed_columns(model))
     }
-    reasons = reasons_in(model, style) if style else None
-    return next(
-        with_predictions(model, [Batch(source, pl.DataFrame(typed), [])], reasons, leaf, ThreadBudget())
-    )
+    batch = Batch(source, pl.DataFrame(typed, height=source.height), [])
+    return next(with_predictions(model, [batch], request, ThreadBudget()))
 
 
-def _write(frame: pl.DataFrame, path: Path) -> int:
-    write_batches([frame], path)
-    return frame.height
+def _write(batch: Predicted, path: Path) -> tuple[int, FeedCounts]:
+    write_batches([batch.frame], path)
+    return batch.frame.height, batch.feed
+
+
+def _add_written(parts: list[tuple[int, FeedCounts]]) -> tuple[int, FeedCounts]:
+    return sum(n_rows for n_rows, _ in parts), sum((feed for _, feed in parts), FeedCounts())

@@ -34,14 +34,21 @@ def other_column(model: Model, name: str, kind: Kind = Kind.NUMBER) -> Column:
     return Column(name, Kind(known["kind"]), notation=known["notation"]) if known else Column(name, kind)
 
 
+def needed_columns(model: Model) -> list[Column]:
+    """Those that a question asks about. A model without names finds them by position, so it needs all."""
+    columns = model.schema.columns
+    return [columns[position] for position in model.used_columns] if model.schema.named else list(columns)
+
+
 def features_of(model: Model, batch: Batch) -> pl.DataFrame:
-    return batch.frame.select(map(batch.frame.get_column, model.schema.names))
+    cells = [batch.frame[column.name] for column in needed_columns(model)]
+    return pl.DataFrame(cells, height=batch.frame.height)
 
 
 def read_row(model: Model, path: str, options: ReadOptions, row: int) -> pl.DataFrame:
     """The features of one row, counted from 1. The file is read no further than its batch."""
     n_passed = 0
-    for batch in read_by_schema(model, path, model.schema.columns, options):
+    for batch in read_by_schema(model, path, needed_columns(model), options):
         if row <= n_passed + batch.frame.height:
             if batch.is_data is not None and not batch.is_data[row - n_passed - 1]:
                 raise BocageError(f"Row {row:,} is empty, or part of the footer (--footer-rows).")
@@ -68,7 +75,7 @@ def tell_blank_targets(count: int, target: str) -> None:
 def read_labelled(
     model: Model, path: str, options: ReadOptions, extra: Sequence[Column] = ()
 ) -> pl.DataFrame:
-    """The features, the target, and whichever role columns the file has."""
+    """The asked columns, the target, and whichever other features and roles the file has."""
     classes = model.target.classes or (0,)
     if isinstance(classes[0], str):
         target = Column(model.target.name, Kind.CATEGORY, tuple(map(str, classes)))
@@ -81,8 +88,9 @@ def read_labelled(
         for role, name in model.roles.items()
         if name
     ]
-    needed = [*model.schema.columns, target, *extra]
-    frames = [batch.data for batch in read_by_schema(model, path, needed, options, roles)]
+    needed = [*needed_columns(model), target, *extra]
+    optional = [*model.schema.columns, *roles]
+    frames = [batch.data for batch in read_by_schema(model, path, needed, options, optional)]
     frame = without_blank_targets(pl.concat(frames), target.name)
     if model.target.classes:
         _flag_new_classes(frame[target.name], model.target.classes)

@@ -20,6 +20,7 @@ def predict(
     output: Path | None = None,
     explain: bool = False,
     leaf: bool = False,
+    allow_unknown: bool = False,
     display: DisplayOptions = AS_NAMED,
     reading: FileOptions = AS_FOUND,
     cluster: ClusterOptions = HERE,
@@ -36,7 +37,10 @@ def predict(
         Add a column, reason, that says in a sentence why each row gets its prediction.
     leaf
         Add a column, leaf, with the number that `bocage rules` gives to each row's segment.
+    allow_unknown
+        Go on even if most of a column is missing or holds unknown levels, far beyond its share in training.
     """
+    from bocage.cli.predictions import PredictionRequest
     from bocage.cli.source import open_source
     from bocage.data.files.writing import refuse_overwrite
     from bocage.model.file import load_model
@@ -47,4 +51,4 @@ def predict(
         fitted = load_model(model)
         style = Style(**display.style(fitted)) if explain else None
         with open_source([file], reading, cluster, [output]) as source:
-            source.predict(fitted, file, output, style, leaf)
+            source.predict(fitted, file, output, PredictionRequest(style, leaf, allow_unknown))

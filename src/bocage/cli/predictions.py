@@ -1,24 +1,30 @@
 """A table's batches, each with the model's answers beside its own columns."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
-from bocage.cli.inputs import features_of, other_column, read_by_schema
+from bocage.cli.console import counted, notice
+from bocage.cli.inputs import features_of, needed_columns, other_column, read_by_schema
 from bocage.data.files.batches import Batch
 from bocage.data.files.options import ReadOptions
 from bocage.data.files.writing import write_batches, writer_for
+from bocage.data.frames import open_frame
 from bocage.data.names import fold
 from bocage.data.schema import Column
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.model.feed import FeedCounts, count_feed
 from bocage.model.model import Model
 from bocage.study.base.result import Style
 
 #: From a batch's features to its column of reasons.
 Reasons = Callable[[pl.DataFrame], pl.Series]
+_MOST_COLUMNS_TOLD = 5
 
 
 def reasons_in(model: Model, style: Style) -> Reasons:
@@ -30,13 +36,31 @@ def reasons_in(model: Model, style: Style) -> Reasons:
     return lambda features: writer.column(explainer.explain(features))
 
 
+@dataclass(frozen=True)
+class PredictionRequest:
+    """What `bocage predict` adds to each row, and whether it answers a feed that looks broken."""
+
+    #: The style of each row's reason. None for no reason.
+    style: Style | None = None
+    leaf: bool = False
+    allow_unknown: bool = False
+
+
+class Predicted(NamedTuple):
+    """Some rows with their answers, and how they filled the model's columns."""
+
+    frame: pl.DataFrame
+    feed: FeedCounts
+
+
 def write_predictions(
-    model: Model, path: str, options: ReadOptions, reasons: Reasons | None, leaf: bool, output: Path | None
+    model: Model, path: str, options: ReadOptions, request: PredictionRequest, output: Path | None
 ) -> None:
     writer_for(output)  # Refuses an unknown ending before anything is read.
-    batches = read_by_schema(model, path, model.schema.columns, options, optional_columns(model))
+    batches = read_by_schema(model, path, needed_columns(model), options, optional_columns(model))
     first = next(batches)
-    frames = with_predictions(model, chain([first], batches), reasons, leaf, ThreadBudget.of(-1))
+    answered = with_predictions(model, chain([first], batches), request, ThreadBudget.of(-1))
+    frames = checked_frames(model, answered, request)
     write_batches(frames, output, as_written=first.source.columns if first.as_written else ())
 
 
@@ -46,9 +70,10 @@ def optional_columns(model: Model) -> list[Column]:
 
 
 def with_predictions(
-    model: Model, batches: Iterable[Batch], reasons: Reasons | None, leaf: bool, threads: ThreadBudget
-) -> Iterator[pl.DataFrame]:
+    model: Model, batches: Iterable[Batch], request: PredictionRequest, threads: ThreadBudget
+) -> Iterator[Predicted]:
     exposure, classes = model.roles.get("exposure"), model.target.classes or ()
+    reasons = reasons_in(model, request.style) if request.style else None
     for batch in batches:
         features = features_of(model, batch)
         matrix = model.encode(features, threads)
@@ -62,15 +87,44 @@ def with_predictions(
                     f"The exposure {exposure!r} is zero or less in some rows. Fix or remove them."
                 )
             added["expected"] = batch.frame[exposure] * added["prediction"]
-        if leaf:
+        if request.leaf:
             added["leaf"] = pl.Series(model.leaves(matrix, threads))
         if reasons:
             added["reason"] = reasons(features)
         if batch.is_data is not None:
             rows = pl.int_range(len(batch.is_data), eager=True).set(~batch.is_data, None)
             added = {name: column.gather(rows) for name, column in added.items()}
+            features, matrix = features.filter(batch.is_data), matrix.take(batch.is_data.to_numpy())
         taken = set(map(fold, batch.source.columns))
-        yield batch.source.hstack([column.alias(_unused(name, taken)) for name, column in added.items()])
+        answered = batch.source.hstack([column.alias(_unused(name, taken)) for name, column in added.items()])
+        yield Predicted(answered, count_feed(model, open_frame(features), matrix))
+
+
+def checked_frames(
+    model: Model, batches: Iterable[Predicted], request: PredictionRequest
+) -> Iterator[pl.DataFrame]:
+    """The last batch waits for the whole feed to be judged, so a short file that is refused prints no row."""
+    feed = FeedCounts()
+    held: list[pl.DataFrame] = []
+    for batch in batches:
+        yield from held
+        feed, held = feed + batch.feed, [batch.frame]
+    check_feed(model, feed, request)
+    yield from held
+
+
+def check_feed(model: Model, feed: FeedCounts, request: PredictionRequest) -> None:
+    if not request.allow_unknown and (faults := feed.faults(model)):
+        advice = "The answers would not be worth having. Correct the file, or give --allow-unknown to go on."
+        raise BocageError("\n".join([*_first_few(faults), advice]))
+    for remark in _first_few(feed.remarks(model)):
+        notice(remark)
+
+
+def _first_few(sentences: list[str]) -> list[str]:
+    n_more = len(sentences) - _MOST_COLUMNS_TOLD
+    rest = [f"The same holds for {counted(n_more, 'more column', 'more columns')}."] if n_more > 0 else []
+    return [*sentences[:_MOST_COLUMNS_TOLD], *rest]
 
 
 def _unused(name: str, taken: set[str]) -> str:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from bocage.cli.column_options import ColumnRequest
 from bocage.cli.inputs import read_with_groups
 from bocage.cli.options import Cluster
-from bocage.cli.predictions import reasons_in, write_predictions
+from bocage.cli.predictions import PredictionRequest, write_predictions
 from bocage.data.files.options import ReadOptions
+from bocage.data.schema import Schema
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.model import Family, Model
-from bocage.study.base.result import Style
 from bocage.study.base.rows import bind
 
 if TYPE_CHECKING:
@@ -34,10 +34,13 @@ class DataSource(Protocol):
 
     def fit(self, family: Family, training: "Training", parameters: dict[str, Any]) -> Model: ...
 
+    def without(self, training: "Training", schema: Schema, names: Sequence[str]) -> "Training":
+        """The same rows, with some of the schema's columns hidden from the learner."""
+
     def score(self, model: Model, held_out: Any) -> "Score": ...
 
-    def predict(self, model: Model, path: str, output: Path | None, style: Style | None, leaf: bool) -> None:
-        """With a `style`, each row also gets its reason."""
+    def predict(self, model: Model, path: str, output: Path | None, request: PredictionRequest) -> None:
+        """If the feed is refused, an output file or folder stays as it was."""
 
 
 @dataclass(frozen=True)
@@ -62,15 +65,17 @@ class FileSource:
 
         return with_findings(fit_model(family, training.data, parameters, validate=True), training.data)
 
+    def without(self, training: "Training", schema: Schema, names: Sequence[str]) -> "Training":
+        return replace(training, data=training.data.leaving_out(names))
+
     def score(self, model: Model, held_out: Any) -> "Score":
         from bocage.study.base.scores import score_rows
 
-        test = bind(model, held_out)
+        test = bind(model, held_out, asked_only=True)
         return score_rows(test.model, test.data, "training" if test.is_training else "held-out")
 
-    def predict(self, model: Model, path: str, output: Path | None, style: Style | None, leaf: bool) -> None:
-        reasons = reasons_in(model, style) if style else None
-        write_predictions(model, path, self.reading, reasons, leaf, output)
+    def predict(self, model: Model, path: str, output: Path | None, request: PredictionRequest) -> None:
+        write_predictions(model, path, self.reading, request, output)
 
 
 @contextmanager

@@ -18,11 +18,12 @@ from bocage.data.files.options import FileLayout, ReadOptions
 from bocage.data.files.reading import Reading, read_file
 from bocage.data.frames import read_series
 from bocage.data.names import find_column, fold, listed, match_column
+from bocage.data.values import Values
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.folds import hold_out_rows
 from bocage.model.model import Model
-from bocage.study.screening import Leak, find_leaks, identifier_kind, likely_exposure
+from bocage.study.screening import Leak, find_leaks, grouping_identifier, identifier_kind, likely_exposure
 
 _FEW_ROWS = 30
 _IDENTIFIER_REASONS = {
@@ -30,6 +31,7 @@ _IDENTIFIER_REASONS = {
     "counter": "it counts the rows",
     "name": "distinct whole numbers, named like an id",
     "index": "pandas stored it as the table's index",
+    "repeated": "many values of few rows each, named like an id",
 }
 
 
@@ -104,8 +106,11 @@ def prepare(
         rows = np.arange(frame.height) if data.kept is None else np.flatnonzero(data.kept)
         frame, held_out = frame[rows[split.train]], frame[rows[split.test]]
         data = chosen.encode(frame, classify, threads)
+    screened, leaks = flag_suspects(data, chosen, request)
+    if screened != chosen:
+        chosen, data = screened, screened.encode(frame, classify, threads)
     data = _with_notation(data, reading)
-    record = chosen.record(frame, flag_suspects(data, request), reading.notation)
+    record = chosen.record(frame, leaks, reading.notation)
     if reading.layout:
         record["file_layout"] = _layout(reading.layout, chosen.target)
     return Training(data, frame, held_out, classify, chosen.categorical, record)
@@ -130,7 +135,21 @@ def choose_columns(frame: pl.DataFrame, request: ColumnRequest, index: Collectio
         )
     categorical = [find_column(name, names) for name in request.categorical]
     features, identifiers = _choose_features(frame, request, [target, *roles.values()], categorical, index)
+    if request.features:
+        categorical += [name for name in features if name not in categorical and _is_row_text(frame[name])]
+    if "groups" not in roles and (group := grouping_identifier(_columns_of(frame, identifiers))):
+        roles["groups"] = group
+        notice(f"Rows that share a {group!r} stay together in validation. --group names another column.")
     return Chosen(target, roles, features, [name for name in categorical if name in features], identifiers)
+
+
+def _columns_of(frame: pl.DataFrame, names: list[str]) -> dict[str, Values]:
+    return {name: read_series(frame[name], name) for name in names}
+
+
+def _is_row_text(cells: pl.Series) -> bool:
+    """A learner leaves such text out unless it is marked as a category."""
+    return identifier_kind(cells.name, read_series(cells, cells.name)) == "text"
 
 
 def _choose_features(
@@ -213,22 +232,34 @@ def tell_too_few_rows(model: Model, training: Training) -> None:
         )
 
 
-def flag_suspects(data: Dataset, request: ColumnRequest) -> list[Leak]:
-    """Say which features look like an exposure or a leak, each with the option that would deal with it."""
+def flag_suspects(data: Dataset, chosen: Chosen, request: ColumnRequest) -> tuple[Chosen, list[Leak]]:
+    """Say which features look like an exposure or a leak, and leave out the leaks that are beyond doubt."""
     if exposure := likely_exposure(data):
         notice(
             f"{data.target.name!r} looks like a count. If {exposure!r} is how long each row was observed, "
             f"--exposure {shlex.quote(exposure)} predicts it as a rate."
         )
     leaks = find_leaks(data)
+    wanted = chosen.features if request.features else chosen.categorical
+    dropped = [leak.column for leak in leaks if leak.is_conclusive and leak.column not in wanted]
+    if len(dropped) == len(chosen.features):
+        dropped = []
     for leak in leaks:
-        how = "whether it is missing" if leak.by_missing else "its value"
-        notice(
-            f"Possible leak: {leak.column!r} nearly gives the target away by {how} (alone it removes "
-            f"{leak.skill:.0%} of the error)."
-        )
-    if leaks:
-        ignored = join_names([*request.ignored, *(leak.column for leak in leaks)])
+        if leak.column in dropped:
+            notice(
+                f"Left out {leak.column!r} as a leak: it {_leak_in_words(leak)}. --features brings it back."
+            )
+        else:
+            notice(f"Possible leak: {leak.column!r} {_leak_in_words(leak)}.")
+    if kept := [leak.column for leak in leaks if leak.column not in dropped]:
+        ignored = join_names([*request.ignored, *kept])
         how = "take it out of --features" if request.features else f"leave it out: --ignore {ignored}"
         notice(f"If a column is known only afterwards, {how}")
-    return leaks
+    return replace(chosen, features=[name for name in chosen.features if name not in dropped]), leaks
+
+
+def _leak_in_words(leak: Leak) -> str:
+    if leak.when_filled:
+        return "is filled in for one class only"
+    how = "whether it is missing" if leak.by_missing else "its value"
+    return f"nearly gives the target away by {how} (alone it removes {leak.skill:.0%} of the error)"

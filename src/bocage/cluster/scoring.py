@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from bocage.cluster.runtime.workers import current_workers, shared
 from bocage.cluster.table.partitions import Partition, Partitions, require_table
 from bocage.data.dataset import match_inputs
+from bocage.data.frames import open_frame
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.model.feed import warn_of_broken_feed
 from bocage.model.levels import with_schema
 from bocage.model.model import Model
 
@@ -21,7 +23,10 @@ Method = Callable[[Model, Matrix, ThreadBudget], NDArray]
 
 def _apply(table: pd.DataFrame, work: tuple[Model, Method, str, Any]) -> Any:
     model, method, name, labels = work
-    found = method(model, model.encode(table, ThreadBudget()), ThreadBudget())
+    frame = open_frame(table)
+    matrix = model.encode(frame, ThreadBudget())
+    warn_of_broken_feed(model, frame, matrix)
+    found = method(model, matrix, ThreadBudget())
     if found.ndim == 1:
         return pd.Series(found, table.index, name=name)
     return pd.DataFrame(found, table.index, labels)

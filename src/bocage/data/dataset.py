@@ -1,9 +1,10 @@
 """A table and its target, encoded: all that a learner or a study reads."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -11,18 +12,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data import outcomes
-from bocage.data.encoding import ROWS_PER_THREAD, encode_column, learn_column, locate_columns, widen_column
-from bocage.data.frames import Frame, open_frame, read_series
-from bocage.data.names import find_column
+from bocage.data.coverage import count_missing, coverage_of, find_identifiers, left_out
+from bocage.data.encoding import (
+    ROWS_PER_THREAD,
+    as_levels,
+    blank_cells,
+    encode_column,
+    learn_column,
+    level_text,
+    locate_columns,
+    widen_column,
+)
+from bocage.data.frames import Frame, is_reordered, open_frame, read_series
+from bocage.data.names import find_column, listed
+from bocage.data.parameters import plain_setting
 from bocage.data.partitioned import require_in_memory
-from bocage.data.schema import Column, Kind, Schema, Target
+from bocage.data.schema import Column, Coverage, Kind, Schema, Target
 from bocage.data.values import Values, refuse_collisions
 from bocage.engine.columns.matrix import Matrix, hash_rows
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.errors import BocageError
+from bocage.errors import BocageError, warn
 
 #: What a column can be besides a feature or the target, by the name of its argument.
 ROLES = ("sample_weight", "groups", "exposure", "time")
+#: In fewer rows, a feature may equal the target by design or by chance.
+_FEWEST_COPIED_ROWS = 100
+_PROBED_STEPS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +101,16 @@ class Dataset:
         """For scoring, where taking rows need not copy the table."""
         return replace(self, matrix=Matrix([self.y]))
 
+    def leaving_out(self, names: Collection[str]) -> "Dataset":
+        """The same table, on which no model asks about these columns."""
+        if not names:
+            return self
+        columns, matrix = list(self.schema.columns), self.matrix
+        for position in map(self.schema.names.index, names):
+            columns[position] = left_out(columns[position])
+            matrix = matrix.with_column(position, blank_cells(self.n_rows))
+        return replace(self, schema=replace(self.schema, columns=tuple(columns)), matrix=matrix)
+
     def take(self, rows: NDArray) -> "Dataset":
         """Some rows, given by number or by mask."""
         names = ("y", "weight", "exposure", "groups", "time", "repeats", "concentration")
@@ -138,7 +163,8 @@ class Inputs:
             self.taken.add(names.index(name))
             return frame.values(names.index(name))
         label = getattr(cells, "name", None)
-        self.names[role] = label = label if isinstance(label, str) and label else None
+        is_name = (isinstance(label, str) and label) or (label is not None and str(label) in names)
+        self.names[role] = label = str(label) if is_name else None
         if role != "y" and isinstance(cells, Real):
             cells = np.full(frame.n_rows, cells)
         values = read_series(cells, label or role)
@@ -147,10 +173,16 @@ class Inputs:
                 f"The table has {frame.n_rows:,} rows, but {role} has {len(values.cells):,}: inconsistent "
                 "numbers of samples."
             )
-        if role != "y" and label in names:
+        if is_reordered(frame, cells):
+            raise BocageError(
+                f"The index of {role} holds the labels of the table's rows in another order, so rows would "
+                f"be paired wrongly. Give {role}.loc[X.index] to pair them by label, or {role}.to_numpy() to "
+                "pair them by position."
+            )
+        if label in names:
             if _same(values, frame.values(names.index(label))):
                 self.taken.add(names.index(label))
-            else:
+            elif role != "y":
                 self.names[role] = None
         return values
 
@@ -188,34 +220,80 @@ class Inputs:
 
 
 def _same(one: Values, other: Values) -> bool:
-    if one.kind.has_levels and other.kind.has_levels:
-        labels = [np.array([*values.labels, None], object)[values.cells] for values in (one, other)]
-        return np.array_equal(*labels)
-    return np.array_equal(one.cells, other.cells, equal_nan=True)
+    """Whether two columns hold the same values, be it as numbers, categories or text."""
+    if not (one.kind.has_levels or other.kind.has_levels):
+        return np.array_equal(one.cells, other.cells, equal_nan=True)
+    one, other = as_levels(one), as_levels(other)
+    texts = [np.array([*map(level_text, side.labels), None], object)[side.cells] for side in (one, other)]
+    return np.array_equal(*texts)
+
+
+def _copies_of_target(inputs: Inputs, positions: Sequence[int], matrix: Matrix, y: NDArray) -> list[str]:
+    """The features that are the target itself, which came beside the table without its column's name."""
+    frame = inputs.frame
+    if frame.names is None or len(y) < _FEWEST_COPIED_ROWS or len(positions) < 2 or y.min() == y.max():
+        return []
+    # A copy changes value just where the target does, which rules out the other columns unread.
+    steps = np.flatnonzero(y[1:] != y[:-1])[:_PROBED_STEPS]
+    flats = np.flatnonzero(y[1:] == y[:-1])[:_PROBED_STEPS]
+    rows = np.concatenate([steps, flats])
+    before, after = (np.asarray(matrix.take(rows + shift).columns) for shift in (0, 1))
+    alike = compress(positions, ((before != after) == (y[rows] != y[rows + 1])).all(axis=1))
+    return [frame.name(at) for at in alike if _same(inputs.values["y"], inputs.column(at))]
 
 
 def learn_dataset(
-    table: Any, y: Any, *, classify: bool, categorical: Any = None, threads: ThreadBudget, **roles: Any
+    table: Any,
+    y: Any,
+    *,
+    classify: bool,
+    categorical: Any = None,
+    threads: ThreadBudget,
+    **roles: Any,
 ) -> Dataset:
-    """Encode a training table. The target and each of `ROLES` is a column's name, or a series of its own."""
+    """Encode a training table. The target and each of `ROLES` is a column's name, or a series of its own.
+
+    Text that only names the rows is left out, unless it is marked as `categorical`.
+    """
     inputs = Inputs(table, y, roles)
     frame, positions = inputs.frame, inputs.feature_positions()
     marked = marked_positions(categorical, frame)
     if frame.block is not None and not marked:
-        if frame.block.dtype.kind in "iu":
-            for position in positions:
-                refuse_collisions(frame.block[:, position], frame.name(position))
-        kind = Kind.BOOLEAN if frame.block.dtype == bool else Kind.NUMBER
-        columns: Sequence[Column] = [Column(frame.name(position), kind) for position in positions]
-        matrix = inputs.frame.matrix(positions, inputs.kept)
+        columns, matrix = _learn_block(inputs, positions)
     else:
-        learned = threads.at_most(frame.n_rows // ROWS_PER_THREAD).map(
-            lambda at: learn_column(frame.name(at), inputs.column(at), at in marked), positions
-        )
-        columns = [column for column, _ in learned]
-        matrix = Matrix([cells for _, cells in learned])
+        columns, matrix = _learn_columns(inputs, positions, marked, threads)
     target, outcome = outcomes.learn_target(inputs.values["y"], inputs.name("y"), classify)
-    return inputs.dataset(Schema(tuple(columns), frame.names is not None), matrix, target, outcome, threads)
+    data = inputs.dataset(Schema(tuple(columns), frame.names is not None), matrix, target, outcome, threads)
+    copies = [] if isinstance(y, str) else _copies_of_target(inputs, positions, matrix, outcome)
+    if copies:
+        warn(f"Left out {listed(copies)}, which holds the target itself in every row.")
+    return data.leaving_out([*copies, *find_identifiers(columns, set(map(frame.name, marked)))])
+
+
+def _learn_block(inputs: Inputs, positions: Sequence[int]) -> tuple[list[Column], Matrix]:
+    frame = inputs.frame
+    assert frame.block is not None
+    if frame.block.dtype.kind in "iu":
+        for position in positions:
+            refuse_collisions(frame.block[:, position], frame.name(position))
+    kind = Kind.BOOLEAN if frame.block.dtype == bool else Kind.NUMBER
+    matrix = frame.matrix(positions, inputs.kept)
+    block = np.asarray(matrix.columns)
+    gaps = np.isnan(block).sum(axis=1).tolist() if count_missing(block) else [0] * len(positions)
+    coverage = {count: Coverage(matrix.n_rows, count) for count in set(gaps)}
+    pairs = zip(positions, gaps, strict=True)
+    return [Column(frame.name(at), kind, coverage=coverage[count]) for at, count in pairs], matrix
+
+
+def _learn_columns(
+    inputs: Inputs, positions: Sequence[int], marked: set[int], threads: ThreadBudget
+) -> tuple[list[Column], Matrix]:
+    def learn(position: int) -> tuple[Column, NDArray]:
+        column, cells = learn_column(inputs.frame.name(position), inputs.column(position), position in marked)
+        return replace(column, coverage=coverage_of(column, cells)), cells
+
+    learned = threads.at_most(inputs.frame.n_rows // ROWS_PER_THREAD).map(learn, positions)
+    return [column for column, _ in learned], Matrix([cells for _, cells in learned])
 
 
 def match_dataset(
@@ -226,17 +304,21 @@ def match_dataset(
 
 
 def match_inputs(inputs: Inputs, schema: Schema, target: Target, threads: ThreadBudget) -> Dataset:
-    positions = locate_columns(inputs.frame, schema)
-    if inputs.frame.block is not None and schema.all_numbers:
-        matrix = inputs.frame.matrix(positions, inputs.kept)
+    frame = inputs.frame
+    if frame.block is not None and schema.all_numbers:
+        matrix = frame.matrix(locate_columns(frame, schema), inputs.kept)
     else:
+        needed = [index for index, column in enumerate(schema.columns) if not column.left_out]
+        positions = dict(zip(needed, locate_columns(frame, schema, needed), strict=True))
 
         def encode(index: int) -> tuple[Column, NDArray]:
+            if index not in positions:
+                return schema.columns[index], blank_cells(len(inputs.values["y"].cells))
             values = inputs.column(positions[index])
             column = widen_column(schema.columns[index], values)
             return column, encode_column(column, values)
 
-        encoded = threads.at_most(inputs.frame.n_rows // ROWS_PER_THREAD).map(encode, range(len(positions)))
+        encoded = threads.at_most(frame.n_rows // ROWS_PER_THREAD).map(encode, range(len(schema.columns)))
         schema = replace(schema, columns=tuple(column for column, _ in encoded))
         matrix = Matrix([cells for _, cells in encoded])
     return inputs.dataset(schema, matrix, *outcomes.encode_target(target, inputs.values["y"]), threads)
@@ -244,16 +326,17 @@ def match_inputs(inputs: Inputs, schema: Schema, target: Target, threads: Thread
 
 def marked_positions(categorical: Any, frame: Frame) -> set[int]:
     """Read `categorical_features`: names, positions or a mask."""
-    if categorical is None or (isinstance(categorical, str) and categorical == "from_dtype"):
+    categorical = plain_setting("categorical_features", categorical)
+    if categorical is None or categorical == "from_dtype":
         return set()
-    marks = np.atleast_1d(categorical)
-    names = [frame.name(position) for position in range(frame.n_columns)]
-    if marks.dtype.kind in "UO" or not marks.size:
-        return {names.index(find_column(str(name), names)) for name in marks}
-    if marks.dtype == bool and marks.shape == (frame.n_columns,):
+    marks = categorical if isinstance(categorical, list) else [categorical]
+    names, types = [frame.name(position) for position in range(frame.n_columns)], set(map(type, marks))
+    if types == {bool} and len(marks) == len(names):
         return set(np.flatnonzero(marks).tolist())
-    if marks.dtype.kind in "iu" and marks.min() >= 0 and marks.max() < frame.n_columns:
-        return set(marks.tolist())
+    if types == {int} and all(0 <= mark < len(names) for mark in marks):
+        return set(marks)
+    if all(isinstance(mark, str) or str(mark) in names for mark in marks):
+        return {names.index(find_column(str(mark), names)) for mark in marks}
     raise BocageError(
         f"categorical_features must be names, positions below {frame.n_columns} or a mask of that length, "
         f"not {categorical!r}."

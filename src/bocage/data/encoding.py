@@ -1,6 +1,6 @@
 """From Values to the doubles that the engine reads: as training finds them, or as a Schema dictates."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -41,9 +41,14 @@ def as_levels(values: Values) -> Values:
     return Values(Kind.CATEGORY, np.where(codes < len(labels), codes, NO_LEVEL), labels)
 
 
-def used_labels(values: Values) -> list[Any]:
+def count_labels(values: Values) -> dict[Any, int]:
+    """The rows of each label that has any."""
     counts = np.bincount(values.cells.astype(np.intp) + 1, minlength=len(values.labels) + 1)[1:]
-    return [values.labels[index] for index in np.flatnonzero(counts).tolist()]
+    return {label: count for label, count in zip(values.labels, counts.tolist(), strict=True) if count}
+
+
+def used_labels(values: Values) -> list[Any]:
+    return list(count_labels(values))
 
 
 def learn_column(name: str, values: Values, categorical: bool) -> tuple[Column, NDArray]:
@@ -68,19 +73,32 @@ def learn_column(name: str, values: Values, categorical: bool) -> tuple[Column, 
 
 def widen_column(column: Column, values: Values) -> Column:
     """The same column, knowing every level that `values` hold as well."""
+    if column.left_out:
+        return column
     if column.kind.has_levels and not column.levels and not column.all_levels:
         found = learn_column(column.name, values, column.kind == Kind.CATEGORY)[0]
         return replace(column, levels=found.levels) if found.kind == column.kind else column
     if column.kind != Kind.CATEGORY:
         return column
-    labels = used_labels(as_levels(values))
-    new = [label for label, at in zip(labels, _find_levels(column, labels), strict=True) if at is None]
-    levels = {*column.levels, *(_canonical(column, label) for label in new)}
+    levels = {*column.levels, *(_canonical(column, label) for label in unlisted_labels(column, values))}
     numeric = column.numeric_levels and all(_number_in(level) is not None for level in levels)
     return replace(column, levels=tuple(sorted(levels, key=float if numeric else None)))
 
 
+def unlisted_labels(column: Column, values: Values) -> dict[Any, int]:
+    """The rows of each label that is none of the column's levels."""
+    counts = count_labels(as_levels(values))
+    found = _find_levels(column, list(counts))
+    return {label: count for (label, count), at in zip(counts.items(), found, strict=True) if at is None}
+
+
+def blank_cells(n_rows: int) -> NDArray:
+    return np.broadcast_to(np.nan, n_rows)
+
+
 def encode_column(column: Column, values: Values) -> NDArray:
+    if column.left_out:
+        return blank_cells(len(values.cells))
     kinds = (column.kind, values.kind)
     if column.kind.has_levels and (values.kind.has_levels or values.kind in _QUANTITIES):
         return _encode_levels(column, as_levels(values))
@@ -120,13 +138,16 @@ def _canonical(column: Column, label: Any) -> str:
     return level_text(int(label) if column.numeric_levels and isinstance(label, bool) else label)
 
 
+def _find_level(column: Column, label: Any) -> int | None:
+    """By its exact spelling, or else by its likeness to one level alone."""
+    index, text = column.level_index, _canonical(column, label)
+    return index[text] if text in index else column.key_index.get(column.level_key(text))
+
+
 def _find_levels(column: Column, labels: Sequence[Any]) -> list[int | None]:
     index = column.level_index
-    if column.numeric_levels or not labels or type(labels[0]) not in (int, float, bool):
-        return [
-            index.get(label if type(label) is str and label in index else _canonical(column, label))
-            for label in labels
-        ]
+    if column.numeric_levels or not labels or any(type(label) not in (int, float, bool) for label in labels):
+        return [index[label] if label in index else _find_level(column, label) for label in labels]
     # A reader that saw only "007" has made a number of it, and of "True" a boolean.
     meanings: dict[float | None, list[str]] = {}
     for level in column.levels:
@@ -152,37 +173,48 @@ def _encode_levels(column: Column, values: Values) -> NDArray:
     return np.array([*found, np.nan], dtype).take(values.cells)
 
 
-def locate_columns(frame: Frame, schema: Schema, owner: str = "the model") -> Sequence[int]:
-    """Where each of the schema's columns is in the frame."""
-    if schema.named and frame.names:
-        position = {name: at for at, name in enumerate(frame.names)}
-        return [
-            position[name if name in position else find_column(name, frame.names)] for name in schema.names
-        ]
+def locate_columns(
+    frame: Frame, schema: Schema, needed: Iterable[int] | None = None, owner: str = "the model"
+) -> list[int]:
+    """Where the schema's columns are in the frame: the `needed` ones, or else all."""
+    needed = range(len(schema.columns)) if needed is None else needed
+    names = frame.names
+    if names is None and frame.index is not None and schema.named and all(map(str.isdigit, schema.names)):
+        # pandas' own labels name the columns too, if training had some of them.
+        labels = list(map(str, range(frame.n_columns)))
+        names = labels if set(schema.names) <= set(labels) else None
+    if schema.named and names is not None:
+        position = {name: at for at, name in enumerate(names)}
+        wanted = map(schema.names.__getitem__, needed)
+        return [position[name if name in position else find_column(name, names)] for name in wanted]
     if frame.n_columns != len(schema.columns):
         raise BocageError(
             f"X has {frame.n_columns} features, but {owner} is expecting {len(schema.columns)} features "
             "as input."
         )
-    return range(frame.n_columns)
+    return list(needed)
 
 
 def encode_frame(
     frame: Frame,
     schema: Schema,
     threads: ThreadBudget,
-    needed: Collection[int] | None = None,
+    needed: Sequence[int] | None = None,
     owner: str = "the model",
 ) -> Matrix:
-    """Encode the schema's columns. Those that are not `needed` must be there, but are left as zeros."""
-    positions = locate_columns(frame, schema, owner)
-    if frame.block is not None and schema.all_numbers:
-        return frame.matrix(positions)
-    wanted = list(range(len(positions)) if needed is None else needed)
-    columns = [np.broadcast_to(0.0, frame.n_rows)] * len(positions)
+    """Encode the schema's columns. Those that are not `needed` may be absent, and may be left as zeros."""
+    if frame.block is not None and schema.all_numbers and _holds_all(frame, schema):
+        return frame.matrix(locate_columns(frame, schema, owner=owner))
+    needed = range(len(schema.columns)) if needed is None else needed
+    positions = dict(zip(needed, locate_columns(frame, schema, needed, owner), strict=True))
+    columns = [np.broadcast_to(0.0, frame.n_rows)] * len(schema.columns)
 
     def encode(index: int) -> None:
         columns[index] = encode_column(schema.columns[index], frame.values(positions[index]))
 
-    threads.at_most(frame.n_rows // ROWS_PER_THREAD).map(encode, wanted)
+    threads.at_most(frame.n_rows // ROWS_PER_THREAD).map(encode, list(positions))
     return Matrix(columns)
+
+
+def _holds_all(frame: Frame, schema: Schema) -> bool:
+    return not schema.named or frame.names is None or set(frame.names).issuperset(schema.names)

@@ -38,6 +38,8 @@ class Frame:
     series: Callable[[int], Any]
     #: The whole table, where it is one array of numbers.
     block: NDArray | None = None
+    #: The labels that pandas gives to the rows.
+    index: Any = None
 
     def name(self, position: int) -> str:
         return self.names[position] if self.names else f"x{position}"
@@ -78,10 +80,7 @@ def _adapt(table: Any) -> Frame:
     if isinstance(table, Frame):
         return table
     if _is(table, "pandas", "DataFrame"):
-        labels = table.columns.tolist()
-        names = list(map(str, labels)) if any(isinstance(label, str) for label in labels) else None
-        series = (lambda at: table[labels[at]]) if names else (lambda at: table.iloc[:, at])
-        return Frame(len(table), len(labels), names, series, _pandas_block(table))
+        return _pandas_frame(table)
     if _is(table, "polars", "LazyFrame"):
         table = table.collect()
     if _is(table, "polars", "DataFrame"):
@@ -102,6 +101,31 @@ def _adapt(table: Any) -> Frame:
     return _array_frame(_as_array(table))
 
 
+def are_positions(labels: list[Any]) -> bool:
+    """Whether these are 0, 1, 2…, as pandas labels what was given no name."""
+    return all(type(label) is int and label == position for position, label in enumerate(labels))
+
+
+def _pandas_frame(table: Any) -> Frame:
+    labels = table.columns.tolist()
+
+    def series(at: int) -> Any:
+        return table[labels[at]] if isinstance(labels[at], str) else table.iloc[:, at]
+
+    names = None if are_positions(labels) else list(map(str, labels))
+    return Frame(len(table), len(labels), names, series, _pandas_block(table), table.index)
+
+
+def is_reordered(frame: Frame, series: Any) -> bool:
+    """Whether pandas gives a series the labels of the frame's rows, but in another order."""
+    if frame.index is None or not _is(series, "pandas", "Series"):
+        return False
+    ours, theirs = frame.index, series.index
+    if ours.equals(theirs) or ours.nlevels != theirs.nlevels:
+        return False
+    return bool(ours.isin(theirs).all() and theirs.isin(ours).all())
+
+
 def _pandas_block(table: Any) -> NDArray | None:
     """pandas takes longer to hand over a short column than to copy it."""
     if len(table) > _SHORT_COLUMN or not all(
@@ -109,7 +133,7 @@ def _pandas_block(table: Any) -> NDArray | None:
     ):
         return None
     block = table.to_numpy()
-    return None if (np.abs(block) >= EXACT_INTEGERS).any() else block
+    return None if (np.abs(block) >= np.float64(EXACT_INTEGERS)).any() else block
 
 
 def _as_array(cells: Any) -> NDArray:
@@ -189,7 +213,9 @@ def _from_pandas(series: Any, name: str) -> Values:
         return from_array(series.array.to_timestamp().to_numpy(), name)
     if dtype.kind in "iufb":
         if dtype.kind in "iu":
-            refuse_collisions(np.asarray(series.dropna()), name)
+            present = from_array(series.dropna().to_numpy(dtype.type), name)
+            if len(present.cells) == len(series):
+                return present
         cells = series.to_numpy(np.float64, na_value=np.nan)
         return Values(Kind.BOOLEAN if dtype.kind == "b" else Kind.NUMBER, cells)
     try:
@@ -212,9 +238,13 @@ def _from_arrow(array: Any, name: str) -> Values:
 def _from_polars(series: Any, name: str) -> Values:
     pl, dtype = sys.modules["polars"], series.dtype
     if dtype.is_float():
-        return Values(Kind.NUMBER, series.to_numpy())
+        return from_array(series.to_numpy(), name)
+    if dtype in (pl.Int128, pl.UInt128):  # NumPy has no such type.
+        narrow = series.cast(pl.Int64, strict=False)
+        if narrow.null_count() == series.null_count():
+            return _from_polars(narrow, name)
+        return from_array(np.array(series.to_list(), object), name)
     if dtype.is_integer():
-        series = series.cast(pl.Int64) if dtype in (pl.Int128, pl.UInt128) else series
         refuse_collisions(series.drop_nulls().to_numpy(), name)
         return Values(Kind.NUMBER, series.to_numpy())
     if dtype in (pl.String, pl.Categorical, pl.Enum):

@@ -100,8 +100,17 @@ def learn_target(values: Values, name: str, classify: bool) -> tuple[Target, NDA
     return Target(name, tuple(classes)), _class_indices(values, classes)
 
 
-def encode_target(target: Target, values: Values) -> tuple[Target, NDArray[np.float64]]:
-    """Read a target as a model knows it. Classes that the model never saw are added at the end."""
+def _are_text(labels: Any) -> bool:
+    return any(isinstance(label, str) for label in labels)
+
+
+def encode_target(
+    target: Target, values: Values, *, all_new_allowed: bool = False
+) -> tuple[Target, NDArray[np.float64]]:
+    """Read a target as a model knows it. Classes that the model never saw are added at the end.
+
+    With `all_new_allowed`, the rows may hold no other class, as a very small fold may.
+    """
     if target.classes is None:
         return learn_target(values, target.name, False)
     values = _class_labels(values, target.name)
@@ -109,7 +118,8 @@ def encode_target(target: Target, values: Values) -> tuple[Target, NDArray[np.fl
     values = values._replace(labels=[known.get(level_text(label), label) for label in values.labels])
     labels = used_labels(values)
     new = [label for label in labels if label not in target.classes]
-    if len(new) == len(labels) or len(new) > MAX_CLASSES:
+    could_be_rare = all_new_allowed and _are_text(new) == _are_text(target.classes)
+    if (len(new) == len(labels) and not could_be_rare) or len(new) > MAX_CLASSES:
         more = ", …" if len(target.classes) > 5 else ""
         raise BocageError(
             f"The target {target.name!r} holds values such as {new[0]!r}, but the model's classes are "

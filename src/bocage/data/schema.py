@@ -13,13 +13,20 @@ The engine sees every cell as one double, NaN when missing:
     duration   seconds
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import TypedDict
 
+import numpy as np
+
 UNSEEN = -1
+_WHOLE_DECIMAL = re.compile(r"(-?[0-9]+)\.0+")
+#: One whose whole part a float32 holds exactly.
+_SMALL_NUMBER = re.compile(r"-?[0-9]{1,6}(\.[0-9]+)?(e-[0-9]+)?")
 
 Label = str | int | float | bool
 
@@ -64,6 +71,34 @@ class Notation(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """How the training rows filled a column, which is what later tables are compared with."""
+
+    n_rows: int
+    n_missing: int
+    #: The rows of each level that the column lists. The rest held a level that a saved model leaves out.
+    level_rows: Mapping[str, int] | None = None
+
+    @property
+    def n_unlisted(self) -> int:
+        return 0 if self.level_rows is None else self.n_rows - self.n_missing - sum(self.level_rows.values())
+
+    @property
+    def missing_share(self) -> float:
+        return self.n_missing / self.n_rows
+
+    @property
+    def unlisted_share(self) -> float:
+        return self.n_unlisted / self.n_rows
+
+    def listing(self, levels: Collection[str]) -> "Coverage":
+        """The same for a column that lists only these levels."""
+        if self.level_rows is None:
+            return self
+        return replace(self, level_rows={name: n for name, n in self.level_rows.items() if name in levels})
+
+
+@dataclass(frozen=True)
 class Column:
     """One feature."""
 
@@ -82,6 +117,10 @@ class Column:
     span: tuple[float, float] | None = None
     time_zone: str | None = None
     notation: Notation = field(default_factory=Notation)
+    #: None where training is not known: in a converted model, or one saved in format 1.
+    coverage: Coverage | None = field(default=None, compare=False)
+    #: No model may ask about it, so its cells are all read as missing.
+    left_out: bool = False
 
     def with_extent(self, low: float, high: float, whole: bool) -> "Column":
         """As `dataclasses.replace`, which would be a tenth of the time to fit a small, wide table."""
@@ -94,6 +133,29 @@ class Column:
         """The index of each level, under every spelling."""
         index = {level: position for position, level in enumerate(self.levels)}
         return {spelling: index[level] for spelling, level in self.spellings.items()} | index
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Its levels match only as they were spelt in training."""
+        return "verbatim" in self.notation
+
+    def level_key(self, level: str) -> str:
+        """The form that the usual ways to write one level share."""
+        if self.is_verbatim:
+            return level
+        key = unicodedata.normalize("NFC", level).strip().lower()
+        if whole := _WHOLE_DECIMAL.fullmatch(key):
+            return whole[1]
+        return f"{np.float32(key):.9g}" if self.numeric_levels and _SMALL_NUMBER.fullmatch(key) else key
+
+    @cached_property
+    def key_index(self) -> dict[str, int | None]:
+        """The index of the level that has each `level_key`. None where two levels share it."""
+        index: dict[str, int | None] = {}
+        for spelling, position in self.level_index.items():
+            key = self.level_key(spelling)
+            index[key] = position if index.get(key, position) == position else None
+        return index
 
 
 @dataclass(frozen=True)
@@ -122,4 +184,6 @@ class Schema:
 
     @cached_property
     def all_numbers(self) -> bool:
-        return all(column.kind in (Kind.NUMBER, Kind.BOOLEAN) for column in self.columns)
+        return all(
+            column.kind in (Kind.NUMBER, Kind.BOOLEAN) and not column.left_out for column in self.columns
+        )

@@ -38,7 +38,7 @@ def from_array(array: NDArray, name: str) -> Values:
         array = np.array(array.tolist(), object)
     match array.dtype.kind:
         case "f":
-            return Values(Kind.NUMBER, array)
+            return Values(Kind.NUMBER, array.astype(np.float32) if array.itemsize < 4 else array)
         case "i" | "u":
             refuse_collisions(array, name)
             return Values(Kind.NUMBER, array)
@@ -102,7 +102,10 @@ def from_labels(codes: NDArray, labels: list[Any], name: str) -> Values:
     if kind == Kind.CATEGORY:
         return Values(kind, codes, labels)
     if labels and all(type(label) is int for label in labels):
-        refuse_collisions(np.array(labels), name)
+        integers = np.array(labels)
+        refuse_collisions(np.array(labels, object), name)
+        if integers.dtype.kind == "i" and (codes != NO_LEVEL).all():
+            return Values(kind, integers[codes])
     zone = getattr(labels[0], "tzinfo", None) if kind == Kind.DATETIME else None
     cells = np.array([*map(_as_number, labels), np.nan])[codes]
     return Values(kind, cells, time_zone=zone and getattr(zone, "key", "UTC"))

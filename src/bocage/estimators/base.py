@@ -10,15 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.metrics import r2_score
 
-from bocage.data.dataset import learn_dataset
+from bocage.data.dataset import Inputs, learn_dataset
 from bocage.data.frames import open_frame
+from bocage.data.outcomes import encode_target
+from bocage.data.parameters import plain_parameters
 from bocage.data.partitioned import is_partitioned, require_in_memory
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.findings.search import with_findings_if_read
 from bocage.learn.fitting import fit_model
+from bocage.model.feed import warn_of_broken_feed
 from bocage.model.file import save_model
 from bocage.model.model import Family, Model
 from bocage.model.plain import from_plain, to_plain
@@ -70,7 +74,7 @@ class Estimator(BaseEstimator):
             Cross-validation judges on rows later than those it learns from.
         """
         roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
-        parameters = self.get_params(deep=False)
+        parameters = plain_parameters(self.get_params(deep=False))
         classify = is_classifier(self)
         if y is not None and any(map(is_partitioned, (X, y))):
             from bocage.cluster.fitting import fit_partitions
@@ -79,7 +83,7 @@ class Estimator(BaseEstimator):
             partitions = Partitions.of(X, y=y, **roles)
             self.model_ = fit_partitions(self.family, partitions, parameters, classify=classify)
             return self
-        categorical, threads = self.categorical_features, ThreadBudget.of(self.n_jobs)
+        categorical, threads = parameters["categorical_features"], ThreadBudget.of(self.n_jobs)
         data = learn_dataset(
             X, _one_target(y), classify=classify, categorical=categorical, threads=threads, **roles
         )
@@ -117,7 +121,10 @@ class Estimator(BaseEstimator):
     def _encode(self, X: Any) -> tuple[Matrix, ThreadBudget]:
         require_in_memory(X)
         threads = ThreadBudget.of(self.n_jobs)
-        return self._model.encode(X, threads, type(self).__name__), threads
+        model, frame = self._model, open_frame(X)
+        matrix = model.encode(frame, threads, type(self).__name__)
+        warn_of_broken_feed(model, frame, matrix)
+        return matrix, threads
 
     def _apply(
         self, X: Any, method: Callable[[Model, Matrix, ThreadBudget], NDArray], name: str, labels: Any = None
@@ -183,19 +190,27 @@ def _one_target(y: Any) -> Any:
     return open_frame(y).series(0)
 
 
-class _PartitionScores:
-    """scikit-learn's `score`, which comes next among the bases, extended to Dask tables."""
+class _Scoring:
+    """In place of scikit-learn's `score`, which comes next among the bases and reads fewer inputs."""
 
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the rows that get the right class; for a number, R²."""
-        if not is_partitioned(X):
-            return cast(Any, super()).score(X, y, sample_weight)
-        from bocage.cluster.scoring import score_partitions
+        """The share of the rows that get the right class; for a number, R². Arguments are as in `fit`."""
+        model = self._model
+        if is_partitioned(X):
+            from bocage.cluster.scoring import score_partitions
 
-        return score_partitions(self._model, X, y, sample_weight)
+            return score_partitions(model, X, y, sample_weight)
+        inputs = Inputs(X, _one_target(y), {"sample_weight": sample_weight})
+        _, actual = encode_target(model.target, inputs.values["y"], all_new_allowed=True)
+        estimates = model.values(*self._encode(inputs.frame))
+        estimates = estimates if inputs.kept is None else estimates[inputs.kept]
+        hits = model.task.hits(estimates, actual)
+        if hits is None:
+            return float(r2_score(actual, estimates[:, 0], sample_weight=inputs.weight))
+        return float(np.average(hits, weights=inputs.weight))
 
 
-class Classifier(_PartitionScores, ClassifierMixin, Estimator):
+class Classifier(_Scoring, ClassifierMixin, Estimator):
     """An estimator whose target is a set of classes."""
 
     @property
@@ -215,5 +230,5 @@ class Classifier(_PartitionScores, ClassifierMixin, Estimator):
             return np.log(self.predict_proba(X))
 
 
-class Regressor(_PartitionScores, RegressorMixin, Estimator):
+class Regressor(_Scoring, RegressorMixin, Estimator):
     """An estimator whose target is a number."""

@@ -106,14 +106,16 @@ def _reading(column: Column) -> tuple[str, Any]:
         return column.kind.value, bool(column.time_zone)
     if not column.kind.has_levels:
         return column.kind.value, None
+    alike = {} if column.is_verbatim else column.key_index
+    by_key = {key: column.levels[index] for key, index in alike.items() if index is not None}
     if column.numeric_levels:
-        return "code", None
+        return "code", {"by_number": {}, "by_key": by_key}
     by_number: dict[float, list[str]] = {}
     for level in column.levels:
         with suppress(ValueError):
             if math.isfinite(number := float(level)):
                 by_number.setdefault(number, []).append(level)
-    return "text", by_number
+    return "text", {"by_number": by_number, "by_key": by_key}
 
 
 def _leaves(tree: Tree) -> Iterator[str]:

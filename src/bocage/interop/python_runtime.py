@@ -2,6 +2,9 @@
 
 import datetime as dt
 import math
+import re
+import struct
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,7 +32,10 @@ def _encode(cell: Any, kind: str, detail: Any) -> Any:
         cell = (cell.astype(f"{cell.dtype.kind}8[us]") if cell.dtype.kind in "mM" else cell).item()
     missing = cell is None or (cell != cell) is not False  # pandas' NA answers NA.
     if kind in ("text", "code"):
-        return None if missing else _level(cell, kind, detail)
+        if missing:
+            return None
+        level = _level(cell, kind, detail["by_number"])
+        return detail["by_key"].get(_key(level, kind), level)
     if missing:
         return math.nan
     if kind in ("number", "boolean"):
@@ -55,6 +61,16 @@ def _level(cell: Any, kind: str, by_number: Mapping[float, list[str]]) -> str:
     elif kind == "code" and not isinstance(cell, (str, int)):
         cell = float(cell)
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def _key(level: str, kind: str) -> str:
+    """The form that the usual ways to write one level share."""
+    key = unicodedata.normalize("NFC", level).strip().lower()
+    if re.fullmatch(r"-?[0-9]+\.0+", key):
+        return key.partition(".")[0]
+    if kind == "code" and re.fullmatch(r"-?[0-9]{1,6}(\.[0-9]+)?(e-[0-9]+)?", key):
+        return format(struct.unpack("f", struct.pack("f", float(key)))[0], ".9g")
+    return key
 
 
 def _microseconds(cell: Any, kind: str, zoned: bool) -> int:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from bocage.data.atomic import replacing
 from bocage.data.limits import MAX_HEADER_BYTES, MAX_MODEL_BYTES
+from bocage.data.parameters import plain_setting
 from bocage.engine.nodes import LEAF, left_children
 from bocage.errors import BocageError, ModelFileError
 from bocage.model.archive import narrowed, read_array, read_member, write_member
@@ -110,8 +111,9 @@ def _spelt(value: Any) -> Any:
 def _stored_setting(name: str, value: Any, n_folds: int) -> Any:
     if name == "cv" and not isinstance(value, int | np.integer):
         return max(n_folds, 2)  # A splitter is code, not data.
+    value = plain_setting(name, value)
     if isinstance(value, Mapping):
-        return {"pairs": list(value.items())}  # The keys of `class_weight` need not be text.
+        return {"pairs": _spelt(list(value.items()))}  # The keys of `class_weight` need not be text.
     return _spelt(value)
 
 
@@ -158,17 +160,17 @@ def _read_model(archive: zipfile.ZipFile) -> Model:
         header
         | {
             "trees": trees,
-            "settings": {name: _read_setting(value) for name, value in header["settings"].items()},
+            "settings": {name: _read_setting(name, value) for name, value in header["settings"].items()},
             "leaf_targets": _read_leaf_targets(archive) if "targets" in archive.namelist() else None,
             "out_of_bag": None,
         }
     )
 
 
-def _read_setting(value: Any) -> Any:
+def _read_setting(name: str, value: Any) -> Any:
     if isinstance(value, dict):
         return dict(value["pairs"])
-    return np.inf if value == "inf" else value
+    return np.inf if value == "inf" and name != "categorical_features" else value
 
 
 def _read_moments(archive: zipfile.ZipFile, shape: tuple[int, ...]) -> dict[str, NDArray]:

@@ -30,6 +30,15 @@ def with_schema(model: Model, schema: Schema) -> Model:
     return replace(model.with_each_tree(moved), schema=schema)
 
 
+def _with_look_alikes(column: Column, named: list[int]) -> tuple[str, ...]:
+    """These levels, and any that would be taken for one of them if it were not listed itself."""
+    if None in column.key_index.values():
+        chosen, keys = set(named), {text: column.level_key(text) for text in column.level_index}
+        taken = {keys[text] for text, index in column.level_index.items() if index in chosen}
+        named = sorted({index for text, index in column.level_index.items() if keys[text] in taken})
+    return tuple(column.levels[index] for index in named)
+
+
 def without_data(model: Model) -> Model:
     """The model as it is saved: nothing below the chosen tree, and no value that its questions do not use."""
     if model.sizes is not None:
@@ -42,13 +51,16 @@ def without_data(model: Model) -> Model:
         if position not in used:
             kept: tuple[str, ...] = ()
         elif column.kind == Kind.CATEGORY:
-            kept = tuple(column.levels[index] for index in np.unique(levels[columns == position]))
+            kept = _with_look_alikes(column, np.unique(levels[columns == position]).tolist())
         else:
             return column
         named = set(kept)
         spellings = {spelling: level for spelling, level in column.spellings.items() if level in named}
         whole_list = column.all_levels and len(kept) == len(column.levels)
-        return replace(column, levels=kept, all_levels=whole_list, spellings=spellings, span=None)
+        coverage = column.coverage.listing(named) if column.coverage and position in used else None
+        return replace(
+            column, levels=kept, all_levels=whole_list, spellings=spellings, span=None, coverage=coverage
+        )
 
     schema = replace(
         model.schema, columns=tuple(trimmed(*entry) for entry in enumerate(model.schema.columns))

@@ -23,6 +23,7 @@ from bocage.model.observations import ObservedTree, has_equal_rows
 from bocage.model.quantiles import LeafTargets
 from bocage.model.record import Family, Record, Settings
 from bocage.model.sizes import Sizes
+from bocage.model.wrappers import inner_estimator
 from bocage.task.moments import Moments
 from bocage.task.task import Task
 
@@ -153,8 +154,14 @@ class Model:
 
 
 def as_model(model: Any) -> Model:
-    """The Model inside a fitted estimator."""
-    inside = getattr(model, "model_", model)
-    if not isinstance(inside, Model):
-        raise BocageError(f"Expected a fitted Bocage model, not {type(model).__name__}. Call fit first.")
-    return inside
+    """The Model inside a fitted estimator, which may itself be inside a pipeline or a search."""
+    estimator = model if hasattr(model, "model_") else inner_estimator(model)
+    inside = getattr(estimator, "model_", estimator)
+    if isinstance(inside, Model):
+        return inside
+    name = type(estimator).__name__
+    if hasattr(estimator, "n_features_in_"):
+        raise BocageError(
+            f"Expected a Bocage model, not a fitted {name}. `bocage.convert` reads other libraries' trees."
+        )
+    raise BocageError(f"Expected a fitted Bocage model, not {name}. Call fit first.")

@@ -30,7 +30,8 @@ VERSION = 2
 
 
 def _from_version_1(plain: Plain) -> Plain:
-    return plain | {"observed": None} | _observed_in_version_1(plain)
+    columns = [{"coverage": None, "left_out": False} | column for column in plain["columns"]]
+    return plain | {"columns": columns, "observed": None} | _observed_in_version_1(plain)
 
 
 def _observed_in_version_1(plain: Plain) -> Plain:

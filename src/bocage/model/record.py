@@ -64,6 +64,7 @@ class LeakRecord(TypedDict):
     column: str
     skill: float
     by_missing: bool
+    when_filled: NotRequired[bool]
 
 
 class ColumnRecord(TypedDict):
@@ -137,7 +138,10 @@ class Record(TypedDict, total=False):
 
     #: The columns that were left out.
     identifiers: list[str]
+    #: Those that were left out are not among the model's columns.
     leaks: list[LeakRecord]
+    #: The validated skill of the same fit without the leaks that the model asks about.
+    skill_without_leaks: float
     other_columns: dict[str, ColumnRecord]
     file_layout: FileLayout
     cross_validated: CrossValidatedRecord

@@ -113,6 +113,10 @@ def _check_column(column: Column) -> None:
     levels = set(column.levels)
     require(len(levels) == len(column.levels), f"column {column.name!r} lists a level twice")
     require(levels.issuperset(column.spellings.values()), f"column {column.name!r} spells an unknown level")
+    if (coverage := column.coverage) is not None:
+        counts = [coverage.n_missing, coverage.n_unlisted, *(coverage.level_rows or {}).values()]
+        fits = min(counts) >= 0 and max(1, *counts) <= coverage.n_rows < 2**63
+        require(fits, f"column {column.name!r} counts its training rows wrongly")
     if column.time_zone is not None:
         ZoneInfo(column.time_zone)
 

@@ -1,11 +1,13 @@
 """Columns that are no fair features: those that give the target away, identifiers, and exposures."""
 
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from bocage.data.coverage import DISTINCT_TEXT, count_missing, names_rows
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Kind, Schema
 from bocage.data.values import Values
@@ -21,15 +23,19 @@ from bocage.task.task import Task
 _LEAK_SAMPLE = 50_000
 _FEWEST_LEAK_ROWS = 30
 _MOST_CANDIDATES = 12
+_NO_CHANCE = 1e-12
 #: By measure, the skills at which one column is too good: with a tree of its own, and with one question.
 _LEAK_SKILLS = {"share": (0.85, np.inf), "mean": (0.98, 0.8)}
 
-IdentifierKind = Literal["text", "counter", "name"]
+IdentifierKind = Literal["text", "counter", "name", "repeated"]
 
 _FEWEST_ROWS = 10
-_DISTINCT_TEXT = 0.9
 #: An id may repeat, as a patient's does over visits.
 _DISTINCT_NAMED = 0.5
+#: An id of few rows a value: more values than the first figure, with at most the second of rows each.
+#: A name that only ends like an id's, such as `visit_number`, may be a count's, and needs more.
+_REPEATED_ID, _REPEATED_NUMBER = (50, 30), (100, 10)
+_NUMBER_NAME = re.compile(r" (no|nr|nbr|num|number)$")
 #: Fewer consecutive integers than this, out of order or not from 0 or 1, may well be years or ages.
 _LONG_COUNT = 200
 _WORDS = re.compile(r"[A-ZÀ-Þ]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿ]+|[^\W\d_A-Za-zÀ-ÿ]+")
@@ -52,6 +58,13 @@ class Leak:
     skill: float
     #: Whether it is missing says nearly as much as its value.
     by_missing: bool
+    #: It says little of most rows, but all those in which it is filled in are of one class.
+    when_filled: bool = False
+
+    @property
+    def is_conclusive(self) -> bool:
+        """A fair feature can be strong by its value. By its absence alone, it was recorded afterwards."""
+        return self.by_missing and not self.when_filled
 
 
 def find_leaks(data: Dataset) -> list[Leak]:
@@ -78,11 +91,26 @@ def find_leaks(data: Dataset) -> list[Leak]:
         if shares[position] < least:
             break
         score = _skill_alone(scaled, position)
-        if score >= by_tree or shares[position] >= by_question:
+        # One question that isolates an outlier removes most of the training error, and none in validation.
+        if score >= by_tree or min(shares[position], score) >= by_question:
             absent = np.isnan(data.matrix.columns[position])
             by_missing = absent.any() and _skill_of_question(task, scaled, absent) >= 0.9 * score
             leaks.append(Leak(data.schema.names[position], score, bool(by_missing)))
-    return leaks
+    found = {leak.column for leak in leaks}
+    return leaks + [leak for leak in _filled_for_one_class(task, scaled) if leak.column not in found]
+
+
+def _filled_for_one_class(task: Task, data: Dataset) -> Iterator[Leak]:
+    """Such as the number of a recovered body, which only the dead have."""
+    if data.target.n_outputs != 2:
+        return
+    for name, cells in zip(data.schema.names, data.matrix.columns, strict=True):
+        if not 0 < count_missing(cells) <= data.n_rows - _FEWEST_LEAK_ROWS:
+            continue
+        absent = np.isnan(cells)
+        outcomes = data.y[~absent]
+        if outcomes.min() == outcomes.max() and np.mean(data.y == outcomes[0]) ** len(outcomes) < _NO_CHANCE:
+            yield Leak(name, _skill_of_question(task, data, absent), by_missing=True, when_filled=True)
 
 
 def _skill_alone(data: Dataset, position: int) -> float:
@@ -111,17 +139,38 @@ def identifier_kind(name: str, values: Values) -> IdentifierKind | None:
         return None
     if values.kind == Kind.CATEGORY:
         # A column that is mostly missing still says something by being filled in.
-        enough = (_DISTINCT_NAMED if named else _DISTINCT_TEXT) * len(values.cells)
-        return "text" if np.count_nonzero(np.bincount(cells)) > enough else None
+        n_distinct = int(np.count_nonzero(np.bincount(cells)))
+        enough = (_DISTINCT_NAMED if named else DISTINCT_TEXT) * len(values.cells)
+        if n_distinct > enough or names_rows(n_distinct, len(cells), len(values.cells)):
+            return "text"
+        return "repeated" if named and _has_few_rows_each(name, n_distinct, len(cells)) else None
     low, high = float(cells.min()), float(cells.max())
     consecutive = high - low + 1 == len(cells) == len(values.cells)
     if not (named or consecutive) or (cells != np.floor(cells)).any():
         return None
-    n_distinct = 1 + np.count_nonzero(np.diff(np.sort(cells)))
+    n_distinct = 1 + int(np.count_nonzero(np.diff(np.sort(cells))))
     in_order = low in (0, 1) and bool((cells[1:] > cells[:-1]).all())
     if consecutive and n_distinct == len(cells) and (in_order or len(cells) > _LONG_COUNT):
         return "counter"
-    return "name" if named and n_distinct > _DISTINCT_NAMED * len(cells) else None
+    if named and n_distinct > _DISTINCT_NAMED * len(cells):
+        return "name"
+    return "repeated" if named and _has_few_rows_each(name, n_distinct, len(cells)) else None
+
+
+def _has_few_rows_each(name: str, n_distinct: int, n_cells: int) -> bool:
+    fewest_values, most_rows = _REPEATED_NUMBER if _NUMBER_NAME.search(_spaced(name)) else _REPEATED_ID
+    return fewest_values < n_distinct and n_cells <= most_rows * n_distinct
+
+
+def grouping_identifier(identifiers: Mapping[str, Values]) -> str | None:
+    """Of some identifiers, the one that ties most rows together, among those that are named like an id."""
+    n_repeats = {}
+    for name, values in identifiers.items():
+        cells = values.cells[~values.missing()]
+        n_distinct = len(np.unique(cells))
+        if _ID_NAME.search(_spaced(name)) and n_distinct >= _FEWEST_ROWS:
+            n_repeats[name] = len(cells) - n_distinct
+    return max(n_repeats, key=n_repeats.__getitem__) if any(n_repeats.values()) else None
 
 
 def likely_exposure(data: Dataset) -> str | None:

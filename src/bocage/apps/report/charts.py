@@ -10,6 +10,7 @@ from bocage.apps.web.frame import SIZE, ChartAxes, Ticks, dot, line, padded
 from bocage.data.schema import Column
 from bocage.study.describe.pruning import PruningTable
 from bocage.study.evaluate.depths import DepthCurve
+from bocage.study.regions.axis import FARTHEST
 from bocage.study.splits.candidates import GainCurve
 from bocage.views.curves import ScoreSeries, score_limits, score_series
 from bocage.views.drawing.palette import ACCENT, INK, MAIN, SOURCES
@@ -96,10 +97,11 @@ def gain_chart(curve: GainCurve, column: Column, impurity: float, cut: float | N
     """Nothing if there are too few thresholds to make a curve."""
     gains = curve.gains / impurity
     kept = (np.abs(curve.shares - 0.5) <= 0.5 - _TAIL) | (gains == np.nanmax(np.append(gains, 0)))
-    kept &= np.isfinite(curve.thresholds) & np.isfinite(gains)
+    kept &= (np.abs(curve.thresholds) <= FARTHEST) & np.isfinite(gains)
     x, gains = curve.thresholds[kept], gains[kept]
     if len(x) < 3 or not gains.max() > 0:
         return ""
+    cut = cut if cut is not None and abs(cut) <= FARTHEST else None
     across = padded([*x, *([] if cut is None else [cut])], 0.03)
     up = (0.0, 1.22 * float(gains.max()))
     if column.kind.has_levels:

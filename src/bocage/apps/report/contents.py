@@ -130,7 +130,8 @@ def gather(
     most_scored = budgets.FOR_QUESTIONS.most_rows(data)
     stability, stability_sample = _stability(rows, style) if can_fold and can_refit else (None, None)
     greedy = single and can_fold and can_refit and "search" not in fitted.record
-    leaks = fitted.record.get("leaks")
+    recorded = fitted.record.get("leaks")
+    leaks = find_leaks(data) if recorded is None else [Leak(**leak) for leak in recorded]
     return ReportContents(
         rows=rows,
         style=style,
@@ -156,8 +157,8 @@ def gather(
         stability=stability,
         stability_sample=stability_sample,
         alternatives=_alternatives(rows, style) if single and can_fold and tree.used_columns else None,
-        leaks=find_leaks(data) if leaks is None else [Leak(**leak) for leak in leaks],
-        left_out=fitted.record.get("identifiers", ()),
+        leaks=[leak for leak in leaks if leak.column in fitted.schema.names],
+        left_out=[*fitted.record.get("identifiers", ()), *_left_out_text(fitted)],
         used_identifiers=_identifiers(fitted, X),
     )
 
@@ -222,7 +223,11 @@ def _questions(data: Dataset, slider: SizeSlider, style: Style) -> dict[int, Spl
     }
 
 
+def _left_out_text(model: Model) -> list[str]:
+    return [column.name for column in model.schema.columns if column.left_out and column.kind.has_levels]
+
+
 def _identifiers(model: Model, table: Any) -> list[str]:
     frame, names = open_frame(table), model.schema.names
-    places = locate_columns(frame, model.schema)
-    return [names[at] for at in model.used_columns if identifier_kind(names[at], frame.values(places[at]))]
+    places = zip(model.used_columns, locate_columns(frame, model.schema, model.used_columns), strict=True)
+    return [names[at] for at, place in places if identifier_kind(names[at], frame.values(place))]

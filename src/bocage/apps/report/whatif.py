@@ -13,6 +13,7 @@ from bocage.apps.web.size_slider import FEWEST_ROWS
 from bocage.data.schema import UNSEEN, Column, Kind
 from bocage.model.conditions import Condition, branches
 from bocage.model.folding import opened_splits
+from bocage.study.regions.axis import within_reach
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.language.wording import Wording, printable
 
@@ -138,7 +139,7 @@ def _input(column: Column, cells: NDArray, named: set[int], words: Wording) -> I
 
 def _typed_median(kind: Kind, present: NDArray, words: Wording) -> str:
     """Rounded to suit the spread, as an input of its kind spells it."""
-    low, median, high = np.quantile(present, [0.25, 0.5, 0.75]).tolist()
+    low, median, high = np.quantile(within_reach(present), [0.25, 0.5, 0.75]).tolist()
     digits = 1 - int(np.floor(np.log10(high - low))) if high > low else 6
     whole = kind != Kind.NUMBER or (present == np.floor(present)).all()
     value = round(median, min(digits, 0) if whole else digits)

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from bocage.cluster.runtime.workers import Workers
 from bocage.cluster.table.partitions import Partitions
 from bocage.cluster.table.profile import ColumnProfile, merge_profiles, profile_part
+from bocage.data.coverage import coverage_of_counts, find_identifiers
 from bocage.data.dataset import Dataset
 from bocage.data.encoding import encode_column, learn_column
 from bocage.data.outcomes import learn_target
 from bocage.data.schema import Column, Kind, Schema, Target
 from bocage.data.values import Values
-from bocage.engine.cart.partitions.sketch import Sketch
+from bocage.engine.cart.partitions.sketch import Sketch, sketch_column
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
 from bocage.learn.tree.grower import weigh_classes
@@ -50,6 +51,7 @@ class ClusterTable:
             learn_column(name, found.examples(), name in profile.marked)
             for name, found in profile.columns.items()
         ]
+        counted = list(map(self._with_coverage, (column for column, _ in learnt), profile.columns.values()))
         name, labels = profile.names["y"] or "y", list(profile.class_weights)
         if labels:
             target, y = learn_target(Values(Kind.CATEGORY, np.arange(len(labels)), labels), name, True)
@@ -58,15 +60,19 @@ class ClusterTable:
         length = max(len(y), *(len(cells) for _, cells in learnt))
         roles = {role: column for role, column in profile.names.items() if role != "y"}
         self.data = Dataset(
-            schema=Schema(tuple(column for column, _ in learnt), profile.named),
+            schema=Schema(tuple(counted), profile.named),
             matrix=Matrix([np.resize(cells, length) for _, cells in learnt]),
             target=target,
             y=np.resize(y, length),
             exposure=np.ones(length) if "exposure" in roles else None,
             roles=roles,
-        )
+        ).leaving_out(find_identifiers(counted, profile.marked))
         #: Per column, its values as the engine sees them. A level's is its index.
         self.sketches = list(map(encoded_sketch, self.data.schema.columns, profile.columns.values()))
+
+    def _with_coverage(self, column: Column, found: ColumnProfile) -> Column:
+        counts = encoded_sketch(column, found).counts
+        return replace(column, coverage=coverage_of_counts(column, self.n_rows, counts))
 
     def tree_bins(self) -> list[Sketch]:
         return [sketch if sketch.exact else sketch.in_bins(QUANTILE_BINS) for sketch in self.sketches]
@@ -86,6 +92,8 @@ class ClusterTable:
 
 
 def encoded_sketch(column: Column, found: ColumnProfile) -> Sketch:
+    if column.left_out:
+        return sketch_column(np.empty(0))
     if column.kind.has_levels:
         indices = np.arange(len(column.levels), dtype=np.float64)
         places = encode_column(column, found.examples())[1:].astype(np.intp)

@@ -53,6 +53,8 @@ class BoostingSettings:
             check(name, getattr(self, name), valid(getattr(self, name)), expected)
         if self.loss == "quantile":
             check("quantile", self.quantile, _is_inner_share(self.quantile), "between 0 and 1")
+        is_number = self.quantile is None or is_between(self.quantile, 0, 1)
+        check("quantile", self.quantile, is_number, "between 0 and 1, or None")
 
     @property
     def automatic(self) -> bool:

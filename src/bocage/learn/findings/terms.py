@@ -83,6 +83,7 @@ def _levels(cells: NDArray, known: NDArray, n_pieces: int) -> NDArray:
 
 def _ramps(cells: NDArray, known: NDArray, n_pieces: int) -> NDArray:
     """Each rises from 0 to 1 between two knots. Knots are closer in the tails, where curves bend most."""
+    cells = cells / 2  # So that no difference of two overflows.
     ordered = np.sort(cells[known])
     knots = ordered[np.append(True, ordered[1:] > ordered[:-1])]
     if len(knots) > n_pieces + 1:

@@ -25,7 +25,7 @@ def named_roles(roles: Mapping[str, Any]) -> dict[str, str]:
 
 
 def bind_test(model: Any, test: Any, y: Any, roles: Mapping[str, Any]) -> Rows | None:
-    return None if test is None else bind(model, *split_test(test, y), **named_roles(roles))
+    return None if test is None else bind(model, *split_test(test, y), asked_only=False, **named_roles(roles))
 
 
 def require_other_rows(data: Dataset, test: Dataset) -> None:

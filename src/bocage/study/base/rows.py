@@ -2,17 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
 
+from bocage.data.coverage import left_out
 from bocage.data.dataset import Dataset, match_dataset
-from bocage.data.frames import open_frame
-from bocage.data.names import match_column
+from bocage.data.frames import Frame, open_frame
+from bocage.data.names import fold, match_column
 from bocage.data.partitioned import require_in_memory
+from bocage.data.schema import Schema
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.model.feed import warn_of_broken_feed
 from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
 from bocage.study.base.result import Source, Style
@@ -52,12 +55,29 @@ class RemoteRows(ABC):
         """Rows that stand for these, the leaf of each, and whether these are the training table."""
 
 
-def bind(model: Any, table: Any, y: Any = None, **roles: Any) -> Rows:
+def bind(model: Any, table: Any, y: Any = None, *, asked_only: bool = False, **roles: Any) -> Rows:
+    """With `asked_only`, the study reads no column that the model does not ask about, so it may be absent."""
     require_in_memory(table)
     fitted, frame = as_model(model), open_frame(table)
     y, roles = with_defaults(fitted, frame.names or (), y, roles)
-    data = match_dataset(frame, y, fitted.schema, fitted.target, threads=threads_for(model), **roles)
+    schema = _without_absent(fitted, frame) if asked_only else fitted.schema
+    data = match_dataset(frame, y, schema, fitted.target, threads=threads_for(model), **roles)
+    # The data's schema has learnt the new levels, which are just what the model cannot use.
+    as_read = data.matrix if data.schema == schema else fitted.encode(frame, data.threads)
+    warn_of_broken_feed(fitted, frame, as_read)
     return Rows(with_schema(fitted, data.schema), data)
+
+
+def _without_absent(model: Model, frame: Frame) -> Schema:
+    """A table as long as the training one may be it, and only all of its columns can show that."""
+    schema, names = model.schema, frame.names
+    lengths = {column.coverage.n_rows for column in schema.columns if column.coverage}
+    could_be_training = model.fingerprint is not None and frame.n_rows in (lengths or model.trees[0].rows[:1])
+    if names is None or not schema.named or could_be_training:
+        return schema
+    needed = {*map(fold, names), *(fold(schema.names[position]) for position in model.used_columns)}
+    columns = tuple(column if fold(column.name) in needed else left_out(column) for column in schema.columns)
+    return replace(schema, columns=columns)
 
 
 def with_defaults(fitted: Model, columns: Sequence[str], y: Any, roles: dict[str, Any]) -> tuple[Any, dict]:

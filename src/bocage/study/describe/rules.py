@@ -161,7 +161,7 @@ def rules(
 
 def _find_leaves(model: Any, X: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
     """The rows, the leaf of each, and whether they are the training table."""
-    rows = bind(model, X, y, **roles)
+    rows = bind(model, X, y, asked_only=True, **roles)
     return rows.data, rows.model.leaves(rows.data.matrix, rows.data.threads), rows.is_training
 
 

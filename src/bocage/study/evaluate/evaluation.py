@@ -126,7 +126,7 @@ def evaluate(
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     if isinstance(X, RemoteRows):
         return X.evaluate(model, y, roles, style, by=by, label=label, top=top, cv=cv)
-    rows = bind(model, X, y, **roles)
+    rows = bind(model, X, y, asked_only=True, **roles)
     grouping = None if by is None else Grouping(*read_by(by, X, rows.data))
     return evaluate_rows(rows, style, by=grouping, label=label, top=top, cv=cv)
 

@@ -98,14 +98,14 @@ class Cases(Sequence[Case]):
             self.matrix = Matrix([np.array(cells) for cells in self.matrix.columns])
         #: Encoding forgets the text of a level that the model does not know.
         self._levels: dict[int, Values] = {}
-        places = locate_columns(frame, model.schema)
-        for position in model.used_columns:
+        places = locate_columns(frame, model.schema, model.used_columns)
+        for position, place in zip(model.used_columns, places, strict=True):
             column, cells = model.schema.columns[position], self.matrix.columns[position]
             if not column.kind.has_levels:
                 continue
             unknown = cells == UNSEEN if column.kind == Kind.CATEGORY else np.isnan(cells)
             if unknown.any():
-                self._levels[position] = as_levels(frame.values(places[position]))
+                self._levels[position] = as_levels(frame.values(place))
 
     def __len__(self) -> int:
         return self.matrix.n_rows

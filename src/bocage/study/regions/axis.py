@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bocage.data.schema import Column, Kind
 from bocage.errors import BocageError
@@ -15,6 +15,8 @@ _MOST_BANDS = 16
 _FEW_VALUES = 8
 #: Past this many thresholds, even cells are as good.
 _MOST_CUTS = 400
+#: An axis stops short of the largest doubles, so that its length and its margins are numbers too.
+FARTHEST = 1e300
 _MARGIN, _MISSING_BAND = 0.04, 0.1
 #: This share of the rows at each end is left out if it would take much of the axis.
 _TAIL, _LONG_TAIL = 0.005, 0.15
@@ -73,11 +75,11 @@ def cut_axis(
     `seen` are the rows' values, if there are rows. A level that no question names needs `fewest_rows`.
     """
     gaps = any(one.saw_missing for one in asked) if seen is None else bool(np.isnan(seen).any())
-    present = None if seen is None else np.asarray(seen[np.isfinite(seen)], np.float64)
+    present = None if seen is None else within_reach(seen[np.isfinite(seen)])
     present = present if present is not None and len(present) else None
     if column.kind.has_levels or column.kind == Kind.BOOLEAN:
         return _banded(column, _levels(column, present, asked, fewest_rows), gaps)
-    cuts = np.unique([one.high for one in asked if one.high is not None])
+    cuts = np.unique(within_reach([one.high for one in asked if one.high is not None]))
     if limits is None:
         low, high = _extent(column, present, cuts)
         whole = column.whole if present is None else bool((present == np.round(present)).all())
@@ -95,6 +97,10 @@ def cut_axis(
         replaced = np.round((cuts - low) / (high - low) * steps).astype(np.intp)
         edges = np.unique([low, high, *np.delete(even, replaced), *cuts])
     return _continuous(column, edges, gaps)
+
+
+def within_reach(values: ArrayLike) -> NDArray[np.float64]:
+    return np.clip(np.asarray(values, np.float64), -FARTHEST, FARTHEST)
 
 
 def _continuous(column: Column, edges: NDArray, gaps: bool) -> Axis:
@@ -136,7 +142,8 @@ def _extent(column: Column, present: NDArray | None, cuts: NDArray) -> tuple[flo
         low, high = np.min([low, *near - long / 3]), np.max([high, *near + long / 3])
         return float(low if low - least > long else least), float(high if most - high > long else most)
     if column.span is not None and np.isfinite(column.span).all():
-        return column.span
+        low, high = within_reach(column.span).tolist()
+        return low, high
     if not len(cuts):
         raise BocageError(
             f"The model does not know the range of {column.name!r}. Give rows as X=, or limits="

@@ -18,7 +18,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.conditions import Condition, branches
 from bocage.model.levels import with_schema
-from bocage.model.model import Model
+from bocage.model.model import Model, as_model
 from bocage.study.base.rows import bind
 from bocage.study.regions.surfaces import Surface, find_surface
 from bocage.task.selection import task_for
@@ -139,8 +139,11 @@ def _decoded(column: Column, cells: NDArray) -> NDArray:
 
 def read_mapped(model: Any, table: Any, target: Any, axes: list[str | int], **roles: Any) -> MappedModel:
     frame = None if table is None else open_frame(table)
-    inside = getattr(model, "model_", model)
-    if isinstance(inside, Model):
+    try:
+        inside = as_model(model)
+    except BocageError:
+        inside = None  # Any other estimator is mapped through its answers.
+    if inside is not None:
         return _own(inside, frame, target, roles)
     mapped = _foreign(model, frame, target, axes)
     if frame is None:
