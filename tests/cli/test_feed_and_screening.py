@@ -129,7 +129,7 @@ def test_options_overrule_the_choice_of_identifiers_and_groups():
     table = visits(150, 5).with_columns(ward=pl.col("patient_id") // 10)
 
     def chosen(**options):
-        return choose_columns(table, type(EVERY_COLUMN)(**options).request("y"))
+        return choose_columns(table, type(EVERY_COLUMN)(**options).request("y"), ())
 
     assert (chosen(group="ward").roles, chosen(group="ward").identifiers) == (
         {"groups": "ward"},
@@ -151,7 +151,7 @@ def test_options_overrule_the_choice_of_identifiers_and_groups():
     ],
 )
 def test_codes_and_counts_stay_features(table):
-    assert choose_columns(table, EVERY_COLUMN.request("y")).features == table.columns[:-1]
+    assert choose_columns(table, EVERY_COLUMN.request("y"), ()).features == table.columns[:-1]
 
 
 def test_features_keeps_text_that_names_the_rows(command, written, tmp_path):
@@ -204,9 +204,9 @@ def test_the_titanics_boat_is_left_out_and_its_body_is_flagged(command):
 
 
 def test_the_stays_of_one_patient_are_grouped_and_houses_are_not():
-    stays = choose_columns(real_table("diabetes130"), EVERY_COLUMN.request("readmitted"))
+    stays = choose_columns(real_table("diabetes130"), EVERY_COLUMN.request("readmitted"), ())
     assert stays.roles == {"groups": "patient_nbr"}
-    assert not choose_columns(real_table("ames"), EVERY_COLUMN.request("price")).roles
+    assert not choose_columns(real_table("ames"), EVERY_COLUMN.request("price"), ()).roles
 
 
 def test_the_leaks_of_real_tables():

@@ -168,7 +168,7 @@ def grouping_identifier(identifiers: Mapping[str, Values]) -> str | None:
     for name, values in identifiers.items():
         cells = values.cells[~values.missing()]
         n_distinct = len(np.unique(cells))
-        if _ID_NAME.search(_spaced(name)) and n_distinct >= _FEWEST_ROWS:
+        if _ID_NAME.search(_spaced(name)) and n_distinct >= _FEWEST_ROWS and identifier_kind(name, values):
             n_repeats[name] = len(cells) - n_distinct
     return max(n_repeats, key=n_repeats.__getitem__) if any(n_repeats.values()) else None
 
