@@ -50,6 +50,32 @@ def test_a_hump_in_one_column_is_no_interaction_with_a_correlated_one():
     assert ([finding.column for finding in described.reversals], described.one_sided) == (["x0"], ())
 
 
+def test_missing_values_make_no_reversal():
+    random = np.random.default_rng(0)
+    x, is_missing = random.uniform(0, 4, 3000), random.random(3000) < 0.4
+    table = pd.DataFrame({"x": np.where(is_missing, np.nan, x), "y": np.where(is_missing, 10, x)})
+    table["y"] += random.normal(size=3000)
+    assert not findings(TreeRegressor(max_leaf_nodes=8, min_samples_leaf=100).fit(table, "y"))
+
+
+def test_outliers_that_the_tree_fences_in_make_no_reversal():
+    def with_finding(seed):
+        random = np.random.default_rng(seed)
+        x = random.normal(size=(3000, 2))
+        y = 2 * x[:, 0] + np.exp(1.5 * random.normal(size=3000))
+        return bool(findings(TreeRegressor(max_leaf_nodes=20).fit(x, y)))
+
+    assert not any(map(with_finding, range(20)))
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_targets_unit_changes_no_finding(unit):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(1000, 2))
+    y = 3 * (x > 0).all(axis=1) + random.normal(size=1000)
+    assert len(findings(TreeRegressor(max_leaf_nodes=3).fit(x, y * unit))) == 1
+
+
 def leavers(rates):
     cells = product(("monthly", "yearly"), ("no", "yes"))
     rows = [

@@ -43,10 +43,10 @@ class AdditiveFit:
     ) -> None:
         self.terms, self.weight, self.clusters = terms, weight, clusters
         self.predictor = scale.start(y)
+        self.information = np.empty(0)
         self._linearise(scale, y)
         for _ in range(scale.n_steps):
-            response = self.information * self.predictor + self.scores
-            self.predictor = self.inverse @ (terms.values @ response) @ terms.values
+            self.predictor = self.inverse @ (terms.values @ self._response) @ terms.values
             self._linearise(scale, y)
         variances = weight**2 * self.working.variance / (1.0 if exposure is None else exposure)
         self.variances = variances * (self.scores @ self.scores) / variances.sum()
@@ -64,11 +64,11 @@ class AdditiveFit:
         return 1 / (1 - np.minimum(leverage, _MOST_LEVERAGE))
 
     def _linearise(self, scale: EffectScale, y: NDArray) -> None:
-        before = getattr(self, "information", None)
+        before = self.information
         self.working = scale.working(y, self.predictor)
         self.scores = self.weight * self.working.residual
         self.information = self.weight * self.working.curvature
-        if before is None or not np.array_equal(before, self.information):
+        if not np.array_equal(before, self.information):
             weighted = self.terms.values * np.sqrt(self.information)
             self.products = _ridged(weighted @ weighted.T)
             self.inverse = np.linalg.inv(self.products)
@@ -76,7 +76,8 @@ class AdditiveFit:
     def interaction(self, inside: NDArray, first: NDArray, second: NDArray) -> AdjustedEffect:
         """Among the rows `inside`, what being in both `first` and `second` adds to being in each."""
         added = np.array([inside, inside & first, inside & second, inside & first & second], np.float64)
-        whole = added[-1] @ self.information
+        if not (whole := added[-1] @ self.information):
+            return AdjustedEffect(0.0, 0.0)
         added -= (added * self.information) @ self.terms.values.T @ self.inverse @ self.terms.values
         products = (added * self.information) @ added.T
         margins = np.linalg.solve(products[:-1, :-1] + _RIDGE * whole * np.eye(3), products[:-1, -1])
@@ -84,30 +85,50 @@ class AdditiveFit:
         left = alone**2 @ self.information
         if left <= _LEAST_LEFT * whole:
             return AdjustedEffect(0.0, 0.0)
-        return self._tested(alone @ self.scores / left, alone / left)
+        return self._tested(alone @ self.scores / left, alone / left, self._left_out(alone / left))
 
-    def step(self, left: NDArray, right: NDArray, column: int | None = None) -> AdjustedEffect:
+    def observed_step(self, left: NDArray, right: NDArray) -> AdjustedEffect:
         """The mean of the `left` rows less that of the `right`.
 
-        Given the `column` that parts them, what the other columns account for is taken off.
+        Each side's own spread counts, since the model may pass through an outlier that the tree fenced in.
+        """
+        response, influence = self._response, self._difference(left, right)
+        means = sum(side * (side @ response) / (side @ self.information) for side in (left, right))
+        pulls = influence * (response - self.information * means)
+        return self._tested(influence @ response, influence, self._by_unit(pulls))
+
+    def adjusted_step(self, left: NDArray, right: NDArray, column: int) -> AdjustedEffect:
+        """The same, less what other columns than the one that parts these rows account for.
+
         Where those could mimic it, as x and y do a distance, the rows cannot say whose the effect is. A
         ridge settles that, by expecting each of their terms to hold a small part of the model's variance.
         """
-        influence = left / (left @ self.information) - right / (right @ self.information)
-        if column is not None:
-            others = self.terms.column != column
-            others[0] = False
-            gaps = others * (self.terms.values @ (influence * self.information))
-            centred = self.predictor - np.average(self.predictor, weights=self.information)
-            ridge = (self.scores @ self.scores) / (_PART_OF_VARIANCE * centred**2 @ self.information)
-            influence -= np.linalg.solve(self.products + np.diag(ridge * others), gaps) @ self.terms.values
-        return self._tested(influence @ (self.information * self.predictor + self.scores), influence)
+        influence, others = self._difference(left, right), self.terms.column != column
+        others[0] = False
+        gaps = others * (self.terms.values @ (influence * self.information))
+        centred = self.predictor - np.average(self.predictor, weights=self.information)
+        ridge = (self.scores @ self.scores) / (_PART_OF_VARIANCE * centred**2 @ self.information)
+        influence -= np.linalg.solve(self.products + np.diag(ridge * others), gaps) @ self.terms.values
+        return self._tested(influence @ self._response, influence, self._left_out(influence))
 
-    def _tested(self, size: float, influence: NDArray) -> AdjustedEffect:
-        pulls = influence * self.scores
-        sums = [pulls, *(np.bincount(cluster, pulls) for cluster in self.clusters)]
-        sums = [part * inflation for part, inflation in zip(sums, self.inflations, strict=True)]
-        variance = max(influence**2 @ self.variances, *(part @ part for part in sums))
+    @property
+    def _response(self) -> NDArray[np.float64]:
+        """The outcome on the model's scale, times its information."""
+        return self.information * self.predictor + self.scores
+
+    def _difference(self, left: NDArray, right: NDArray) -> NDArray[np.float64]:
+        return left / (left @ self.information) - right / (right @ self.information)
+
+    def _by_unit(self, pulls: NDArray) -> list[NDArray]:
+        return [pulls, *(np.bincount(cluster, pulls) for cluster in self.clusters)]
+
+    def _left_out(self, influence: NDArray) -> list[NDArray]:
+        """How far each row, and each cluster, pulls an estimate."""
+        sums = self._by_unit(influence * self.scores)
+        return [part * inflation for part, inflation in zip(sums, self.inflations, strict=True)]
+
+    def _tested(self, size: float, influence: NDArray, pulls: Sequence[NDArray]) -> AdjustedEffect:
+        variance = max(influence**2 @ self.variances, *(part @ part for part in pulls))
         return AdjustedEffect(float(size), float(size / np.sqrt(variance)) if variance > 0 else 0.0)
 
 

@@ -1,6 +1,7 @@
 """Which of a tree's proposals hold on its training rows. `docs/reading.md` gives the method."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import product
 from threading import Lock
@@ -71,6 +72,9 @@ class _Tester:
         most_rows = min(_MOST_ROWS, _MOST_PRODUCTS // n_terms**2)
         if data.n_rows > most_rows:
             data = data.take(np.sort(np.random.default_rng(0).choice(data.n_rows, most_rows, replace=False)))
+        # In this unit no square overflows. For classes it is 1.
+        self.unit = float(np.abs(self.task.outcomes(data.y, 0), dtype=np.float64).max()) or 1.0
+        data = replace(data, y=data.y / self.unit)
         self.data, self.proposals = data, Proposals(model, data, splits)
         self.fits: dict[tuple[EffectScale, int, int | None], AdditiveFit] = {}
 
@@ -118,8 +122,7 @@ class _Tester:
                 self._fit(scale, output, rival if scale.is_ratio else None),
                 contrast.sizes[output],
             )
-            rows, cell = self.proposals.cells(contrast.context, contrast.splits)
-            if fit is None or not np.bincount(cell, fit.weight[rows]).all():
+            if fit is None:
                 return 0.0
             least = _LEAST_LOG_RATIO if scale.is_ratio else _LEAST_KEPT * abs(observed)
             for effect, needed in self._tests(contrast, fit, scale):
@@ -132,16 +135,22 @@ class _Tester:
         self, contrast: Contrast, fit: AdditiveFit, scale: EffectScale
     ) -> Iterator[tuple[AdjustedEffect, float]]:
         """The estimates of a contrast, each with the standard errors that it needs."""
-        proposals = self.proposals
-        inside, sent = proposals.inside[contrast.context], [proposals.goes_left[at] for at in contrast.splits]
+        inside = self.proposals.inside[contrast.context] & (fit.weight > 0)
+        sent = [self.proposals.goes_left[node] for node in contrast.splits]
         if len(sent) == 2:
             yield fit.interaction(inside, *sent), contrast.needed
             return
+        # A missing value is neither high nor low, so it makes no reversal.
+        column = self.proposals.column(contrast.context)
+        inside &= ~np.isnan(self.data.matrix.columns[column])
+        left, right = inside & sent[0], inside & ~sent[0]
+        if min(left.sum(), right.sum()) < 2:
+            yield AdjustedEffect(0.0, 0.0), contrast.needed
+            return
         # The search chose a step for its observed size. The other columns must then not explain it away.
-        sides = inside & sent[0], inside & ~sent[0]
         if not scale.is_ratio:
-            yield fit.step(*sides), contrast.needed
-        yield fit.step(*sides, proposals.column(contrast.context)), _NOT_EXPLAINED[scale.is_ratio]
+            yield fit.observed_step(left, right), contrast.needed
+        yield fit.adjusted_step(left, right, column), _NOT_EXPLAINED[scale.is_ratio]
 
     def _fit(self, scale: EffectScale, output: int, rival: int | None) -> AdditiveFit | None:
         if (key := (scale, output, rival)) not in self.fits:
@@ -154,6 +163,8 @@ class _Tester:
             )
             if rival is not None:
                 weight = weight * (y + self.task.outcomes(data.y, rival))
+            if not y.any():
+                return None
             if not scale.is_ratio:
                 y = y - np.median(y)
             self.fits[key] = AdditiveFit(self._terms, scale, y, weight, data.exposure, self._clusters)
@@ -167,7 +178,7 @@ class _Tester:
             steps[self.proposals.column(node)].append(sent)
         output = self.proposals.clearest(self.task.baseline(data))
         estimates = self.model.tree.value[self.model.leaves(data.matrix, data.threads), output]
-        unexplained = self.task.outcomes(data.y, output) - estimates
+        unexplained = self.task.outcomes(data.y, output) - estimates / self.unit
         return additive_terms(data, columns_to_allow_for(data, self.asked, unexplained), steps)
 
     @cached_property
@@ -181,7 +192,7 @@ class _Tester:
 
     @cached_property
     def _on_every_row(self) -> Proposals:
-        if self.data is self.whole:
+        if self.data.n_rows == self.whole.n_rows:
             return self.proposals
         return Proposals(self.model, self.whole, self.proposals.splits)
 
