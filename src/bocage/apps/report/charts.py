@@ -44,8 +44,8 @@ def pruning_chart(table: PruningTable, words: Wording) -> Chart:
     marks = [factor * 10**power for power in range(int(x[-1]) + 1) for factor in factors]
     ticks = [(float(np.log10(mark)), words.count(mark)) for mark in marks if mark <= shown.n_leaves[-1]]
     note = words.say(
-        "Pruning keeps the most useful questions. Where the blue curve stops rising, more leaves only learn "
-        "noise."
+        "Pruning keeps the most useful questions. Past the peak of the blue curve, more leaves did not help "
+        "on the rows set aside."
     )
     heading = words.say("By number of leaves")
     return _scores(heading, x, ticks, words.say("leaves"), score_series(shown), x[shown.chosen], note, words)

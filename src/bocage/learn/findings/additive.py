@@ -43,7 +43,7 @@ class AdditiveFit:
     ) -> None:
         self.terms, self.weight, self.clusters = terms, weight, clusters
         self.predictor = scale.start(y)
-        self.information = np.empty(0)
+        self.information: NDArray = np.empty(0)
         self._linearise(scale, y)
         for _ in range(scale.n_steps):
             self.predictor = self.inverse @ (terms.values @ self._response) @ terms.values
@@ -127,7 +127,7 @@ class AdditiveFit:
         sums = self._by_unit(influence * self.scores)
         return [part * inflation for part, inflation in zip(sums, self.inflations, strict=True)]
 
-    def _tested(self, size: float, influence: NDArray, pulls: Sequence[NDArray]) -> AdjustedEffect:
+    def _tested(self, size: float | NDArray, influence: NDArray, pulls: Sequence[NDArray]) -> AdjustedEffect:
         variance = max(influence**2 @ self.variances, *(part @ part for part in pulls))
         return AdjustedEffect(float(size), float(size / np.sqrt(variance)) if variance > 0 else 0.0)
 

@@ -161,12 +161,15 @@ def alternatives_rows(
     models = [_as_model(variant, model, grower) for variant in chosen]
     if keeps_model:
         models[0] = model
+    starts_with_model = keeps_model and rows is whole
+    if starts_with_model and cv is None and (own := model.record.get("cross_validated")):
+        chosen = [_beside_own_score(variant, first, own) for variant in chosen]
     dispute, disagreements = find_disagreement(models, whole.data)
     return Alternatives(
         task=model.task,
         trees=tuple(map(_described, chosen, models, disagreements)),
         models=tuple(models),
-        starts_with_model=keeps_model and rows is whole,
+        starts_with_model=starts_with_model,
         sampled=None if rows is whole else rows.data.n_rows,
         tolerance=float(tolerance),
         n_tried=len(grower.variants) - 1,
@@ -175,6 +178,16 @@ def alternatives_rows(
         interchangeable=tuple(tuple(names[column] for column in group) for group in groups),
         dispute=dispute,
         style=style,
+    )
+
+
+def _beside_own_score(variant: Variant, first: Variant, own: Mapping[str, Any]) -> Variant:
+    """Variants are compared at one size. Each gets the model's own score, plus its gap from the first."""
+    accuracy = (own["accuracy"] or math.nan) + (variant.accuracy - first.accuracy)
+    return variant._replace(
+        skill=min(own["skill"] + (variant.skill - first.skill), 1.0),
+        accuracy=float(np.clip(accuracy, 0, 1)),
+        error=(own["error"] if variant is first else None) or variant.error,
     )
 
 

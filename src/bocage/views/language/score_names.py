@@ -89,6 +89,8 @@ def top_share(top: float, words: Wording) -> str:
 def outcome_name(result: "Evaluation | Comparison", words: Wording) -> str:
     if result.label is not None:
         return words.say("rate of {label}", label=words.label(result.label))
+    if not result.task.adds_up:  # The figure is a mean, though the model's answers are not.
+        return words.say("mean {target}", target=words.name(result.task.target.name))
     return words.heading(result.task.target.name)
 
 
