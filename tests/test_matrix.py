@@ -35,6 +35,7 @@ MODELS = {
     "tree: median": (bocage.TreeRegressor(criterion="absolute_error", **TREE), "amount", {}),
     "tree: count": (bocage.TreeRegressor(criterion="poisson", **TREE), "visits", {}),
     "tree: rate": (bocage.TreeRegressor(**TREE), "visits", PER_YEAR),
+    "tree: pairs": (bocage.TreeRegressor(pairs=True, **TREE), "slanted", {}),
     "forest: two classes": (bocage.ForestClassifier(**FOREST), "bought", {}),
     "forest: many classes": (bocage.ForestClassifier(**FOREST), "tier", {}),
     "forest: mean": (bocage.ForestRegressor(**FOREST), "amount", {}),
@@ -107,7 +108,10 @@ def table(n_rows=160):
     random, rows = np.random.default_rng(0), mixed_table(n_rows)
     years = random.uniform(0.5, 2, n_rows)
     visits = random.poisson(years * np.where(rows["age"] > 45, 4, 1))
-    return rows.with_columns(years=years, visits=visits, weight=random.uniform(0.5, 3, n_rows))
+    rows = rows.with_columns(years=years, visits=visits, weight=random.uniform(0.5, 3, n_rows))
+    above = pl.col("age") / pl.col("age").std() + pl.col("size") / pl.col("size").std()
+    slanted = 10 * (above > above.median()).fill_null(False) + 3 * (pl.col("town") == "Lyon").fill_null(False)
+    return rows.with_columns(slanted=slanted + pl.Series(random.normal(size=n_rows)))
 
 
 @cache
@@ -116,6 +120,7 @@ def fitted(name, weighted):
     roles = roles | ({"sample_weight": "weight"} if weighted else {})
     rows = table().select(*FEATURES, target, *roles.values())
     model = type(estimator)(**estimator.get_params()).fit(rows, target, **roles)
+    assert model.model_.asks_formulas == name.endswith("pairs")
     return Case(name, model, rows, target, "fr" if weighted else "en")
 
 

@@ -60,7 +60,7 @@ def deliver(
         from bocage.apps.report.page import report
 
         by = outputs.by and find_column(outputs.by, rows.columns)
-        axes = [find_column(name, model.schema.names) for name in split_names(outputs.axes)]
+        axes = [find_column(name, model.schema.inputs.names) for name in split_names(outputs.axes)]
         report(
             model, rows, path=outputs.report, test=held_out, by=by, axes=axes, title=outputs.title, **style
         )

@@ -148,7 +148,7 @@ def _opened(pattern: str, asked: Sequence[str | None]) -> ParquetFolder:
 
 
 def _columns_of(model: Model) -> list[str | None]:
-    return [*model.schema.names, *model.roles.values()]
+    return [*model.schema.inputs.names, *model.roles.values()]
 
 
 @contextmanager

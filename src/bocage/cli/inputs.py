@@ -36,8 +36,8 @@ def other_column(model: Model, name: str, kind: Kind = Kind.NUMBER) -> Column:
 
 def needed_columns(model: Model) -> list[Column]:
     """Those that a question asks about. A model without names finds them by position, so it needs all."""
-    columns = model.schema.columns
-    return [columns[position] for position in model.used_columns] if model.schema.named else list(columns)
+    columns = model.schema.inputs.columns
+    return [columns[position] for position in model.used_inputs] if model.schema.named else list(columns)
 
 
 def features_of(model: Model, batch: Batch) -> pl.DataFrame:
@@ -89,7 +89,7 @@ def read_labelled(
         if name
     ]
     needed = [*needed_columns(model), target, *extra]
-    optional = [*model.schema.columns, *roles]
+    optional = [*model.schema.inputs.columns, *roles]
     frames = [batch.data for batch in read_by_schema(model, path, needed, options, optional)]
     frame = without_blank_targets(pl.concat(frames), target.name)
     if model.target.classes:
@@ -110,7 +110,7 @@ def _flag_new_classes(target: pl.Series, classes: Sequence[Label]) -> None:
 
 def read_with_groups(model: Model, file: str, options: ReadOptions, by: str | None) -> pl.DataFrame:
     """A column that the model does not know is read as text, then typed by what it holds."""
-    known = [*model.schema.names, model.target.name, *filter(None, model.roles.values())]
+    known = [*model.schema.inputs.names, model.target.name, *filter(None, model.roles.values())]
     if by is None or match_column(by, known):
         return read_labelled(model, file, options)
     table = read_labelled(model, file, options, [Column(by, Kind.CATEGORY)])

@@ -15,11 +15,11 @@ def with_score_without_leaks(
     model: Model, source: DataSource, training: Training, parameters: dict[str, Any]
 ) -> Model:
     """If the model asks about a possible leak, fit it again without any, and say and record the score."""
-    names = model.schema.names
+    names = model.schema.inputs.names
     leaks = [leak["column"] for leak in training.record["leaks"] if leak["column"] in names]
-    if len(leaks) == len(names) or not any(names[position] in leaks for position in model.used_columns):
+    if len(leaks) == len(names) or not any(names[position] in leaks for position in model.used_inputs):
         return model
-    other = source.fit(model.family, source.without(training, model.schema, leaks), parameters)
+    other = source.fit(model.family, source.without(training, model.schema.inputs, leaks), parameters)
     own, without = _validated(model), _validated(other)
     if own is None or without is None:
         return model

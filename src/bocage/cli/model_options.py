@@ -27,6 +27,7 @@ _PARAMETERS = {
         "prune": "ccp_alpha",
         "folds": "cv",
         "search": "search",
+        "pairs": "pairs",
         "objective": "objective",
         "time_limit": "time_limit",
     },
@@ -59,6 +60,8 @@ class ModelRequest:
         The number of cross-validation folds, 5 by default.
     search
         optimal looks for the best of all trees within --max-depth.
+    pairs
+        Let a question use two number columns, as in amount / price > 0.8.
     objective
         What an optimal search minimises for classes. brier suits a rare class.
     time_limit
@@ -78,6 +81,7 @@ class ModelRequest:
     prune: str | None = None
     folds: _AtLeastTwo = None
     search: Literal["greedy", "optimal"] | None = None
+    pairs: Annotated[bool | None, Parameter(negative="")] = None
     objective: Literal["misclassification", "brier"] | None = None
     time_limit: Annotated[float | None, Parameter(validator=validators.Number(gt=0))] = None
     seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0

@@ -43,3 +43,9 @@ def check_for_cluster(parameters: Mapping[str, Any]) -> None:
             Setting("search", "greedy"),
             ", or fit a sample.",
         )
+    if parameters.get("pairs"):
+        raise BocageError(
+            "Formulas of two columns are chosen on one machine. Leave out ",
+            Setting("pairs"),
+            ", or fit a sample: that model can then predict on a cluster.",
+        )

@@ -145,14 +145,14 @@ class _ScoredTable:
     """A model and some partitioned rows, read as it reads them."""
 
     def __init__(self, workers: Workers, model: Model, partitions: Partitions, label: Any = None) -> None:
-        self.workers, self.partitions = workers, partitions.select(features=model.schema)
-        columns, self.classify = model.schema.columns, model.target.classes is not None
+        self.workers, self.partitions = workers, partitions.select(features=model.schema.inputs)
+        columns, self.classify = model.schema.inputs.columns, model.target.classes is not None
         marked = [column.name for column in columns if column.numeric_levels and column.kind == Kind.CATEGORY]
         self.table = table = ClusterTable(workers, self.partitions, self.classify, marked or None)
         widened = map(
             widen_column, columns, (profile.examples() for profile in table.profile.columns.values())
         )
-        self.model = with_schema(model, replace(model.schema, columns=tuple(widened)))
+        self.model = with_schema(model, replace(model.schema, columns=(*widened, *model.schema.derived)))
         target, weights, position = model.target, table.profile.class_weights, 0
         if self.classify:
             target, y = encode_target(target, Values(Kind.CATEGORY, np.arange(len(weights)), list(weights)))

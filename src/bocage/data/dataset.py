@@ -22,7 +22,9 @@ from bocage.data.encoding import (
     level_text,
     locate_columns,
     widen_column,
+    with_derived,
 )
+from bocage.data.formulas import Formula
 from bocage.data.frames import Frame, is_reordered, open_frame, read_series
 from bocage.data.names import find_column, listed
 from bocage.data.parameters import plain_setting
@@ -80,7 +82,7 @@ class Dataset:
     @cached_property
     def row_hashes(self) -> NDArray[np.uint64]:
         """Equal for rows whose features are equal."""
-        return hash_rows(self.matrix, self.threads)
+        return hash_rows(self.without_formulas().matrix, self.threads)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -96,6 +98,20 @@ class Dataset:
         for array in (self.row_hashes, self.y, self.weight, self.groups, self.time):
             total = total if array is None else zlib.crc32(np.ascontiguousarray(array).data, total)
         return total
+
+    def with_formulas(self, formulas: Sequence[Formula]) -> "Dataset":
+        """With these derived columns, in place of any that it has."""
+        if not formulas:
+            return self.without_formulas()
+        schema = self.schema.inputs.with_formulas(formulas)
+        return replace(self, schema=schema, matrix=with_derived(self.matrix, schema))
+
+    def without_formulas(self) -> "Dataset":
+        """The user's own columns. Formulas were chosen on a model's rows, so no other fit may have them."""
+        if not self.schema.derived:
+            return self
+        schema = self.schema.inputs
+        return replace(self, schema=schema, matrix=Matrix(self.matrix.columns[: len(schema.columns)]))
 
     def without_features(self) -> "Dataset":
         """For scoring, where taking rows need not copy the table."""
@@ -308,7 +324,7 @@ def match_inputs(inputs: Inputs, schema: Schema, target: Target, threads: Thread
     if frame.block is not None and schema.all_numbers:
         matrix = frame.matrix(locate_columns(frame, schema), inputs.kept)
     else:
-        needed = [index for index, column in enumerate(schema.columns) if not column.left_out]
+        needed = [index for index, column in enumerate(schema.inputs.columns) if not column.left_out]
         positions = dict(zip(needed, locate_columns(frame, schema, needed), strict=True))
 
         def encode(index: int) -> tuple[Column, NDArray]:
@@ -318,9 +334,12 @@ def match_inputs(inputs: Inputs, schema: Schema, target: Target, threads: Thread
             column = widen_column(schema.columns[index], values)
             return column, encode_column(column, values)
 
-        encoded = threads.at_most(frame.n_rows // ROWS_PER_THREAD).map(encode, range(len(schema.columns)))
-        schema = replace(schema, columns=tuple(column for column, _ in encoded))
+        encoded = threads.at_most(frame.n_rows // ROWS_PER_THREAD).map(
+            encode, range(len(schema.inputs.columns))
+        )
+        schema = replace(schema, columns=(*(column for column, _ in encoded), *schema.derived))
         matrix = Matrix([cells for _, cells in encoded])
+    matrix = with_derived(matrix, schema)
     return inputs.dataset(schema, matrix, *outcomes.encode_target(target, inputs.values["y"]), threads)
 
 

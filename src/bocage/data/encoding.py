@@ -176,7 +176,8 @@ def _encode_levels(column: Column, values: Values) -> NDArray:
 def locate_columns(
     frame: Frame, schema: Schema, needed: Iterable[int] | None = None, owner: str = "the model"
 ) -> list[int]:
-    """Where the schema's columns are in the frame: the `needed` ones, or else all."""
+    """Where the schema's inputs are in the frame: the `needed` ones, or else all."""
+    schema = schema.inputs
     needed = range(len(schema.columns)) if needed is None else needed
     names = frame.names
     if names is None and frame.index is not None and schema.named and all(map(str.isdigit, schema.names)):
@@ -195,6 +196,19 @@ def locate_columns(
     return list(needed)
 
 
+def with_derived(matrix: Matrix, schema: Schema, needed: Sequence[int] | None = None) -> Matrix:
+    """The schema's inputs, which `matrix` starts with, then its derived columns: zeros where not `needed`."""
+    if not schema.derived:
+        return matrix
+    columns = list(matrix.columns[: len(schema.inputs.columns)])
+    for position, column in enumerate(schema.derived, len(columns)):
+        if column.formula and (needed is None or position in needed):
+            columns.append(column.formula(*(columns[at] for at in schema.sources(position))))
+        else:
+            columns.append(np.broadcast_to(0.0, matrix.n_rows))
+    return Matrix(columns)
+
+
 def encode_frame(
     frame: Frame,
     schema: Schema,
@@ -203,6 +217,9 @@ def encode_frame(
     owner: str = "the model",
 ) -> Matrix:
     """Encode the schema's columns. Those that are not `needed` may be absent, and may be left as zeros."""
+    if schema.derived:
+        behind = None if needed is None else schema.inputs_behind(needed)
+        return with_derived(encode_frame(frame, schema.inputs, threads, behind, owner), schema, needed)
     if frame.block is not None and schema.all_numbers and _holds_all(frame, schema):
         return frame.matrix(locate_columns(frame, schema, owner=owner))
     needed = range(len(schema.columns)) if needed is None else needed

@@ -11,17 +11,22 @@ The engine sees every cell as one double, NaN when missing:
     datetime   seconds since 1970-01-01, in UTC if the column has a time zone
     time       seconds since midnight
     duration   seconds
+
+The user's own columns are the inputs. Derived columns, each a formula of two inputs, may follow them.
 """
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.formulas import Formula
 
 UNSEEN = -1
 _WHOLE_DECIMAL = re.compile(r"(-?[0-9]+)\.0+")
@@ -121,6 +126,8 @@ class Column:
     coverage: Coverage | None = field(default=None, compare=False)
     #: No model may ask about it, so its cells are all read as missing.
     left_out: bool = False
+    #: How a derived column is worked out. None for an input.
+    formula: Formula | None = None
 
     def with_extent(self, low: float, high: float, whole: bool) -> "Column":
         """As `dataclasses.replace`, which would be a tenth of the time to fit a small, wide table."""
@@ -181,6 +188,41 @@ class Schema:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def inputs(self) -> "Schema":
+        """The columns that a table must supply."""
+        return replace(self, columns=tuple(column for column in self.columns if column.formula is None))
+
+    @property
+    def derived(self) -> tuple[Column, ...]:
+        return self.columns[len(self.inputs.columns) :]
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [column.formula for column in self.columns if column.formula]
+
+    def with_formulas(self, formulas: Iterable[Formula]) -> "Schema":
+        added = (Column(formula.text(), formula=formula) for formula in formulas)
+        return replace(self, columns=(*self.columns, *added))
+
+    def sources(self, position: int) -> tuple[int, ...]:
+        """The inputs behind a column: a formula's two operands, or else the column itself."""
+        formula = self.columns[position].formula
+        return (position,) if formula is None else tuple(map(self.names.index, formula.operands))
+
+    def inputs_behind(self, positions: Iterable[int]) -> list[int]:
+        return sorted({at for position in positions for at in self.sources(position)})
+
+    def by_input(self, amounts: NDArray, axis: int = 0) -> NDArray[np.float64]:
+        """From an amount per column to one per input. A formula's goes in halves to its two operands."""
+        if not self.derived:
+            return amounts
+        amounts, count = np.moveaxis(amounts, axis, 0), len(self.inputs.columns)
+        credited = amounts[:count].copy()
+        for position in range(count, len(amounts)):
+            credited[list(self.sources(position))] += amounts[position] / 2
+        return np.moveaxis(credited, 0, axis)
 
     @cached_property
     def all_numbers(self) -> bool:

@@ -154,13 +154,13 @@ class Estimator(BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
-        return len(self._model.schema.columns)
+        return len(self._model.schema.inputs.columns)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
         if not self._model.schema.named:
             raise AttributeError("The model was fitted on an array, whose columns have no names.")
-        return np.array(self._model.schema.names, object)
+        return np.array(self._model.schema.inputs.names, object)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """In a notebook, a fitted model draws itself."""

@@ -42,6 +42,9 @@ _PARAMETERS = """
     search : "greedy" or "optimal"
         "optimal" looks for the tree within `max_depth` and `max_leaf_nodes` that has the least training
         loss. It starts from the greedy tree, so it is never worse. See `proven_optimal_`.
+    pairs : bool
+        Let a question use two number columns: their ratio, difference or sum, or `a + c × b`. A formula is
+        asked only where it beats the plain columns by more than chance would.
     time_limit : float or None
         The seconds after which an optimal search returns its best tree so far, as it does on Ctrl-C.
     random_state : int, RandomState or None
@@ -204,6 +207,7 @@ class TreeClassifier(Classifier, _SingleTree):
         cv: Any = 5,
         prune_rule: str = "paired",
         search: str = "greedy",
+        pairs: bool = False,
         objective: str = "misclassification",
         time_limit: float | None = 60.0,
         random_state: Any = 0,
@@ -237,6 +241,7 @@ class TreeRegressor(Regressor, _SingleTree):
         cv: Any = 5,
         prune_rule: str = "paired",
         search: str = "greedy",
+        pairs: bool = False,
         time_limit: float | None = 60.0,
         random_state: Any = 0,
         n_jobs: int | None = -1,

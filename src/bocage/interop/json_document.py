@@ -12,7 +12,8 @@ from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 
 FORMAT = "bocage-export"
-VERSION = 1
+#: Only a model that asks about formulas needs a reader of the second version.
+VERSION, VERSION_WITH_FORMULAS = 1, 2
 
 _compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
@@ -22,7 +23,7 @@ def to_json(model: Model) -> str:
     ensemble = model.ensemble or Ensemble((0.0,) * model.task.n_outputs, "sum", "identity", (0,))
     head = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION_WITH_FORMULAS if model.asks_formulas else VERSION,
         "family": model.family,
         "target": asdict(model.target),
         "base": ensemble.base,
@@ -33,8 +34,11 @@ def to_json(model: Model) -> str:
         f'{{"first_score": {first}, "nodes": {_array(list(map(_compact, _nodes(tree, model.schema))), 3)}}}'
         for tree, first in zip(model.trees, ensemble.first_score, strict=True)
     ]
+    columns = [
+        one for at, one in enumerate(model.schema.columns) if not one.formula or at in model.used_columns
+    ]
     members = {name: _compact(value) for name, value in head.items()} | {
-        "columns": _array([_compact(_column(column)) for column in model.schema.columns], 2),
+        "columns": _array([_compact(_column(column)) for column in columns], 2),
         "trees": _array(trees, 2),
     }
     return "{\n" + ",\n".join(f'  "{name}": {text}' for name, text in members.items()) + "\n}\n"
@@ -52,6 +56,8 @@ def _column(column: Column) -> dict[str, Any]:
         entry["spellings"] = dict(column.spellings)
     elif column.kind == Kind.DATETIME:
         entry["time_zone"] = column.time_zone
+    elif column.formula:
+        entry["formula"] = asdict(column.formula)
     return entry
 
 

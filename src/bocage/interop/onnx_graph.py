@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage import __version__
+from bocage.data.formulas import LARGEST, SMALLEST, Formula
 from bocage.data.schema import Column, Kind
 from bocage.errors import BocageError, Setting
 from bocage.interop.levels import holds_codes
@@ -105,7 +106,7 @@ def to_onnx(model: Model, *, missing_text: str = "") -> bytes:
         helper.make_tensor_value_info(
             column.name, TensorProto.STRING if _is_text(column) else TensorProto.DOUBLE, [_ROWS], column.kind
         )
-        for column in columns
+        for column in model.schema.inputs.columns
     ]
     proto = helper.make_model(
         helper.make_graph(graph.nodes, f"bocage_{model.family}", inputs, graph.outputs, graph.constants),
@@ -135,7 +136,22 @@ def _is_text(column: Column) -> bool:
     return column.kind.has_levels and not holds_codes(column)
 
 
+def _derived(graph: _Graph, formula: Formula) -> str:
+    a, b = formula.operands
+    sizes = [graph.add("Abs", operand) for operand in (a, b)]
+    defined = graph.add("And", *(graph.add("Less", size, np.array(LARGEST)) for size in sizes))
+    if formula.coefficient is None:
+        defined = graph.add("And", defined, graph.add("Greater", sizes[1], np.array(SMALLEST)))
+    # With NaN in its place, a bad operand raises no floating-point error in any runtime.
+    b = graph.add("Where", defined, b, np.array(np.nan))
+    if formula.coefficient is None:
+        return graph.add("Div", a, b)
+    return graph.add("Add", a, graph.add("Mul", b, np.array(formula.coefficient, np.float64)))
+
+
 def _encoded(graph: _Graph, column: Column, missing_text: str) -> str:
+    if column.formula:
+        return _derived(graph, column.formula)
     if not column.kind.has_levels:
         return graph.add("Floor", column.name) if column.kind == Kind.DATE else column.name
     if _is_text(column) and missing_text in column.level_index:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bocage.data.formulas import LARGEST, SMALLEST
 from bocage.data.schema import Column, Kind
 from bocage.engine.nodes import LEAF, Tree
 from bocage.interop import python_runtime
@@ -30,6 +31,21 @@ so it passes a test that starts with `not`.
 _APPLY = '''def apply(row):
     """The number of the row's leaf."""
     return _tree_0(_read(row, COLUMNS))'''
+
+_APPLY_WITH_FORMULAS = '''def apply(row):
+    """The number of the row's leaf."""
+    x = _read(row, COLUMNS)
+{formulas}
+    return _tree_0(x)
+
+
+def _formula(a, b, coefficient=None):
+    """a + coefficient * b, or else a / b. NaN where that could overflow or divide by zero."""
+    if not (abs(a) < {largest!r} and abs(b) < {largest!r}):
+        return math.nan
+    if coefficient is not None:
+        return a + coefficient * b
+    return a / b if abs(b) > {smallest!r} else math.nan'''
 
 _TREE_VALUES = """def _values(row):
     return _LEAVES_0[apply(row)]"""
@@ -76,12 +92,12 @@ def to_python(model: Model) -> str:
     constants, predict = [f"TARGET = {model.target.name!r}"], _REGRESSOR
     if classes is not None:
         constants, predict = [*constants, f"CLASSES = {list(classes)!r}"], _CLASSIFIER
-    columns = [model.schema.columns[position] for position in model.used_columns]
+    columns = [model.schema.columns[position] for position in model.used_inputs]
     constants += ["COLUMNS = {", *(f"    {column.name!r}: {_reading(column)}," for column in columns), "}"]
     blocks = [
         "\n\n".join([_DOCSTRING.format(family=model.family), imports, "\n".join(constants)]),
         predict,
-        *([_APPLY, _TREE_VALUES] if ensemble is None else [_ensemble_values(ensemble)]),
+        *([_apply(model), _TREE_VALUES] if ensemble is None else [_ensemble_values(ensemble)]),
     ]
     words = Wording()
     for index, tree in enumerate(model.trees):
@@ -93,6 +109,18 @@ def to_python(model: Model) -> str:
         trees = [f"    (_tree_{at}, _LEAVES_{at}, {first})," for at, first in enumerate(ensemble.first_score)]
         blocks.append("\n".join([f"_BASE = {list(map(float, ensemble.base))}", "_TREES = [", *trees, "]"]))
     return "\n\n\n".join([*blocks, runtime]) + "\n"
+
+
+def _apply(model: Model) -> str:
+    lines = []
+    for column in (model.schema.columns[position] for position in model.used_columns):
+        if formula := column.formula:
+            arguments = [f"x[{name!r}]" for name in formula.operands]
+            arguments += [] if formula.coefficient is None else [repr(formula.coefficient)]
+            lines.append(f"{_MARGIN}x[{column.name!r}] = _formula({', '.join(arguments)})")
+    if not lines:
+        return _APPLY
+    return _APPLY_WITH_FORMULAS.format(formulas="\n".join(lines), largest=LARGEST, smallest=SMALLEST)
 
 
 def _ensemble_values(ensemble: Ensemble) -> str:

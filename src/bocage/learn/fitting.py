@@ -15,6 +15,7 @@ def fit_model(
     family: Family, data: Dataset, parameters: Mapping[str, Any], *, validate: bool = False
 ) -> Model:
     """`parameters` are an estimator's, or a model's `settings`. `validate` asks for a held-out score."""
+    data = data.without_formulas()
     if family == "forest":
         from bocage.learn.forest import fit_forest
 

@@ -285,7 +285,9 @@ def find_copies(data: Dataset, ranks: Ranks | None) -> NDArray[np.intp] | None:
         return None
 
     def agreements() -> Iterator[float]:
-        for column in (ranks or rank_columns(data.matrix, data.threads)).columns:
+        for column in (ranks or rank_columns(data.matrix, data.threads)).columns[
+            : len(data.schema.inputs.columns)
+        ]:
             shares = np.bincount(column.codes) / data.n_rows
             yield float(shares @ shares)
 

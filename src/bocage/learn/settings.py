@@ -66,6 +66,7 @@ class TreeSettings:
     cv: Any = 5
     prune_rule: str = "paired"
     search: str = "greedy"
+    pairs: bool = False
     objective: str = "misclassification"
     time_limit: float | None = 60.0
     random_state: Any = 0
@@ -78,6 +79,14 @@ class TreeSettings:
             object.__setattr__(self, "cv", list(self.cv))
         for name, (valid, expected) in _VALID.items():
             check(name, getattr(self, name), valid(getattr(self, name)), expected)
+        if self.pairs and self.search == "optimal":
+            raise BocageError(
+                "An optimal search cannot try every formula of two columns. Leave out ",
+                Setting("pairs"),
+                " or ",
+                Setting("search", "optimal"),
+                ".",
+            )
 
     @classmethod
     def for_data(cls, data: Dataset, parameters: Mapping[str, Any]) -> "TreeSettings":
@@ -145,6 +154,7 @@ _VALID: dict[str, tuple[Any, str]] = {
     "cv": (is_cv, "a number of folds of 2 or more, a splitter or a list of splits"),
     "prune_rule": (lambda x: is_one_of(x, PRUNE_RULES), "'paired', 'best' or '1se'"),
     "search": (lambda x: is_one_of(x, SEARCHES), "'greedy' or 'optimal'"),
+    "pairs": (lambda x: isinstance(x, bool | np.bool_), "True or False"),
     "objective": (lambda x: is_one_of(x, OBJECTIVES), "'misclassification' or 'brier'"),
     "time_limit": (lambda x: x is None or is_between(x, math.ulp(0), math.inf), "seconds above 0, or None"),
 }

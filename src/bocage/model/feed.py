@@ -76,7 +76,7 @@ class FeedCounts:
 def count_feed(model: Model, frame: Frame, matrix: Matrix) -> FeedCounts:
     """`matrix` is the frame as the model encodes it."""
     found = {}
-    for position in model.used_columns:
+    for position in model.used_inputs:
         gaps = _count_encoded(model.schema.columns[position], matrix.columns[position])
         found[position] = _with_examples(model, position, frame, gaps)
     return FeedCounts(found)
@@ -100,12 +100,12 @@ def _suspects(model: Model, matrix: Matrix) -> Iterable[int]:
         probed = matrix.columns[:, rows]
         if not count_missing(probed):
             return ()
-        unusable = np.isnan(probed[model.used_columns])
+        unusable = np.isnan(probed[model.used_inputs])
     else:
-        probed = np.array([matrix.columns[at][rows] for at in model.used_columns]).reshape(-1, len(rows))
-        is_category = [model.schema.columns[at].kind == Kind.CATEGORY for at in model.used_columns]
+        probed = np.array([matrix.columns[at][rows] for at in model.used_inputs]).reshape(-1, len(rows))
+        is_category = [model.schema.columns[at].kind == Kind.CATEGORY for at in model.used_inputs]
         unusable = np.isnan(probed) | ((probed == UNSEEN) & np.array(is_category, bool)[:, None])
-    return [model.used_columns[at] for at in np.flatnonzero(4 * unusable.sum(axis=1) > len(rows))]
+    return [model.used_inputs[at] for at in np.flatnonzero(4 * unusable.sum(axis=1) > len(rows))]
 
 
 def _count_encoded(column: Column, cells: NDArray) -> Gaps:

@@ -41,6 +41,15 @@ def mark_of(tree: Tree, node: int) -> SplitMark:
     return SplitMark(path=path, column=int(tree.column[node]), left_rows=int(tree.rows[tree.left[node]]))
 
 
+def renumbered_findings(findings: list[FindingRecord], kept: list[int]) -> list[FindingRecord]:
+    """Those that are about the `kept` columns, which are numbered anew from 0."""
+    return [
+        finding | {"splits": [mark | {"column": kept.index(mark["column"])} for mark in finding["splits"]]}
+        for finding in findings
+        if all(mark["column"] in kept for mark in finding["splits"])
+    ]
+
+
 def splits_of(tree: Tree, finding: FindingRecord) -> list[int]:
     """The nodes of a finding's two splits. Empty if the tree lacks either."""
     nodes = []

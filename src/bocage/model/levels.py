@@ -1,12 +1,15 @@
-"""Moving a model between schemas that differ in the levels that they know."""
+"""Moving a model between schemas that differ in the levels or the formulas that they know."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from bocage.data.schema import Column, Kind, Schema
-from bocage.engine.nodes import Tree
+from bocage.engine.nodes import LEAF, Tree
+from bocage.model.findings import renumbered_findings
 from bocage.model.model import Model
+from bocage.model.observations import ObservedTree
 
 
 def _listing_nodes(tree: Tree) -> np.ndarray:
@@ -39,13 +42,38 @@ def _with_look_alikes(column: Column, named: list[int]) -> tuple[str, ...]:
     return tuple(column.levels[index] for index in named)
 
 
+def without_idle_formulas(model: Model) -> Model:
+    """Keep only the derived columns that the model asks about, at this size or a larger one."""
+    if not model.schema.derived:
+        return model
+    columns, largest = model.schema.columns, [model.sizes.largest] if model.sizes else []
+    asked = {position for tree in (*model.trees, *largest) for position in tree.column[tree.splits].tolist()}
+    kept = [at for at, column in enumerate(columns) if column.formula is None or at in asked]
+    schema = replace(model.schema, columns=tuple(columns[at] for at in kept))
+    if findings := model.record.get("findings"):
+        model = model.with_facts(findings=renumbered_findings(findings, kept))
+    return replace(model.with_each_tree(partial(renumbered, old=model.schema, new=schema)), schema=schema)
+
+
+def renumbered(tree: Tree, old: Schema, new: Schema) -> Tree:
+    """The same tree under a schema that holds at least the columns that it asks about."""
+    places = {name: at for at, name in enumerate(new.names)}
+    # The last entry serves leaves, whose column is -1.
+    moves = np.array([*(places.get(name, LEAF) for name in old.names), LEAF], np.int32)
+    if isinstance(tree, ObservedTree):
+        counts = dict(zip(old.names, tree.n_values, strict=True))
+        tree = replace(tree, n_values=tuple(counts.get(name, 0) for name in new.names))
+    return replace(tree, column=moves[tree.column])
+
+
 def without_data(model: Model) -> Model:
     """The model as it is saved: nothing below the chosen tree, and no value that its questions do not use."""
     if model.sizes is not None:
         model = replace(model, sizes=model.sizes.up_to_chosen(model.tree))
+    model = without_idle_formulas(model)
     columns = np.concatenate([tree.column[_listing_nodes(tree)] for tree in model.trees])
     levels = np.concatenate([tree.levels for tree in model.trees])
-    used = set(model.used_columns)
+    used = {*model.used_columns, *model.used_inputs}
 
     def trimmed(position: int, column: Column) -> Column:
         if position not in used:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.encoding import encode_frame
+from bocage.data.encoding import encode_frame, with_derived
 from bocage.data.frames import open_frame
 from bocage.data.schema import Schema, Target
 from bocage.engine.columns.matrix import Matrix
@@ -110,6 +110,15 @@ class Model:
         return columns_asked(self.trees).tolist()
 
     @cached_property
+    def used_inputs(self) -> list[int]:
+        """The user's columns that prediction reads, whether alone or in a formula."""
+        return self.schema.inputs_behind(self.used_columns)
+
+    @property
+    def asks_formulas(self) -> bool:
+        return any(self.schema.columns[position].formula for position in self.used_columns)
+
+    @cached_property
     def _packed(self) -> PackedTrees:
         assert self.ensemble is not None
         return PackedTrees(self.trees, self.ensemble.first_score)
@@ -126,6 +135,8 @@ class Model:
 
     def leaves(self, matrix: Matrix, threads: ThreadBudget) -> NDArray[np.int32]:
         """The node at which each row ends, in a single tree."""
+        # Formulas are worked out anew: a study may have changed the inputs, or read them for another model.
+        matrix = with_derived(matrix, self.schema, self.used_columns)
         return find_leaves(self.routes[self.trees.index(self.tree)], matrix, threads)
 
     def values(self, matrix: Matrix, threads: ThreadBudget) -> NDArray[np.float64]:
@@ -145,12 +156,12 @@ class Model:
 
     @cached_property
     def importances(self) -> NDArray[np.float64]:
-        """Each column's share of the impurity removed; in a forest, the mean of the trees' shares."""
+        """Each input's share of the impurity removed; in a forest, the mean of the trees' shares."""
         total = np.zeros(len(self.schema.columns))
         for tree in self.trees:
             merits = np.bincount(tree.column[tree.splits], tree.merit[tree.splits], len(total))
             total += merits / (merits.sum() or 1) if self.family == "forest" else merits
-        return total / (total.sum() or 1)
+        return self.schema.by_input(total / (total.sum() or 1))
 
 
 def as_model(model: Any) -> Model:

@@ -30,7 +30,7 @@ VERSION = 2
 
 
 def _from_version_1(plain: Plain) -> Plain:
-    columns = [{"coverage": None, "left_out": False} | column for column in plain["columns"]]
+    columns = [{"coverage": None, "left_out": False, "formula": None} | column for column in plain["columns"]]
     return plain | {"columns": columns, "observed": None} | _observed_in_version_1(plain)
 
 

@@ -37,6 +37,7 @@ class Settings(TypedDict, total=False):
     cv: Any
     prune_rule: str
     search: str
+    pairs: bool
     objective: str
     time_limit: float | None
     # Forests.

@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 
 from bocage.data.dataset import ROLES
+from bocage.data.formulas import LARGEST
 from bocage.data.limits import MAX_CLASSES, MAX_COLUMNS
-from bocage.data.schema import Column, Kind, Target
+from bocage.data.schema import Column, Kind, Schema, Target
 from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import ModelFileError
 from bocage.model.ensemble import Ensemble
@@ -78,6 +79,8 @@ def _check_model(model: Model) -> None:
     require(0 < len(columns) <= MAX_COLUMNS, "it has no columns, or too many")
     for column in columns:
         _check_column(column)
+    _check_formulas(model.schema)
+    require(model.ensemble is None or not model.schema.derived, "only a single tree may have formulas")
     require(len(set(model.schema.names)) == len(columns), "two columns share a name")
     require(classes is None or 0 < len(set(classes)) == len(classes) <= MAX_CLASSES, "its classes are wrong")
     require(model.roles.keys() <= set(ROLES), "its roles are wrong")
@@ -119,6 +122,16 @@ def _check_column(column: Column) -> None:
         require(fits, f"column {column.name!r} counts its training rows wrongly")
     if column.time_zone is not None:
         ZoneInfo(column.time_zone)
+
+
+def _check_formulas(schema: Schema) -> None:
+    numbers = {column.name for column in schema.inputs.columns if column.kind == Kind.NUMBER}
+    for column in schema.derived:
+        if (formula := column.formula) is None:
+            raise ModelFileError(f"column {column.name!r} comes after a derived one")
+        valid = column.kind == Kind.NUMBER and len(numbers.intersection(formula.operands)) == 2
+        valid &= formula.coefficient is None or 0 < abs(formula.coefficient) < LARGEST
+        require(valid, f"the formula of column {column.name!r} is wrong")
 
 
 def _check_tree(tree: Tree, has_levels: np.ndarray, n_levels: np.ndarray) -> None:

@@ -110,7 +110,7 @@ def gain_chart(curve: GainCurve, column: Column, impurity: float, cut: float | N
         ticks = value_ticks(column, *across, words, 6)
     frame = ChartAxes(340, 120, across, up, ticks, number_ticks(*up, words, 4, percent=True))
     title = words.say("gain of each threshold")
-    parts = [frame.axes(words.heading(column.name), title, grid=True)]
+    parts = [frame.axes(words.heading(column.name, words.name(column)), title, grid=True)]
     parts.append(line(frame.path(x, gains), MAIN))
     if cut is not None:
         parts += [

@@ -131,7 +131,7 @@ def gather(
     stability, stability_sample = _stability(rows, style) if can_fold and can_refit else (None, None)
     greedy = single and can_fold and can_refit and "search" not in fitted.record
     recorded = fitted.record.get("leaks")
-    leaks = find_leaks(data) if recorded is None else [Leak(**leak) for leak in recorded]
+    leaks = find_leaks(data.without_formulas()) if recorded is None else [Leak(**leak) for leak in recorded]
     return ReportContents(
         rows=rows,
         style=style,
@@ -165,7 +165,7 @@ def gather(
 
 def by_importance(model: Model) -> list[Column]:
     """The columns that a model uses, the most important first."""
-    ranked = sorted(model.used_columns, key=lambda at: -model.importances[at])
+    ranked = sorted(model.used_inputs, key=lambda at: -model.importances[at])
     return [model.schema.columns[at] for at in ranked]
 
 
@@ -229,5 +229,5 @@ def _left_out_text(model: Model) -> list[str]:
 
 def _identifiers(model: Model, table: Any) -> list[str]:
     frame, names = open_frame(table), model.schema.names
-    places = zip(model.used_columns, locate_columns(frame, model.schema, model.used_columns), strict=True)
+    places = zip(model.used_inputs, locate_columns(frame, model.schema, model.used_inputs), strict=True)
     return [names[at] for at, place in places if identifier_kind(names[at], frame.values(place))]

@@ -267,7 +267,8 @@ def _unstable(contents: ReportContents, words: Wording) -> list[str]:
         return []
     condition = contents.description.nodes[1].condition
     assert condition is not None
-    share = next(use.first for use in contents.stability.columns if use.column == condition.column.name)
+    names = condition.column.formula.operands if condition.column.formula else (condition.column.name,)
+    share = min(use.first for use in contents.stability.columns if use.column in names)
     if share >= _STEADY:
         return []
     sentence = words.say(

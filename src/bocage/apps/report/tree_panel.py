@@ -143,7 +143,7 @@ def _rivals(splits: Splits, contents: ReportContents, words: Wording) -> Table:
         return question_phrase(question.conditions, words, _MOST_LISTED)
 
     notes = [words.say("Gain is the share of this node's error that a question removes.")]
-    if splits.chosen.is_best and (ties := tuple(one.column for one in rivals if one.is_best)):
+    if splits.chosen.is_best and (ties := tuple(one.conditions[0].column for one in rivals if one.is_best)):
         notes.append(words.say("Exactly as good: {columns}.", columns=named(ties, words)))
     notes.append(sample_note(contents.questions_sample, words))
     table = Table(words, notes=notes, own=0)

@@ -2,6 +2,7 @@
 //
 // routes.nodes, by number: a leaf's answer as text; null where the page had no room for more; or a split as
 //   [left child, field, whether missing goes left, threshold | levels | nothing, whether levels are negated].
+// routes.formulas follow the fields, each as [first field, second field, coefficient or null for a ratio].
 // routes.shown gives a node's number in the tree that is drawn, if it is there.
 
 const NUMERAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
@@ -16,6 +17,13 @@ function encoded(field, decimal) {
   return NUMERAL.test(text) ? Number(text) : null;
 }
 
+// As `Formula` works it out.
+function derived(a, b, coefficient, [smallest, largest]) {
+  if (!(Math.abs(a) < largest && Math.abs(b) < largest)) return NaN;
+  if (coefficient !== null) return a + coefficient * b;
+  return Math.abs(b) > smallest ? a / b : NaN;
+}
+
 function goesLeft(value, missing, test, negated) {
   if (Number.isNaN(value)) return Boolean(missing);
   if (Array.isArray(test)) return test.includes(value) !== Boolean(negated);
@@ -27,6 +35,7 @@ export function trace(fields, routes) {
   const values = fields.map((field) => encoded(field, routes.decimal));
   fields.forEach((field, at) => field.setAttribute("aria-invalid", values[at] === null));
   if (values.includes(null)) return { problem: routes.unreadable };
+  values.push(...routes.formulas.map(([a, b, factor]) => derived(values[a], values[b], factor, routes.limits)));
   let [node, shown] = [0, 0];
   while (Array.isArray(routes.nodes[node])) {
     const [left, field, ...test] = routes.nodes[node];

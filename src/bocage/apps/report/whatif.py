@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bocage.apps.report.contents import ReportContents, by_importance
 from bocage.apps.web.size_slider import FEWEST_ROWS
+from bocage.data.formulas import LARGEST, SMALLEST
 from bocage.data.schema import UNSEEN, Column, Kind
 from bocage.model.conditions import Condition, branches
 from bocage.model.folding import opened_splits
@@ -66,18 +67,26 @@ def _form(contents: ReportContents, answers: ColourScale, most_leaves: int) -> F
     tree, kept = whole.collapsed(opened_splits(whole, most_leaves))
     data, columns = contents.rows.data, by_importance(contents.tree)
     place = {data.schema.names.index(column.name): at for at, column in enumerate(columns)}
-    named: dict[int, set[int]] = {position: set() for position in place}
+    schema = contents.tree.schema
+    formulas = {at: formula for at in contents.tree.used_columns if (formula := schema.columns[at].formula)}
+    slot = place | {position: at for at, position in enumerate(formulas, len(place))}
+    named: dict[int, set[int]] = {position: set() for position in slot}
     nodes: list[Any] = []
     for node in range(tree.n_nodes):
         if tree.left[node]:
-            test = branches(tree, contents.tree.schema, node)[0]
+            test = branches(tree, schema, node)[0]
             named[test.position] |= test.levels or set()
-            nodes.append([int(tree.left[node]), place[test.position], int(test.missing), *_test(test)])
+            nodes.append([int(tree.left[node]), slot[test.position], int(test.missing), *_test(test)])
         else:
             nodes.append(None if whole.left[kept[node]] else _answer(tree.value[node].tolist(), answers))
     own = contents.slider.own
     routes = {
         "nodes": nodes,
+        "formulas": [
+            [*(place[at] for at in schema.sources(position)), formula.coefficient]
+            for position, formula in formulas.items()
+        ],
+        "limits": [SMALLEST, LARGEST],
         "shown": {
             int(np.searchsorted(kept, own[node])): int(node) for node in np.flatnonzero(np.isin(own, kept))
         },

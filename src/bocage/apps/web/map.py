@@ -204,7 +204,8 @@ class MapScene:
             binned = words.say("Larger dots hold more rows, and none fewer than {count}.", count=FEWEST_ROWS)
             notes.append(binned if self.dots == "bins" else words.say("Each dot is a row."))
         asked = [slider.shown.tree.column[node] for node in slider.order if step.leaves[node] > 1]
-        names = [slider.shown.schema.names[position] for position in dict.fromkeys(asked)]
+        schema = slider.shown.schema
+        names = list(dict.fromkeys(schema.names[at] for position in asked for at in schema.sources(position)))
         derived = [name for name in names if name in plane.derived]
         averaged = [name for name in names if name not in plane.known]
         return " ".join(notes + maps.column_notes(derived, (), averaged, words))

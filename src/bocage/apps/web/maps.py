@@ -43,7 +43,7 @@ def best_planes(mapped: MappedModel, ranked: list[Column], axes: list[Column]) -
     """For a map over `axes`, or over the best of `ranked`; and for a staircase."""
     if not ranked and not axes:
         return []
-    chosen = axes or _coordinates(mapped, ranked) or ranked[:3]
+    chosen = axes or _operands(mapped) or _coordinates(mapped, ranked) or ranked[:3]
     planes = []
     if len(chosen) > 1:
         planes.append(plane_of(mapped, axes) if axes else _arranged(mapped, chosen))
@@ -53,9 +53,18 @@ def best_planes(mapped: MappedModel, ranked: list[Column], axes: list[Column]) -
     return planes
 
 
+def _operands(mapped: MappedModel) -> list[Column]:
+    """The two columns of a formula, if that is what the tree gains most from."""
+    if mapped.model is None or not mapped.model.asks_formulas:
+        return []
+    tree, schema = mapped.model.tree, mapped.schema
+    leading = int(np.bincount(tree.column[tree.splits], tree.merit[tree.splits]).argmax())
+    return [schema.columns[at] for at in schema.sources(leading)] if schema.columns[leading].formula else []
+
+
 def _coordinates(mapped: MappedModel, ranked: list[Column]) -> list[Column]:
     """Two columns of which the leading one is a function."""
-    others = [*ranked[1:], *(one for one in mapped.schema.columns if one not in ranked)]
+    others = [*ranked[1:], *(one for one in mapped.schema.inputs.columns if one not in ranked)]
     numbers = [one for one in others if one.kind == Kind.NUMBER][:_MOST_COORDINATES]
     pairs = combinations(sorted(numbers, key=mapped.schema.columns.index), 2)
     return next(([x, y] for x, y in pairs if mapped.surface(x, y, ranked[0])), [])

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from bocage.data.formulas import LARGEST, SMALLEST, Formula
 from bocage.data.names import find_column
 from bocage.data.schema import Column, Kind, Label, Schema
 from bocage.errors import BocageError
@@ -24,7 +25,7 @@ class Predicates:
 
     def __init__(self, dialect: Dialect, schema: Schema, renamed: Mapping[str, str]) -> None:
         self.dialect = dialect
-        self._renamed = {find_column(name, schema.names): new for name, new in renamed.items()}
+        self._renamed = {find_column(name, schema.inputs.names): new for name, new in renamed.items()}
         self._codes = {column.name for column in schema.columns if holds_codes(column)}
 
     def name(self, name: str) -> str:
@@ -49,12 +50,13 @@ class Predicates:
 
     def __call__(self, condition: Condition) -> str:
         column, dialect = condition.column, self.dialect
-        name = self.name(self._renamed.get(column.name, column.name))
+        name = self._formula(column.formula) if column.formula else self._column(column.name)
         double = dialect.as_double.format(name) if self._is_number(column) else None
+        double = name if column.formula else double
         tests, nan_passes = self._tests(condition, name, double)
         is_nan: list[str] = []
         not_nan: list[str] = []
-        if double and dialect.nan_tests:
+        if double and dialect.nan_tests and not column.formula:
             is_nan, not_nan = ([test.format(double)] for test in dialect.nan_tests)
         if not condition.missing:
             if tests is None:
@@ -65,6 +67,22 @@ class Predicates:
         ways = [] if tests is None else [" AND ".join(tests)]
         ways += [f"{name} IS NULL", *([] if nan_passes else is_nan)]
         return f"({' OR '.join(ways)})" if ways[1:] else ways[0]
+
+    def _column(self, name: str) -> str:
+        return self.name(self._renamed.get(name, name))
+
+    def _formula(self, formula: Formula) -> str:
+        """A double that is never NaN. The casts keep an engine from dividing integers, or using decimals."""
+        dialect, coefficient = self.dialect, formula.coefficient
+        a, b = (dialect.as_double.format(self._column(name)) for name in formula.operands)
+        defined = [f"ABS({operand}) < {dialect.double(LARGEST)}" for operand in (a, b)]
+        if coefficient is None:
+            defined.append(f"ABS({b}) > {dialect.double(SMALLEST)}")
+            result = f"{a} / {b}"
+        else:
+            factor = "" if formula.is_plain else f"({self.number(abs(coefficient))}) * "
+            result = f"{a} {'+' if coefficient > 0 else '-'} {factor}{b}"
+        return f"(CASE WHEN {' AND '.join(defined)} THEN {result} END)"
 
     def _is_number(self, column: Column) -> bool:
         in_seconds = column.kind == Kind.DURATION and self.dialect.duration is None

@@ -18,6 +18,8 @@ from bocage.model.model import Model
 _LEVEL = 0.025
 #: Neighbouring thresholds part nearly the same rows. All of a column's count for this many separate tries.
 _MOST_CUTS = 20
+#: Likewise, all the formulas of two columns count for this many.
+_FORMULAS_PER_PAIR = 10
 _FEWEST_ROWS = 10
 #: Two effects that differ by less than this share of the larger are much the same.
 _LEAST_DIFFERENCE = 0.25
@@ -57,6 +59,9 @@ class Proposals:
     def column(self, node: int) -> int:
         return int(self.tree.column[node])
 
+    def _inputs(self, node: int) -> set[int]:
+        return set(self.data.schema.sources(self.column(node)))
+
     def above(self, node: int) -> Iterator[int]:
         while node:
             node = int(self.tree.parent[node])
@@ -92,7 +97,7 @@ class Proposals:
             for node in reversed(self.splits)
             for upper in self.above(node)
             for context in (0, upper)
-            if self.column(upper) != self.column(node)
+            if self._inputs(upper).isdisjoint(self._inputs(node))
         }
         contrasts = [contrast for pair in pairs.values() if (contrast := self._contrast(*pair))]
         found = [(contrast, self.clearest(np.abs(contrast.z))) for contrast in contrasts]
@@ -154,5 +159,7 @@ class Proposals:
                 n_questions = 2 ** (n_values - 1) - 1
             else:
                 n_questions = min(n_values - 1, _MOST_CUTS)
+            if self.data.schema.columns[position].formula:
+                n_questions *= _FORMULAS_PER_PAIR * self.data.matrix.n_columns
             tries[position] = math.log(self.data.matrix.n_columns * n_questions)
         return tries

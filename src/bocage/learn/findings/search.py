@@ -46,7 +46,7 @@ def with_findings(model: Model, data: Dataset) -> Model:
         return model.with_facts(findings=[])
     # On one thread, sums come out the same on every machine, and these small ones come out sooner.
     with _LIMITING, _libraries().limit(limits=1, user_api="blas"):
-        tester = _Tester(model, data, splits)
+        tester = _Tester(model, data.with_formulas(model.schema.formulas), splits)
         return model.with_facts(findings=[*tester.reversals(), *tester.interactions()])
 
 

@@ -14,9 +14,11 @@ from bocage.learn.choice import CandidateScores, Choice, choose
 from bocage.learn.cross_validation import cross_validated
 from bocage.learn.folds import FoldKind, Folds, make_folds
 from bocage.learn.observing import as_grown
+from bocage.learn.pairs.greedy import grow_with_pairs
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.validation import FoldTree, fold_tree, grow_with_folds, size_scores, typical_prices
+from bocage.model.levels import without_idle_formulas
 from bocage.model.model import Model
 from bocage.model.record import CrossValidatedRecord, settings_of
 from bocage.model.sizes import Sizes
@@ -26,12 +28,13 @@ _CELLS_PER_THREAD = 4_000
 
 def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -> Model:
     """With `validate`, the tree gets a cross-validated score even if pruning needs no folds."""
-    settings = settings.for_exposure(data)
+    data, settings = data.without_formulas(), settings.for_exposure(data)
     if settings.search == "optimal":
         from bocage.learn.optimal.fit import fit_optimal
 
         return as_grown(fit_optimal(data, settings, validate), data)
-    return as_grown(fit_greedy(TreeGrower(data, settings, data.threads), validate=validate), data)
+    model = without_idle_formulas(fit_greedy(TreeGrower(data, settings, data.threads), validate=validate))
+    return as_grown(model, data.with_formulas(model.schema.formulas))
 
 
 def fit_greedy(grower: TreeGrower, *, validate: bool) -> Model:
@@ -42,6 +45,8 @@ def fit_greedy(grower: TreeGrower, *, validate: bool) -> Model:
     folds = plan.folds + plan.inner if settings.prunes_by_cv and plan.folds else plan.folds
     threads = data.threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
     threads = threads.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
+    if settings.pairs:
+        return pruned_model(*grow_with_pairs(grower, folds, threads), plan)
     return pruned_model(grower, *grow_with_folds(grower.grow, grower, folds, threads), plan)
 
 

@@ -1,7 +1,7 @@
 """Growing many trees on one table, which is ranked once. Folds and resamples are rows and weights."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
+from bocage.data.formulas import Formula
 from bocage.data.names import find_column
 from bocage.data.schema import Kind, Schema
 from bocage.engine.cart import state
 from bocage.engine.cart.assemble import assemble
 from bocage.engine.cart.grower import BufferCache, grow
 from bocage.engine.cart.state import GrowthLimits, TrainingArrays
+from bocage.engine.columns.matrix import Matrix
 from bocage.engine.columns.ranks import Ranks, rank_columns
 from bocage.engine.nodes import Tree
 from bocage.engine.runtime.threads import ThreadBudget
@@ -46,7 +48,7 @@ class TreeGrower:
         self.task = task_for(data.target, vars(settings), data.roles)
         self.n_classes = len(data.target.classes or ())
         self.criterion = criterion_of(data, settings.criterion)
-        self.ranks = rank_columns(data.matrix, threads)
+        self.ranks = rank_columns(with_ties_restored(data), threads)
         self.schema = described_schema(data.schema, self.ranks)
         self.split_kind = split_kinds(data.schema)
         self.direction = directions(settings.monotonic_cst, data)
@@ -63,6 +65,12 @@ class TreeGrower:
         # Buffers are sized for the columns at hand, so other sets of columns must not share them.
         other.ranks, other._buffers = self.ranks.without(columns), BufferCache()
         return other
+
+    def with_formulas(self, formulas: Sequence[Formula]) -> "TreeGrower":
+        """The same table, with these derived columns."""
+        if not formulas:
+            return self
+        return TreeGrower(self.data.with_formulas(formulas), self.settings, self.data.threads)
 
     def has_weight(self, rows: NDArray) -> bool:
         return self.weight is None or bool(self.weight[rows].any())
@@ -154,6 +162,16 @@ def criterion_of(data: Dataset, name: str) -> int:
     return state.SQUARED if criterion == state.GINI and data.target.n_outputs <= 2 else criterion
 
 
+def with_ties_restored(data: Dataset) -> Matrix:
+    """The cells to rank. A formula's values that differ only by rounding are equal, so no cut parts them."""
+    matrix, schema = data.matrix, data.schema
+    for position, column in enumerate(schema.columns):
+        if column.formula:
+            operands = (data.matrix.columns[at] for at in schema.sources(position))
+            matrix = matrix.with_column(position, column.formula.tied(*operands))
+    return matrix
+
+
 def described_schema(schema: Schema, ranks: Ranks) -> Schema:
     """Add what ranking has shown of each column: its range, and whether its values are whole."""
     columns = tuple(
@@ -174,9 +192,9 @@ def split_kinds(schema: Schema) -> NDArray[np.int64]:
 
 def directions(constraints: Any, data: Dataset) -> NDArray[np.int64]:
     """Read `monotonic_cst`: one of -1, 0 and 1 per column, in order or by name."""
-    names = data.schema.names
+    names = data.schema.inputs.names
     if constraints is None:
-        return np.zeros(len(names), np.int64)
+        return np.zeros(len(data.schema.columns), np.int64)
     signs = constraints
     if isinstance(constraints, Mapping):
         by_name = {find_column(str(name), names): sign for name, sign in constraints.items()}
@@ -185,10 +203,10 @@ def directions(constraints: Any, data: Dataset) -> NDArray[np.int64]:
     check("monotonic_cst", constraints, bool(valid), f"-1, 0 or 1 for each of the {len(names)} columns")
     if np.any(signs) and data.target.n_outputs > 2:
         raise BocageError("Monotonic constraints need a number or two classes as the target.")
-    for column, sign in zip(data.schema.columns, signs, strict=True):
+    for column, sign in zip(data.schema.inputs.columns, signs, strict=True):
         if sign and column.kind == Kind.CATEGORY:
             raise BocageError(f"Column {column.name!r} is a category, with no order to be monotonic in.")
-    return np.array(signs, np.int64)
+    return np.pad(np.array(signs, np.int64), (0, len(data.schema.derived)))
 
 
 def weigh_classes(data: Dataset, class_weight: Any) -> NDArray[np.float64] | None:

@@ -74,8 +74,13 @@ class VariantGrower:
         """All that have been grown, in that order."""
         return list(self._grown.values())
 
+    def _reading(self, inputs: frozenset[int]) -> list[int]:
+        """These columns, and the formulas of any of them."""
+        schema = self.grower.schema
+        return [at for at in range(len(schema.columns)) if not inputs.isdisjoint(schema.sources(at))]
+
     def _grow_variant(self, recipe: Restriction) -> Variant:
-        data, grower = self.grower.data, self.grower.without(recipe.without)
+        data, grower = self.grower.data, self.grower.without(self._reading(recipe.without))
         threads = data.threads.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
         tree, fold_trees = grow_with_folds(
             partial(self._grow, grower, recipe.first), grower, self.folds, threads

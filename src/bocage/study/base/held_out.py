@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bocage.data.dataset import Dataset
+from bocage.data.encoding import with_derived
 from bocage.data.schema import UNSEEN, Kind, Schema
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
@@ -35,10 +36,11 @@ def require_other_rows(data: Dataset, test: Dataset) -> None:
 
 def seen_as(data: Dataset, schema: Schema) -> Matrix:
     """The features as another reading of the same columns numbers their levels."""
+    data = data.without_formulas()
     columns = list(data.matrix.columns)
-    for at, (own, other) in enumerate(zip(data.schema.columns, schema.columns, strict=True)):
+    for at, (own, other) in enumerate(zip(data.schema.columns, schema.inputs.columns, strict=True)):
         if own.levels != other.levels:
             unseen = UNSEEN if other.kind == Kind.CATEGORY else np.nan
             moves = np.array([*(other.level_index.get(level, unseen) for level in own.levels), np.nan])
             columns[at] = moves[np.nan_to_num(columns[at], nan=-1).astype(np.intp)]
-    return Matrix(columns)
+    return with_derived(Matrix(columns), schema)

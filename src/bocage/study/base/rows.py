@@ -75,9 +75,11 @@ def _without_absent(model: Model, frame: Frame) -> Schema:
     could_be_training = model.fingerprint is not None and frame.n_rows in (lengths or model.trees[0].rows[:1])
     if names is None or not schema.named or could_be_training:
         return schema
-    needed = {*map(fold, names), *(fold(schema.names[position]) for position in model.used_columns)}
-    columns = tuple(column if fold(column.name) in needed else left_out(column) for column in schema.columns)
-    return replace(schema, columns=columns)
+    needed = {*map(fold, names), *(fold(schema.names[position]) for position in model.used_inputs)}
+    columns = tuple(
+        column if fold(column.name) in needed else left_out(column) for column in schema.inputs.columns
+    )
+    return replace(schema, columns=(*columns, *schema.derived))
 
 
 def with_defaults(fitted: Model, columns: Sequence[str], y: Any, roles: dict[str, Any]) -> tuple[Any, dict]:

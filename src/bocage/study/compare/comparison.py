@@ -153,7 +153,7 @@ class _Tables:
         self.leader = leader = next((entry for entry in estimators if entry.fitted), estimators[0])
         self.lead = bind(leader.model, X, y, **roles) if leader.fitted else None
         if self.lead is not None:
-            data, self.task = self.lead.data, self.lead.model.task
+            data, self.task = self.lead.data.without_formulas(), self.lead.model.task
         elif y is None:
             raise BocageError("None of these models is a fitted Bocage model, so y must give the target.")
         else:

@@ -77,7 +77,8 @@ class Runner:
     @cached_property
     def features(self) -> tuple[Dataset, Matrix]:
         """The rows to learn from and those to predict, in the leading model's columns."""
-        return self.data, self.data.matrix if self.test is None else seen_as(self.test, self.data.schema)
+        data = self.data.without_formulas()
+        return data, data.matrix if self.test is None else seen_as(self.test, data.schema)
 
     def run(self, adapter: ModelAdapter) -> ModelRun:
         data, asked = adapter.data, adapter.asked

@@ -112,7 +112,7 @@ def describe_tree(fitted: Model, max_leaves: int | None, style: Style) -> Descri
     nodes = shown_nodes(fitted, max_leaves)
     table = pruning_table(fitted) if sizes else None
     folded = table is not None and len(nodes) < tree.n_nodes
-    used = {fitted.schema.names[position] for position in fitted.used_columns}
+    used = {fitted.schema.names[position] for position in fitted.used_inputs}
     description = Description(
         task=fitted.task,
         roles=fitted.roles,

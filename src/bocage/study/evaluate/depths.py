@@ -100,7 +100,7 @@ def depth_curve_rows(
 ) -> DepthCurve:
     check("max_depth", max_depth, is_count(max_depth, 1), "1 or more")
     require_tree(rows.model, "depth_curve")
-    model, data = rows.model, rows.data
+    model, data = rows.model, rows.data.without_formulas()
     require_refit(model, "depth_curve")
     if "search" in model.record:
         raise BocageError("depth_curve is for greedy trees. Fit an optimal tree at each depth instead.")

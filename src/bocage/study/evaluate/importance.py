@@ -112,7 +112,7 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
     parts = [data.take(fold.rows) for fold in fitted_folds]
     unit = np.average(base, weights=scorer.weight) or np.nan
     starts = np.cumsum([0, *(part.n_rows for part in parts)])[:-1]
-    used = [set(fold.model.used_columns) for fold in fitted_folds]
+    used = [set(fold.model.used_inputs) for fold in fitted_folds]
     asked = sorted(set().union(*used))
     threads = data.threads.stage("shuffling columns", len(asked))
 
@@ -136,10 +136,10 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
 
     shuffled = dict(zip(asked, threads.map(shuffle, asked), strict=True))
     unasked = summarise(np.zeros((1, len(before))))
-    impurities, own_columns = model.importances.tolist(), set(model.used_columns)
+    impurities, own_columns = model.importances.tolist(), set(model.used_inputs)
     columns = [
         ColumnImportance(name, impurities[at], *shuffled.get(at, unasked), at in own_columns)
-        for at, name in enumerate(model.schema.names)
+        for at, name in enumerate(model.schema.inputs.names)
     ]
     columns.sort(key=lambda entry: (-entry.permutation.value if unit > 0 else 0.0, -entry.impurity))
     basis = replace(basis, n_rows=len(np.unique(found.rows)))

@@ -21,6 +21,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.conditions import Condition
 from bocage.model.model import Model
 from bocage.study.explain.counterfactuals import Aim, Counterfactual, nearest
+from bocage.study.explain.formula_changes import nearest_by_operands
 from bocage.study.explain.paths import Paths, Reason, as_met
 from bocage.study.explain.shap import contributions
 
@@ -98,8 +99,8 @@ class Cases(Sequence[Case]):
             self.matrix = Matrix([np.array(cells) for cells in self.matrix.columns])
         #: Encoding forgets the text of a level that the model does not know.
         self._levels: dict[int, Values] = {}
-        places = locate_columns(frame, model.schema, model.used_columns)
-        for position, place in zip(model.used_columns, places, strict=True):
+        places = locate_columns(frame, model.schema, model.used_inputs)
+        for position, place in zip(model.used_inputs, places, strict=True):
             column, cells = model.schema.columns[position], self.matrix.columns[position]
             if not column.kind.has_levels:
                 continue
@@ -118,7 +119,8 @@ class Cases(Sequence[Case]):
     def _case(self, row: int) -> Case: ...
 
     def _encoded(self, row: int) -> dict[int, float]:
-        return {position: float(self.matrix.columns[position][row]) for position in self.model.used_columns}
+        positions = [*self.model.used_columns, *self.model.used_inputs]
+        return {position: float(self.matrix.columns[position][row]) for position in positions}
 
     def _answer(self, row: int, value: NDArray) -> dict[str, Any]:
         task = self.model.task
@@ -192,16 +194,18 @@ class TreeCases(Cases):
             met.setdefault(step.condition.position, []).append(step.condition)
             shown = as_met(step.condition, cells[step.condition.position])
             path.append(Stage(step.node, shown, int(tree.rows[step.node]), after, after - before))
+        search = nearest_by_operands if self.model.asks_formulas else nearest
         found = (
-            nearest(self.paths, cells, wanted, self.fixed, aim)
+            search(self.paths, cells, wanted, self.fixed, aim)
             for aim, wanted in self._aims(leaf, answer["followed"]).items()
             if (wanted & (tree.column == LEAF)).any()
         )
         changes = tuple(filter(None, found))
+        operands = [at for position in met for at in self.model.schema.sources(position)]
         to_change = [condition.position for change in changes for condition in change.conditions]
         return TreeCase(
             **answer,
-            cells=self._cells(row, [*met, *to_change]),
+            cells=self._cells(row, [*met, *operands, *to_change]),
             notices=tuple(self._notices(row, met)),
             reason=self.paths.reason(int(self.reason_numbers[row])),
             path=tuple(path),

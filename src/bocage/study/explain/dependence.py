@@ -91,7 +91,7 @@ def partial_dependence(
     check_limit("max_rows", max_rows, 1)
     rows = bind_features(model, X, sample_weight=sample_weight)
     fitted, data = rows.model, rows.data
-    positions = _positions(features, fitted.schema)
+    positions = _positions(features, fitted.schema.inputs)
     n_points = grid_resolution or _POINTS[len(positions)]
     sweeps = tuple(_sweep(data, position, n_points) for position in positions)
     data = sample_of(data, max_rows)

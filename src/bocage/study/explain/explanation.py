@@ -91,7 +91,9 @@ class Explainer:
         self.threads, self.weighted = threads_for(model), self.model.is_weighted
         self.label = self.model.task.focus(label)
         held = [fixed] if isinstance(fixed, str) else fixed
-        self.fixed = tuple(dict.fromkeys(find_column(str(name), self.model.schema.names) for name in held))
+        self.fixed = tuple(
+            dict.fromkeys(find_column(str(name), self.model.schema.inputs.names) for name in held)
+        )
         self.paths = None if self.model.ensemble else Paths(self.model)
 
     def explain(self, table: Any) -> Explanation:

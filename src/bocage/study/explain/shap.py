@@ -22,10 +22,11 @@ from bocage.task.task import Task
 def contributions(
     model: Model, matrix: Matrix, threads: ThreadBudget
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Values by row, column and score, and a base per score. They add up to the scores before any link."""
+    """Values by row, input and score, and a base per score. They add up to the scores before any link."""
     ensemble = model.ensemble
     if ensemble is None:
-        return summed_shapley_values(model.trees, [0], model.target.n_outputs, matrix, threads)
+        values, base = summed_shapley_values(model.trees, [0], model.target.n_outputs, matrix, threads)
+        return model.schema.by_input(values, axis=1), base
     values, base = summed_shapley_values(
         model.trees, ensemble.first_score, len(ensemble.base), matrix, threads
     )
@@ -147,5 +148,5 @@ def shap_values(
     if len(base) == 1:
         values, bases = values[:, :, 0], bases[:, 0]
     link = fitted.ensemble.link if fitted.ensemble else "identity"
-    data = np.array(matrix.columns, np.float64).T
-    return ShapValues(fitted.task, link, fitted.schema.columns, values, bases, data, style=style)
+    data = np.array(rows.data.without_formulas().matrix.columns, np.float64).T
+    return ShapValues(fitted.task, link, fitted.schema.inputs.columns, values, bases, data, style=style)

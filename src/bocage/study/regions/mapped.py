@@ -59,11 +59,11 @@ class MappedModel:
     @cached_property
     def used(self) -> list[Column]:
         columns = self.schema.columns
-        return list(columns) if self.model is None else [columns[at] for at in self.model.used_columns]
+        return list(columns) if self.model is None else [columns[at] for at in self.model.used_inputs]
 
     def column(self, name: str | int) -> tuple[Column, NDArray | None]:
         """A feature, or any other column of the rows, with its encoded values if there are rows."""
-        names = self.schema.names
+        names = self.schema.inputs.names
         if isinstance(name, int) and not 0 <= name < len(names):
             raise BocageError(f"There is no column {name}: the model has {len(names)}, numbered from 0.")
         others = list((self.frame and self.frame.names) or ())
@@ -89,6 +89,11 @@ class MappedModel:
         if (names := tuple(one.name for one in columns)) not in self.surfaces:
             self.surfaces[names] = find_surface(*map(self.cells, names))
         return self.surfaces[names]
+
+    def is_operand(self, column: Column) -> bool:
+        """Whether the model asks about a formula of this column, whose cuts are slanted."""
+        asked = (self.schema.columns[at].formula for at in (self.model.used_columns if self.model else ()))
+        return any(formula and column.name in formula.operands for formula in asked)
 
     def questions(self, column: Column) -> list[Condition]:
         """Both sides of each question about a column, from the root down."""
@@ -162,10 +167,9 @@ def _own(model: Model, frame: Frame | None, target: Any, roles: dict[str, Any]) 
     if target is not None or match_column(model.target.name, frame.names or ()):
         rows = bind(model, frame, target, **roles)
         return MappedModel.on_rows(rows.model, rows.data, frame)
-    found = zip(model.schema.columns, locate_columns(frame, model.schema), strict=True)
-    schema = replace(
-        model.schema, columns=tuple(widen_column(column, frame.values(at)) for column, at in found)
-    )
+    found = zip(model.schema.inputs.columns, locate_columns(frame, model.schema), strict=True)
+    widened = (widen_column(column, frame.values(at)) for column, at in found)
+    schema = replace(model.schema, columns=(*widened, *model.schema.derived))
     matrix = encode_frame(frame, schema, ThreadBudget())
     return MappedModel(schema, model.task, with_schema(model, schema), None, frame, matrix)
 

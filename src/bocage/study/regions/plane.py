@@ -56,6 +56,12 @@ class Plane:
     def n_cells(self) -> int:
         return self.shape[0] * self.shape[1]
 
+    def cells_of(self, column: Column) -> NDArray[np.float64] | None:
+        """A column's value in every cell, if the plane knows it or can work it out."""
+        if column.formula and all(name in self.known for name in column.formula.operands):
+            return column.formula(*(self.known[name] for name in column.formula.operands))
+        return self.known.get(column.name)
+
     def coarse(self, count: int) -> "Plane":
         """With `count` equal cells along each axis that is not banded."""
         return self.over(*(axis.with_cells(np.linspace(*axis.limits, count + 1)) for axis in self.axes))
@@ -90,7 +96,7 @@ def plane_of(
         others = [one for one in mapped.used if one not in columns and one.name not in fixed]
         found = {one.name: mapped.surface(*columns, one) for one in others if len(columns) == 2}
         derived = {name: surface for name, surface in found.items() if surface}
-    if mapped.is_tree and not derived:
+    if mapped.is_tree and not derived and not any(map(mapped.is_operand, columns)):
         steps = 1  # Its thresholds are all the edges that it needs.
     elif len(columns) == 1:
         steps = _ALONE

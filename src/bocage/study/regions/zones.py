@@ -44,6 +44,7 @@ class Reach:
 def reaches(model: Model, plane: Plane) -> Iterator[Reach]:
     """Every node, in pre-order."""
     tree = model.tree
+    known = {position: plane.cells_of(model.schema.columns[position]) for position in model.used_columns}
     path: list[Reach] = []
     for step in walk_tree(tree, model.schema):
         del path[step.depth :]
@@ -52,7 +53,7 @@ def reaches(model: Model, plane: Plane) -> Iterator[Reach]:
         else:
             above = path[-1]
             cells, share = above.cells, above.share
-            if (values := plane.known.get(step.condition.column.name)) is None:
+            if (values := known[step.condition.position]) is None:
                 share *= float(tree.weight[step.node] / (tree.weight[above.step.node] or 1))
             elif len(cells):
                 cells = cells[step.condition.passes(values[cells])]

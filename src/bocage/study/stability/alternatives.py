@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bocage.data.schema import Schema
 from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import BocageError
 from bocage.learn.settings import check, is_between, is_count
@@ -191,17 +192,17 @@ def _beside_own_score(variant: Variant, first: Variant, own: Mapping[str, Any]) 
     )
 
 
-def _shares(tree: Tree) -> dict[int, float]:
-    """The columns that a tree asks about, with their shares of its gain, largest first."""
+def _shares(tree: Tree, schema: Schema) -> dict[int, float]:
+    """The inputs that a tree asks about, with their shares of its gain, largest first."""
     columns = tree.column[tree.splits]
-    gains = np.bincount(columns, tree.merit[tree.splits])
-    shares = {column: float(gains[column] / (gains.sum() or 1)) for column in np.unique(columns).tolist()}
+    gains = schema.by_input(np.bincount(columns, tree.merit[tree.splits], len(schema.columns)))
+    shares = {at: float(gains[at] / (gains.sum() or 1)) for at in schema.inputs_behind(columns.tolist())}
     return dict(sorted(shares.items(), key=lambda entry: -entry[1]))
 
 
-def _difference(one: Tree, other: Tree) -> float:
+def _difference(one: Tree, other: Tree, schema: Schema) -> float:
     """The share of the gain that comes from columns that the other tree lacks, plus some for a new start."""
-    own, others = _shares(one), _shares(other)
+    own, others = _shares(one, schema), _shares(other, schema)
     unshared = max(
         sum(a[column] for column in a.keys() - b.keys()) for a, b in ((own, others), (others, own))
     )
@@ -213,6 +214,7 @@ class _VariantSearch:
 
     def __init__(self, grower: VariantGrower, first: Variant, tolerance: float) -> None:
         self.grower, self.first, self.tolerance = grower, first, tolerance
+        self.schema = grower.grower.schema
 
     def is_good(self, variant: Variant) -> bool:
         return variant.skill >= self.first.skill - self.tolerance
@@ -224,9 +226,10 @@ class _VariantSearch:
         """The needed columns, with the skill lost without each; and the interchangeable groups."""
         if (root := self.first.tree.column[0]) == LEAF:
             return {}, []
-        shares = _shares(self.first.tree)
+        shares = _shares(self.first.tree, self.schema)
         # A first question may gain nothing itself, and yet make all the others possible.
-        columns = [at for at, share in shares.items() if share >= _SLIGHT or at == root][:_MOST_LEFT_OUT]
+        opening = self.schema.sources(root)
+        columns = [at for at, share in shares.items() if share >= _SLIGHT or at in opening][:_MOST_LEFT_OUT]
         roots = [column for column in self.grower.first_columns() if column != root][:_MOST_FIRST]
         restrictions = [Restriction(frozenset([column])) for column in columns]
         restrictions += [Restriction(first=at) for at in roots]
@@ -241,16 +244,20 @@ class _VariantSearch:
             is_new = shares[column] >= _NOTABLE and not any(column in group for group in groups)
             if is_new and self.is_good(self.without(column)) and (group := self._stand_ins(column)):
                 groups.append(group)
-        good = [_shares(variant.tree) for variant in self.grower.variants[1:] if self.is_good(variant)]
+        good = [
+            _shares(variant.tree, self.schema)
+            for variant in self.grower.variants[1:]
+            if self.is_good(variant)
+        ]
         needed = [column for column in columns if all(column in used for used in good)]
         lost = {column: self.first.skill - self.without(column).skill for column in needed}
         return dict(sorted(lost.items(), key=lambda entry: -entry[1])), groups
 
     def _stand_ins(self, column: int) -> list[int]:
         """A column, then each that takes over when those before it are gone, until a tree suffers."""
-        group, before = [column], _shares(self.first.tree)
+        group, before = [column], _shares(self.first.tree, self.schema)
         while self.is_good(variant := self.without(*group)):
-            after = _shares(variant.tree)
+            after = _shares(variant.tree, self.schema)
             successor = max(after, key=lambda other: after[other] - before.get(other, 0.0), default=None)
             if successor is None or len(group) == _LARGEST_GROUP:
                 return []
@@ -264,7 +271,7 @@ class _VariantSearch:
         waiting = [one for one in self.grower.variants[1:] if self.is_good(one) and one.tree.n_leaves > 1]
 
         def novelty(variant: Variant) -> float:
-            return min(_difference(variant.tree, other.tree) for other in chosen)
+            return min(_difference(variant.tree, other.tree, self.schema) for other in chosen)
 
         while waiting and len(chosen) <= count:
             best = max(waiting, key=novelty)
@@ -289,7 +296,7 @@ def _described(variant: Variant, model: Model, disagreement: float) -> Alternati
     tree, names = variant.tree, model.schema.names
     return Alternative(
         first=branches(tree, model.schema, 0)[0] if tree.n_leaves > 1 else None,
-        columns={names[column]: share for column, share in _shares(tree).items()},
+        columns={names[column]: share for column, share in _shares(tree, model.schema).items()},
         without=tuple(names[column] for column in sorted(variant.recipe.without)),
         n_leaves=tree.n_leaves,
         skill=variant.skill,

@@ -149,7 +149,7 @@ def stability_rows(rows: Rows, style: Style, *, n_resamples: int | None = None) 
     top, nodes = top_of(model.trees[0], _MOST_QUESTIONS + 1 if single else 1)
     watched, weight = _watched_rows(top, data, seed)
     matrix = data.matrix.take(watched)
-    n_columns = matrix.n_columns
+    n_columns = len(model.schema.inputs.columns)
     matcher = SplitMatcher(top, matrix, weight)
     own = model.values(matrix, data.threads)
     answers, followed = task.decide(own), (np.arange(len(own)), task.followed(own))
@@ -167,8 +167,11 @@ def stability_rows(rows: Rows, style: Style, *, n_resamples: int | None = None) 
         else:
             values, found = other.values(matrix, data.threads), (np.empty(0, bool), np.empty(0))
         used = np.zeros(n_columns, bool)
-        used[other.used_columns] = True
-        first = np.bincount([tree.column[0] + 1 for tree in other.trees], minlength=n_columns + 1)[1:]
+        used[other.used_inputs] = True
+        opening = [
+            at for tree in other.trees if tree.n_leaves > 1 for at in other.schema.sources(tree.column[0])
+        ]
+        first = np.bincount(np.array(opening, np.intp), minlength=n_columns)
         same = task.hits(values, answers)
         changed = np.nan if same is None else weight[~same].sum()
         threads.advance(1)

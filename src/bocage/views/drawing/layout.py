@@ -16,6 +16,7 @@ can overlap. No height depends on what is folded, so a page folds a branch just 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from bocage.data.schema import Column
 from bocage.model.conditions import Condition
 from bocage.study.describe.description import Description, ShownNode
 from bocage.views.drawing.colour_scale import ColourScale, answers_for
@@ -110,7 +111,7 @@ class Layout:
                     card=self._card(node),
                     end_label=self._label(node.condition, self.slot, 4),
                     label=self._label(node.condition, 2 * self.slot, 2) if asked else Part(),
-                    question=self._question(asked.column.name) if asked else Part(),
+                    question=self._question(asked.column) if asked else Part(),
                 )
             )
             if path:
@@ -144,7 +145,7 @@ class Layout:
         texts = [Text(0, 12.5 + _LINE * at, line, _LABEL) for at, line in enumerate(lines)]
         return _boxed(texts, 2, _LINE * len(lines) + 3, None, 4)
 
-    def _question(self, column: str) -> Part:
+    def _question(self, column: Column) -> Part:
         lines = clipped(self.words.name(column), 2 * self.slot - _GAP - 14, _QUESTION, 3, bold=True)
         texts = [Text(0, 16 + _LINE * at, line, _QUESTION, bold=True) for at, line in enumerate(lines)]
         return _boxed(texts, 7, _LINE * len(lines) + 9, MUTED, 11)

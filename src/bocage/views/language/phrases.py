@@ -65,7 +65,7 @@ def _clock(column: Column, seconds: float, words: Wording) -> str:
 
 def phrase(condition: Condition, words: Wording, most_listed: int = MOST_LISTED) -> str:
     """Such as "age ≤ 9.5", "1.07 < distance ≤ 6.55", "job is student or retired" or "age is missing"."""
-    name = words.name(condition.column.name)
+    name = words.name(condition.column)
     if condition.passes_no_value:
         return words.say("{name} is missing", name=name)
     if not condition.levels and condition.low is None and condition.high is None:
@@ -148,7 +148,7 @@ def _interval(condition: Condition, name: str, words: Wording) -> str:
     return f"{cell(column, low, words)} {'≤' if closed else '<'} {name} ≤ {cell(column, high, words)}"
 
 
-def named(columns: Sequence[str], words: Wording) -> str:
+def named(columns: Sequence[str | Column], words: Wording) -> str:
     """Such as "age, sex, fare and 2 other columns"."""
     if len(columns) <= _MOST_NAMED:
         return words.both(list(map(words.name, columns)))

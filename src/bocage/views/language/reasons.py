@@ -20,11 +20,15 @@ if TYPE_CHECKING:
     import polars as pl
 
 _MOST_CONTRIBUTIONS = 3
+#: Nobody typed a formula's value, so its last digits mean nothing.
+_FORMULA_DIGITS = 7
 
 
 def cell_text(column: Column, cell: str | float | None, words: Wording) -> str:
     if isinstance(cell, str):
         return phrases.level_name(cell)
+    if column.formula and cell is not None:
+        cell = float(f"{cell:.{_FORMULA_DIGITS}g}")
     return phrases.cell(column, np.nan if cell is None else cell, words)
 
 

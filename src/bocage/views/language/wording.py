@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bocage.data.schema import Column
 from bocage.study.base.result import Style
 
 #: Per language: the decimal mark, the thousands mark, and what comes before a percent sign.
@@ -60,7 +61,12 @@ class Wording:
         """The form that suits `count`, which is also the field of that name."""
         return self._translations.ngettext(one, many, count).format(count=self.count(count), **fields)
 
-    def name(self, column: str) -> str:
+    def name(self, column: str | Column) -> str:
+        """What to call a column. A formula is written with its operands' display names, unless it has one."""
+        if isinstance(column, Column):
+            if column.formula and column.name not in (self.style.names or {}):
+                return column.formula.text(self.name, self.exact)
+            column = column.name
         return printable((self.style.names or {}).get(column, column))
 
     def with_unit(self, column: str, quantity: str) -> str:

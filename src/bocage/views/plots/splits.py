@@ -64,7 +64,7 @@ def _draw_column(splits: Splits, curve: GainCurve, words: Wording, ax: Axes) -> 
     else:
         ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda at, _: safe(cell(column, float(at), words), 20)))
-    label(ax, x=words.say("threshold on {name}", name=words.heading(column.name)))
+    label(ax, x=words.say("threshold on {name}", name=words.heading(column.name, words.name(column))))
 
 
 def _alignment(across: float) -> str:

@@ -143,7 +143,7 @@ class CaseWriter:
 
     def _notice(self, notice: Notice) -> str:
         words, column = self.words, self.explanation.columns[notice.column]
-        fields = {"name": words.name(column.name), "value": self.cell(column.name)}
+        fields = {"name": words.name(column), "value": self.cell(column.name)}
         match notice.kind:
             case "missing":
                 return words.say("Note: {name} is missing.", **fields)

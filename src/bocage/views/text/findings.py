@@ -54,7 +54,7 @@ def _move(effect: Effect, amounts: ValueFormat, words: Wording) -> str:
 def _reversal(finding: Reversal, amounts: ValueFormat, words: Wording) -> str:
     first, second = finding.effects
     moves = [_move(effect, amounts, words) for effect in finding.effects]
-    name = words.name(finding.column)
+    name = words.name(first.sides[0].column)
     places = {_place(effect.context, effect.rows, words) for effect in finding.effects}
     if first.context and first.context == second.context and len(places) == 1:
         name += f" ({places.pop()})"
@@ -78,8 +78,8 @@ def _one_sided(finding: OneSided, amounts: ValueFormat, words: Wording) -> str:
     text = words.say(
         "The effect of {name} depends on {other}: if {first}, {subject} is {a} when {left} and {b} when "
         "{right}; if {second}, it is {c} and {d}.",
-        name=words.name(finding.column),
-        other=words.name(finding.sides[0].column.name),
+        name=words.name(more.sides[0].column),
+        other=words.name(finding.sides[0].column),
         subject=_subject(more, amounts, words),
         first=_brief(finding.sides[0], words),
         second=_brief(finding.sides[1], words),

@@ -139,7 +139,7 @@ def _remarks(splits: Splits, words: Wording) -> list[str]:
         rule = words.say("The tree takes the first column, but any would do.")
         remarks.append(f"{tie} {rule}" if splits.takes_first else tie)
     if cuts := [cell(best.conditions[0].column, cut, words) for cut in best.tied_cuts]:
-        fields = {"name": words.name(best.column), "cuts": words.either(cuts)}
+        fields = {"name": words.name(best.conditions[0].column), "cuts": words.either(cuts)}
         tie = words.say("Cutting {name} at {cuts} gains exactly as much.", **fields)
         remarks.append(f"{tie} {words.say('The lowest threshold wins.')}" if splits.takes_first else tie)
     if any(question.charge for question in splits.candidates[:_MOST_CANDIDATES]):
