@@ -188,6 +188,8 @@ def damaged_copies(path, random):
         holder[key] = original
 
 
+# A file whose level was renamed is valid, and its model rightly warns that the rows do not suit it.
+@pytest.mark.filterwarnings("ignore:Column .* holds a level that the model does not list")
 @pytest.mark.parametrize("name", MODELS)
 def test_a_damaged_file_gives_a_clear_error_or_a_model_that_works(name, path):
     MODELS[name]().save(path)

@@ -95,6 +95,7 @@ def _check_model(model: Model) -> None:
     n_levels = np.array([len(column.levels) for column in columns])
     for tree in model.trees:
         _check_tree(tree, has_levels, n_levels)
+    require(not any(columns[at].left_out for at in model.used_inputs), "a node asks about a left-out column")
     _check_outputs(model)
     if isinstance(model.trees[0], ObservedTree):
         _check_observations(model, model.trees[0])

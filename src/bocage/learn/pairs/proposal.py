@@ -25,7 +25,7 @@ DEEPEST = 4
 #: A node is scored on at most so many of its rows, and only if it has the fewest.
 _MOST_ROWS, _FEWEST_ROWS = 1_500, 12
 #: The margins of a new formula, and what a coefficient of one digit or of two adds to it.
-_NEW_FORMULA, _SHORT_COEFFICIENT, _LONG_COEFFICIENT = 10.0, 4.0, 8.0
+_NEW_FORMULA, _SHORT_COEFFICIENT, _LONG_COEFFICIENT = 10.0, 4.0, 14.0
 #: The lines of so many pairs have their coefficients tuned.
 _TUNED_LINES, _PLAIN_FINALISTS = 2, 3
 #: A node's noise is drawn toward the whole table's spread, as by this many rows.
