@@ -223,3 +223,22 @@ def test_a_deep_tree_opens_folded_to_the_height_of_a_screen(visit, tmp_path):
     assert chain.get_depth() == 10
     assert page.locator(".tree").bounding_box()["height"] < 800
     assert page.locator(".tree .fold.plus").count() == 1
+
+
+def test_the_form_asks_for_the_operands_of_a_formula(visit, tmp_path):
+    rows = pl.DataFrame(np.random.default_rng(0).integers(1, 50, (400, 4)), list("abxy"))
+    y = 4 * (rows["a"] / rows["b"] > 2).cast(float) + (rows["x"] - 2 * rows["y"] > -20).cast(float)
+    model = bocage.TreeRegressor(max_depth=2, pairs=True).fit(rows, y)
+    page = visit(bocage.report(model, rows, y, tmp_path / "r.html", ensembles=False))
+    cases = pl.concat(
+        [
+            rows.head(30),
+            pl.DataFrame({"a": [9, 0, None], "b": [0, 0, 1], "x": [None, 1, 2], "y": 3}, rows.schema),
+        ]
+    )
+    typed = [
+        {name: "" if cell is None else str(cell) for name, cell in row.items()} for row in cases.to_dicts()
+    ]
+    assert len(model.model_.schema.derived) == 2
+    assert page.locator("#what-if label").count() == 4
+    assert list(map(float, type_cases(page, typed))) == pytest.approx(model.predict(cases), abs=0.005)

@@ -287,3 +287,12 @@ def test_no_rule_in_a_file_opens_like_a_formula(fit, tmp_path):
     x = np.repeat([-4, -2, 0], 10)
     fit({"=x": x + 0.25, "y": x == -2}, "--target", "y", "--max-depth", 2, "--rules", tmp_path / "r.csv")
     assert sorted(pl.read_csv(tmp_path / "r.csv")["rule"].str.head(2)) == ["(-", "(=", "(="]
+
+
+def test_pairs_ask_about_a_formula_and_the_saved_model_reads_only_real_columns(fit, command, tmp_path):
+    rows = pl.DataFrame(np.random.default_rng(0).uniform(1, 9, (300, 2)).round(2), ["amount", "price"])
+    rows = rows.with_columns(dear=pl.col("amount") > 2 * pl.col("price"))
+    fit(rows, "--target", "dear", "--pairs", "--max-depth", "1", "--save", tmp_path / "m.bocage")
+    assert bocage.load(tmp_path / "m.bocage").model_.schema.names == ("amount", "price", "amount / price")
+    command("predict", tmp_path / "m.bocage", tmp_path / "given.csv", "--output", tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv")["prediction"].to_list() == rows["dear"].to_list()

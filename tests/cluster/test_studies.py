@@ -99,3 +99,17 @@ def test_scores_stay_close_when_rows_must_be_condensed(monkeypatch):
 def test_other_studies_do_not_pull_the_table_in():
     with pytest.raises(BocageError, match="sample in memory"):
         bocage.importance(fitted(TreeRegressor(max_depth=2), "amount"), partitioned(table(), 2), "amount")
+
+
+def test_a_tree_with_formulas_predicts_and_is_evaluated_but_is_not_fitted():
+    frame = table()[COLUMNS].assign(x=np.random.default_rng(0).uniform(20, 80, len(table())))
+    frame = frame.assign(older=frame["age"] > frame["x"] + 5)
+    model, parts = TreeClassifier(max_depth=2, pairs=True).fit(frame[:500], "older"), partitioned(frame, 4)
+    assert model.model_.asks_formulas
+    np.testing.assert_array_equal(model.predict(parts).compute(), model.predict(frame))
+    assert model.score(parts, "older") == pytest.approx(model.score(frame, frame["older"]))
+    assert_close(bocage.rules(model, parts).to_dict(), bocage.rules(model, frame).to_dict())
+    found, expected = (bocage.evaluate(model, rows).scores["skill"].value for rows in (parts, frame))
+    assert found == pytest.approx(expected)
+    with pytest.raises(BocageError, match="one machine"):
+        TreeClassifier(pairs=True).fit(parts, "older")
