@@ -181,6 +181,14 @@ def test_a_strong_column_stays_and_the_score_without_it_is_told(fitted, family):
     assert f"Without 'hint', the same fit removes {facts['skill_without_leaks']:.1%}" in notices
 
 
+def test_the_report_names_what_was_left_out_and_the_score_without_leaks(fitted, tmp_path):
+    rows = T[::6].with_columns(boat=pl.when(pl.col("survived") == 1).then(7), hint=pl.col("survived") * 2)
+    facts, _ = fitted(rows, "--target", "survived", "--report", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "Left out for giving the target away by being missing: boat." in page
+    assert f"the same fit removes {facts['skill_without_leaks']:.0%} of the error" in page
+
+
 def leaks_in(table, target, classify):
     data = learn_dataset(table, target, classify=classify, threads=ThreadBudget())
     return {leak.column: leak.is_conclusive for leak in find_leaks(data)}

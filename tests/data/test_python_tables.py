@@ -70,6 +70,16 @@ def test_a_series_whose_index_is_in_another_order_is_refused(role):
         TreeClassifier().fit(X, **{"y": Y, role: shuffled})
 
 
+def test_a_mapping_of_series_in_different_orders_is_refused():
+    with pytest.raises(BocageError, match=r"'age' .* another order"):
+        TreeClassifier().fit({"sex": X["sex"], "age": X["age"][::-1]}, Y)
+
+
+def test_a_year_can_name_the_target():
+    model = TreeRegressor(max_depth=1).fit(pd.DataFrame(BLOCK, columns=[2022, 2023]), 2023)
+    assert model.feature_names_in_.tolist() == ["2022"]
+
+
 def test_an_unrelated_index_pairs_by_position_and_scores_refuse_a_reordered_one():
     model = TreeClassifier(max_depth=2).fit(X, Y)
     other = TreeClassifier(max_depth=2).fit(X[100:], Y[100:].reset_index(drop=True))
@@ -169,6 +179,14 @@ def test_no_model_asks_about_text_that_names_the_rows(model, tmp_path):
     assert np.array_equal(loaded.predict(table[["age"]]), model.predict(table))
     assert bocage.evaluate(loaded, table, y).to_dict() == bocage.evaluate(model, table, y).to_dict()
     assert "cross-validated" in str(bocage.evaluate(loaded, table, y)).lower()
+
+
+def test_a_question_on_a_column_that_was_left_out_says_how_to_keep_it():
+    table, y = people()
+    with pytest.warns(BocageWarning):
+        model = TreeClassifier(max_depth=1).fit(table, y)
+    with pytest.raises(BocageError, match="'email' was left out"):
+        model.set_question(0, table, y, column="email", levels=["person1@example.org"])
 
 
 def test_marked_text_a_small_table_and_repeated_levels_are_kept():

@@ -129,6 +129,7 @@ def test_a_foreign_file_is_refused(content, path):
         (lambda header, arrays: header["sizes"].update(chosen=3), "'sizes' entry has an unknown key"),
         (lambda header, arrays: header["columns"][0].update(notation={"decimal": 1}), "'columns' .*decimal"),
         (lambda header, arrays: header["columns"][0].update(colour="red"), "'columns' entry has an unknown"),
+        (lambda header, arrays: header["columns"][0]["coverage"].update(n_rows=0), "training rows wrongly"),
         (lambda header, arrays: header["trees"][0].update(nodes=10**15), "beyond the limit"),
         (lambda header, arrays: header["trees"][0].update(nodes=10**7), "wrong size"),
         (lambda header, arrays: arrays["column"].sort(), "its own ancestor"),
@@ -150,6 +151,15 @@ def test_an_altered_file_is_refused_with_the_reason(alter, message, path):
     )
     with pytest.raises(ModelFileError, match=message):
         bocage.load(path)
+
+
+def test_a_series_that_the_first_release_saved_as_a_setting_opens(path):
+    members = members_of(KEPT / "monotonic-1.bocage")
+    header = json.loads(members["model.json"])
+    signs = {column["name"]: int(column["name"] == "age") for column in header["columns"]}
+    header["settings"]["monotonic_cst"] = signs
+    write_members(path, members | {"model.json": json.dumps(header)})
+    assert bocage.load(path).monotonic_cst == list(signs.values())
 
 
 def places_in(value):

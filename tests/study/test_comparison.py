@@ -129,6 +129,7 @@ def test_baselines_take_any_table_without_a_warning(target):
         else TreeRegressor(criterion="poisson" if target == "count" else "squared_error")
     )
     columns = [*FEATURES, "empty", "constant", "twin", "endless", "code"]
+    kind.set_params(categorical_features=["code"])
     _, average, line, neighbours, _ = skills(compare(kind, table[columns], table[target], by="code", cv=2))
     assert min(line, neighbours) > average + 0.1
 

@@ -14,6 +14,7 @@ def fitted(target):
     return kind(4, max_depth=5).fit(TABLE[FEATURES], TABLE[target])
 
 
+@pytest.mark.filterwarnings("ignore:Column '(size|town)' is missing in 400 of 400")  # One point is a blank.
 @pytest.mark.parametrize("features", ["age", "size", "town", "member", ("town", "size")])
 def test_each_point_is_the_weighted_mean_prediction_with_the_column_overwritten(features):
     model, weight = fitted("amount"), np.arange(len(TABLE)) % 4

@@ -144,7 +144,9 @@ def test_a_column_that_names_rows_is_no_lookalike():
     table = mixed_table(200).select(
         "age", "bought", twin=-pl.col("age"), name=pl.col("amount").cast(pl.String)
     )
-    found = bocage.splits(TreeClassifier(max_depth=1).fit(table, "bought"), table)
+    found = bocage.splits(
+        TreeClassifier(max_depth=1, categorical_features="name").fit(table, "bought"), table
+    )
     assert [like.condition.column.name for like in found.lookalikes] == ["twin"]
 
 

@@ -147,7 +147,16 @@ def _mapping_frame(table: Mapping[str, Any]) -> Frame:
     columns = [cells if np.ndim(cells) else [cells] for cells in table.values()]
     if len(lengths := set(map(len, columns))) > 1:
         raise BocageError(f"The columns differ in length, from {min(lengths)} to {max(lengths)}.")
-    return Frame(max(lengths, default=0), len(columns), list(map(str, table)), columns.__getitem__)
+    index = next((cells.index for cells in columns if _is(cells, "pandas", "Series")), None)
+    names = list(map(str, table))
+    frame = Frame(max(lengths, default=0), len(columns), names, columns.__getitem__, index=index)
+    for name, cells in zip(names, columns, strict=True):
+        if is_reordered(frame, cells):
+            raise BocageError(
+                f"The index of column {name!r} holds the labels of the other columns' rows in another order. "
+                "Give pandas.DataFrame(X), which pairs them by label."
+            )
+    return frame
 
 
 def _array_frame(array: NDArray) -> Frame:

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable
 from inspect import Parameter, signature
+from numbers import Integral
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -179,6 +180,8 @@ class Estimator(BaseEstimator):
 def _one_target(y: Any) -> Any:
     if y is None:
         raise BocageError("fit requires y to be passed, but the target y is None.")
+    if isinstance(y, Integral):  # A column's label, such as a year.
+        return str(y)
     y = y if hasattr(y, "shape") or hasattr(y, "type") or isinstance(y, str | list) else np.asarray(y)
     shape: Any = np.shape(y) if isinstance(y, list) else getattr(y, "shape", ())
     if len(shape) != 2:

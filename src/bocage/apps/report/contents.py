@@ -77,6 +77,7 @@ class ReportContents:
     stability_sample: int | None
     alternatives: Alternatives | None
     leaks: Sequence[Leak]
+    left_out_leaks: Sequence[str]
     #: Identifiers that the fit left out, and columns that look like them but that the model uses.
     left_out: Sequence[str]
     used_identifiers: Sequence[str]
@@ -158,6 +159,7 @@ def gather(
         stability_sample=stability_sample,
         alternatives=_alternatives(rows, style) if single and can_fold and tree.used_columns else None,
         leaks=[leak for leak in leaks if leak.column in fitted.schema.names],
+        left_out_leaks=[leak.column for leak in leaks if leak.column not in fitted.schema.names],
         left_out=[*fitted.record.get("identifiers", ()), *_left_out_text(fitted)],
         used_identifiers=_identifiers(fitted, X),
     )

@@ -243,6 +243,16 @@ def _cautions(contents: ReportContents, words: Wording) -> list[str]:
                 share=words.percent(leak.skill, 0),
             )
         )
+    if (skill := contents.rows.model.record.get("skill_without_leaks")) is not None:
+        text = words.percent(skill, 0)
+        cautions.append(
+            words.say("Without possible leaks, the same fit removes {share} of the error.", share=text)
+        )
+    if contents.left_out_leaks:
+        text = named(contents.left_out_leaks, words)
+        cautions.append(
+            words.say("Left out for giving the target away by being missing: {columns}.", columns=text)
+        )
     if contents.used_identifiers:
         text = named(contents.used_identifiers, words)
         cautions.append(words.say("The model uses what looks like an identifier: {columns}.", columns=text))

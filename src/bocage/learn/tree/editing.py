@@ -55,6 +55,11 @@ def read_question(
     by_position = is_count(name, 0) and int(name) < len(schema.columns)
     position = int(name) if by_position else schema.names.index(find_column(str(name), schema.names))
     column = schema.columns[position]
+    if column.left_out:
+        raise BocageError(
+            f"Column {column.name!r} was left out of the fit, as an identifier or a copy of the target. "
+            "Naming an identifier in categorical_features keeps it."
+        )
     check("missing", missing, missing is None or is_one_of(missing, ("left", "right")), "'left' or 'right'")
     missing_left = None if missing is None else missing == "left"
     if column.kind == Kind.CATEGORY:

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 from bocage.data.dataset import ROLES, Dataset, learn_dataset, match_dataset
 from bocage.data.frames import open_frame
 from bocage.data.names import match_column
+from bocage.data.parameters import plain_setting
 from bocage.data.schema import Label
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
@@ -138,6 +139,14 @@ def _with_baselines(entries: list[Entry], baselines: Sequence[str], *, grouped: 
     ]
 
 
+def _named_marks(entry: Entry) -> list[str]:
+    """The columns that an unfitted Bocage model names as categories, so that none is left out."""
+    given = entry.model.categorical_features if entry.family else None
+    marks = plain_setting("categorical_features", given)
+    marks = marks if isinstance(marks, list) else [marks]
+    return [mark for mark in marks if isinstance(mark, str) and mark != "from_dtype"]
+
+
 def _is_classifier(entry: Entry) -> bool:
     return entry.fitted.target.classes is not None if entry.fitted else is_classifier(entry.model)
 
@@ -157,7 +166,8 @@ class _Tables:
         elif y is None:
             raise BocageError("None of these models is a fitted Bocage model, so y must give the target.")
         else:
-            data = learn_dataset(X, y, classify=kinds.pop(), threads=ThreadBudget.of(-1), **roles)
+            marks, threads = _named_marks(leader), ThreadBudget.of(-1)
+            data = learn_dataset(X, y, classify=kinds.pop(), categorical=marks, threads=threads, **roles)
             self.task = task_for(data.target, leader.model.get_params(), data.roles)
         roles = {**data.roles, **{role: cells for role, cells in roles.items() if cells is not None}}
         self.train = GivenTable(X, data.target.name if y is None else y, roles, data)
