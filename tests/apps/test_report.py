@@ -56,7 +56,9 @@ def test_it_warns_of_leaks_identifiers_noise_and_an_unstable_first_question(writ
 def test_it_holds_no_value_of_any_row(write):
     table = mixed_table(300).with_columns(person=pl.format("Zed{}", pl.int_range(300)))
     X = table.select("size", "age", "person")
-    model = bocage.TreeRegressor(max_depth=2, min_samples_leaf=40).fit(X, table["amount"])
+    model = bocage.TreeRegressor(max_depth=2, min_samples_leaf=40, categorical_features="person").fit(
+        X, table["amount"]
+    )
     assert "person" not in [X.columns[at] for at in model.model_.used_columns]
     page = write(model, X, table["amount"], by="person", axes=["size", "person"])
     assert "Zed" not in page and "are not shown: 300" in prose(page)

@@ -243,8 +243,8 @@ def _cautions(contents: ReportContents, words: Wording) -> list[str]:
                 share=words.percent(leak.skill, 0),
             )
         )
-    if (skill := contents.rows.model.record.get("skill_without_leaks")) is not None:
-        text = words.percent(skill, 0)
+    if (without := contents.rows.model.record.get("skill_without_leaks")) is not None:
+        text = words.percent(without, 0)
         cautions.append(
             words.say("Without possible leaks, the same fit removes {share} of the error.", share=text)
         )
