@@ -157,7 +157,7 @@ def _near(column, threshold):
     if column.kind.has_levels:
         if column.numeric_levels:
             return [*map(float, column.levels), 4.0, math.nan]
-        return [*column.levels[:14], *column.spellings, "unseen", "LOW", "level 3 "]
+        return [*column.levels[:14], *column.spellings, "unseen", "LOW", "Level 3", "LEVEL 4"]
     if column.kind == Kind.BOOLEAN:
         return [False, True]
     threshold = threshold if math.isfinite(threshold) else 1.0

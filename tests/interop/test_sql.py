@@ -1,3 +1,4 @@
+import csv
 import datetime as dt
 import math
 import os
@@ -5,7 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -92,6 +93,9 @@ class DuckDB(Engine):
     def insert(self, rows):
         self.connection.from_arrow(rows.to_arrow()).insert_into("t")
 
+    def load_csv(self, path, declared):
+        self.connection.read_csv(str(path), header=True).create("t")
+
 
 class SQLite(Engine):
     dialect = "sqlite"
@@ -99,6 +103,12 @@ class SQLite(Engine):
     def insert(self, rows):
         cells = [[self.stored(cell, row[0]) for cell in row] for row in rows.iter_rows()]
         self.connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * rows.width)})", cells)
+
+    def load_csv(self, path, declared):
+        """As the shell's `.import` does, which gives every cell as text."""
+        self.connection.execute(f"CREATE TABLE t (id INTEGER, x {declared})")
+        with path.open(encoding="utf-8", newline="") as file:
+            self.connection.executemany("INSERT INTO t VALUES (?, ?)", list(csv.reader(file))[1:])
 
     def stored(self, cell, row):
         if isinstance(cell, dt.datetime):
@@ -115,6 +125,11 @@ class PostgreSQL(Engine):
         with self.connection.cursor().copy("COPY t FROM STDIN") as copy:
             for row in rows.iter_rows():
                 copy.write_row(row)
+
+    def load_csv(self, path, declared):
+        self.connection.execute(f"DROP TABLE IF EXISTS t; CREATE TABLE t (id INTEGER, x {declared})")
+        with self.connection.cursor().copy("COPY t FROM STDIN (FORMAT csv, HEADER)") as copy:
+            copy.write(path.read_bytes())
 
 
 @pytest.fixture(scope="module")
@@ -146,16 +161,22 @@ def postgres():
             control("stop", "-m", "immediate")
 
 
-@pytest.fixture(params=["duckdb", "sqlite", "postgresql"])
-def engine(request):
-    if request.param == "postgresql":
+@contextmanager
+def opened(dialect, request):
+    if dialect == "postgresql":
         yield PostgreSQL(request.getfixturevalue("postgres"))
-    elif request.param == "sqlite":
+    elif dialect == "sqlite":
         with closing(sqlite3.connect(":memory:")) as connection:
             yield SQLite(connection)
     else:
         with duckdb.connect(config={"threads": 1}) as connection:
             yield DuckDB(connection)
+
+
+@pytest.fixture(params=["duckdb", "sqlite", "postgresql"])
+def engine(request):
+    with opened(request.param, request) as engine:
+        yield engine
 
 
 @pytest.fixture(scope="module")
@@ -244,6 +265,120 @@ def test_durations_may_span_a_century(engine, days):
     assert engine.column(model) == [1, 1, 2]
 
 
+def load_cells(engine, folder, cells, declared):
+    path = folder / "rows.csv"
+    pl.DataFrame({"x": cells}).with_row_index("id").write_csv(path)
+    engine.load_csv(path, declared)
+
+
+def fitted_to(values):
+    """A tree that answers each value's position."""
+    return TreeRegressor(ccp_alpha=0).fit(pl.DataFrame({"x": values}), np.arange(len(values), dtype=float))
+
+
+NOON = dt.datetime(2024, 1, 10, 12)
+#: A file's cells, the type that a user would declare, and the values in training if they were not that text.
+LOADED = [
+    (["yes", "no"], "BOOLEAN", None),
+    (["Yes", "No"], "BOOLEAN", None),
+    (["t", "f"], "BOOLEAN", None),
+    (["Y", "N"], "BOOLEAN", None),
+    (["TRUE", "FALSE"], "BOOLEAN", None),
+    (["0", "1"], "BOOLEAN", None),
+    (["0", "1"], "INTEGER", None),
+    (["007", "010", "12"], "INTEGER", None),
+    (["1.50", "2", "1e3"], "FLOAT8", None),
+    (["9007199254740993", "9007199254740992", "5"], "BIGINT", None),
+    (["2024-01-10", "2024-01-11"], "DATE", None),
+    (["True", "False"], "BOOLEAN", [True, False]),
+    (["t", "f"], "BOOLEAN", [True, False]),
+    (["yes", "no"], "BOOLEAN", [True, False]),
+    (["1", "0"], "BOOLEAN", [True, False]),
+    (["-1", "0", "2.50", "10"], "FLOAT8", [-1.0, 0.0, 2.5, 10.0]),
+    (["2024-01-10", "2024-01-11"], "DATE", [NOON.date(), dt.date(2024, 1, 11)]),
+    (["2024-01-10T12:00", "2024-01-10 12:01:00"], "TIMESTAMP", [NOON, NOON.replace(minute=1)]),
+    (["12:00", "12:01"], "TIME", [NOON.time(), dt.time(12, 1)]),
+    (
+        ["2024-01-10T14:00:00+02:00", "2024-01-10T13:00:00Z"],
+        "TIMESTAMPTZ",
+        [NOON.replace(tzinfo=dt.UTC), NOON.replace(hour=13, tzinfo=dt.UTC)],
+    ),
+]
+
+
+@pytest.mark.parametrize(("cells", "declared", "values"), LOADED, ids=str)
+def test_a_file_that_the_engine_typed_gets_the_models_answers(engine, tmp_path, cells, declared, values):
+    load_cells(engine, tmp_path, [*cells, None], declared)
+    assert engine.column(fitted_to([*(values or cells), None])) == list(range(len(cells) + 1))
+
+
+def test_sqlite_reads_numbers_and_blanks_that_it_imported_as_text(tmp_path):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        engine = SQLite(connection)
+        load_cells(engine, tmp_path, ["-1", "0", "2.50", "1e1", None], "TEXT")
+        assert engine.column(fitted_to([-1.0, 0.0, 2.5, 10.0, None])) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("dialects", "cells", "declared", "values"),
+    [
+        ("sqlite", ["1", "NA"], "REAL", [1, 2]),
+        ("sqlite", ["1", "1,5"], "TEXT", [1, 2]),
+        ("sqlite duckdb", ["1", "2"], "INTEGER", [True, False]),
+        ("sqlite", ["10/01/2024"], "DATE", [NOON.date(), dt.date(2024, 1, 11)]),
+        ("sqlite", ["1704888000"], "INTEGER", [NOON, NOON.replace(minute=1)]),
+        ("sqlite duckdb", ["9h30"], "TIME", [NOON.time(), dt.time(12, 1)]),
+        (
+            "sqlite duckdb postgresql",
+            ["2024-01-10 14:00:00+02:00"],
+            "TIMESTAMPTZ",
+            [NOON, NOON.replace(hour=13)],
+        ),
+        (
+            "sqlite duckdb postgresql",
+            ["7", "8"],
+            "INTEGER",
+            pl.Series(["7", "007"], dtype=pl.Enum(["7", "007"])),
+        ),
+        ("sqlite duckdb postgresql", ["1" * 25, "0.5"], "FLOAT8", ["1" * 25, "2" * 25]),
+        ("duckdb postgresql", ["01/02/2024", "03/02/2024"], "DATE", ["01/02/2024", "03/02/2024"]),
+        ("duckdb postgresql", ["12:00", "13:00"], "TIME", ["12:00", "13:00"]),
+    ],
+)
+def test_cells_that_an_engine_would_misread_stop_the_query(
+    request, tmp_path, dialects, cells, declared, values
+):
+    model = fitted_to(values)
+    for dialect in dialects.split():
+        with opened(dialect, request) as engine:
+            load_cells(engine, tmp_path, cells, declared)
+            for options in ({}, {"where": 1}):
+                with pytest.raises((sqlite3.Error, duckdb.Error, psycopg.Error), match=r"x. must hold"):
+                    engine.column(model, **options)
+
+
+def test_levels_match_across_case_spaces_and_a_trailing_zero(engine):
+    model = fitted_to(["Paris", "Évry", "1", "ΟΔΟΣ", "İzmir", "z"]).model_
+    rows = pl.DataFrame({"x": ["PARIS", " paris ", "évry", "ÉVRY", "1.0", "ΟΔΟΣ", "İzmir", "Evry", None]})
+    engine.load(rows)
+    assert engine.column(model) == expected(model, rows)["prediction"]
+    assert engine.column(model)[:7] == [0, 0, 1, 1, 2, 3, 4]
+
+
+def test_duckdb_reads_times_in_nanoseconds():
+    model = replace(hand_made([True, False, False], [43_200.0]), schema=Schema((Column("x", Kind.TIME),)))
+    cells = "(VALUES ('12:00:00.000000999'::TIME_NS), ('12:00:00.000001'::TIME_NS)) AS t (x)"
+    assert duckdb.sql(f"SELECT {export(model, 'sql')} FROM {cells}").fetchall() == [(1.0,), (2.0,)]
+
+
+def test_an_alias_holds_nothing_that_bigquery_forbids():
+    model = TreeClassifier(max_depth=1).fit(pl.DataFrame({"x": [1, 2]}), ["<=50K.", ">50K."])
+    assert "AS `probability_>50K_`" in export(
+        model, "sql", dialect="bigquery", table="t", probability=">50K."
+    )
+    assert 'AS "probability_>50K."' in export(model, "sql", table="t", probability=">50K.")
+
+
 def test_duckdb_reads_enums_that_lack_a_level():
     rows = pl.DataFrame({"town": ["a", "b", "c"] * 2})
     sql = export(TreeRegressor(max_depth=2).fit(rows, [1.0, 2.0, 3.0] * 2), "sql")
@@ -294,14 +429,14 @@ def test_sql_server_never_nests_more_than_ten_cases():
 
 
 def test_a_small_tree_reads_plainly(titanic_tree):
-    assert export(titanic_tree, "sql", dialect="sqlite").splitlines() == [
+    assert export(titanic_tree, "sql").splitlines() == [
         "CASE",
-        "  WHEN `sex` COLLATE BINARY = 'female' THEN",
+        """  WHEN LOWER(TRIM("sex"::TEXT COLLATE "C")) = 'female' THEN""",
         "    CASE",
-        "      WHEN CAST(`pclass` AS REAL) > 2.5 THEN 0",
+        '      WHEN "pclass"::DOUBLE > 2.5 AND NOT ISNAN("pclass"::DOUBLE) THEN 0',
         "      ELSE 1",
         "    END",
-        "  WHEN CAST(`age` AS REAL) <= 9.5 THEN 1",
+        '  WHEN "age"::DOUBLE <= 9.5 THEN 1',
         "  ELSE 0",
         "END",
     ]

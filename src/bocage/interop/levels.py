@@ -1,5 +1,7 @@
 """A condition on a column with levels, as the cells that another program will meet."""
 
+import math
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -37,3 +39,41 @@ def holds_codes(column: Column) -> bool:
         return column.numeric_levels and all(level_text(float(text)) == text for text in column.level_index)
     except ValueError:
         return False
+
+
+def is_distinctive(column: Column, text: str) -> bool:
+    """Whether `predict` takes any text that is like this spelling for its level."""
+    return not column.is_verbatim and column.key_index[column.level_key(text)] is not None
+
+
+def usual_forms(column: Column, text: str) -> list[str]:
+    """A spelling, and the commonest other texts that `predict` takes for it."""
+    if not is_distinctive(column, text):
+        return [text]
+    key = column.level_key(text)
+    forms = [text, key, key.upper(), key.capitalize(), key.title(), f"{key}.0"]
+    forms.append(unicodedata.normalize("NFC", text).strip())
+    if column.numeric_levels:
+        with np.errstate(over="ignore"):
+            narrow = np.float32(text)
+        forms += [level_text(float(narrow)), level_text(float(str(narrow)))]
+    own = column.level_index[text]
+    return [
+        form
+        for form in dict.fromkeys(forms)
+        if column.level_key(form) == key and column.level_index.get(form, own) == own
+    ]
+
+
+def code_values(column: Column, text: str) -> list[float]:
+    """The doubles that stand for a code: a fraction may have passed through float32."""
+    return list(dict.fromkeys(map(float, usual_forms(column, text))))
+
+
+def number_meant(level: str) -> float | None:
+    """The number that a reader makes of a level such as "007" or "True"."""
+    try:
+        number = float({"false": "0", "true": "1"}.get(level.lower(), level))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None

@@ -11,7 +11,7 @@ from bocage import __version__
 from bocage.data.formulas import LARGEST, SMALLEST, Formula
 from bocage.data.schema import Column, Kind
 from bocage.errors import BocageError, Setting
-from bocage.interop.levels import holds_codes
+from bocage.interop.levels import code_values, holds_codes, usual_forms
 from bocage.interop.onnx_trees import FIRST_LEVEL, MISSING_CODE, UNSEEN_CODE, tree_attributes
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
@@ -161,11 +161,10 @@ def _encoded(graph: _Graph, column: Column, missing_text: str) -> str:
             Setting("missing_text"),
             " to a text that is no level, and pass that for missing values.",
         )
-    keys = (
-        np.array([missing_text, *column.level_index], object)
-        if _is_text(column)
-        else np.array([np.nan, *map(float, column.level_index)])
-    )
+    forms = usual_forms if _is_text(column) else code_values
+    indices = {form: index for text, index in column.level_index.items() for form in forms(column, text)}
+    indices.pop(missing_text, None)
+    keys = np.array([missing_text, *indices], object) if _is_text(column) else np.array([np.nan, *indices])
     first, missing, unseen = (
         (FIRST_LEVEL, MISSING_CODE, UNSEEN_CODE) if column.kind == Kind.CATEGORY else (0.0, np.nan, np.nan)
     )
@@ -174,7 +173,7 @@ def _encoded(graph: _Graph, column: Column, missing_text: str) -> str:
         column.name,
         domain=_ML,
         keys_tensor=keys,
-        values_tensor=np.array([missing, *(first + index for index in column.level_index.values())]),
+        values_tensor=np.array([missing, *(first + index for index in indices.values())]),
         default_tensor=np.array([unseen]),
     )
     if _is_text(column):

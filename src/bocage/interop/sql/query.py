@@ -56,6 +56,8 @@ def to_sql(
 
     def clause(rule: Rule) -> str:
         test = " AND ".join(map(predicates, rule)) or ALWAYS
+        if failures := predicates.failures(condition.column for condition in rule):
+            test = " ".join(line.lstrip() for line in _guarded(failures, [test]))
         return _checked(predicates.dialect, f"SELECT * FROM {source} WHERE {test}" if source else test)
 
     if rules:
@@ -70,10 +72,18 @@ def to_sql(
         alias, lines = f"probability_{model.task.label(output)}", expressions.value(output)
     else:
         alias, lines = ("leaf", expressions.leaf()) if leaf else ("prediction", expressions.prediction())
+    if failures := predicates.failures(model.schema.columns[position] for position in model.used_columns):
+        lines = _guarded(failures, lines)
     if source:
-        lines[-1] += f" AS {predicates.name(alias)}"
+        lines[-1] += f" AS {predicates.name(re.sub(predicates.dialect.not_in_alias, '_', alias))}"
         lines = ["SELECT", "  *,", *indented(lines), f"FROM {source}"]
     return _checked(predicates.dialect, "\n".join(lines))
+
+
+def _guarded(failures: Sequence[str], lines: list[str]) -> list[str]:
+    """Only within a CASE is an engine bound to run the tests first."""
+    tests = [f"WHEN {failure} THEN NULL" for failure in failures]
+    return ["CASE", *indented([*tests, f"ELSE {lines[0]}", *lines[1:]]), "END"]
 
 
 def _checked(dialect: Dialect, sql: str) -> str:
