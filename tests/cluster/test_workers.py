@@ -5,7 +5,7 @@ import signal
 import dask.dataframe as dd
 import pytest
 from clusters import COLUMNS, assert_same_model, partitioned, start_cluster, table
-from distributed import Client
+from distributed import Client, Worker
 from sklearn.base import clone
 
 from bocage import BocageError, BoostingRegressor, TreeRegressor
@@ -75,8 +75,57 @@ def test_a_sum_is_relayed_to_more_workers_than_any_one_asks():
             client.submit(pow, 2, place, workers=address)
             for place, address in enumerate(2 * list(client.nthreads()))
         ]
-        relay = Relay(Workers(client), parts)
-        assert relay.coordinate(operator.call, Job(operator.mul, add_numbers, 3)) == 3 * (2**14 - 1)
+        with Relay(Workers(client), parts) as relay:
+            assert relay.coordinate(operator.call, Job(operator.mul, add_numbers, 3)) == 3 * (2**14 - 1)
+
+
+@pytest.mark.usefixtures("round_by_round")
+def test_boosting_outlives_workers_that_restart_on_the_same_ports():
+    frame = table()[[*COLUMNS, "amount"]]
+    with start_cluster(0, processes=False, protocol="tcp://") as cluster, Client(cluster) as client:
+        workers = []
+
+        async def start(ports):
+            for port in ports:
+                address = cluster.scheduler_address
+                workers.append(
+                    await Worker(address, host="127.0.0.1", port=port, nthreads=1, dashboard=False)
+                )
+
+        async def stop():
+            while workers:
+                await workers.pop().close()
+
+        def restart():
+            ports = [worker.port for worker in workers]
+            client.sync(stop)
+            client.sync(start, ports)
+
+        client.sync(start, [0, 0])
+        before = set(client.nthreads())
+        try:
+            with at_second_step(restart):
+                found = clone(BOOSTER).fit(partitioned(frame, 7), "amount")
+            assert set(client.nthreads()) == before
+        finally:
+            client.sync(stop)
+    assert_same_model(found, clone(BOOSTER).fit(frame, "amount"))
+
+
+@pytest.mark.usefixtures("round_by_round")
+def test_boosting_leaves_nothing_on_the_workers_even_if_it_is_interrupted(client):
+    def additions(dask_worker):
+        return [name for name in (*dask_worker.handlers, *dask_worker.plugins) if "bocage" in name]
+
+    def interrupt():
+        assert all(client.run(additions).values())
+        raise KeyboardInterrupt
+
+    rows = partitioned(table()[[*COLUMNS, "amount"]], 4)
+    with at_second_step(interrupt), pytest.raises(KeyboardInterrupt):
+        clone(BOOSTER).fit(rows, "amount")
+    clone(BOOSTER).fit(rows, "amount")
+    assert not any(client.run(additions).values())
 
 
 def test_losing_the_scheduler_in_the_middle_of_a_fit_is_explained(client):

@@ -164,5 +164,7 @@ class _ClusterBooster:
 
 def fit_boosting(table: ClusterTable, parameters: Mapping[str, Any], validate: bool) -> Model:
     trainer = ClusterTrainer(table, BoostingSettings.for_data(table.data, parameters), validate)
-    model, differences = boost(trainer), {"binned_columns": table.binned_columns, "leaf_bound": None}
+    with trainer.relay:
+        model = boost(trainer)
+    differences = {"binned_columns": table.binned_columns, "leaf_bound": None}
     return replace(model, fingerprint=trainer.sharded.fingerprint).with_facts(cluster=differences)
