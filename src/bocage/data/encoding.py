@@ -166,7 +166,19 @@ def _find_levels(column: Column, labels: Sequence[Any]) -> list[int | None]:
     return [index[meanings[label][0]] if label in meanings else None for label in labels]
 
 
+def refuse_fractions(name: str, values: Values) -> None:
+    """For the codes of a converted model, whose library would read 2.7 as 2."""
+    for label in used_labels(values):
+        if (number := _number_in(str(label))) is not None and number % 1 > 0:
+            raise BocageError(
+                f"Column {name!r} holds {label}, but the model's category codes are whole numbers. Drop "
+                "the fractions, as the library that fitted it does."
+            )
+
+
 def _encode_levels(column: Column, values: Values) -> NDArray:
+    if column.whole and column.kind == Kind.CATEGORY:
+        refuse_fractions(column.name, values)
     unseen = UNSEEN if column.kind == Kind.CATEGORY else np.nan
     found = [unseen if at is None else at for at in _find_levels(column, values.labels)]
     dtype = np.float32 if len(column.levels) < 2**24 else np.float64

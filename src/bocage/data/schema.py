@@ -116,7 +116,7 @@ class Column:
     numeric_levels: bool = False
     #: Other spellings seen in training, each with the level that it stands for.
     spellings: Mapping[str, str] = field(default_factory=dict)
-    #: Every training value is a whole number.
+    #: Every training value is a whole number. A category that says so takes no other code.
     whole: bool = False
     #: The least and greatest training values, where known.
     span: tuple[float, float] | None = None

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from typing import Any
 
+from scipy.sparse import issparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -29,8 +30,8 @@ def convert(model: Any, X: Any = None, *, target: str = "y", short_thresholds: b
     model
         A fitted tree, forest or gradient-boosting estimator, or a Booster.
     X
-        The table that it was fitted on, or some of its rows. Only names and types are read: they let
-        whole numbers and booleans print as such, and restore what LightGBM forgets.
+        The table that it was fitted on, or some of its rows. Its names and types let whole numbers and
+        booleans print as such, restore what LightGBM forgets, and show whether XGBoost's was sparse.
     target
         The name of what it predicts, which none of these libraries keeps.
     short_thresholds
@@ -39,7 +40,7 @@ def convert(model: Any, X: Any = None, *, target: str = "y", short_thresholds: b
     """
     frame = None if X is None else open_frame(X)
     library = _library_of(model)
-    foreign = _read(library, model, frame)
+    foreign = _read(library, model, frame, issparse(X))
     if frame is not None:
         foreign = described_by(foreign, frame)
     if short_thresholds:
@@ -71,7 +72,7 @@ def _library_of(source: Any) -> str:
     )
 
 
-def _read(library: str, source: Any, frame: Frame | None) -> Foreign:
+def _read(library: str, source: Any, frame: Frame | None, is_sparse: bool) -> Foreign:
     if hasattr(source, "fit"):
         try:
             check_is_fitted(source)
@@ -79,4 +80,6 @@ def _read(library: str, source: Any, frame: Frame | None) -> Foreign:
             raise refusal(source, "it is not fitted yet. Call fit first") from None
     if library == "sklearn":
         return scikit_learn.read(source)
-    return (light_gbm if library == "lightgbm" else xg_boost).read(source, frame)
+    if library == "lightgbm":
+        return light_gbm.read(source, frame)
+    return xg_boost.read(source, frame, is_sparse)

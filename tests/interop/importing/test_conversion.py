@@ -1,3 +1,5 @@
+import pickle
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -5,6 +7,7 @@ import polars as pl
 import pytest
 import shap
 import xgboost
+from scipy import sparse
 from sklearn import ensemble, tree
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
@@ -206,6 +209,46 @@ def test_bare_codes_in_an_array_are_categories():
         ensemble.HistGradientBoostingRegressor(max_iter=3, categorical_features=[1, 3]).fit(X, y),
     ):
         assert_same(source, bocage.convert(source), np.vstack([X, X + np.array([0, 3, 0, 1, 0])]))
+
+
+def test_a_fractional_code_is_refused_where_the_source_would_truncate_it():
+    X = np.tile(np.arange(5.0), 40)[:, None]
+    y = X[:, 0] % 2
+    for source in (light().fit(X, y, categorical_feature=[0]), extreme(feature_types=["c"]).fit(X, y)):
+        assert (source.predict(X + 0.7) == source.predict(X)).all()
+        with pytest.raises(bocage.BocageError, match=r"holds 0\.7, but .* codes are whole"):
+            pickle.loads(pickle.dumps(bocage.convert(source))).predict(X + 0.7)
+        with pytest.raises(bocage.BocageError, match="codes are whole"):
+            bocage.convert(source, X + 0.7)
+
+
+@pytest.mark.parametrize("method", ["hist", "approx", "exact"])
+def test_xgboost_on_sparse_indicators_converts_once_it_is_shown_the_matrix(method):
+    X, targets = table(gaps=False)
+    indicators = sparse.csr_matrix(pd.get_dummies(X[["town", "code"]]).to_numpy(float))
+    source = extreme("Classifier", tree_method=method, enable_categorical=False)
+    source.fit(indicators, targets["two"])
+    with pytest.raises(bocage.BocageError, match=r"zeros of a sparse matrix.*convert\(model, X\)"):
+        bocage.convert(source)
+    assert_same(source, bocage.convert(source, indicators[:3]), indicators)
+
+
+def test_sparse_numbers_convert_from_lightgbm_but_not_where_xgboost_takes_zero_out_of_its_interval():
+    X, targets = table(categories=False, gaps=False)
+    X, y = sparse.csr_matrix(X.to_numpy()), targets["number"]
+    source = light().fit(X, y)
+    assert_same(source, bocage.convert(source, X), X)
+    for given, cause in [(X, "Fit it on a dense table"), (None, "zeros of a sparse matrix")]:
+        with pytest.raises(bocage.BocageError, match=cause):
+            bocage.convert(extreme().fit(X, y), given)
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_xgboost_on_a_dense_array_needs_it_only_if_it_had_gaps(gaps):
+    X, targets = table(categories=False, gaps=gaps)
+    X = X.to_numpy()
+    source = extreme().fit(X, targets["number"])
+    assert_same(source, bocage.convert(source, X if gaps else None), X)
 
 
 def test_lightgbm_ordered_categories_are_placed_if_only_one_column_can_hold_them():

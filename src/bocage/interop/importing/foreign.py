@@ -1,12 +1,13 @@
 """What a reader makes of another library's model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.data.encoding import as_levels, refuse_fractions
 from bocage.data.frames import Frame
 from bocage.data.schema import Kind, Label
 from bocage.errors import BocageError
@@ -66,6 +67,11 @@ class Foreign:
     settings: Mapping[str, Any]
 
 
+def bare_codes(codes: Iterable[int]) -> Feature:
+    """A category without labels. LightGBM and XGBoost drop a code's fraction, so Bocage takes none."""
+    return Feature(Kind.CATEGORY, {code: code for code in codes}, all_labels=False, whole=True)
+
+
 def refusal(model: Any, reason: str) -> BocageError:
     return BocageError(f"This {type(model).__name__} cannot be converted: {reason}.")
 
@@ -106,6 +112,8 @@ def described_by(foreign: Foreign, table: Frame) -> Foreign:
 
 
 def _described(feature: Feature, table: Frame, position: int) -> Feature:
+    if feature.kind == Kind.CATEGORY and feature.whole:
+        refuse_fractions(table.name(position), as_levels(table.values(position)))
     if feature.kind != Kind.NUMBER:
         return feature
     values = table.values(position)

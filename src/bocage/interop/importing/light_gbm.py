@@ -13,6 +13,7 @@ from bocage.interop.importing.foreign import (
     Draft,
     Feature,
     Foreign,
+    bare_codes,
     category_labels,
     codes_in,
     link_for,
@@ -136,9 +137,7 @@ def _feature(described: str, labels: Sequence[Any] | None) -> Feature:
     if labels is not None:
         return Feature(Kind.ORDERED if described.startswith("[") else Kind.CATEGORY, dict(enumerate(labels)))
     if _is_category(described):
-        return Feature(
-            Kind.CATEGORY, {code: code for code in map(int, bounds) if code >= 0}, all_labels=False
-        )
+        return bare_codes(code for code in map(int, bounds) if code >= 0)
     return Feature(span=(bounds[0], bounds[1]) if bounds else None)
 
 

@@ -11,7 +11,16 @@ import numpy as np
 from bocage.data.frames import Frame
 from bocage.data.schema import Kind
 from bocage.errors import BocageError
-from bocage.interop.importing.foreign import Draft, Feature, Foreign, category_labels, link_for, refusal
+from bocage.interop.importing.foreign import (
+    Draft,
+    Feature,
+    Foreign,
+    bare_codes,
+    category_labels,
+    link_for,
+    refusal,
+)
+from bocage.interop.importing.sparse import refuse_if_maybe_sparse, with_zero_as_missing
 from bocage.interop.importing.thresholds import below32
 from bocage.model.ensemble import Ensemble, Link
 
@@ -25,7 +34,7 @@ _LINKS: dict[Link, str] = {
 _LOSSES = {"reg:absoluteerror": "absolute_error", "reg:quantileerror": "quantile", "count:poisson": "poisson"}
 
 
-def read(model: Any, table: Frame | None) -> Foreign:
+def read(model: Any, table: Frame | None, is_sparse: bool) -> Foreign:
     is_estimator = hasattr(model, "get_booster")
     booster = model.get_booster() if is_estimator else model
     learner = json.loads(booster.save_raw("json"))["learner"]
@@ -50,6 +59,10 @@ def read(model: Any, table: Frame | None) -> Foreign:
     scales = grove.get("weight_drop") or content.get("weight_drop") or itertools.repeat(1.0)
     counts_rows = objective["name"] == "reg:squarederror"
     drafts = [_draft(tree, scale, counts_rows) for tree, scale in zip(trees, scales, strict=False)]
+    if table is None and not learner["feature_types"]:  # A data frame would have left its types.
+        refuse_if_maybe_sparse(model, drafts)
+    elif is_sparse and table and table.block is not None and table.n_columns == booster.num_features():
+        drafts = with_zero_as_missing(model, drafts, table.block)
     n_scores = max(int(sizes["num_class"]), 1)
     base = _base(json.loads(sizes["base_score"]), link, n_scores)
     return Foreign(
@@ -124,7 +137,7 @@ def _features(
         if kind == "c" and position in labels:
             return Feature(Kind.CATEGORY, dict(enumerate(labels[position])))
         if kind == "c" or position in asked:
-            return Feature(Kind.CATEGORY, {code: code for code in asked.get(position, ())}, all_labels=False)
+            return bare_codes(asked.get(position, ()))
         return Feature(Kind.BOOLEAN) if kind == "i" else Feature(whole=kind == "int")
 
     kinds = learner["feature_types"] or ["float"] * int(learner["learner_model_param"]["num_feature"])
