@@ -21,7 +21,7 @@ def tree():
 def test_an_export_holds_no_level_that_routing_does_not_need(format):
     rows = pl.DataFrame({"town": ["Lyon", "Lyon", "secret 1", "secret 2", "secret 3"], "who": ["secret"] * 5})
     exported = str(export(TreeRegressor(max_depth=1).fit(rows, [1.0, 1, 0, 0, 0]), format))
-    assert "Lyon" in exported and "secret" not in exported
+    assert "lyon" in exported.lower() and "secret" not in exported.lower()
 
 
 @pytest.mark.parametrize("format", FORMATS)
