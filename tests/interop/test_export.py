@@ -80,3 +80,12 @@ def test_a_tree_too_large_for_mermaid_must_be_folded():
         export(full(8), "mermaid")
     assert export(full(8), "mermaid", max_leaves=5).count("-->") == 8
     assert export(chain(), "dot").count("->") == 5_000
+
+
+@pytest.mark.parametrize("levels", [("yes", "no"), ("T", "F")])
+def test_predict_and_the_python_module_take_booleans_for_the_words_that_a_database_made_them_of(levels):
+    model = TreeRegressor(ccp_alpha=0).fit(pl.DataFrame({"x": [*levels, None]}), [0.0, 1.0, 2.0])
+    module, cells = {}, [True, False, None]
+    exec(export(model, "python"), module)
+    assert model.predict(pl.DataFrame({"x": cells})).tolist() == [0, 1, 2]
+    assert [module["predict"]({"x": cell}) for cell in cells] == [0, 1, 2]

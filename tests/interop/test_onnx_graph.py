@@ -95,6 +95,15 @@ def test_empty_text_as_a_level_needs_another_mark_for_missing():
     assert run(model, rows, "?")["prediction"].tolist() == y
 
 
+def test_levels_match_in_their_usual_cases_and_codes_through_float32():
+    rows = pl.DataFrame({"town": ["Le Mans", "Évry", "1", "z"] * 2, "code": [0.1] * 4 + [0.7] * 4})
+    model = TreeRegressor(ccp_alpha=0, categorical_features=["code"]).fit(rows, np.arange(8.0))
+    rows = rows.with_columns(
+        town=pl.Series(["LE MANS", "évry", "1.0", "Z"] * 2), code=pl.col("code").cast(pl.Float32)
+    )
+    assert run(model, rows)["prediction"].tolist() == model.predict(rows).tolist() == list(range(8))
+
+
 def test_outputs_make_way_for_columns_of_the_same_name():
     rows = pl.DataFrame({"prediction": [1.0, 2.0], "constant_0": [0.0, 0.0]})
     assert run(TreeRegressor(max_depth=1).fit(rows, [3.0, 4.0]), rows)["prediction_"].tolist() == [3, 4]

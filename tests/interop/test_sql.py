@@ -365,6 +365,13 @@ def test_levels_match_across_case_spaces_and_a_trailing_zero(engine):
     assert engine.column(model)[:7] == [0, 0, 1, 1, 2, 3, 4]
 
 
+def test_empty_text_stays_apart_from_missing_values_where_it_is_a_level(engine):
+    rows = pl.DataFrame({"x": ["", "", "", "b", "b", "c", None]})
+    model = TreeRegressor(max_depth=1).fit(rows, [0.0, 0, 0, 0, 0, 1, 1])
+    engine.load(rows)
+    assert engine.column(model) == [0, 0, 0, 0, 0, 1, 1]
+
+
 def test_duckdb_reads_times_in_nanoseconds():
     model = replace(hand_made([True, False, False], [43_200.0]), schema=Schema((Column("x", Kind.TIME),)))
     cells = "(VALUES ('12:00:00.000000999'::TIME_NS), ('12:00:00.000001'::TIME_NS)) AS t (x)"

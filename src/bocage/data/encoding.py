@@ -18,6 +18,7 @@ from bocage.errors import BocageError
 _QUANTITIES = (Kind.NUMBER, Kind.BOOLEAN)
 _MOMENTS = (Kind.DATE, Kind.DATETIME)
 _TRUTHS = {"false": 0.0, "true": 1.0}
+_TRUE_WORDS, _FALSE_WORDS = ("true", "t", "yes", "y", "on", "1"), ("false", "f", "no", "n", "off", "0")
 #: Below this many rows, threads cost more than they save.
 ROWS_PER_THREAD = 10_000
 
@@ -25,6 +26,17 @@ ROWS_PER_THREAD = 10_000
 def level_text(label: Any) -> str:
     """A label as a level. The float 3.0 and the integer 3 are the same level, "3"."""
     return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
+
+
+def truth_meant(level: str) -> bool | None:
+    """The boolean that a database or a reader makes of a level such as "yes" or "f"."""
+    word = level.strip().lower()
+    return word in _TRUE_WORDS if word in _TRUE_WORDS + _FALSE_WORDS else None
+
+
+def number_meant(level: str) -> float | None:
+    """The number that it makes of a level such as "007" or "True"."""
+    return _TRUTHS.get(level.lower(), _number_in(level))
 
 
 def are_numbers(labels: Sequence[Any]) -> bool:
@@ -39,6 +51,12 @@ def as_levels(values: Values) -> Values:
     distinct, codes = np.unique(values.cells, return_inverse=True)
     labels = distinct[distinct == distinct].tolist()
     return Values(Kind.CATEGORY, np.where(codes < len(labels), codes, NO_LEVEL), labels)
+
+
+def _as_labels(values: Values) -> Values:
+    """As `as_levels`, but booleans stay booleans, even where gaps have made floats of them."""
+    levels = as_levels(values)
+    return levels._replace(labels=list(map(bool, levels.labels))) if values.kind == Kind.BOOLEAN else levels
 
 
 def count_labels(values: Values) -> dict[Any, int]:
@@ -87,7 +105,7 @@ def widen_column(column: Column, values: Values) -> Column:
 
 def unlisted_labels(column: Column, values: Values) -> dict[Any, int]:
     """The rows of each label that is none of the column's levels."""
-    counts = count_labels(as_levels(values))
+    counts = count_labels(_as_labels(values))
     found = _find_levels(column, list(counts))
     return {label: count for (label, count), at in zip(counts.items(), found, strict=True) if at is None}
 
@@ -101,7 +119,7 @@ def encode_column(column: Column, values: Values) -> NDArray:
         return blank_cells(len(values.cells))
     kinds = (column.kind, values.kind)
     if column.kind.has_levels and (values.kind.has_levels or values.kind in _QUANTITIES):
-        return _encode_levels(column, as_levels(values))
+        return _encode_levels(column, _as_labels(values))
     if column.kind in _MOMENTS and values.kind in _MOMENTS:
         if bool(column.time_zone) == bool(values.time_zone):
             return np.floor(values.cells / SECONDS_PER_DAY) if column.kind == Kind.DATE else values.cells
@@ -150,8 +168,9 @@ def _find_levels(column: Column, labels: Sequence[Any]) -> list[int | None]:
         return [index[label] if label in index else _find_level(column, label) for label in labels]
     # A reader that saw only "007" has made a number of it, and of "True" a boolean.
     meanings: dict[float | None, list[str]] = {}
+    meant = truth_meant if all(type(label) is bool for label in labels) else number_meant
     for level in column.levels:
-        meanings.setdefault(_TRUTHS.get(level.lower(), _number_in(level)), []).append(level)
+        meanings.setdefault(meant(level), []).append(level)
     if column.all_levels and meanings.keys() == {None}:
         raise BocageError(
             f"Column {column.name!r} held text in training, such as {column.levels[0]!r}, but now holds "

@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,8 @@ class Frame:
     block: NDArray | None = None
     #: The labels that pandas gives to the rows.
     index: Any = None
+    #: It came as a sparse matrix, whose absent cells are zeros in `block`.
+    was_sparse: bool = False
 
     def name(self, position: int) -> str:
         return self.names[position] if self.names else f"x{position}"
@@ -88,7 +90,7 @@ def _adapt(table: Any) -> Frame:
     if _is(table, "pyarrow", "Table", "RecordBatch"):
         return Frame(table.num_rows, table.num_columns, table.column_names, table.column)
     if _is(table, "scipy.sparse", "sparray", "spmatrix"):
-        return _array_frame(_dense(table))
+        return replace(_array_frame(_dense(table)), was_sparse=True)
     if isinstance(table, Mapping):
         return _mapping_frame(table)
     if hasattr(table, "__arrow_c_stream__") and not hasattr(table, "dtype"):

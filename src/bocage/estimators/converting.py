@@ -4,7 +4,6 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from scipy.sparse import issparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -40,7 +39,7 @@ def convert(model: Any, X: Any = None, *, target: str = "y", short_thresholds: b
     """
     frame = None if X is None else open_frame(X)
     library = _library_of(model)
-    foreign = _read(library, model, frame, issparse(X))
+    foreign = _read(library, model, frame)
     if frame is not None:
         foreign = described_by(foreign, frame)
     if short_thresholds:
@@ -48,6 +47,8 @@ def convert(model: Any, X: Any = None, *, target: str = "y", short_thresholds: b
         foreign = replace(foreign, drafts=drafts)
     origin = f"{library}.{type(model).__name__} {sys.modules[library].__version__}"
     converted = assemble(foreign, target).with_facts(converted_from=origin)
+    if foreign.dense_only:
+        converted = converted.with_facts(dense_only=True)
     try:
         return estimator_for(checked_model(to_plain(converted)))
     except ModelFileError as error:
@@ -72,7 +73,7 @@ def _library_of(source: Any) -> str:
     )
 
 
-def _read(library: str, source: Any, frame: Frame | None, is_sparse: bool) -> Foreign:
+def _read(library: str, source: Any, frame: Frame | None) -> Foreign:
     if hasattr(source, "fit"):
         try:
             check_is_fitted(source)
@@ -80,6 +81,4 @@ def _read(library: str, source: Any, frame: Frame | None, is_sparse: bool) -> Fo
             raise refusal(source, "it is not fitted yet. Call fit first") from None
     if library == "sklearn":
         return scikit_learn.read(source)
-    if library == "lightgbm":
-        return light_gbm.read(source, frame)
-    return xg_boost.read(source, frame, is_sparse)
+    return (light_gbm if library == "lightgbm" else xg_boost).read(source, frame)

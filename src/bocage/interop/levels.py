@@ -1,6 +1,5 @@
 """A condition on a column with levels, as the cells that another program will meet."""
 
-import math
 import unicodedata
 from typing import NamedTuple
 
@@ -68,12 +67,3 @@ def usual_forms(column: Column, text: str) -> list[str]:
 def code_values(column: Column, text: str) -> list[float]:
     """The doubles that stand for a code: a fraction may have passed through float32."""
     return list(dict.fromkeys(map(float, usual_forms(column, text))))
-
-
-def number_meant(level: str) -> float | None:
-    """The number that a reader makes of a level such as "007" or "True"."""
-    try:
-        number = float({"false": "0", "true": "1"}.get(level.lower(), level))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None

@@ -3,11 +3,11 @@
 import inspect
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from bocage.data.encoding import number_meant, truth_meant
 from bocage.data.formulas import LARGEST, SMALLEST
 from bocage.data.schema import Column, Kind
 from bocage.engine.nodes import LEAF, Tree
@@ -137,13 +137,15 @@ def _reading(column: Column) -> tuple[str, Any]:
     alike = {} if column.is_verbatim else column.key_index
     by_key = {key: column.levels[index] for key, index in alike.items() if index is not None}
     if column.numeric_levels:
-        return "code", {"by_number": {}, "by_key": by_key}
+        return "code", {"by_key": by_key}
     by_number: dict[float, list[str]] = {}
+    by_truth: dict[bool, list[str]] = {}
     for level in column.levels:
-        with suppress(ValueError):
-            if math.isfinite(number := float(level)):
-                by_number.setdefault(number, []).append(level)
-    return "text", {"by_number": by_number, "by_key": by_key}
+        if (number := number_meant(level)) is not None and math.isfinite(number):
+            by_number.setdefault(number, []).append(level)
+        if (truth := truth_meant(level)) is not None:
+            by_truth.setdefault(truth, []).append(level)
+    return "text", {"by_number": by_number, "by_truth": by_truth, "by_key": by_key}
 
 
 def _leaves(tree: Tree) -> Iterator[str]:

@@ -34,7 +34,7 @@ def _encode(cell: Any, kind: str, detail: Any) -> Any:
     if kind in ("text", "code"):
         if missing:
             return None
-        level = _level(cell, kind, detail["by_number"])
+        level = _level(cell, kind, detail)
         return detail["by_key"].get(_key(level, kind), level)
     if missing:
         return math.nan
@@ -46,10 +46,10 @@ def _encode(cell: Any, kind: str, detail: Any) -> Any:
     return math.floor(seconds / 86_400) if kind == "date" else seconds
 
 
-def _level(cell: Any, kind: str, by_number: Mapping[float, list[str]]) -> str:
-    if kind == "text" and type(cell) in (int, float):
-        # A reader that saw only "007" has made a number of it.
-        levels = by_number.get(cell, [str(cell)])
+def _level(cell: Any, kind: str, detail: Mapping[str, Any]) -> str:
+    if kind == "text" and type(cell) in (int, float, bool):
+        # A reader that saw only "007" has made a number of it, and of "yes" a boolean.
+        levels = detail["by_truth" if type(cell) is bool else "by_number"].get(cell, [str(cell)])
         if len(levels) > 1:
             raise ValueError(f"it could be any of {levels}")
         return levels[0]

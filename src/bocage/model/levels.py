@@ -79,7 +79,10 @@ def without_data(model: Model) -> Model:
         if position not in used:
             kept: tuple[str, ...] = ()
         elif column.kind == Kind.CATEGORY:
-            kept = _with_look_alikes(column, np.unique(levels[columns == position]).tolist())
+            listed = set(levels[columns == position].tolist())
+            # Empty text is nobody's data, and an export must know that it is not a missing value.
+            listed |= {column.level_index[""]} if "" in column.level_index else set()
+            kept = _with_look_alikes(column, sorted(listed))
         else:
             return column
         named = set(kept)

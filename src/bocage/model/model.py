@@ -131,7 +131,13 @@ class Model:
 
     def encode(self, table: Any, threads: ThreadBudget, owner: str = "the model") -> Matrix:
         """Encode as much of a table as prediction reads."""
-        return encode_frame(open_frame(table), self.schema, threads, self.used_columns, owner)
+        frame = open_frame(table)
+        if frame.was_sparse and self.record.get("dense_only"):
+            raise BocageError(
+                "XGBoost reads the zeros of a sparse matrix as missing, but this model was converted for "
+                "dense tables. If it was fitted on a sparse matrix, pass that: convert(model, X)."
+            )
+        return encode_frame(frame, self.schema, threads, self.used_columns, owner)
 
     def leaves(self, matrix: Matrix, threads: ThreadBudget) -> NDArray[np.int32]:
         """The node at which each row ends, in a single tree."""

@@ -155,6 +155,8 @@ class Record(TypedDict, total=False):
     edits: list[dict[str, Any]]
     distilled: FidelityRecord
     converted_from: str
+    #: The source of a converted model would read the zeros of a sparse matrix as missing.
+    dense_only: bool
     cluster: ClusterRecord
 
 

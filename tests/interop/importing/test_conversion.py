@@ -238,9 +238,14 @@ def test_sparse_numbers_convert_from_lightgbm_but_not_where_xgboost_takes_zero_o
     X, y = sparse.csr_matrix(X.to_numpy()), targets["number"]
     source = light().fit(X, y)
     assert_same(source, bocage.convert(source, X), X)
-    for given, cause in [(X, "Fit it on a dense table"), (None, "zeros of a sparse matrix")]:
-        with pytest.raises(bocage.BocageError, match=cause):
-            bocage.convert(extreme().fit(X, y), given)
+    source = extreme().fit(X, y)
+    with pytest.raises(bocage.BocageError, match="Fit it on a dense table"):
+        bocage.convert(source, X)
+    # These trees do not show that the matrix was sparse.
+    converted = pickle.loads(pickle.dumps(bocage.convert(source)))
+    assert_same(source, converted, X.toarray())
+    with pytest.raises(bocage.BocageError, match="converted for dense tables"):
+        converted.predict(X)
 
 
 @pytest.mark.parametrize("gaps", [False, True])

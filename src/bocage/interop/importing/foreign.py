@@ -65,6 +65,8 @@ class Foreign:
     ensemble: Ensemble | None
     #: Under the names of Bocage's parameters.
     settings: Mapping[str, Any]
+    #: The source would answer a sparse matrix otherwise than these trees do.
+    dense_only: bool = False
 
 
 def bare_codes(codes: Iterable[int]) -> Feature:

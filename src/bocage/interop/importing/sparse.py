@@ -1,6 +1,7 @@
 """XGBoost reads a cell that a sparse matrix lacks as missing, where Bocage reads it as zero.
 
-Nothing in its model says which kind of table it was fitted on, so only `X` can settle that.
+Nothing in its model says which kind of table it was fitted on, so only `X` can settle that. Where
+neither `X` nor the trees show a sparse one, the converted model is for dense tables alone.
 """
 
 from collections.abc import Sequence
@@ -10,10 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.data.frames import Frame
 from bocage.interop.importing.foreign import Draft, refusal
 
 #: To part present cells from missing ones, XGBoost cuts this far beyond a bound on the values.
-_MARGINS = (1e-5, 1e-6, -1e-5, -1e-6)
+_MARGINS = (1e-5, 1e-6)
+#: Where its exact method does so in a column of ones.
+_BELOW_ONE = 1 - np.float32(1 + 1e-6)
 
 
 def _strays(draft: Draft) -> NDArray[np.bool_]:
@@ -24,20 +28,25 @@ def _strays(draft: Draft) -> NDArray[np.bool_]:
     return (draft.left >= 0) & (zero_left != draft.missing_left)
 
 
+def tells_zero_from_missing(drafts: Sequence[Draft]) -> bool:
+    return any(_strays(draft).any() for draft in drafts)
+
+
 def _asks_presence(draft: Draft) -> NDArray[np.bool_]:
-    """The splits beyond every value, in a column of whole numbers."""
+    """The splits beyond every value, as far as they can be told: in a column of whole numbers."""
     with np.errstate(over="ignore", invalid="ignore"):
         cuts = np.nextafter(draft.threshold, np.inf).astype(np.float32)
         whole = np.round(cuts)
-        beyond = np.any([cuts == whole + np.float32(margin) for margin in _MARGINS], axis=0)
-    return (draft.left >= 0) & ((beyond & (cuts != whole)) | np.isinf(cuts))
+        above = np.any([cuts == whole + np.float32(margin) for margin in _MARGINS], axis=0)
+    beyond = (above & (cuts != whole)) | (cuts == _BELOW_ONE) | np.isinf(cuts)
+    return (draft.left >= 0) & beyond
 
 
 def refuse_if_maybe_sparse(model: Any, drafts: Sequence[Draft]) -> None:
     """Without gaps in training, every split has the same side for them, and none asks only for presence."""
     sides = {side for draft in drafts for side in draft.missing_left[draft.left >= 0].tolist()}
     saw_gaps = len(sides) > 1 or any(_asks_presence(draft).any() for draft in drafts)
-    if saw_gaps and any(_strays(draft).any() for draft in drafts):
+    if saw_gaps and tells_zero_from_missing(drafts):
         raise refusal(
             model,
             "it does not record whether its missing values were NaN or the zeros of a sparse matrix. Pass "
@@ -45,9 +54,9 @@ def refuse_if_maybe_sparse(model: Any, drafts: Sequence[Draft]) -> None:
         )
 
 
-def with_zero_as_missing(model: Any, drafts: Sequence[Draft], block: NDArray) -> list[Draft]:
-    """For a model of the sparse matrix that `block` spells out. Its indicators are then cut at one half."""
-    is_indicator = ((block == 0) | (block == 1)).all(axis=0)
+def with_zero_as_missing(model: Any, drafts: Sequence[Draft], table: Frame) -> list[Draft]:
+    """For a model of this sparse matrix. Its columns of 0 and 1 are then cut at one half."""
+    is_indicator = np.array([np.isin(table.series(at), (0, 1)).all() for at in range(table.n_columns)])
     for draft in drafts:
         # A cut among greater values shows that these rows are not all there is.
         is_indicator[draft.column[(draft.left >= 0) & (draft.threshold > 2.5)]] = False

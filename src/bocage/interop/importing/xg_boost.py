@@ -20,7 +20,11 @@ from bocage.interop.importing.foreign import (
     link_for,
     refusal,
 )
-from bocage.interop.importing.sparse import refuse_if_maybe_sparse, with_zero_as_missing
+from bocage.interop.importing.sparse import (
+    refuse_if_maybe_sparse,
+    tells_zero_from_missing,
+    with_zero_as_missing,
+)
 from bocage.interop.importing.thresholds import below32
 from bocage.model.ensemble import Ensemble, Link
 
@@ -34,7 +38,7 @@ _LINKS: dict[Link, str] = {
 _LOSSES = {"reg:absoluteerror": "absolute_error", "reg:quantileerror": "quantile", "count:poisson": "poisson"}
 
 
-def read(model: Any, table: Frame | None, is_sparse: bool) -> Foreign:
+def read(model: Any, table: Frame | None) -> Foreign:
     is_estimator = hasattr(model, "get_booster")
     booster = model.get_booster() if is_estimator else model
     learner = json.loads(booster.save_raw("json"))["learner"]
@@ -61,8 +65,8 @@ def read(model: Any, table: Frame | None, is_sparse: bool) -> Foreign:
     drafts = [_draft(tree, scale, counts_rows) for tree, scale in zip(trees, scales, strict=False)]
     if table is None and not learner["feature_types"]:  # A data frame would have left its types.
         refuse_if_maybe_sparse(model, drafts)
-    elif is_sparse and table and table.block is not None and table.n_columns == booster.num_features():
-        drafts = with_zero_as_missing(model, drafts, table.block)
+    elif table and table.was_sparse and table.n_columns == booster.num_features():
+        drafts = with_zero_as_missing(model, drafts, table)
     n_scores = max(int(sizes["num_class"]), 1)
     base = _base(json.loads(sizes["base_score"]), link, n_scores)
     return Foreign(
@@ -73,6 +77,7 @@ def read(model: Any, table: Frame | None, is_sparse: bool) -> Foreign:
         range(max(n_scores, 2)) if link in ("logistic", "softmax") else None,
         Ensemble(base, "sum", link, tuple(content["tree_info"][: len(trees)])),
         _settings(booster, objective, n_rounds),
+        dense_only=tells_zero_from_missing(drafts),
     )
 
 

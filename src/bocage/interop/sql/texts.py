@@ -1,17 +1,15 @@
 """Questions on a column of text, which an engine may have loaded as booleans, numbers or dates."""
 
+import math
 import re
 import string
 from collections.abc import Callable, Iterator, Sequence
 
+from bocage.data import encoding
 from bocage.data.schema import Column
-from bocage.interop.levels import is_distinctive, number_meant, usual_forms
+from bocage.interop.levels import is_distinctive, usual_forms
 from bocage.interop.sql.dialects import Dialect
 
-#: The words that loaders turn into booleans, and the text of those booleans.
-_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "on", "1"), "true") | dict.fromkeys(
-    ("false", "f", "no", "n", "off", "0"), "false"
-)
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _LIKE_A_MOMENT = re.compile(r"\s*\d+([-/. ]\w+[-/. ]\d|:\d)")
 #: The dates and times that come back as the same text.
@@ -28,19 +26,26 @@ def among(cell: str, literals: Sequence[str], negated: bool = False) -> str:
 
 
 def _truth(text: str) -> str | None:
-    return _TRUTHS.get(text.strip().lower())
+    """The text of the boolean that a level becomes."""
+    truth = encoding.truth_meant(text)
+    return None if truth is None else str(truth).lower()
+
+
+def _number(text: str) -> float | None:
+    number = encoding.number_meant(text)
+    return number if number is not None and math.isfinite(number) else None
 
 
 def _exact_number(text: str) -> float | None:
-    number = number_meant(text)
+    number = _number(text)
     return number if number is not None and abs(number) < _LARGEST_EXACT else None
 
 
 class TextColumn:
-    """Writes the tests of one column's levels. `cell` is the column in SQL, and `number` writes a double."""
+    """Writes the tests of one column's levels. `cell` is the column in SQL, and `literal` writes a double."""
 
-    def __init__(self, dialect: Dialect, column: Column, cell: str, number: Callable[[float], str]) -> None:
-        self._dialect, self._column, self._cell, self._number = dialect, column, cell, number
+    def __init__(self, dialect: Dialect, column: Column, cell: str, literal: Callable[[float], str]) -> None:
+        self._dialect, self._column, self._cell, self._literal = dialect, column, cell, literal
 
     def is_among(self, texts: Sequence[str], negated: bool) -> str:
         """The test that a cell is one of these spellings or, if `negated`, none of them."""
@@ -82,9 +87,9 @@ class TextColumn:
         text = f"CAST({self._cell} AS TEXT)"
         if typing.boolean:
             yield typing.boolean, text, [dialect.text(truth) for truth in map(_truth, texts) if truth]
-        numbers = [number for number in map(number_meant, texts) if number is not None]
+        numbers = [number for number in map(_number, texts) if number is not None]
         if all(abs(number) < _LARGEST_EXACT for number in numbers):
-            yield typing.number, dialect.as_double.format(text), list(map(self._number, numbers))
+            yield typing.number, dialect.as_double.format(text), list(map(self._literal, numbers))
 
     def lossy_types(self) -> Iterator[str]:
         """Tests for the types that would no longer tell the column's levels apart."""
@@ -98,9 +103,9 @@ class TextColumn:
 
         if typing.boolean and merges(_truth):
             yield typing.boolean
-        long_codes = [text for text in index if number_meant(text) != _exact_number(text)]
+        long_codes = [text for text in index if _number(text) != _exact_number(text)]
         # Long codes compare as text, which an integer keeps only if it is written plainly.
-        plain = all(_PLAIN_INTEGER.fullmatch(text) for text in index if number_meant(text) is not None)
+        plain = all(_PLAIN_INTEGER.fullmatch(text) for text in index if _number(text) is not None)
         if merges(_exact_number) or (long_codes and not plain):
             yield typing.number
         elif long_codes:
