@@ -268,7 +268,8 @@ def _evaluate(
     if score is None or not score["error"]:
         return evaluation
     n_units = score["n_units"]
-    value, low, high = map(float, mean_interval(score["skill"], score["error"] ** 2 * (n_units - 1), n_units))
+    error = score["error"] * np.sqrt(1 - 1 / n_units)  # The interval makes that correction itself.
+    value, low, high = map(float, mean_interval(score["skill"], error, n_units))
     return replace(evaluation, scores={**evaluation.scores, "skill": Estimate(value, low, min(high, 1.0))})
 
 

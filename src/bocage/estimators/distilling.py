@@ -1,11 +1,15 @@
 """`distill`: from an ensemble to one tree that a person can read."""
 
+from contextlib import suppress
 from typing import Any
 
+from bocage.errors import BocageError
 from bocage.estimators.base import Estimator
 from bocage.estimators.loading import estimator_for
+from bocage.learn.observing import with_observations
 from bocage.study.base.features import bind_features
 from bocage.study.base.result import Style
+from bocage.study.base.rows import bind
 from bocage.study.describe.distillation import MOST_LEAVES, distil_model
 
 
@@ -27,7 +31,7 @@ def distill(
     model
         A fitted forest, boosting model or large tree.
     X
-        The rows on which to mimic it. No target is needed.
+        The rows on which to mimic it. No target is needed. If they hold it, the tree keeps what they show.
     max_leaf_nodes, max_depth
         Limits on the size of the tree.
     sample_weight, groups, time
@@ -42,8 +46,11 @@ def distill(
         on the real target: `bocage.evaluate` gives that.
     """
     style = Style(lang)
-    rows = bind_features(model, X, sample_weight=sample_weight, groups=groups, time=time)
+    roles = {"sample_weight": sample_weight, "groups": groups, "time": time}
+    rows = bind_features(model, X, **roles)
     mimic = distil_model(rows.model, rows.data, max_leaf_nodes, max_depth)
+    with suppress(BocageError):  # Without a usable target, the tree has estimates only.
+        mimic = with_observations(mimic, bind(model, X, **roles).data)
     tree = estimator_for(mimic)
     tree._lang = style.lang
     return tree

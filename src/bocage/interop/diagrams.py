@@ -38,7 +38,11 @@ def _cards(tree: Description) -> Iterator[_Card]:
     for node in tree.nodes:
         del path[node.depth :]
         lines = [] if path else [answers.title]
-        lines += [answers.text(node.value), words.rows(node.rows)]
+        lines.append(answers.text(node.value))
+        if tree.provenance == "both" and node.observed:
+            observed = answers.observed_figure(node.value, node.observed)
+            lines.append(words.say("observed {value}", value=observed))
+        lines.append(words.rows(node.rows))
         if node.is_end and node.n_leaves > 1:
             lines.append(words.say("[{count} leaves folded]", count=words.count(node.n_leaves)))
         elif node.is_end and len(answers.classes) == 2:

@@ -19,7 +19,7 @@ from bocage.engine.predict.walk import Routes, find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.ensemble import Ensemble
-from bocage.model.observations import ObservedTree, has_equal_rows
+from bocage.model.observations import NodeFigures, ObservedTree, Provenance, has_equal_rows
 from bocage.model.quantiles import LeafTargets
 from bocage.model.record import Family, Record, Settings
 from bocage.model.sizes import Sizes
@@ -70,10 +70,26 @@ class Model:
         tree = self.tree
         return tree.observations(self.task) if isinstance(tree, ObservedTree) else None
 
+    @cached_property
+    def provenance(self) -> Provenance:
+        if self.observed is None:
+            return "estimated"
+        estimates = self.tree.value
+        rounding = 1e-9 * np.abs(estimates).max()
+        return "observed" if np.allclose(estimates, self.observed.value, rtol=0, atol=rounding) else "both"
+
+    def figures_at(self, node: int) -> NodeFigures:
+        estimate, observed = tuple(self.tree.value[node].tolist()), self.observed
+        if observed is None:
+            return NodeFigures(estimate, None, int(self.tree.rows[node]), np.nan)
+        value = tuple(observed.value[node].tolist())
+        return NodeFigures(estimate, value, int(observed.rows[node]), float(observed.weight[node]))
+
     @property
     def is_weighted(self) -> bool:
         """Training rows did not all count for one, so a rate is not so many rows out of so many."""
-        return not has_equal_rows(self.trees[0])
+        observed = None if self.ensemble else self.observed
+        return not has_equal_rows(observed or self.trees[0])
 
     def with_each_tree(self, change: Callable[[Tree], Tree]) -> Self:
         """A copy with each tree changed in a way that keeps its nodes, the largest of its sizes included."""

@@ -6,7 +6,7 @@ observations. A bare `Tree` has estimates only.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,21 @@ from bocage.data.schema import Column, Kind, Schema
 from bocage.engine.nodes import Tree
 from bocage.task.moments import Moments
 from bocage.task.task import Task
+
+#: What a tree can show: observations that are also its estimates, the two apart, or estimates only.
+Provenance = Literal["observed", "both", "estimated"]
+
+
+class NodeFigures(NamedTuple):
+    """All that is shown of one node."""
+
+    #: What the tree predicts: class probabilities, or one number.
+    estimate: tuple[float, ...]
+    #: The same as the training rows showed it. None if that is not known.
+    observed: tuple[float, ...] | None
+    rows: int
+    #: NaN if it is not known.
+    weight: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +84,8 @@ def moves_estimates(settings: Mapping[str, Any]) -> bool:
     return is_smoothed or is_weighted or has_constraints(settings)
 
 
-def has_equal_rows(tree: Tree) -> bool:
-    return np.allclose(tree.weight, tree.rows, rtol=1e-9, atol=0)
+def has_equal_rows(nodes: Tree | Moments) -> bool:
+    return np.allclose(nodes.weight, nodes.rows, rtol=1e-9, atol=0)
 
 
 def from_nodes(tree: Tree, schema: Schema, settings: Mapping[str, Any], roles: Mapping[str, Any]) -> Tree:

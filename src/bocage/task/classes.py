@@ -14,7 +14,7 @@ from bocage.data.schema import Label
 from bocage.engine.cart import state
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
-from bocage.task.intervals import Interval, Reach, Z, effective_rows, share_interval
+from bocage.task.intervals import Interval, effective_rows, share_interval
 from bocage.task.moments import Moments
 from bocage.task.scales import MeanScale, OddsScale
 from bocage.task.scorer import Estimate, Scorer
@@ -29,6 +29,7 @@ class Classes(Task):
 
     criteria: ClassVar = {"gini": state.GINI, "entropy": state.ENTROPY, "log_loss": state.ENTROPY}
     nodes_hold_errors: ClassVar = True
+    value_sets_spread: ClassVar = True
     effect_scales: ClassVar = (MeanScale(), OddsScale())
     forest_max_features: ClassVar = "sqrt"
 
@@ -106,8 +107,8 @@ class Classes(Task):
     def decode(self, y: NDArray) -> NDArray:
         return self.labels.take(y.astype(np.intp))
 
-    def interval(self, moments: Moments, reach: Reach = Z) -> Interval:
-        return share_interval(moments.value, effective_rows(moments), reach)
+    def interval(self, moments: Moments) -> Interval:
+        return share_interval(moments.value, effective_rows(moments))
 
     def node_errors(self, tree: Tree) -> NDArray[np.float64]:
         return np.sqrt(np.maximum(tree.value * (1 - tree.value), 0) / np.maximum(tree.rows, 1)[:, None])

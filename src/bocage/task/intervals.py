@@ -1,7 +1,7 @@
 """The 95% intervals of shares, means, rates and quantiles, for many groups of rows at once.
 
 Weights say how much a row matters, not how many rows it stands for: rescaling them changes no interval.
-A group without rows gets NaN throughout. `reach` is how far an interval goes, as a normal quantile.
+A group without rows gets NaN throughout.
 """
 
 from typing import NamedTuple
@@ -18,8 +18,6 @@ Z = 1.959963984540054
 #: The dispersion of all the groups counts for this many events in that of each.
 _POOLED_EVENTS = 2
 
-Reach = float | NDArray[np.float64]
-
 
 class Interval(NamedTuple):
     """Arrays of one shape."""
@@ -28,9 +26,6 @@ class Interval(NamedTuple):
     low: NDArray[np.float64]
     high: NDArray[np.float64]
 
-    def take(self, entries: NDArray) -> "Interval":
-        return Interval(*(array[entries] for array in self))
-
 
 def _freedom(n_units: ArrayLike) -> NDArray[np.float64]:
     """One unit says nothing of how units differ."""
@@ -38,15 +33,17 @@ def _freedom(n_units: ArrayLike) -> NDArray[np.float64]:
     return np.where(n > 1 + 1e-9, n - 1, np.nan)
 
 
-def _student(freedom: NDArray, reach: Reach) -> NDArray[np.float64]:
-    return -stdtrit(np.maximum(freedom, 1), ndtr(-np.asarray(reach)))
+def _student(freedom: NDArray) -> NDArray[np.float64]:
+    """The counterpart of Z. It is slow to find, and a large tree has few distinct sizes."""
+    distinct, index = np.unique(np.maximum(freedom, 1), return_inverse=True)
+    return stdtrit(distinct, ndtr(Z))[index.reshape(np.shape(freedom))]
 
 
-def share_interval(share: ArrayLike, n_rows: ArrayLike, reach: Reach = Z) -> Interval:
+def share_interval(share: ArrayLike, n_rows: ArrayLike) -> Interval:
     """Wilson's interval, which stays within 0 and 1 and has a width even for a pure group."""
     value, n = np.clip(np.asarray(share, np.float64), 0, 1), np.asarray(n_rows, np.float64)
-    middle = (value * n + reach**2 / 2) / (n + reach**2)
-    half = reach * np.sqrt(value * (1 - value) * n + reach**2 / 4) / (n + reach**2)
+    middle = (value * n + Z**2 / 2) / (n + Z**2)
+    half = Z * np.sqrt(value * (1 - value) * n + Z**2 / 4) / (n + Z**2)
     return Interval(value, np.clip(middle - half, 0, value), np.clip(middle + half, value, 1))
 
 
@@ -57,21 +54,21 @@ def effective_rows(shares: Moments) -> NDArray[np.float64]:
     measured = np.square(shares.error) * n_units / freedom * (rows - 1) / rows
     # A few units may agree by chance, so the variance of independent rows has one vote beside theirs.
     variance = (freedom * measured + spread / rows) / n_units
-    for_few_units = np.square(_student(rows - 1, Z) / _student(freedom, Z))
+    for_few_units = np.square(_student(rows - 1) / _student(freedom))
     n_rows = spread / np.where(variance > 0, variance, np.nan) * for_few_units
     # A pure group has no spread to measure, and each of its units counts for one row.
     return np.where((spread > 1e-12) & (n_units > 1 + 1e-9), np.maximum(n_rows, 1), n_units)
 
 
-def mean_interval(mean: ArrayLike, error: ArrayLike, n_units: ArrayLike, reach: Reach = Z) -> Interval:
+def mean_interval(mean: ArrayLike, error: ArrayLike, n_units: ArrayLike) -> Interval:
     """Student's interval. `error` is as in Moments. One unit gives no bounds."""
     value, freedom = np.asarray(mean, np.float64), _freedom(n_units)
     with np.errstate(over="ignore"):
-        half = _student(freedom, reach) * np.sqrt(1 + 1 / freedom) * np.asarray(error)
+        half = _student(freedom) * np.sqrt(1 + 1 / freedom) * np.asarray(error)
         return Interval(value, value - half, value + half)
 
 
-def rate_interval(rates: Moments, reach: Reach = Z) -> Interval:
+def rate_interval(rates: Moments) -> Interval:
     """The gamma interval of Fay and Feuer (1997), with the dispersion that the rows show.
 
     A rate is read as a number of events, each of which adds a `step`: its variance over its value. For
@@ -87,7 +84,7 @@ def rate_interval(rates: Moments, reach: Reach = Z) -> Interval:
         step = say * np.where(is_measured, own, 0) + _POOLED_EVENTS * pooled / rates.weight
         step = np.where(is_measured.any(), step / (say + _POOLED_EVENTS), np.nan)
         events = value / step
-        tail = ndtr(-_student(np.nan_to_num(freedom) + _POOLED_EVENTS, reach))
+        tail = ndtr(-_student(np.nan_to_num(freedom) + _POOLED_EVENTS))
         low = np.where(value > 0, gammaincinv(events + 0.5, tail) * step, 0 * step)
         high = gammainccinv(events + 1, tail) * step
     is_constant = step == 0

@@ -10,7 +10,7 @@ from bocage.data.dataset import Dataset
 from bocage.engine.cart import state
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
-from bocage.task.intervals import Interval, Reach, Z, mean_interval, quantile_intervals, rate_interval
+from bocage.task.intervals import Interval, Z, mean_interval, quantile_intervals, rate_interval
 from bocage.task.moments import Moments, Total
 from bocage.task.scales import MeanScale, MedianScale, RateScale
 from bocage.task.scorer import Estimate, Scorer
@@ -58,8 +58,8 @@ class NumberTask(Task):
     def outcomes(self, y: NDArray, output: NDArray | int) -> NDArray:
         return y
 
-    def interval(self, moments: Moments, reach: Reach = Z) -> Interval:
-        return mean_interval(moments.value, moments.error, moments.n_units, reach)
+    def interval(self, moments: Moments) -> Interval:
+        return mean_interval(moments.value, moments.error, moments.n_units)
 
     def metrics(
         self, scorer: Scorer, estimates: NDArray, ranking: NDArray, output: int, top: float
@@ -164,6 +164,7 @@ class Count(NumberTask):
 
     #: A rate of zero has an infinite deviance.
     prior_rows: ClassVar = 1
+    value_sets_spread: ClassVar = True
     effect_scales: ClassVar = (MeanScale(), RateScale())
 
     @property
@@ -184,8 +185,8 @@ class Count(NumberTask):
         answer = estimates[:, 0]
         return 2 * (answer - y + y * np.log(np.where(y > 0, y, 1.0) / np.maximum(answer, _LEAST_RATE)))
 
-    def interval(self, moments: Moments, reach: Reach = Z) -> Interval:
-        return rate_interval(moments, reach)
+    def interval(self, moments: Moments) -> Interval:
+        return rate_interval(moments)
 
     def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
         return tree.value[node] * (tree.rows[node] / tree.weight[node] if self.per_exposure else 1)

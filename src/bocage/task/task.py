@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Label, Target
 from bocage.engine.nodes import Tree
-from bocage.task.intervals import Interval, Reach, Z
+from bocage.task.intervals import Interval
 from bocage.task.moments import Moments, Total
 from bocage.task.scales import EffectScale, MeanScale
 from bocage.task.scorer import Estimate, Scorer
@@ -37,6 +37,8 @@ class Task(ABC):
     adds_up: ClassVar[bool] = True
     #: Whether the nodes of a tree that was grown on equal rows hold the standard errors of their values.
     nodes_hold_errors: ClassVar[bool] = False
+    #: Whether a value says how much its rows vary, as a share or a count does and a mean does not.
+    value_sets_spread: ClassVar[bool] = False
     #: How many average rows a small group's mean needs beside its own, for its loss to stay finite.
     prior_rows: ClassVar[int] = 0
     #: Effects that add up on any of these scales do not interact. The first is the target's own.
@@ -113,8 +115,8 @@ class Task(ABC):
         return y
 
     @abstractmethod
-    def interval(self, moments: Moments, reach: Reach = Z) -> Interval:
-        """The 95% interval of one output's values, or one of another `reach`."""
+    def interval(self, moments: Moments) -> Interval:
+        """The 95% interval of one output's values."""
 
     def moments(self, data: Dataset, group: NDArray, n_groups: int, gather: Total | None = None) -> Moments:
         """The task's own measure in each group of rows, with a column per output. See `Moments.of_rows`."""

@@ -24,18 +24,17 @@ def panel_of(live: LiveTree, tree_map: TreeMap, answers: ColourScale, shown: int
     """`shown` numbers the node in the drawn tree; edits need its number in the model's."""
     shown = shown if shown < tree_map.slider.shown.tree.n_nodes else 0
     node = int(tree_map.slider.own[shown])
-    tree = live.model.tree
     words = answers.words
     splits = live.splits(node)
     mixed = splits.parent.impurity > 0 and bool(splits.candidates)
     editable = live.forest is None
     allowed = {"collapse": bool(splits.chosen), "split": mixed and not splits.chosen, "regrow": mixed}
-    rows = words.rows(int(tree.rows[node]))
+    figures = live.model.figures_at(node)
     return {
         "shown": shown,
         "node": node,
         "conditions": [phrase(one, words, _MOST_LISTED) for one in splits.rule] or [words.say("all rows")],
-        "answer": f"{answers.text(tree.value[node].tolist())}, {rows}",
+        "answer": answers.summary(figures.estimate, figures.observed, figures.rows),
         "actions": [kind for kind, can in allowed.items() if can and editable],
         "rivals": _rivals(splits, words, editable) if mixed else [],
         "remark": _remark(splits, words, editable),

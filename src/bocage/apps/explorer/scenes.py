@@ -49,7 +49,7 @@ class TwoColourScale(ColourScale):
 
     @property
     def title(self) -> str:
-        return self.words.say("Likeliest {target}", target=self.target.name)
+        return self._marked(self.words.say("Likeliest {target}", target=self.target.name))
 
 
 def layout_of(slider: SizeSlider, words: Wording, preset: Preset | None) -> Layout:
@@ -57,7 +57,7 @@ def layout_of(slider: SizeSlider, words: Wording, preset: Preset | None) -> Layo
         return tree_layout(slider, words.style)
     values = slider.shown.tree.value
     description = describe_tree(slider.shown, None, words.style)
-    answers = TwoColourScale(description.task, values[0].tolist(), values, words)
+    answers = TwoColourScale(description.task, values[0].tolist(), values, words, 1.0, description.provenance)
     return Layout(description, NARROWEST_SLOT, answers)
 
 

@@ -15,6 +15,7 @@ from bocage.data.frames import open_frame
 from bocage.data.schema import Column
 from bocage.errors import BocageError
 from bocage.learn.findings.search import with_findings
+from bocage.learn.observing import with_observations
 from bocage.model.model import Family, Model
 from bocage.model.totals import subtree_totals
 from bocage.study.base.held_out import bind_test, named_roles, split_test
@@ -108,6 +109,8 @@ def gather(
     by_column = None if by is None else read_by(by, table, (tested or rows).data)
 
     tree = fitted if single else distil_model(fitted, data)
+    if not single or (rows.is_training and fitted.observed is None):
+        tree = with_observations(tree, data)
     if single and rows.is_training and "findings" not in tree.record:
         tree = with_findings(tree, data)
     slider = slider_of(tree, data, most_splits)
@@ -146,7 +149,9 @@ def gather(
         questions_sample=most_scored,
         refits_sample=None if taken is None else len(taken),
         rare=RareLevels(data),
-        rules=rules(tree, table, outcomes, max_rules=None, **(named_roles(roles) if tested else roles)),
+        rules=rules(tree, table, outcomes, max_rules=None, **(named_roles(roles) if tested else roles))
+        if single or tested
+        else rules(tree, max_rules=None),
         has_test=tested is not None,
         evaluation=evaluation,
         comparisons=comparisons,

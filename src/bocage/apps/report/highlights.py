@@ -67,7 +67,7 @@ def header(contents: ReportContents, answers: ColourScale) -> ReportHeader:
         kind=f"{kinds[contents.rows.model.family]} · {rows}",
         sentences=[_what_it_predicts(contents, words), *performance],
         basis=f"{words.say('Scores: {basis}.', basis=scored)} {refits_note(contents, words)}".rstrip(),
-        caption=answers.title,
+        caption=answers.format.title(),
         highlights=_highlights(contents, answers) if useful else [],
         cautions_heading=words.say("Take care"),
         cautions=_cautions(contents, words),
@@ -102,8 +102,22 @@ def scored_on(contents: ReportContents, basis: Basis, words: Wording) -> str:
 
 
 def observed(contents: ReportContents, leaf: Leaf) -> Figures:
-    """A distilled tree's own figures are the ensemble's answers, not outcomes."""
-    return leaf.supplied if contents.fidelity and leaf.supplied else leaf.training
+    """Those of training, if the tree holds them."""
+    return leaf.supplied if contents.rules.provenance == "estimated" and leaf.supplied else leaf.training
+
+
+def observed_source(contents: ReportContents, leaf: Leaf, figures: Figures) -> Source:
+    """A distilled tree learns from the report's rows, whatever they are to the model that it mimics."""
+    if figures is not leaf.training:
+        return given_source(contents)
+    return contents.rows.source if contents.fidelity else "training"
+
+
+def overall(contents: ReportContents, output: int) -> float:
+    """What all the rows showed that `observed` draws on."""
+    root = contents.description.nodes[0].observed or contents.tree.task.baseline(contents.rows.data)
+    whole = contents.rules.overall
+    return float(root[output]) if whole is None else observed(contents, whole).value
 
 
 def _beats_average(contents: ReportContents) -> bool:
@@ -211,12 +225,12 @@ def _highlights(contents: ReportContents, answers: ColourScale) -> list[Highligh
         figures = observed(contents, leaf)
         index = answers.task.focus(leaf.label) or 0
         hue = blend(PAPER, class_colour(index), 0.55)
-        fill = hue if answers.by_class else answers.scale.colour(figures.value)
+        fill = hue if answers.by_class else answers.scale.colour(leaf.estimate)
         detail = words.say(
             "{rows} ({source}); overall {overall}",
             rows=words.rows(figures.rows),
-            source=source_name("training" if figures is leaf.training else given_source(contents), words),
-            overall=answers.number(answers.average[index]),
+            source=source_name(observed_source(contents, leaf, figures), words),
+            overall=answers.number(overall(contents, index)),
         )
         rule = clauses([phrase(condition, words, _MOST_LISTED) for condition in leaf.rule], words)
         figure, node = answers.number(figures.value), shown_node(contents, leaf)
@@ -261,7 +275,7 @@ def _cautions(contents: ReportContents, words: Wording) -> list[str]:
             words.say("Left out as identifiers: {columns}.", columns=named(contents.left_out, words))
         )
     cautions += _unstable(contents, words)
-    if count := sum(leaf.contradicted for leaf in contents.rules.leaves if not contents.fidelity):
+    if count := sum(leaf.contradicted for leaf in contents.rules.leaves):
         cautions.append(
             words.say_count(
                 "{count} segment behaves clearly otherwise on the new rows than in training.",

@@ -8,6 +8,8 @@ from bocage.apps.report.contents import ReportContents
 from bocage.apps.report.highlights import (
     given_source,
     observed,
+    observed_source,
+    overall,
     refits_note,
     sample_note,
     scored_on,
@@ -63,13 +65,14 @@ def _segments(contents: ReportContents, answers: ColourScale) -> Section | None:
     largest = {leaf.node for leaf in by_size[: 2 * (contents.most_splits + 1)]}
     leaves = [leaf for leaf in every if leaf.node in largest]
     seen = [observed(contents, leaf) for leaf in leaves]
-    bars = Bars((one.value for one in seen), 0.0 if answers.format.percent else answers.average[0])
+    average = overall(contents, answers.task.n_outputs - 1)
+    bars = Bars((one.value for one in seen), 0.0 if answers.format.percent else average)
 
     def name(leaf: Leaf) -> Cell:
         return Cell(rule_phrase(leaf.rule, words), node=shown_node(contents, leaf))
 
     def bar(leaf: Leaf, figures: Figures) -> Cell:
-        colour, tick = answers.scale.colour(figures.value), answers.average[-1]
+        colour, tick = answers.scale.colour(leaf.estimate), average
         if answers.by_class:
             colour, tick = class_colour(answers.task.focus(leaf.label) or 0), math.nan
         return bars.cell(figures.value, colour=blend(colour, FAINT, 0.2), tick=tick)
@@ -77,25 +80,32 @@ def _segments(contents: ReportContents, answers: ColourScale) -> Section | None:
     def value(figures: Figures | None, leaf: Leaf) -> Cell:
         if figures is None or (figures is leaf.supplied and figures.rows < FEWEST_ROWS):
             return Cell("–")
-        modelled = contents.fidelity and figures is leaf.training
-        note = "" if modelled else span(figures.low, figures.high, answers.number, words)
-        mark = "⚠ " if figures is leaf.supplied and leaf.contradicted and not contents.fidelity else ""
+        note = span(figures.low, figures.high, answers.number, words)
+        mark = "⚠ " if figures is leaf.supplied and leaf.contradicted else ""
         return figure(figures.value, lambda number: mark + answers.number(number), note)
 
     def lift(times: float) -> str:
         return "–" if math.isnan(times) else f"{words.fixed(times, 2)}×"
 
-    caption = words.say("How often each segment's answer is right") if answers.by_class else answers.title
+    caption = answers.format.title()
+    if answers.by_class:
+        caption = words.say("How often each segment's answer is right")
     table = Table(words, caption, _left_off(len(leaves), len(every), words), sortable=True)
     table.add(words.say("segment"), map(name, leaves), "text")
     if answers.by_class:
         table.add(words.say("answer"), (words.label(leaf.label) for leaf in leaves), "label")
     table.add("", map(bar, leaves, seen), "bar minor")
-    learnt = words.say("model") if contents.fidelity else source_name("training", words)
-    table.add(learnt, (value(leaf.training, leaf) for leaf in leaves))
-    if leaves[0].supplied is not None:
-        given = words.say("actual") if contents.fidelity else source_name(given_source(contents), words)
-        table.add(given, (value(leaf.supplied, leaf) for leaf in leaves))
+    provenance, first = contents.rules.provenance, leaves[0]
+    if provenance != "observed":
+        table.add(words.say("estimate"), (figure(leaf.estimate, answers.number) for leaf in leaves))
+        table.notes.append(
+            words.say("The estimate is what the tree predicts. All other figures are observed.")
+        )
+    if provenance != "estimated":
+        source = source_name(observed_source(contents, first, first.training), words)
+        table.add(source, (value(leaf.training, leaf) for leaf in leaves))
+    if first.supplied is not None:
+        table.add(source_name(given_source(contents), words), (value(leaf.supplied, leaf) for leaf in leaves))
     table.add(words.say("rows"), (figure(leaf.training.rows, words.count) for leaf in leaves))
     if answers.task.measure == "rate":
         show = weight_format(sum(leaf.training.weight for leaf in every), words)

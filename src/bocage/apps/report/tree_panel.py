@@ -38,12 +38,19 @@ def wording(contents: ReportContents, layout: Layout) -> dict[str, str]:
         "Read from the top: each row follows the branch that describes it, down to its segment. Branch width "
         "shows rows, and figures are from training. Choose a node for its details."
     )
+    if layout.answers.provenance != "observed":
+        lead = words.say(
+            "Read from the top: each row follows the branch that describes it, down to its segment. Branch "
+            "width shows rows. Large figures are the tree's estimates. Choose a node for its details."
+        )
     if fidelity:
         lead = words.say(
             "No one can read the whole model, so this tree mimics it, and reproduces {share} of the "
-            "variation in its answers (cross-validated). The figures are the model's average answers.",
+            "variation in its answers (cross-validated). Its estimates are the model's average answers.",
             share=words.percent(fidelity.r2, 0),
         )
+    if layout.answers.provenance == "both":
+        lead += " " + words.say("“obs.” is what was observed in the same rows.")
     return {
         "heading": words.say("A tree that sums it up") if fidelity else words.say("The tree"),
         "lead": lead,
@@ -96,20 +103,22 @@ def panels(contents: ReportContents, layout: Layout) -> list[NodePanel]:
 def _figures(node: ShownNode, layout: Layout) -> list[tuple[str, str]]:
     answers = layout.answers
     words, root = layout.words, layout.tree.nodes[0]
-    if answers.by_class:
-        likeliest = np.argsort(node.value)[::-1][:_MOST_CLASSES].tolist()
-        figures = [
-            (words.percent(node.value[at]), words.label(answers.task.label(at)))
-            for at in likeliest
-            if node.value[at]
+    shown, is_both = node.observed or node.value, answers.provenance == "both"
+    figures = []
+    if answers.provenance != "observed":
+        figures.append((answers.text(node.value), words.say("the tree's estimate")))
+    if node.observed and answers.by_class:
+        likeliest = np.argsort(shown)[::-1][:_MOST_CLASSES].tolist()
+        figures += [
+            (words.percent(shown[at]), words.label(answers.task.label(at))) for at in likeliest if shown[at]
         ]
-    else:
-        figures = [(answers.figure(node.value), answers.title)]
-        if node.depth and root.value[-1] > 0 and answers.span[0] >= 0:
+    elif node.observed and root.observed:
+        figures.append((answers.figure(shown), words.say("observed") if is_both else answers.title))
+        if node.depth and root.observed[-1] > 0 and min(answers.span[0], shown[-1]) >= 0:
             figures.append(
-                (f"{words.fixed(node.value[-1] / root.value[-1], 2)}×", words.say("the overall figure"))
+                (f"{words.fixed(shown[-1] / root.observed[-1], 2)}×", words.say("the overall figure"))
             )
-    if answers.task.measure == "rate":
+    if answers.task.measure == "rate" and node.observed:
         figures.append((weight_format(root.weight, words)(node.weight), words.say("exposure")))
     share = words.say("training rows, {share} of all", share=words.percent(node.rows / max(root.rows, 1)))
     return [*figures, (words.count(node.rows), share if node.depth else words.say("training rows"))]

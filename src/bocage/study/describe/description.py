@@ -10,6 +10,7 @@ from bocage.data.schema import Target
 from bocage.model.conditions import Condition, Rule, walk_tree
 from bocage.model.folding import SCREENFUL, leaves_below, opened_splits
 from bocage.model.model import Model, as_model
+from bocage.model.observations import Provenance
 from bocage.study.base.checks import check_limit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.scores import Score
@@ -34,7 +35,9 @@ class ShownNode:
     #: Nothing is shown below it: it is a leaf, or stands for `n_leaves` folded ones.
     is_end: bool
     n_leaves: int
+    #: The tree's estimate. The others are as in `NodeFigures`.
     value: tuple[float, ...]
+    observed: tuple[float, ...] | None
     rows: int
     weight: float
 
@@ -50,6 +53,7 @@ class Description(Pictured):
     depth: int
     #: In pre-order, left first.
     nodes: tuple[ShownNode, ...]
+    provenance: Provenance
     scores: tuple[Score, ...]
     #: The `count` and `kind` of the folds behind the cross-validated score.
     folds: Mapping[str, Any]
@@ -118,6 +122,7 @@ def describe_tree(fitted: Model, max_leaves: int | None, style: Style) -> Descri
         roles=fitted.roles,
         depth=int(tree.depth[-1]),
         nodes=nodes,
+        provenance=fitted.provenance,
         scores=() if table is None else _scores(fitted, table),
         folds=sizes.folds if sizes else {},
         smaller=table.thinned(_SMALLER_SIZES, tree.n_leaves) if folded and table else None,
@@ -148,9 +153,7 @@ def shown_nodes(model: Model, max_leaves: int | None) -> tuple[ShownNode, ...]:
             step.rule,
             step.is_leaf,
             n_leaves[step.node],
-            tuple(tree.value[step.node].tolist()),
-            int(tree.rows[step.node]),
-            float(tree.weight[step.node]),
+            *model.figures_at(step.node),
         )
         for step in steps
     )

@@ -1,7 +1,7 @@
 """A tree's leaves as a ranked list of rules, with what each claimed and what it holds on other rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Label
 from bocage.errors import BocageError
+from bocage.learn.observing import observe
 from bocage.model.conditions import Rule, walk_tree
 from bocage.model.model import Model, as_model
+from bocage.model.observations import ObservedTree, Provenance
+from bocage.model.training_intervals import training_intervals
 from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import RemoteRows, bind
 from bocage.task.intervals import Interval
-from bocage.task.moments import Moments
 from bocage.task.task import Task
 
 SCREENFUL = 30
@@ -30,6 +32,7 @@ class Figures:
     rows: int
     weight: float
     #: A class's rate, or a mean, a median or a rate per unit of exposure; then its 95% interval.
+    #: In training, the interval allows for the search that found the rule.
     value: float
     low: float
     high: float
@@ -52,6 +55,8 @@ class Leaf:
     supplied: Figures | None
     #: The two intervals do not meet.
     contradicted: bool
+    #: What the tree predicts here. All the other figures are observations.
+    estimate: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,8 +72,8 @@ class Rules(Pictured):
     leaves: tuple[Leaf, ...]
     #: The same figures for all the rows together, where the rules share a label.
     overall: Leaf | None
-    #: Training figures count the class weights of the fit, which supplied ones never do.
-    class_weighted: bool
+    #: With estimates only, training figures are NaN but for their rows, and the estimates rank the rules.
+    provenance: Provenance
     #: The rows that were given are the training table, so nothing here is held out.
     given_training: bool
     #: How many rules text and pictures show. None shows all.
@@ -123,26 +128,27 @@ def rules(
     nodes = np.array([step.node for step in ends])
     labels = task.followed(tree.value[nodes], label)
 
-    sources = [_LeafFigures.of_tree(fitted, nodes, labels)]
-    given_training = False
+    given_training, supplied = False, []
     if X is not None:
         data, reached, given_training = (
             X.find_leaves(model, y, roles) if isinstance(X, RemoteRows) else _find_leaves(model, X, y, roles)
         )
-        place = np.zeros(tree.n_nodes, np.intp)
-        place[nodes] = np.arange(len(nodes))
-        measured = _LeafFigures.of_rows(data, task, place[reached], labels)
-        sources = [measured] if given_training else [*sources, measured]
-    order = np.lexsort((-sources[0].rows, -sources[0].interval.value, labels))
+        if given_training:
+            fitted = _observed_again(fitted, data, reached)
+        else:
+            place = np.zeros(tree.n_nodes, np.intp)
+            place[nodes] = np.arange(len(nodes))
+            supplied = [_LeafFigures.of_rows(data, task, place[reached], labels)]
+    sources = [_LeafFigures.of_tree(fitted, nodes, labels), *supplied]
+    ranking = tree.value[nodes, labels] if fitted.observed is None else sources[0].interval.value
+    order = np.lexsort((-sources[0].rows, -ranking, labels))
     ranked = [source.ranked(order, labels) for source in sources]
-    is_observed = given_training or fitted.observed is not None
-    class_weighted = fitted.settings.get("class_weight") is not None and not is_observed
 
     def leaf(node: int, rule: Rule, index: int, figures: tuple[Figures, ...]) -> Leaf:
         training = figures[0]
         supplied = figures[1] if len(figures) > 1 else None
         apart = supplied is not None and (supplied.high < training.low or supplied.low > training.high)
-        return Leaf(node, rule, task.label(index), training, supplied, apart and not class_weighted)
+        return Leaf(node, rule, task.label(index), training, supplied, apart, float(tree.value[node, index]))
 
     return Rules(
         task=task,
@@ -152,11 +158,21 @@ def rules(
             for at, figures in zip(order.tolist(), zip(*ranked, strict=True), strict=True)
         ),
         overall=None if focus is None else leaf(0, (), focus, tuple(one.overall(focus) for one in sources)),
-        class_weighted=class_weighted,
+        provenance=fitted.provenance,
         given_training=given_training,
         max_rules=max_rules,
         style=style,
     )
+
+
+def _observed_again(model: Model, data: Dataset, leaves: NDArray) -> Model:
+    """The training rows may come with groups or weights that the fit lacked, or without those that it had."""
+    tree = model.tree
+    if model.observed is not None and (model.roles.keys() - {"time"}) - data.roles.keys():
+        return model
+    searched = tree if isinstance(tree, ObservedTree) else ObservedTree.of(tree, data.schema)
+    observed = replace(searched, moments=observe(tree, model.task, data, leaves))
+    return replace(model, trees=(observed,), sizes=None)
 
 
 def _find_leaves(model: Any, X: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
@@ -178,12 +194,15 @@ class _LeafFigures:
 
     @classmethod
     def of_tree(cls, model: Model, nodes: NDArray, labels: NDArray) -> "_LeafFigures":
-        task, tree, every = model.task, model.tree, np.arange(model.task.n_outputs)
-        unknown = np.full(tree.value.shape, np.nan)
-        found = model.observed or Moments(tree.rows, tree.weight, tree.value, unknown, unknown[:, 0])
-        own = task.interval(found.take(nodes).of_output(labels))
-        whole = task.interval(found.take(np.zeros_like(every)).of_output(every))
-        return cls(found.rows[nodes], found.weight[nodes], own, whole, task.adds_up)
+        task, tree = model.task, model.tree
+        own, whole = np.full((3, len(nodes)), np.nan), np.full((3, task.n_outputs), np.nan)
+        if not isinstance(tree, ObservedTree):
+            return cls(tree.rows[nodes], own[0], Interval(*own), Interval(*whole), task.adds_up)
+        for output in np.unique(labels).tolist():
+            by_node = np.array(training_intervals(tree, model.schema, task, output))
+            own[:, labels == output], whole[:, output] = by_node[:, nodes[labels == output]], by_node[:, 0]
+        observed = tree.observations(task).take(nodes)
+        return cls(observed.rows, observed.weight, Interval(*own), Interval(*whole), task.adds_up)
 
     @classmethod
     def of_rows(cls, data: Dataset, task: Task, leaf: NDArray, labels: NDArray) -> "_LeafFigures":
@@ -204,7 +223,8 @@ class _LeafFigures:
         one = np.nan if np.isnan(self._bases[label]) else 1.0
         value, low, high = (float(array[label]) for array in self.whole)
         rows, weight = int(self.rows.sum()), float(self.weight.sum())
-        return Figures(rows, weight, value, low, high, one, 1.0, one if self.adds_up else np.nan)
+        covered = np.nan if np.isnan(weight) else 1.0
+        return Figures(rows, weight, value, low, high, one, covered, one if self.adds_up else np.nan)
 
     def ranked(self, order: NDArray, labels: NDArray) -> list[Figures]:
         value, low, high = (array[order] for array in self.interval)

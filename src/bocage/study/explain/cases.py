@@ -5,7 +5,6 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -49,9 +48,11 @@ class Stage:
     #: The answer to the question that led here. None for the root.
     condition: Condition | None
     rows: int
-    #: The rate of the case's class, or the number; and how far the question moved it.
+    #: The estimated rate of the case's class, or number; and how far the question moved it.
     value: float
     shift: float
+    #: The same as the node's training rows showed it. NaN if that is not known.
+    observed: float
 
 
 @dataclass(frozen=True)
@@ -186,14 +187,13 @@ class TreeCases(Cases):
         cells = self._encoded(row)
         answer = self._answer(row, tree.value[leaf])
         steps = self.paths.down_to(leaf)
-        values = [float(tree.value[step.node, answer["followed"]]) for step in steps]
         met: dict[int, list[Condition]] = {}
-        path = [Stage(0, None, int(tree.rows[0]), values[0], 0.0)]
-        for step, (before, after) in zip(steps[1:], pairwise(values), strict=True):
+        path = [self._stage(0, None, answer["followed"], None)]
+        for step in steps[1:]:
             assert step.condition is not None
             met.setdefault(step.condition.position, []).append(step.condition)
             shown = as_met(step.condition, cells[step.condition.position])
-            path.append(Stage(step.node, shown, int(tree.rows[step.node]), after, after - before))
+            path.append(self._stage(step.node, shown, answer["followed"], path[-1]))
         search = nearest_by_operands if self.model.asks_formulas else nearest
         found = (
             search(self.paths, cells, wanted, self.fixed, aim)
@@ -211,6 +211,12 @@ class TreeCases(Cases):
             path=tuple(path),
             changes=changes,
         )
+
+    def _stage(self, node: int, condition: Condition | None, followed: int, before: Stage | None) -> Stage:
+        estimate, observed, rows, _ = self.model.figures_at(node)
+        value = estimate[followed]
+        shift = value - before.value if before else 0.0
+        return Stage(node, condition, rows, value, shift, observed[followed] if observed else math.nan)
 
     def _aims(self, leaf: int, followed: int) -> dict[Aim, NDArray[np.bool_]]:
         """The leaves to look for. Where none has the class, as happens to a rare one, other rates will do."""

@@ -9,6 +9,7 @@ from bocage.data.names import find_column
 from bocage.data.schema import Column
 from bocage.model.ensemble import Link
 from bocage.model.model import as_model
+from bocage.model.observations import Provenance
 from bocage.study.base.result import Pictured, Style, view_module
 from bocage.study.base.rows import threads_for
 from bocage.study.explain.cases import Case, EnsembleCases, TreeCases
@@ -28,6 +29,7 @@ class Explanation(Pictured):
     task: Task
     #: Training rows did not all count for one, so a rate is not so many rows out of so many.
     weighted: bool
+    provenance: Provenance
     #: An ensemble's contributions add up to its answer before this link.
     link: Link
     columns: Mapping[str, Column]
@@ -102,6 +104,7 @@ class Explainer:
         return Explanation(
             task=model.task,
             weighted=self.weighted,
+            provenance="estimated" if model.ensemble else model.provenance,
             link=model.ensemble.link if model.ensemble else "identity",
             columns=dict(zip(model.schema.names, model.schema.columns, strict=True)),
             fixed=self.fixed,

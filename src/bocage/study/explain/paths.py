@@ -19,7 +19,9 @@ class Reason:
     """A leaf's rule, worded so that it is true of the rows that it explains, and the leaf's figures."""
 
     rule: Rule
+    #: The leaf's estimate, and what its training rows showed if that is known.
     value: tuple[float, ...]
+    observed: tuple[float, ...] | None
     rows: int
 
 
@@ -84,8 +86,8 @@ class Paths:
     def reason(self, number: int) -> Reason:
         if number not in self._reasons:
             rule = tuple(map(_for_any_level, self.step(number).rule))
-            value = tuple(self.tree.value[number].tolist())
-            self._reasons[number] = Reason(rule, value, int(self.tree.rows[number]))
+            figures = self.model.figures_at(number)
+            self._reasons[number] = Reason(rule, figures.estimate, figures.observed, figures.rows)
         return self._reasons[number]
 
     def number_reasons(self, matrix: Matrix, leaves: NDArray[np.int32]) -> NDArray[np.int32]:

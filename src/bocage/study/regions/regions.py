@@ -15,6 +15,7 @@ from bocage.data.names import listed
 from bocage.data.schema import UNSEEN, Column, Kind
 from bocage.errors import BocageError
 from bocage.learn.settings import check
+from bocage.model.observations import Provenance
 from bocage.study.base.result import Pictured, Source, Style
 from bocage.study.regions.axis import Axis
 from bocage.study.regions.bins import Bins, bin_means, binned, in_bins, straight_line
@@ -64,6 +65,8 @@ class Regions(Pictured):
     #: Over one axis: the rows' binned means, and a straight line's heights at the axis's limits.
     bins: Bins | None
     line: tuple[float, float] | None
+    #: That of a single tree. The values here are estimates, and only `bins` are observations.
+    provenance: Provenance = "observed"
 
 
 def regions(
@@ -187,6 +190,7 @@ def _regions(
         source=source if shown else None,
         bins=bins,
         line=line,
+        provenance=own.provenance if own and mapped.is_tree else "observed",
         style=style,
     )
 

@@ -26,7 +26,7 @@ class Zone:
     share: float
     rule: Rule
     rows: int
-    #: Averaged over its leaves.
+    #: The estimate, averaged over its leaves.
     value: tuple[float, ...]
     #: Its other leaves, but for those that very few of its rows reach.
     others: tuple[int, ...]
@@ -45,6 +45,7 @@ def reaches(model: Model, plane: Plane) -> Iterator[Reach]:
     """Every node, in pre-order."""
     tree = model.tree
     known = {position: plane.cells_of(model.schema.columns[position]) for position in model.used_columns}
+    weight = (model.observed or tree).weight
     path: list[Reach] = []
     for step in walk_tree(tree, model.schema):
         del path[step.depth :]
@@ -54,7 +55,7 @@ def reaches(model: Model, plane: Plane) -> Iterator[Reach]:
             above = path[-1]
             cells, share = above.cells, above.share
             if (values := known[step.condition.position]) is None:
-                share *= float(tree.weight[step.node] / (tree.weight[above.step.node] or 1))
+                share *= float(weight[step.node] / (weight[above.step.node] or 1))
             elif len(cells):
                 cells = cells[step.condition.passes(values[cells])]
         path.append(Reach(step, cells, share))
@@ -83,7 +84,7 @@ def zones_of(model: Model, plane: Plane, ends: list[Reach]) -> tuple[NDArray[np.
             end.step.node,
             end.share,
             end.step.rule,
-            int(tree.rows[end.step.node]),
+            model.figures_at(end.step.node).rows,
             tuple(value),
             tuple(nodes[:-1]),
         )

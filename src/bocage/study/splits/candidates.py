@@ -21,7 +21,10 @@ class RowSummary:
     weight: float
     #: Per unit of weight, as scikit-learn counts it. This and `value` are NaN without rows.
     impurity: float
+    #: As observed.
     value: tuple[float, ...]
+    #: With class weights, which `weight` and `impurity` also count. None if there are none.
+    weighted_value: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True)

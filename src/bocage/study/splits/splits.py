@@ -170,7 +170,10 @@ class CandidateScorer:
             )
         weight = float(np.ldexp(node.weight, self.weight_exponent))
         impurity = float(self._per_weight(node.impurity, node.weight))
-        return RowSummary(len(rows), weight, impurity, tuple(value.tolist()))
+        if self.grower.weight is self.data.weight:
+            return RowSummary(len(rows), weight, impurity, tuple(value.tolist()))
+        observed = self.grower.task.baseline(self.data.without_features().take(rows))
+        return RowSummary(len(rows), weight, impurity, tuple(observed.tolist()), tuple(value.tolist()))
 
     def _bounds(self, path: list[Step]) -> tuple[float, float]:
         """Below a split on a monotonic column, values stay on their side of the middle of its children's."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bocage.model.observations import Provenance
 from bocage.study.describe.description import Description, ShownNode
 from bocage.task.task import Task
 from bocage.views.drawing.palette import PAPER, Diverging, blend, class_colour
@@ -27,7 +28,9 @@ class ColourScale:
         values: ArrayLike,
         words: Wording,
         weights: ArrayLike = 1.0,
+        provenance: Provenance = "observed",
     ) -> None:
+        self.provenance = provenance
         self.task, self.target, self.average, self.words = task, task.target, average, words
         self.classes = task.target.classes or ()
         self.by_class = task.focus() is None
@@ -56,6 +59,19 @@ class ColourScale:
     def text(self, value: Value) -> str:
         return f"{self.likeliest(value)} ({self.figure(value)})" if self.by_class else self.figure(value)
 
+    def observed_figure(self, estimate: Value, observed: Value) -> str:
+        """The counterpart of `figure(estimate)`."""
+        return self.number(observed[self._answer(estimate) if self.by_class else -1])
+
+    def summary(self, estimate: Value, observed: Value | None, rows: int) -> str:
+        """A node's answer and its rows, with the estimate marked wherever it is not what they showed."""
+        words, answer = self.words, self.text(estimate)
+        if self.provenance != "observed":
+            answer = words.say("estimate {value}", value=answer)
+        if self.provenance == "both" and observed:
+            answer += ", " + words.say("observed {value}", value=self.observed_figure(estimate, observed))
+        return f"{answer}, {words.rows(rows)}"
+
     def colour(self, value: Value) -> str:
         if not self.by_class:
             return self.scale.colour(value[-1])
@@ -65,11 +81,20 @@ class ColourScale:
 
     @property
     def title(self) -> str:
-        return self.format.title()
+        return self._marked(self.format.title())
+
+    def _marked(self, title: str) -> str:
+        if self.provenance == "observed":
+            return title
+        return self.words.say("{title}, as estimated", title=title)
 
 
 def answers_for(tree: Description, ends: Sequence[ShownNode] | None = None) -> ColourScale:
     """In the colours and digits that suit `ends`, by default the tree's own."""
     ends = ends or [node for node in tree.nodes if node.is_end]
-    values, weights = [node.value for node in ends], [node.weight for node in ends]
-    return ColourScale(tree.task, tree.nodes[0].value, values, Wording(tree.style), weights)
+    values, weights = [node.value for node in ends], [_size(node) for node in ends]
+    return ColourScale(tree.task, tree.nodes[0].value, values, Wording(tree.style), weights, tree.provenance)
+
+
+def _size(node: ShownNode) -> float:
+    return node.rows if node.observed is None else node.weight

@@ -160,8 +160,11 @@ class Layout:
         if answers.by_class:
             name = clipped(answers.likeliest(node.value), width - 4, _LABEL, 2, bold=True)
             lines = [*((line, _LABEL, True) for line in name), (figure, _LABEL, False)]
-        rows = words.rows(node.rows)
-        lines += [(line, _SMALL, False) for line in wrapped(rows, width - 2, _SMALL)]
+        notes = [words.rows(node.rows)]
+        if answers.provenance == "both" and node.observed:
+            observed = answers.observed_figure(node.value, node.observed)
+            notes.insert(0, words.say("obs. {value}", value=observed))
+        lines += [(line, _SMALL, False) for note in notes for line in wrapped(note, width - 2, _SMALL)]
         texts = [
             Text(0, 20 + 15 * at, line, size, ink_on(fill), bold)
             for at, (line, size, bold) in enumerate(lines)
@@ -213,10 +216,9 @@ class Layout:
 
     def summary(self, node: ShownNode) -> str:
         return self.words.say(
-            "{rule}: {answer}, {rows}",
+            "{rule}: {figures}",
             rule=rule_phrase(node.rule, self.words),
-            answer=self.answers.text(node.value),
-            rows=self.words.rows(node.rows),
+            figures=self.answers.summary(node.value, node.observed, node.rows),
         )
 
     def _branches(self, left: float, top: float, line: float) -> Iterator[Branch]:
@@ -230,11 +232,18 @@ class Layout:
 
     def _heading(self, room: float) -> Part:
         words, root = self.words, self.tree.nodes[0]
-        note = words.say(
-            "Training figures. Overall: {answer}, {rows}. Branch width shows rows.",
-            answer=self.answers.text(root.value),
-            rows=words.rows(root.rows),
-        )
+        overall = {"answer": self.answers.text(root.observed or root.value), "rows": words.rows(root.rows)}
+        note = {
+            "observed": words.say(
+                "Training figures. Overall: {answer}, {rows}. Branch width shows rows.", **overall
+            ),
+            "both": words.say(
+                "Under each estimate, “obs.” is what was observed in training. Overall: {answer}, {rows}. "
+                "Branch width shows rows.",
+                **overall,
+            ),
+            "estimated": words.say("These are estimates, not counts of rows. Branch width shows rows."),
+        }[self.answers.provenance]
         title = clipped(self.answers.title, room, 16, 1, bold=True)[0]
         notes = wrapped(note, room, _LABEL)
         marks = [Text(0, 15, title, 16, bold=True, anchor="start")]

@@ -46,6 +46,8 @@ def _ramp(answers: ColourScale) -> Part:
     start = text_width(first, _SIZE) + 6
     width = _RAMP / len(values)
     average = answers.words.say("overall {answer}", answer=answers.number(scale.centre))
+    if answers.provenance != "observed":
+        average = answers.words.say("overall estimate {answer}", answer=answers.number(scale.centre))
     marks: list[Mark] = [
         *(
             Box(start + at * width, 1, width + 0.5, 10, scale.colour(value))

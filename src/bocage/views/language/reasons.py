@@ -105,10 +105,7 @@ class ReasonWriter:
         followed = int(explanation.task.followed(np.array(reason.value))) if followed is None else followed
         if (key := (reason, followed)) not in self._sentences:
             words = self.words
-            task, value = explanation.task, reason.value[followed]
-            fact = value_format(task, words, [value]).fact(
-                value, reason.rows, task.label(followed), explanation.weighted
-            )
+            fact = self._fact(explanation, reason, followed)
             rule = phrases.all_of(list(map(self._phrase, reason.rule)), words)
             # Opening on a word of ours also keeps a spreadsheet from taking a column's name for a formula.
             self._sentences[key] = (
@@ -117,3 +114,23 @@ class ReasonWriter:
                 else words.say("Overall, {fact}.", fact=fact)
             )
         return self._sentences[key]
+
+    def _fact(self, explanation: Explanation, reason: Reason, followed: int) -> str:
+        """What the leaf's rows showed, then the estimate if it reads otherwise."""
+        words, task, estimate = self.words, explanation.task, reason.value[followed]
+        label = task.label(followed)
+        if reason.observed is None:
+            values = value_format(task, words, [estimate])
+            return words.say(
+                "the tree's estimate is {value} ({name})",
+                value=values(estimate),
+                name=values.full_name(label),
+            )
+        observed = reason.observed[followed]
+        values = value_format(task, words, [observed])
+        fact = values.fact(observed, reason.rows, label, explanation.weighted)
+        if explanation.provenance == "both":
+            values = value_format(task, words, [estimate])
+        if explanation.provenance == "observed" or values(estimate) == values(observed):
+            return fact
+        return words.say("{fact}; the tree's estimate is {value}", fact=fact, value=values(estimate))

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from bocage.data.schema import Label
 from bocage.model.ensemble import Link
+from bocage.model.observations import Provenance
 from bocage.task.numbers import Quantile
 from bocage.task.task import Measure, Task
 from bocage.views.language.wording import Wording, capital, decimals_for
@@ -97,14 +98,33 @@ class ValueFormat:
             "Covered, captured: the shares of the rows and of the outcome, down to this rule."
         )
 
+    def heads(self, provenance: Provenance, label: Label | None) -> tuple[str, str | None]:
+        """For a column of estimates, and for one of observations if they need their own."""
+        if provenance == "observed":
+            return self.name(label), None
+        return self.words.say("estimate"), self.words.say("observed") if provenance == "both" else None
+
+    def key(self, provenance: Provenance, label: Label | None) -> str:
+        """What those columns hold, where their heads do not say."""
+        words, name = self.words, self.full_name(label)
+        if provenance == "both":
+            return words.say("Showing {value}: the tree's estimate, and as observed in training.", value=name)
+        if provenance == "estimated":
+            return words.say("Showing {value}: the tree's estimate, not a count of rows.", value=name)
+        return ""
+
     def answer_heads(self) -> list[str]:
-        return [self.name()]
+        """Of the columns that come before the estimate."""
+        return []
 
     def answer_cells(self, estimate: Sequence[float]) -> list[str]:
-        return [self(estimate[0])]
+        return []
 
-    def answer(self, estimate: Sequence[float], output: int | None = None) -> str:
-        """In a sentence. A class comes with its own share, or with that of `output`."""
+    def answer(self, estimate: Sequence[float], output: int | None = None, *, moved: bool = False) -> str:
+        """In a sentence. A class comes with its own share, or with that of `output`.
+
+        `moved` says that this share is not the one observed.
+        """
         return self(estimate[0])
 
     def output_columns(self) -> list[str]:
@@ -214,20 +234,19 @@ class _ShareFormat(ValueFormat):
         return self.words.say("Share where {target} is {label}", **self._of_class(label))
 
     def answer_heads(self) -> list[str]:
-        return [self.words.say("answer"), self.name(self.task.label(self.task.focus()))]
+        return [self.words.say("answer")]
 
     def answer_cells(self, estimate: Sequence[float]) -> list[str]:
-        shares = np.asarray(estimate)
-        answer = self.task.label(int(self.task.decide(shares)))
-        return [self.words.label(answer), self(estimate[int(self.task.followed(shares))])]
+        return [self.words.label(self.task.label(int(self.task.decide(np.asarray(estimate)))))]
 
-    def answer(self, estimate: Sequence[float], output: int | None = None) -> str:
+    def answer(self, estimate: Sequence[float], output: int | None = None, *, moved: bool = False) -> str:
         answer = int(self.task.decide(np.asarray(estimate)))
         shown = answer if output is None else output
+        rate = self.name(self.task.label(shown))
         return self.words.say(
             "{answer} ({rate}: {value})",
             answer=self.words.label(self.task.label(answer)),
-            rate=self.name(self.task.label(shown)),
+            rate=self.words.say("estimated {rate}", rate=rate) if moved else rate,
             value=self(estimate[shown]),
         )
 

@@ -47,7 +47,9 @@ def draw(explanation: Explanation, words: Wording, ax: Axes | None, *, row: int 
     for height, (place, text) in enumerate([*notes, (levels[-1], steps(levels[-1]))]):
         look: dict = {"color": INK, "fontsize": FONT_SIZE - 0.5, "va": "center"}
         ax.annotate(safe(text), (place, height), (7, 0), textcoords="offset points", **look)
-    name_ticks(ax.yaxis, [words.say("training average"), *(name for name, _ in bars), words.say("this row")])
+    is_moved = isinstance(case, TreeCase) and explanation.provenance != "observed"
+    first = words.say("estimate for all rows") if is_moved else words.say("training average")
+    name_ticks(ax.yaxis, [first, *(name for name, _ in bars), words.say("this row")])
     reach = max(levels) - min(levels) or abs(start) or 1.0
     ax.set(xlim=(min(levels) - 0.06 * reach, max(levels) + 0.2 * reach), ylim=(last + 0.6, -0.6))
     number_ticks(ax.xaxis, words, percent=steps.percent)

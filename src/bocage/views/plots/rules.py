@@ -23,6 +23,8 @@ def draw(rules: Rules, words: Wording, ax: Axes | None, *, max_rules: int | None
     ax = axes(ax, (9.5, 1.5 + line_height * len(shown)), "x")
     compared = rules.leaves[0].supplied is not None
     offsets: dict[Source, float] = {"training": -0.13, "supplied": 0.13} if compared else {"training": 0.0}
+    if rules.provenance == "estimated":
+        del offsets["training"]
     for source, offset in offsets.items():
         placed = [(at + offset, getattr(leaf, source)) for at, leaf in enumerate(shown) if leaf]
         heights, figures = zip(*placed, strict=True)
@@ -31,7 +33,10 @@ def draw(rules: Rules, words: Wording, ax: Axes | None, *, max_rules: int | None
         ax.plot(
             [one.value for one in figures], heights, "o", color=colour, label=safe(source_name(source, words))
         )
-    if rules.overall:
+    if rules.provenance != "observed":
+        estimates, heights = zip(*((leaf.estimate, at) for at, leaf in enumerate(shown) if leaf), strict=True)
+        ax.plot(estimates, heights, "|", color=INK, markersize=11, label=safe(words.say("estimate")))
+    if rules.overall and rules.provenance != "estimated":
         ax.axvline(
             rules.overall.training.value,
             color=FAINT,
@@ -49,9 +54,8 @@ def draw(rules: Rules, words: Wording, ax: Axes | None, *, max_rules: int | None
     ax.set_ylim(len(shown) - 0.4, -0.6)
     values = value_format(rules.task, words)
     number_ticks(ax.xaxis, words, percent=values.percent)
-    label(
-        ax, title(rules, words), words.say("{value}, with 95% intervals", value=values.full_name(rules.label))
-    )
+    name = values.full_name(rules.label)
+    label(ax, title(rules, words), words.say("{value}, with 95% intervals", value=name) if offsets else name)
     legend(ax, loc="lower right" if rules.overall else "best")
     return ax
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from bocage.study.base.scores import Score
-from bocage.study.describe.description import Description
+from bocage.study.describe.description import Description, ShownNode
 from bocage.views.language.phrases import phrase, rule_phrase, skill_name, source_name
 from bocage.views.language.score_names import folds_name
 from bocage.views.language.values import value_format, weight_format
@@ -13,12 +15,13 @@ from bocage.views.text.findings import finding_lines
 from bocage.views.text.grid import grid
 from bocage.views.text.pruning import size_lines
 from bocage.views.text.summary import score_table
-from bocage.views.text.wrapping import glued, headed, room_beside, wrap
+from bocage.views.text.wrapping import glued, headed, paragraph, room_beside, wrap
 
 _NARROWEST = 30
 
 
 def render(tree: Description, words: Wording) -> str:
+    root = tree.nodes[0]
     parts = [_title(tree, words), _branches(tree, words)]
     if tree.is_folded:
         shown = (len(tree.nodes) + 1) // 2
@@ -36,7 +39,7 @@ def render(tree: Description, words: Wording) -> str:
         parts.append("\n".join(lines))
     if tree.scores:
         sources = [_score_name(score, tree, words) for score in tree.scores]
-        parts.append(score_table(tree.task, tree.scores, sources, words, tree.nodes[0].value))
+        parts.append(score_table(tree.task, tree.scores, sources, words, root.observed or root.value))
     if tree.leaking:
         names = words.both(list(map(words.name, tree.leaking)))
         parts.append(words.say("These scores may be too good: possible leak through {names}.", names=names))
@@ -67,13 +70,15 @@ def _search(search: Mapping[str, Any], words: Wording) -> str:
 
 
 def _title(tree: Description, words: Wording) -> str:
-    return words.say(
+    title = words.say(
         "Tree for {target}: {leaves}, depth {depth}, from {rows}",
         target=words.name(tree.target.name),
         leaves=words.leaves(tree.n_leaves),
         depth=words.count(tree.depth),
         rows=words.rows(tree.nodes[0].rows),
     )
+    key = value_format(tree.task, words).key(tree.provenance, tree.task.label(tree.task.focus()))
+    return f"{title}\n{paragraph(key)}" if key else title
 
 
 def _outline(tree: Description, width: int, words: Wording) -> Iterator[list[str]]:
@@ -100,11 +105,16 @@ def _branches(tree: Description, words: Wording) -> str:
     values = value_format(tree.task, words, (node.value[0] for node in answered.values()))
     weighted = any(abs(node.weight - node.rows) > 1e-9 * node.rows for node in tree.nodes)
     weight = weight_format(root.weight, words)
-    cells = {
-        number: [*values.answer_cells(node.value), words.count(node.rows), weight(node.weight)]
-        for number, node in answered.items()
-    }
-    heads = [*values.answer_heads(), words.say("rows"), values.weight_name() if weighted else None]
+
+    def line(node: ShownNode) -> list[str]:
+        shown = int(tree.task.followed(np.array(node.value)))
+        observed = values(node.observed[shown]) if node.observed else ""
+        figures = [values(node.value[shown]), observed, words.count(node.rows), weight(node.weight)]
+        return [*values.answer_cells(node.value), *figures]
+
+    cells = {number: line(node) for number, node in answered.items()}
+    heads = [*values.answer_heads(), *values.heads(tree.provenance, tree.task.label(tree.task.focus()))]
+    heads += [words.say("rows"), values.weight_name() if weighted else None]
     figures = headed(heads, (cells.get(node.node, []) for node in tree.nodes))
     rows = [["", *figures[0]]]
     for (first, *others), own in zip(_outline(tree, room_beside(figures), words), figures[1:], strict=True):
@@ -128,4 +138,8 @@ def columns(tree: Description, words: Wording) -> dict[str, Any]:
     table["question"] = [node.condition and phrase(node.condition, words) for node in nodes]
     table["rule"] = [rule_phrase(node.rule, words) for node in nodes]
     names = value_format(tree.task, words).output_columns()
-    return table | {name: [node.value[at] for node in nodes] for at, name in enumerate(names)}
+    table |= {name: [node.value[at] for node in nodes] for at, name in enumerate(names)}
+    for at, name in enumerate(names if tree.provenance != "estimated" else ()):
+        observed = "observed" + name.removeprefix("value").removeprefix("probability")
+        table[observed] = [node.observed and node.observed[at] for node in nodes]
+    return table

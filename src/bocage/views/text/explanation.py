@@ -13,7 +13,7 @@ from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.plain import plain
 from bocage.views.text.grid import grid
-from bocage.views.text.wrapping import paragraph, wrapped_grid
+from bocage.views.text.wrapping import headed, paragraph, wrapped_grid
 
 _MOST_CASES = 5
 _MOST_COLUMNS = 10
@@ -63,27 +63,30 @@ class CaseWriter:
 
     def _answer(self, value: tuple[float, ...]) -> str:
         """Among many classes, the share shown is the answer's own, whichever class is followed."""
-        return self.values.answer(
-            value, None if self.explanation.task.focus() is None else self.case.followed
-        )
+        output = None if self.explanation.task.focus() is None else self.case.followed
+        moved = isinstance(self.case, TreeCase) and self.explanation.provenance != "observed"
+        return self.values.answer(value, output, moved=moved)
 
     def _path(self, case: TreeCase) -> str:
-        words, values, root = self.words, self.values, case.path[0]
-        rows = [
-            [
-                "",
-                words.say("this row"),
-                values.name(self.label),
-                words.say("change"),
-                words.say("training rows"),
-            ],
-            [words.say("all rows"), "", values(root.value), "", words.count(root.rows)],
+        words, values = self.words, self.values
+        estimate, observed = values.heads(self.explanation.provenance, self.label)
+        heads = [
+            "",
+            words.say("this row"),
+            estimate,
+            words.say("change"),
+            observed,
+            words.say("training rows"),
         ]
+        rows = []
         for stage in case.path:
+            question, cell, shift = words.say("all rows"), "", ""
             if condition := stage.condition:
-                figures = [values(stage.value), values.shift(stage.shift), words.count(stage.rows)]
-                rows.append([phrase(condition, words), self.cell(condition.column.name), *figures])
-        return wrapped_grid(rows)
+                question, cell = phrase(condition, words), self.cell(condition.column.name)
+                shift = values.shift(stage.shift)
+            figures = [values(stage.value), shift, values(stage.observed), words.count(stage.rows)]
+            rows.append([question, cell, *figures])
+        return wrapped_grid(headed(heads, rows))
 
     def score_name(self) -> str:
         words, link = self.words, self.explanation.link

@@ -18,9 +18,10 @@ def answers_of(regions: Regions, words: Wording) -> ColourScale:
     if regions.zones:
         values = [zone.value for zone in regions.zones]
         rows = [zone.rows or 1 for zone in regions.zones]
-        return ColourScale(regions.task, regions.average, values, words, rows)
+        return ColourScale(regions.task, regions.average, values, words, rows, regions.provenance)
     table = _table(regions)
-    return ColourScale(regions.task, regions.average, table[~np.isnan(table[:, 0])], words)
+    answers = table[~np.isnan(table[:, 0])]
+    return ColourScale(regions.task, regions.average, answers, words, provenance=regions.provenance)
 
 
 def _table(regions: Regions) -> np.ndarray:
@@ -56,7 +57,8 @@ def render(regions: Regions, words: Wording) -> str:
     zones = sorted(regions.zones, key=lambda zone: -zone.rows)[:_MOST_LINES]
     zones.sort(key=lambda zone: -zone.value[-1])
     leaf = words.say("commonest leaf") if regions.free else words.say("leaf")
-    rows = [[leaf, words.say("answer"), words.say("training rows")]]
+    answer = words.say("answer") if regions.provenance == "observed" else words.say("estimate")
+    rows = [[leaf, answer, words.say("training rows")]]
     rows += [
         [rule_phrase(zone.rule, words), answers.text(zone.value), words.count(zone.rows)] for zone in zones
     ]

@@ -23,7 +23,7 @@ def shown_leaves(rules: Rules, most: int | None) -> list[Leaf | None]:
     leaves = rules.leaves
     if most is None or len(leaves) <= most:
         return list(leaves)
-    by_size = sorted(range(len(leaves)), key=lambda at: -leaves[at].training.weight)
+    by_size = sorted(range(len(leaves)), key=lambda at: -leaves[at].training.rows)
     contradicted = [at for at in by_size if leaves[at].contradicted][: most // 3]
     ends = [at for turn in range(most) for at in (2 * turn, 2 * turn + 1, len(leaves) - 1 - turn)]
     kept = sorted(list(dict.fromkeys(contradicted + (ends if rules.overall else by_size)))[:most])
@@ -49,22 +49,35 @@ def render(rules: Rules, words: Wording) -> str:
     return "\n\n".join([title(rules, words), _table(rules, shown, words), notes])
 
 
+def _ranked_value(leaf: Leaf) -> float:
+    return leaf.estimate if math.isnan(leaf.training.value) else leaf.training.value
+
+
 def _table(rules: Rules, shown: list[Leaf | None], words: Wording) -> str:
     listed = [*shown, rules.overall] if rules.overall and len(rules) > 1 else shown
     first = rules.leaves[0]
-    amounts = value_format(rules.task, words, (leaf.training.value for leaf in listed if leaf))
-    weight = weight_format(sum(leaf.training.weight for leaf in rules.leaves), words)
+    amounts = value_format(rules.task, words, (_ranked_value(leaf) for leaf in listed if leaf))
+    is_observed = rules.provenance != "estimated"
+    # The figures that decide which columns there are.
+    fullest = first.training if is_observed else first.supplied or first.training
+    has_figures = is_observed or first.supplied is not None
+    weights = (
+        (leaf.training if is_observed else leaf.supplied or leaf.training).weight for leaf in rules.leaves
+    )
+    weight = weight_format(sum(weights), words)
     own_class, compared = rules.overall is None, first.supplied is not None
+    value_head = amounts.short_name() if rules.provenance == "observed" else words.say("observed")
     heads = {
         "label": words.say("answer") if own_class else None,
         "source": "" if compared else None,
         "rows": words.say("rows"),
-        "weight": words.say("exposure") if rules.task.measure == "rate" else None,
-        "value": amounts.short_name(),
-        "interval": words.say("95% interval"),
-        "lift": None if math.isnan(first.training.lift) else words.say("lift"),
-        "covered": None if own_class else words.say("covered"),
-        "captured": None if math.isnan(first.training.captured) else words.say("captured"),
+        "weight": words.say("exposure") if rules.task.measure == "rate" and has_figures else None,
+        "estimate": None if rules.provenance == "observed" else words.say("estimate"),
+        "value": value_head if has_figures else None,
+        "interval": words.say("95% interval") if has_figures else None,
+        "lift": None if math.isnan(fullest.lift) else words.say("lift"),
+        "covered": None if own_class or not has_figures else words.say("covered"),
+        "captured": None if math.isnan(fullest.captured) else words.say("captured"),
         "mark": "",
     }
 
@@ -75,6 +88,7 @@ def _table(rules: Rules, shown: list[Leaf | None], words: Wording) -> str:
             "source": words.say("training") if is_training else words.say("supplied"),
             "rows": words.count(figures.rows),
             "weight": weight(figures.weight),
+            "estimate": amounts(leaf.estimate) if is_training else "",
             "value": amounts(figures.value),
             "interval": amounts.between(figures.low, figures.high),
             "lift": amount(figures.lift, 2, words),
@@ -112,12 +126,12 @@ def _notes(rules: Rules, shown: list[Leaf | None], words: Wording) -> list[str]:
     if not math.isnan(first.training.captured):
         by_class = words.say("Captured: the share of its class that a rule holds, with those above it.")
         notes.append(value_format(rules.task, words).coverage_note() if rules.overall else by_class)
-    if rules.class_weighted:
-        notes.append(words.say("Training figures count the class weights, so they are not real rates."))
-    if first.supplied is None:
-        notes.append(
-            words.say("These are training figures, which flatter the extremes. Check them on other rows.")
-        )
+    if rules.provenance == "both":
+        notes.append(words.say("The estimate is what the tree predicts. All other figures are observed."))
+    if rules.provenance == "estimated":
+        notes.append(words.say("This model holds estimates only, not what its training rows showed."))
+    elif first.supplied is None:
+        notes.append(_training_note(rules, words))
     elif n_contradicted := sum(leaf.contradicted for leaf in rules.leaves):
         notes.append(
             words.say_count(
@@ -126,11 +140,17 @@ def _notes(rules: Rules, shown: list[Leaf | None], words: Wording) -> list[str]:
                 n_contradicted,
             )
         )
-    elif not rules.class_weighted:
+    else:
         notes.append(words.say("The supplied rows contradict no rule."))
     if rules.overall and rules.overall.contradicted and len(rules) > 1:
         notes.append(words.say("! Taken together, the supplied rows differ from the training rows."))
     return notes
+
+
+def _training_note(rules: Rules, words: Wording) -> str:
+    if all(math.isnan(leaf.training.low) for leaf in rules.leaves):
+        return words.say("These are training figures, which flatter the extremes. Check them on other rows.")
+    return words.say("These are training figures, which flatter the extremes. The intervals allow for that.")
 
 
 def columns(rules: Rules, words: Wording) -> dict[str, Any]:
@@ -146,4 +166,6 @@ def columns(rules: Rules, words: Wording) -> dict[str, Any]:
             numbers = (getattr(getattr(leaf, source), item.name) for leaf in leaves)
             name = "exposure" if item.name == "weight" and rules.task.measure == "rate" else item.name
             table[f"{source}_{name}"] = [None if math.isnan(number) else number for number in numbers]
-    return table | ({"contradicted": [leaf.contradicted for leaf in leaves]} if leaves[0].supplied else {})
+    if leaves[0].supplied:
+        table["contradicted"] = [leaf.contradicted for leaf in leaves]
+    return table | {"estimate": [leaf.estimate for leaf in leaves]}

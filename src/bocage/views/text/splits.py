@@ -69,11 +69,16 @@ def _sum(splits: Splits, question: Candidate, impurity: Callable[[float], str], 
         words.say("rows"),
         weight_head,
         amounts.name(task.label(shown)),
+        words.say("with class weights") if parent.weighted_value else None,
         criterion_name(splits, words),
     ]
     names = [words.say("the node"), *(phrase(condition, words) for condition in question.conditions)]
+
+    def values(group: RowSummary) -> list[str]:
+        return [amounts(value[shown]) for value in (group.value, group.weighted_value or group.value)]
+
     rows = [
-        [name, words.count(group.rows), weight(group), amounts(group.value[shown]), impurity(group.impurity)]
+        [name, words.count(group.rows), weight(group), *values(group), impurity(group.impurity)]
         for name, group in zip(names, groups, strict=True)
     ]
     terms = " + ".join(f"{weight(side)} × {impurity(side.impurity)}" for side in question.sides if side.rows)
