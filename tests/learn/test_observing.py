@@ -58,8 +58,13 @@ def check_against_rows(model, table, name):
         mean = np.average(y, weights=weight)
         assert observed.value[node, -1] == pytest.approx(y.median() if name == "median" else mean)
         pulls = (weight * (y - mean)).groupby(rows.g if "groups" in roles else rows.index).sum()
-        if name != "median":
-            assert observed.error[node, -1] == pytest.approx(np.linalg.norm(pulls) / weight.sum(), abs=1e-7)
+        error, expected = observed.error[node, -1], np.linalg.norm(pulls) / weight.sum()
+        if name in ("weights", "exposure"):
+            # Raised, if at all, toward the error under weights that are unrelated to the outcomes.
+            unrelated = np.sqrt(np.average((y - mean) ** 2, weights=weight) * weight @ weight) / weight.sum()
+            assert expected - 1e-7 <= error <= max(expected, unrelated) + 1e-7
+        elif name != "median":
+            assert error == pytest.approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize("name", FITS)

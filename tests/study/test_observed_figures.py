@@ -9,7 +9,7 @@ from coverage_tables import DESIGNS, coverage, draw, fit
 import bocage
 from bocage import ForestClassifier, TreeClassifier
 
-MOVED = [{"class_weight": {0: 1, 1: 5}}, {"monotonic_cst": {"age": -1, "pclass": -1}, "min_samples_leaf": 30}]
+MOVED = [{"class_weight": {0: 1, 1: 5}}, {"monotonic_cst": {"age": -1}}]
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def by_leaf(model, table):
 
 @pytest.mark.parametrize("settings", MOVED, ids=str)
 def test_every_count_and_rate_is_that_of_the_rows(titanic, settings):
-    model = TreeClassifier(max_depth=5, **settings).fit(titanic, "survived")
+    model = TreeClassifier(max_depth=6, **settings).fit(titanic, "survived")
     truth, overall = by_leaf(model, titanic), titanic["survived"].mean()
     found = bocage.rules(model)
     assert found.provenance == "both"

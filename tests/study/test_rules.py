@@ -82,10 +82,16 @@ def test_rates_are_per_unit_of_exposure():
     assert 0 < top.low < 3 < top.high
 
 
-def test_a_rule_learnt_from_noise_is_contradicted_and_shown():
+def test_a_rule_that_no_longer_holds_is_contradicted_and_shown():
     random = np.random.default_rng(0)
-    train, test = ({"x": random.random(n), "y": random.random(n) < 0.2} for n in (1500, 30_000))
-    found = bocage.rules(TreeClassifier(max_depth=12).fit(train, "y"), test, max_rules=6)
+    train, same, changed = (
+        {"x": x, "y": random.random(len(x)) < np.where(x > 0.5, rate, 0.2)}
+        for x, rate in zip(map(random.random, (1500, 30_000, 30_000)), (0.7, 0.7, 0.2), strict=True)
+    )
+    model = TreeClassifier(max_depth=12).fit(train, "y")
+    # Most of its rules are noise, which their intervals allow for.
+    assert np.mean([leaf.contradicted for leaf in bocage.rules(model, same).leaves]) < 0.05
+    found = bocage.rules(model, changed, max_rules=6)
     assert any(leaf.contradicted for leaf in found.leaves)
     assert any(line.endswith("!") for line in str(found).splitlines())
     assert f"Showing 6 of {len(found)} rules." in str(found)

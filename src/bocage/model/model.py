@@ -19,7 +19,7 @@ from bocage.engine.predict.walk import Routes, find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.ensemble import Ensemble
-from bocage.model.observations import NodeFigures, ObservedTree, Provenance, has_equal_rows
+from bocage.model.observations import NodeReading, ObservedTree, Provenance, has_equal_rows
 from bocage.model.quantiles import LeafTargets
 from bocage.model.record import Family, Record, Settings
 from bocage.model.sizes import Sizes
@@ -78,12 +78,12 @@ class Model:
         rounding = 1e-9 * np.abs(estimates).max()
         return "observed" if np.allclose(estimates, self.observed.value, rtol=0, atol=rounding) else "both"
 
-    def figures_at(self, node: int) -> NodeFigures:
+    def figures_at(self, node: int) -> NodeReading:
         estimate, observed = tuple(self.tree.value[node].tolist()), self.observed
         if observed is None:
-            return NodeFigures(estimate, None, int(self.tree.rows[node]), np.nan)
+            return NodeReading(estimate, None, int(self.tree.rows[node]), np.nan)
         value = tuple(observed.value[node].tolist())
-        return NodeFigures(estimate, value, int(observed.rows[node]), float(observed.weight[node]))
+        return NodeReading(estimate, value, int(observed.rows[node]), float(observed.weight[node]))
 
     @property
     def is_weighted(self) -> bool:

@@ -20,7 +20,7 @@ from bocage.task.task import Task
 Provenance = Literal["observed", "both", "estimated"]
 
 
-class NodeFigures(NamedTuple):
+class NodeReading(NamedTuple):
     """All that is shown of one node."""
 
     #: What the tree predicts: class probabilities, or one number.

@@ -113,9 +113,6 @@ class Classes(Task):
     def node_errors(self, tree: Tree) -> NDArray[np.float64]:
         return np.sqrt(np.maximum(tree.value * (1 - tree.value), 0) / np.maximum(tree.rows, 1)[:, None])
 
-    def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
-        return tree.value[node] * (1 - tree.value[node])
-
     def divergence(self, estimate: NDArray, means: NDArray) -> float:
         return float(np.square(estimate - means).sum())
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 
+_FEW_ROWS, _MOST_RAISE = 50, 3
+
 Total = Callable[[NDArray], NDArray]
 
 
@@ -83,11 +85,21 @@ def _squares_by_row(
     outcome: NDArray, weight: NDArray, mean: NDArray, concentration: NDArray | None, total: Total
 ) -> tuple[NDArray, NDArray]:
     """Σ w² and Σ w² (y - m)², from sums that add up over groups. Centring keeps their digits."""
-    squares = np.square(weight) * (1.0 if concentration is None else concentration)
     centre = outcome.mean() if len(outcome) else 0.0
-    away, shift, squared = outcome - centre, mean - centre, total(squares)
-    pulls = total(squares * np.square(away)) - 2 * shift * total(squares * away) + np.square(shift) * squared
-    return squared, np.maximum(pulls, 0)
+    away, shift = outcome - centre, mean - centre
+
+    def deviations(factors: NDArray) -> tuple[NDArray, NDArray]:
+        count, first, second = total(factors), total(factors * away), total(factors * np.square(away))
+        return count, np.maximum(second - 2 * shift * first + np.square(shift) * count, 0)
+
+    squared, pulls = deviations(np.square(weight) * (1.0 if concentration is None else concentration))
+    weights, spread = deviations(weight)
+    # A few heavy rows may lie near the mean by chance. So the pulls are raised toward what they would be
+    # if weights had nothing to do with outcomes, the more so the fewer rows count.
+    with np.errstate(invalid="ignore", divide="ignore"):
+        unrelated = np.clip(spread / weights * squared, pulls, _MOST_RAISE * pulls)
+        doubt = _FEW_ROWS / (np.square(weights) / squared + _FEW_ROWS)
+    return squared, pulls + doubt * (unrelated - pulls)
 
 
 def _squares_by_unit(

@@ -145,14 +145,11 @@ class Quantile(NumberTask):
         return quantile_intervals(self.level, data, group, n_groups)
 
     def moments(self, data: Dataset, group: NDArray, n_groups: int, gather: Total | None = None) -> Moments:
-        """With the standard error that the width of Woodruff's interval implies."""
+        """With the standard error that the longer arm of Woodruff's interval implies."""
         value, low, high = quantile_intervals(self.level, data, group, n_groups)
         means = Moments.of_rows(data.y, data, group, n_groups)
-        return means._replace(value=value[:, None], error=((high / 2 - low / 2) / Z)[:, None])
-
-    def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
-        """For normal errors, a median's standard error is pi / 2 mean absolute deviations over root n."""
-        return np.square(tree.impurity[[node]] * np.pi / 2)
+        error = np.maximum(value / Z - low / Z, high / Z - value / Z)
+        return means._replace(value=value[:, None], error=error[:, None])
 
 
 @dataclass(frozen=True)
@@ -187,9 +184,6 @@ class Count(NumberTask):
 
     def interval(self, moments: Moments) -> Interval:
         return rate_interval(moments)
-
-    def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
-        return tree.value[node] * (tree.rows[node] / tree.weight[node] if self.per_exposure else 1)
 
     def _errors(self, scorer: Scorer, estimates: NDArray) -> dict[str, Estimate]:
         deviance = {"deviance": scorer.ratio(self.losses(estimates, scorer.data.y)).at_least(0)}

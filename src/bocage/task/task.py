@@ -139,10 +139,6 @@ class Task(ABC):
         """Per node and output, as `Moments.error`, in a tree that was grown on equal rows."""
         return np.full(tree.value.shape, np.nan)
 
-    def node_variances(self, tree: Tree, node: int) -> NDArray[np.float64]:
-        """Per output, the variance of an estimate from some of a node's rows, times their number."""
-        return tree.impurity[[node]]
-
     def divergence(self, estimate: NDArray, means: NDArray) -> float:
         """How much more than `means` one estimate loses per row, on rows whose outcomes have those means."""
         return float(self.losses(estimate[None], means)[0])

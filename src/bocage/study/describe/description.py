@@ -35,7 +35,7 @@ class ShownNode:
     #: Nothing is shown below it: it is a leaf, or stands for `n_leaves` folded ones.
     is_end: bool
     n_leaves: int
-    #: The tree's estimate. The others are as in `NodeFigures`.
+    #: The tree's estimate. The others are as in `NodeReading`.
     value: tuple[float, ...]
     observed: tuple[float, ...] | None
     rows: int
