@@ -32,7 +32,8 @@ SOURCES = {
 
 
 def run(benchmark: Benchmark, table: tables.Table, source: object, n_rows: int) -> None:
-    model, explainer = bocage.convert(source).set_params(n_jobs=THREADS), shap.TreeExplainer(source)
+    model = bocage.convert(source, table.X).set_params(n_jobs=THREADS)
+    explainer = shap.TreeExplainer(source)
     rows = table.X[:n_rows]
     calls = {
         OURS: lambda: bocage.shap_values(model, rows).values,

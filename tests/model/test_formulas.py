@@ -4,6 +4,7 @@ import json
 import pickle
 import sqlite3
 import zipfile
+from contextlib import closing
 from dataclasses import replace
 from itertools import product
 
@@ -113,14 +114,21 @@ def leaves_by_duckdb(model, table):
 
 
 def leaves_by_sqlite(model, table):
-    database = sqlite3.connect(":memory:")
-    database.execute(f"CREATE TABLE t ({', '.join(NAMES)})")
-    database.executemany("INSERT INTO t VALUES (?, ?, ?, ?, ?)", table.select(NAMES).rows())
-    found = database.execute(
-        f"SELECT {bocage.export(model, 'sql', dialect='sqlite', leaf=True)} FROM t"
-    ).fetchall()
-    database.close()
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE t ({', '.join(NAMES)})")
+        database.executemany("INSERT INTO t VALUES (?, ?, ?, ?, ?)", table.select(NAMES).rows())
+        found = database.execute(
+            f"SELECT {bocage.export(model, 'sql', dialect='sqlite', leaf=True)} FROM t"
+        ).fetchall()
     return [leaf for (leaf,) in found]
+
+
+def test_sqlite_takes_a_blank_operand_for_missing_and_stops_at_text(model, rows):
+    gaps = rows.with_columns(amount=pl.lit(None, pl.Float64), y=pl.lit(None, pl.Float64))
+    blanks = rows.with_columns(amount=pl.lit(""), y=pl.lit(""))
+    assert leaves_by_sqlite(model, blanks) == leaves_by_sqlite(model, gaps) != leaves_by_sqlite(model, rows)
+    with pytest.raises(sqlite3.Error, match="`price` must hold numbers"):
+        leaves_by_sqlite(model, rows.with_columns(price=pl.lit("NA")))
 
 
 def leaves_by_python(model, table):
