@@ -96,3 +96,22 @@ def coverage(name, signal, n_tables, n_rows=1000, n_population=20_000, **setting
                 if leaf.node in truth and not np.isnan(figures.low):
                     hits.append(figures.low <= truth[leaf.node] <= figures.high)
     return {source: float(np.mean(hits)) for source, hits in held.items()}
+
+
+def bin_coverage(name, n_tables, n_rows=1000):
+    """The same for the bins of calibration and of a staircase, and for groups, where all share one truth."""
+    design, held = DESIGNS[name], {"calibration": [], "groups": [], "map bins": []}
+    truth = draw(design, "noise", 200_000, 0).truth.mean()
+    model = fit(design, draw(design, "slopes", n_rows, 1), max_depth=3)
+    for seed in range(2, n_tables + 2):
+        table = draw(design, "noise", n_rows, seed)
+        found = bocage.evaluate(model, table, by="c")
+        bins = bocage.regions(model, "a", X=table).bins
+        bounds = {
+            "calibration": zip(found.calibration.actual.low, found.calibration.actual.high, strict=True),
+            "groups": [(group.actual.low, group.actual.high) for group in found.by.groups],
+            "map bins": zip(bins.low, bins.high, strict=True),
+        }
+        for kind, pairs in bounds.items():
+            held[kind] += [low <= truth <= high for low, high in pairs if not np.isnan(low)]
+    return {kind: float(np.mean(hits)) for kind, hits in held.items()}

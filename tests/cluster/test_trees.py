@@ -161,7 +161,13 @@ def test_observations_are_those_of_one_machine(estimator, target, roles):
     table = pd.DataFrame({"x": x, "count": count, "event": (count > 1).astype(int)})
     table = table.assign(g=random.integers(50, size=900), w=random.uniform(0.5, 2, 900))
     table = table[["x", target, *roles.values()]]
-    here = clone(estimator).fit(table, target, **roles).model_.observed
+    model = clone(estimator).fit(table, target, **roles)
+    here = model.model_.observed
     there = clone(estimator).fit(dd.from_pandas(table, npartitions=3), target, **roles).model_.observed
     for own, expected in zip(there, here, strict=True):
         assert own == pytest.approx(expected)
+    tables = table[:600], dd.from_pandas(table[:600], npartitions=3)
+    local, remote = (bocage.rules(model, rows).to_frame()["supplied_low"].to_numpy() for rows in tables)
+    assert remote == pytest.approx(local)
+    local, remote = (bocage.evaluate(model, rows).scores["overall"].low for rows in tables)
+    assert remote == pytest.approx(local)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from coverage_tables import DESIGNS, coverage, draw, fit
+from coverage_tables import DESIGNS, bin_coverage, coverage, draw, fit
 
 import bocage
 from bocage import ForestClassifier, TreeClassifier
@@ -77,3 +77,9 @@ def test_intervals_hold_the_truth_though_the_tree_is_too_large(name):
     held = coverage(name, "slopes", 25, max_leaf_nodes=16)
     assert 0.92 <= held["training"] <= 0.98
     assert 0.92 <= held["supplied"] <= 0.98
+
+
+@pytest.mark.parametrize("name", ["grouped shares", "weighted means", "overdispersed counts", "amounts"])
+def test_the_intervals_of_groups_and_bins_hold_the_truth(name):
+    held = bin_coverage(name, 40)
+    assert all(0.92 <= share <= 0.98 for share in held.values()), held

@@ -14,6 +14,7 @@ from bocage.cluster.table.condensing import Condensed, condense
 from bocage.cluster.table.partitions import Partition, Partitions
 from bocage.cluster.table.profile import ColumnProfile
 from bocage.cluster.table.sharding import ShardedTable
+from bocage.cluster.table.shards import unit_labels
 from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.fit import fit_with_folds
 from bocage.data.dataset import Dataset, match_inputs
@@ -48,6 +49,7 @@ class _ScoringPlan(NamedTuple):
     target: Target
     label: int
     grouping: Grouping | None
+    n_rows: int
 
 
 class _Scored(NamedTuple):
@@ -76,7 +78,7 @@ def _score_part(plan: _ScoringPlan, part: Partition) -> _Scored | None:
     exposure, weight = np.ones(data.n_rows) if data.exposure is None else data.exposure, data.weights
     example = np.vstack([data.y, exposure, values.T])
     rows = Condensed(
-        np.array([leaves, groups, *labels], np.int64),
+        np.array([leaves, groups, unit_labels(inputs, part.number, plan.n_rows), *labels], np.int64),
         np.array(measures, np.float64),
         example,
         hash_rows(Matrix(example), threads),
@@ -161,26 +163,29 @@ class _ScoredTable:
         grouping = None
         if "by" in partitions.given:
             grouping = _grouping(*workers.reduce(self.partitions.map(_profile_by), _merge_by))
-        self.plan = _ScoringPlan(self.model, target, position, grouping)
+        self.plan = _ScoringPlan(self.model, target, position, grouping, table.n_rows)
         self.rows, fingerprint = workers.reduce(self.partitions.map(_score_part, self.plan), _add_scored)
         self.is_training = f"{fingerprint:016x}" == model.fingerprint
 
     def dataset(self, rows: Condensed) -> Dataset:
         (y, exposure, *_), (repeats, weight, squares) = rows.example, rows.sums
+        has_groups = "groups" in self.table.data.roles
         return replace(
             self.table.data,
+            groups=np.unique(rows.labels[2], return_inverse=True)[1] if has_groups else None,
             matrix=Matrix([y]),
             target=self.plan.target,
             y=y,
             weight=weight,
             exposure=exposure if "exposure" in self.table.data.roles else None,
             repeats=repeats.astype(np.int64),
-            concentration=squares / weight**2,
+            concentration=None if has_groups else squares / weight**2,
         )
 
     def predictions(self, rows: Condensed, flat: bool) -> Predictions:
         data = self.dataset(rows)
-        return Predictions(data, np.arange(data.n_rows), rows.example[2:].T, flat)
+        values, weights = rows.example[2:].T, self.model.class_weights
+        return Predictions(data, np.arange(data.n_rows), values, flat, class_weights=weights)
 
     def cross_validate(self, n_folds: int) -> _Folded:
         model, sharded = self.model, ShardedTable(self.table)

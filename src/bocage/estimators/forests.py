@@ -11,6 +11,7 @@ from bocage.errors import BocageError
 from bocage.estimators.base import Classifier, Estimator, Regressor
 from bocage.estimators.loading import estimator_for
 from bocage.model.model import Model
+from bocage.model.observations import has_constraints
 from bocage.model.quantiles import quantiles_at
 from bocage.model.sizes import Sizes
 
@@ -47,6 +48,7 @@ class _Forest(Estimator):
         single = Model(
             model.schema, model.task, (), settings={**model.settings, "ccp_alpha": 0.0}, roles=model.roles
         )
+        single = single.with_class_weights(model.class_weights)
         return [
             estimator_for(replace(single, trees=(tree,), sizes=Sizes(tree, model.task)))
             for tree in model.trees
@@ -149,6 +151,11 @@ class ForestRegressor(Regressor, _Forest):
         model, levels = self._model, np.atleast_1d(np.asarray(quantiles, np.float64))
         if model.leaf_targets is None:
             raise BocageError("Quantiles need the training targets. Fit with keep_targets=True.")
+        if has_constraints(model.settings):
+            raise BocageError(
+                "Quantiles are read from the training targets, which need not obey monotonic_cst. Fit the "
+                "forest without it, or use BoostingRegressor(loss='quantile')."
+            )
         if levels.ndim > 1 or not ((levels >= 0) & (levels <= 1)).all():
             raise BocageError(f"quantiles must be between 0 and 1, not {quantiles!r}.")
         return quantiles_at(model.trees, model.leaf_targets, self.apply(X), levels)

@@ -1,7 +1,7 @@
 """A model's one cross-validated score: what its folds' models make of the rows that they did not see.
 
 As for any other rows, the baseline is the average of the rows that are scored, and they count by their sample
-weights alone.
+weights alone. Class weights are undone for the skill, and stand for the answers.
 """
 
 import math
@@ -64,8 +64,10 @@ class HeldOutSums:
         weight: NDArray,
         units: NDArray | None = None,
         n_units: int = 0,
+        class_weights: NDArray | None = None,
     ) -> "HeldOutSums":
-        losses, base = task.losses(estimates, y), task.losses(baseline[None], y)
+        chances, root = task.unweighted(estimates, class_weights), task.unweighted(root, class_weights)
+        losses, base = task.losses(chances, y), task.losses(baseline[None], y)
         totals = ScoreSums.of(losses, base, task.hits(estimates, y), weight)
         root_loss = float(np.sum(weight * task.losses(root[None], y)))
         weighed = np.array([losses, base]) * weight
@@ -117,7 +119,17 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
         estimates = np.ldexp(one.values(data.matrix.take(rows), data.threads), -exponent)
         root, own = np.ldexp(one.tree.value[0], -exponent), None if units is None else units[rows]
         parts.append(
-            HeldOutSums.of(task, estimates, root, baseline, scaled.y[rows], weight[rows], own, n_units)
+            HeldOutSums.of(
+                task,
+                estimates,
+                root,
+                baseline,
+                scaled.y[rows],
+                weight[rows],
+                own,
+                n_units,
+                model.class_weights,
+            )
         )
     score = sum(parts[1:], parts[0]).record(constant=scored.y.min() == scored.y.max())
     return replace(model, fold_models=FoldModels(plan, models, data.checksum)).with_facts(

@@ -14,6 +14,7 @@ from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.draws import bootstrap_counts
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.learn.class_weights import kept_shares, thinning
 from bocage.learn.folds import units_of
 from bocage.learn.out_of_bag import judge_out_of_bag
 from bocage.learn.settings import TreeSettings, check, is_between, is_count
@@ -79,7 +80,7 @@ class ForestGrower:
         given = {name: value for name, value in parameters.items() if name not in own}
         usual = {"max_features": task_for(data.target).forest_max_features}
         settings = TreeSettings.for_data(data, usual | given)
-        self.grower = TreeGrower(data, settings, data.threads)
+        self.grower = TreeGrower(data, settings, data.threads, balance_weights=True)
         size = self.forest.max_samples
         self.rate = (
             1.0 if size is None else size / (n_rows or data.n_rows) if is_count(size, 1) else float(size)
@@ -100,8 +101,27 @@ class ForestGrower:
         counts = counts if units is None else counts[units]
         return counts if grower.weight is None or counts @ grower.weight else np.ones(len(counts))
 
+    def kept_shares(self, class_rows: NDArray) -> NDArray[np.float64] | None:
+        factors = self.grower.class_factors
+        return (
+            kept_shares(factors, class_rows, self.rate)
+            if factors is not None and self.forest.bootstrap
+            else None
+        )
+
+    def thinned_counts(self, index: int) -> NDArray[np.float64] | None:
+        """`counts`, of which a tree keeps only some in the classes of low weight."""
+        counts, grower, y = self.counts(index), self.grower, self.grower.data.y
+        if counts is None or grower.class_factors is None:
+            return counts
+        shares = self.kept_shares(np.bincount(y.astype(np.intp), minlength=grower.n_classes))
+        assert shares is not None
+        units = np.arange(len(y)) if self.units is None else self.units
+        thinned = counts * thinning(shares, y, units, grower.settings.random_state, index)
+        return thinned if grower.has_weight(np.flatnonzero(thinned)) else counts
+
     def grow(self, index: int, threads: ThreadBudget) -> Tree:
-        return self.grower.grow(threads, counts=self.counts(index), seed=self.seed(index))
+        return self.grower.grow(threads, counts=self.thinned_counts(index), seed=self.seed(index))
 
     def seed(self, index: int) -> int:
         return (self.grower.settings.random_state * 1_000_003 + index) % 2**63
@@ -117,7 +137,7 @@ class ForestGrower:
             settings=settings_of(grower.settings, _TREE_PARAMETERS) | settings_of(forest),
             roles=data.roles,
             fingerprint=data.fingerprint,
-        )
+        ).with_class_weights(grower.class_factors)
         if forest.keep_targets:
             kept = data.threads.map(lambda index: self._leaf_targets(trees[index], index), range(len(trees)))
             model = replace(model, leaf_targets=LeafTargets(*map(np.concatenate, zip(*kept, strict=True))))

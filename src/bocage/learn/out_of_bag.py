@@ -32,7 +32,8 @@ def judge_out_of_bag(
         total[rows] += tree.value[find_leaves(routes, data.matrix, data.threads, rows)]
         n_votes[rows] += 1
         if index + 1 in stops and len(judged := np.flatnonzero(n_votes)):
-            sums = model.task.score_sums(total[judged] / n_votes[judged, None], outcomes.take(judged))
+            estimates, weights = total[judged] / n_votes[judged, None], model.class_weights
+            sums = model.task.score_sums(estimates, outcomes.take(judged), class_weights=weights)
             if np.isnan(sums.skill):
                 continue
             record["held_out"] = {"skill": sums.skill, "accuracy": sums.accuracy, "n_rows": sums.n_rows}
@@ -56,6 +57,7 @@ def _importances(model: Model, data: Dataset, counts_of: Callable[[int], Any]) -
 
         def mean_loss(columns: Any) -> float:
             values = model.trees[index].value[find_leaves(routes, Matrix(columns), ThreadBudget())]
+            values = model.task.unweighted(values, model.class_weights)
             return float(np.average(model.task.losses(values, part.y), weights=part.weight))
 
         columns = list(part.matrix.columns)

@@ -99,6 +99,19 @@ class Model:
             sizes = sizes.at(sizes.chosen, largest=largest)
         return replace(self, trees=trees, sizes=sizes)
 
+    @property
+    def class_weights(self) -> NDArray[np.float64] | None:
+        """Per class, the factor that has moved the estimates. None if there is none, or it is not known."""
+        given = self.settings.get("class_weight")
+        if "class_weights" in self.record:
+            return np.array(self.record["class_weights"])
+        if isinstance(given, Mapping) and self.target.classes:
+            return np.array([given.get(label, 1.0) for label in self.target.classes], np.float64)
+        return None
+
+    def with_class_weights(self, factors: NDArray | None) -> Self:
+        return self if factors is None else self.with_facts(class_weights=factors.tolist())
+
     def with_settings(self, **settings: Any) -> Self:
         return replace(self, settings=cast(Settings, {**self.settings, **settings}))
 

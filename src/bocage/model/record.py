@@ -152,6 +152,8 @@ class Record(TypedDict, total=False):
     search: SearchRecord
     #: Absent where they were not tested.
     findings: list[FindingRecord]
+    #: Per class, the factor that `class_weight` came to.
+    class_weights: list[float]
     edits: list[dict[str, Any]]
     distilled: FidelityRecord
     converted_from: str

@@ -84,6 +84,9 @@ def _check_model(model: Model) -> None:
     require(len(set(model.schema.names)) == len(columns), "two columns share a name")
     require(classes is None or 0 < len(set(classes)) == len(classes) <= MAX_CLASSES, "its classes are wrong")
     require(model.roles.keys() <= set(ROLES), "its roles are wrong")
+    if (factors := model.record.get("class_weights")) is not None:
+        is_valid = len(factors) == len(classes or ()) and all(0 <= factor < np.inf for factor in factors)
+        require(is_valid, "its class weights are wrong")
     if bag := model.record.get("out_of_bag"):
         require(len(bag["n_trees"]) == len(bag["skill"]), "its out-of-bag curve is wrong")
         lengths = {len(bag.get("importance", ())), len(bag.get("importance_error", ()))}

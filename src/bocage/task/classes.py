@@ -135,11 +135,19 @@ class Classes(Task):
     def hits(self, estimates: NDArray, y: NDArray) -> NDArray[np.bool_]:
         return self.decide(estimates) == y
 
+    def unweighted(self, estimates: NDArray, class_weights: NDArray | None) -> NDArray[np.float64]:
+        """A weight multiplies a class's odds. A class of weight zero, or a new one, has no odds to undo."""
+        if class_weights is None:
+            return estimates
+        factors = np.pad(class_weights, (0, estimates.shape[-1] - len(class_weights)))
+        odds = estimates * (factors.max() / np.where(factors > 0, factors, factors.max()))
+        return odds / odds.sum(axis=-1, keepdims=True)
+
     def metrics(
-        self, scorer: Scorer, estimates: NDArray, ranking: NDArray, output: int, top: float
+        self, scorer: Scorer, estimates: NDArray, answers: NDArray, ranking: NDArray, output: int, top: float
     ) -> dict[str, Estimate]:
-        y, answer = scorer.data.y.astype(np.intp), self.decide(estimates)
-        right, is_label, says_label = answer == y, y == output, answer == output
+        y = scorer.data.y.astype(np.intp)
+        right, is_label, says_label = answers == y, y == output, answers == output
         own = np.maximum(estimates[np.arange(len(y)), y], _LEAST_PROBABILITY)
         # F1 is a rising function of the share of hits among rows that are the class or are said to be.
         overlap = scorer.share(right, is_label | says_label)

@@ -62,7 +62,7 @@ class NumberTask(Task):
         return mean_interval(moments.value, moments.error, moments.n_units)
 
     def metrics(
-        self, scorer: Scorer, estimates: NDArray, ranking: NDArray, output: int, top: float
+        self, scorer: Scorer, estimates: NDArray, answers: NDArray, ranking: NDArray, output: int, top: float
     ) -> dict[str, Estimate]:
         y, best = scorer.data.y, scorer.best_ranked(ranking, top)
         return {

@@ -46,7 +46,10 @@ class Scorer:
 
     def _student(self, value: float, pulls: NDArray) -> Estimate:
         repeats, variance = self.data.repeats, self._sum_squares(pulls)
-        n_units = np.count_nonzero(self._by_unit(self.weight)) if repeats is None else repeats.sum()
+        if repeats is None or self.data.groups is not None:
+            n_units = int(np.count_nonzero(self._by_unit(self.weight)))
+        else:
+            n_units = int(repeats.sum())
         return Estimate(*map(float, mean_interval(value, np.sqrt(variance), n_units)))
 
     def _wilson(self, value: float, pulls: NDArray, among: NDArray | float) -> Estimate:

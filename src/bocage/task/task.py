@@ -167,10 +167,24 @@ class Task(ABC):
         """Which answers are right. None where an answer is not simply right or wrong."""
         return None
 
-    def score_sums(self, estimates: NDArray, data: Dataset, baseline: NDArray | None = None) -> ScoreSums:
+    def unweighted(self, estimates: NDArray, class_weights: NDArray | None) -> NDArray[np.float64]:
+        """Estimates with class weights undone, so that losses and calibration can judge them as chances."""
+        return estimates
+
+    def score_sums(
+        self,
+        estimates: NDArray,
+        data: Dataset,
+        baseline: NDArray | None = None,
+        *,
+        class_weights: NDArray | None = None,
+    ) -> ScoreSums:
         """Against the rows' own baseline, unless one is given."""
         baseline = self.baseline(data) if baseline is None else baseline
-        losses = self.losses(estimates, data.y), self.losses(baseline[None], data.y)
+        losses = (
+            self.losses(self.unweighted(estimates, class_weights), data.y),
+            self.losses(baseline[None], data.y),
+        )
         return ScoreSums.of(*losses, self.hits(estimates, data.y), data.weight)
 
     def baseline_losses(self, data: Dataset) -> NDArray[np.float64]:
@@ -186,6 +200,9 @@ class Task(ABC):
 
     @abstractmethod
     def metrics(
-        self, scorer: Scorer, estimates: NDArray, ranking: NDArray, output: int, top: float
+        self, scorer: Scorer, estimates: NDArray, answers: NDArray, ranking: NDArray, output: int, top: float
     ) -> dict[str, Estimate]:
-        """Every score that suits the task, by name. `top` is the share of rows that counts as best-ranked."""
+        """Every score that suits the task, by name.
+
+        `answers` are as `decide` gives them. `top` is the share of rows that counts as best-ranked.
+        """

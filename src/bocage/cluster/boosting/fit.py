@@ -68,15 +68,16 @@ class ClusterTrainer(Trainer):
         self.data = data = table.data
         self.settings = settings
         self.task = task_for(data.target, vars(settings), data.roles)
-        weight_exponent = table.scales(0, settings.class_weight).weight_exponent
-        self.objective = objective_for(data, settings, weight_exponent or 0)
-        self.weighted = weight_exponent is not None
         described = zip(data.schema.columns, table.sketches, data.matrix.columns, strict=True)
         self.binnings = [_binning(*facts, int(settings.max_bins)) for facts in described]
 
         self.sharded = ShardedTable(table, partial(rounds.as_bytes, self.binnings))
+        class_rows = self.sharded.stratum_sizes
+        _, self.class_factors, weight_exponent = table.scales(0, settings.class_weight, class_rows)
+        self.objective = objective_for(data, settings, weight_exponent or 0)
+        self.weighted = weight_exponent is not None
         plans = self._hold_outs(table) if settings.early_stopping or validate else []
-        scales = table.scales(self.objective.target_exponent, settings.class_weight)
+        scales = table.scales(self.objective.target_exponent, settings.class_weight, class_rows)
         blocks = self.sharded.pack(
             plans, scales, partial(rounds.bin_block, self.binnings, self.objective.n_scores)
         )

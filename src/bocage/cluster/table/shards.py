@@ -8,16 +8,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bocage.cluster.table.partitions import Partition
-from bocage.data.dataset import Dataset, match_inputs
+from bocage.data.dataset import Dataset, Inputs, match_inputs
 from bocage.data.encoding import as_levels, level_text
 from bocage.data.schema import Schema, Target
 from bocage.data.values import Values
 from bocage.engine.cart.partitions.sketch import find_bins
 from bocage.engine.runtime.draws import counts_of_units
 from bocage.engine.runtime.threads import ThreadBudget
+from bocage.learn.class_weights import thinning
 from bocage.learn.folds import RowFolds
 from bocage.task.sums import ScoreSums
 from bocage.task.task import Task
+
+#: Beyond this many rows, intervals pool the groups at random into `_POOLS`, which are still independent.
+_MOST_ROWS_UNPOOLED, _POOLS = 500_000, 128
 
 
 class Encoding(NamedTuple):
@@ -63,6 +67,14 @@ def group_keys(groups: Values, partition: int) -> NDArray[np.uint64]:
     return np.where(named.missing(), own, hashes[named.cells])
 
 
+def unit_labels(inputs: Inputs, partition: int, n_rows: int) -> NDArray[np.int64]:
+    """For intervals: equal within a group, and throughout if there are none. `n_rows` is the table's."""
+    if "groups" not in inputs.values:
+        return np.zeros(len(inputs.values["y"].cells), np.int64)
+    keys = group_keys(inputs.values["groups"], partition)
+    return (keys % np.uint64(_POOLS) if n_rows > _MOST_ROWS_UNPOOLED else keys).view(np.int64)
+
+
 def as_bins(highs: Sequence[NDArray | None], data: Dataset) -> list[NDArray]:
     """Bin numbers, in a byte where they can be. `highs` is None for a column of levels."""
     columns = []
@@ -90,6 +102,8 @@ class Draw(NamedTuple):
     fold: int | None = None
     #: The arguments of `counts_of_units`: a seed, an index and a rate.
     resample: tuple[int, int, float] | None = None
+    #: As `kept_shares` gives them, for a resample under class weights.
+    kept: tuple[float, ...] | None = None
 
 
 class Block(NamedTuple):
@@ -110,6 +124,8 @@ class Block(NamedTuple):
     def weights(self, draw: Draw) -> NDArray[np.float64]:
         weight = np.ones(len(self.target)) if self.weight is None else self.weight
         if draw.resample is not None:
+            if draw.kept is not None:
+                weight = weight * thinning(np.array(draw.kept), self.target, self.units, *draw.resample[:2])
             return weight * counts_of_units(self.units, *draw.resample)
         return weight if draw.fold is None else weight * self.folds[0].trains(draw.fold)
 

@@ -19,7 +19,7 @@ from bocage.data.values import Values
 from bocage.engine.cart.partitions.sketch import Sketch, sketch_column
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
-from bocage.learn.tree.grower import weigh_classes
+from bocage.learn.class_weights import class_factors
 
 #: The bins of a column that has too many distinct values for a bin each.
 QUANTILE_BINS = 1024
@@ -81,13 +81,13 @@ class ClusterTable:
     def binned_columns(self) -> list[str]:
         return [name for name, found in self.profile.columns.items() if not found.sketch.exact]
 
-    def scales(self, target_exponent: int, class_weight: Any) -> Scales:
-        heaviest, weights = self.profile.heaviest, self.profile.class_weights
-        if class_weight is None or not weights:
+    def scales(self, target_exponent: int, class_weight: Any, class_rows: NDArray | None = None) -> Scales:
+        """Balancing evens out the `class_rows` if they are given, and else the classes' sample weights."""
+        heaviest, weights, target = self.profile.heaviest, self.profile.class_weights, self.data.target
+        totals = np.array([weights[label] for label in target.classes or ()], np.float64)
+        factors = class_factors(target, class_weight, totals if class_rows is None else class_rows)
+        if factors is None:
             return Scales(target_exponent, None, None if heaviest is None else math.frexp(heaviest)[1])
-        totals = np.array([weights[label] for label in self.data.target.classes or ()], np.float64)
-        one_row_each = replace(self.data, y=np.arange(len(totals), dtype=np.float64), weight=totals)
-        factors = np.divide(weigh_classes(one_row_each, class_weight), totals)  # type: ignore[arg-type]
         return Scales(target_exponent, factors, math.frexp((heaviest or 1.0) * factors.max())[1])
 
 

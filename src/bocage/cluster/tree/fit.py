@@ -91,17 +91,20 @@ class _ScoreRequest(NamedTuple):
     baseline: NDArray[np.float64]
     #: How many groups or sets of copies there are. 0 if each row is its own.
     n_units: int
+    class_weights: NDArray[np.float64] | None
 
 
 def _sum_held_out(request: _ScoreRequest, block: Block) -> HeldOutSums:
     bins, weight, parts = Matrix(block.columns), _row_weights(block), []
-    task, trees, baseline, n_units = request
+    task, trees, baseline, n_units, class_weights = request
     for fold, tree in trees.items():
         rows = np.flatnonzero(block.folds[0].tested_in == fold).astype(np.uint32)
         estimates = tree.value[find_leaves(pack_routes(tree), bins, ThreadBudget(), rows)]
         y, units = block.target[rows], block.units[rows] if n_units else None
         parts.append(
-            HeldOutSums.of(task, estimates, tree.value[0], baseline, y, weight[rows], units, n_units)
+            HeldOutSums.of(
+                task, estimates, tree.value[0], baseline, y, weight[rows], units, n_units, class_weights
+            )
         )
     return _add_held_out(request, parts)
 
@@ -117,7 +120,9 @@ def _score(levelwise: LevelwiseGrower, trees: dict[int, Tree]) -> CrossValidated
     binned = {fold: levelwise.over_bins(tree) for fold, tree in trees.items()}
     n_units = 0 if units is None or units.kind == "shuffled" else len(units.numbers)
     job = Job(
-        _sum_held_out, _add_held_out, _ScoreRequest(grower.task, binned, totals[:-1] / totals[-1], n_units)
+        _sum_held_out,
+        _add_held_out,
+        _ScoreRequest(grower.task, binned, totals[:-1] / totals[-1], n_units, grower.class_factors),
     )
     return workers.total(job, levelwise.blocks).record(constant=grower.data.y.min() == grower.data.y.max())
 

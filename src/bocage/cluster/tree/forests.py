@@ -86,14 +86,18 @@ def grow_by_levels(table: ClusterTable, grower: ForestGrower, validate: bool) ->
         raise BocageError(
             "keep_targets and oob_importance need a table that fits in each worker's memory. Turn them off."
         )
-    levelwise = LevelwiseGrower(table, grower.grower)
+    levelwise = LevelwiseGrower(table, grower.grower, balance_weights=True)
+    shares = grower.kept_shares(levelwise.sharded.stratum_sizes)
+    kept = None if shares is None else tuple(shares.tolist())
     if forest.bootstrap:
         levelwise.sharded.find_units()
     levelwise.blocks = levelwise.sharded.pack([], levelwise.scales)
     threads, trees, bound = ThreadBudget().stage("growing", forest.n_estimators), list[Tree](), None
     for first in range(0, forest.n_estimators, _TREES_PER_PASS):
         indices = range(first, min(first + _TREES_PER_PASS, forest.n_estimators))
-        draws = [Draw(resample=(seed, index, grower.rate) if forest.bootstrap else None) for index in indices]
+        draws = [
+            Draw(None, (seed, index, grower.rate) if forest.bootstrap else None, kept) for index in indices
+        ]
         started = levelwise.start(draws, list(map(grower.seed, indices)))
         if not all(started):
             raise BocageError(f"{NO_WEIGHT} Raise max_samples, or set bootstrap=False.")

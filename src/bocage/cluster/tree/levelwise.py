@@ -52,7 +52,7 @@ def _choose(requests: list[NodeRequest], answers: list[Sums]) -> list[Choices]:
 class LevelwiseGrower:
     """What a TreeGrower is to one machine. `grower` is built on `table.data`, and settles the terms."""
 
-    def __init__(self, table: ClusterTable, grower: TreeGrower) -> None:
+    def __init__(self, table: ClusterTable, grower: TreeGrower, *, balance_weights: bool = False) -> None:
         self.workers, self.table, self.grower, settings = table.workers, table, grower, grower.settings
         self.bins = table.tree_bins()
         columns = grower.schema.columns
@@ -61,7 +61,9 @@ class LevelwiseGrower:
             for column, bins in zip(columns, self.bins, strict=True)
         ]
         self.sharded = ShardedTable(table, functools.partial(as_bins, highs))
-        self.scales = table.scales(grower.target_exponent, settings.class_weight)
+        class_rows = None if balance_weights else self.sharded.stratum_sizes
+        self.scales = table.scales(grower.target_exponent, settings.class_weight, class_rows)
+        grower.class_factors = self.scales.class_factors  # Its own rows only outline the table.
         unlimited = settings.max_depth is None and settings.max_leaf_nodes is None
         self.max_leaves = MOST_LEAVES if unlimited else settings.max_leaf_nodes
         self.blocks: Placed = []

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bocage.cluster.table.condensing import Condensed, condense
 from bocage.cluster.table.partitions import Partition
-from bocage.cluster.table.shards import group_keys
+from bocage.cluster.table.shards import unit_labels
 from bocage.cluster.table.summary import ClusterTable
 from bocage.data.dataset import Dataset, match_inputs
 from bocage.engine.columns.matrix import Matrix
@@ -16,9 +16,6 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.observing import as_grown, needs_a_pass, observe
 from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
-
-#: Beyond this many rows, groups are pooled at random into `_POOLS`. Those are still independent.
-_MOST_ROWS_UNPOOLED, _POOLS = 500_000, 128
 
 
 def with_observations_of(model: Model, table: ClusterTable) -> Model:
@@ -28,15 +25,15 @@ def with_observations_of(model: Model, table: ClusterTable) -> Model:
     sizes = model.sizes
     assert sizes is not None
     tree = sizes.largest
-    data, leaves = leaf_rows(replace(model, trees=(tree,), sizes=None), table)
+    data, leaves = _leaf_rows(replace(model, trees=(tree,), sizes=None), table)
     observed = ObservedTree.of(tree, model.schema, observe(tree, model.task, data, leaves))
     sizes = sizes.at(sizes.chosen, largest=observed)
     return replace(model, trees=(sizes.tree_at(sizes.chosen),), sizes=sizes)
 
 
-def leaf_rows(model: Model, table: ClusterTable) -> tuple[Dataset, NDArray]:
+def _leaf_rows(model: Model, table: ClusterTable) -> tuple[Dataset, NDArray]:
     """Rows that stand for the table's, each for some of one leaf and one group; and their leaves."""
-    parts = table.partitions.map(_condense_part, (model, table.n_rows > _MOST_ROWS_UNPOOLED))
+    parts = table.partitions.map(_condense_part, (model, table.n_rows))
     rows: Condensed = table.workers.reduce(parts, _add)
     (leaves, groups, _), (repeats, weight, squares, totals) = rows.labels, rows.sums
     y = totals / weight if rows.step and model.target.classes is None else rows.example[0]
@@ -52,18 +49,14 @@ def leaf_rows(model: Model, table: ClusterTable) -> tuple[Dataset, NDArray]:
     ), leaves
 
 
-def _condense_part(terms: tuple[Model, bool], part: Partition) -> Condensed | None:
+def _condense_part(terms: tuple[Model, int], part: Partition) -> Condensed | None:
     if (inputs := part.inputs()) is None:
         return None
-    (model, pools), threads = terms, ThreadBudget()
+    (model, n_rows), threads = terms, ThreadBudget()
     data = match_inputs(inputs, model.schema, model.target, threads)
     leaves, weight = model.leaves(data.matrix, threads), data.weights
-    groups = np.zeros(data.n_rows, np.uint64)
-    if data.groups is not None:
-        groups = group_keys(inputs.values["groups"], part.number)
-        groups = groups % np.uint64(_POOLS) if pools else groups
     rows = Condensed(
-        np.array([leaves, groups.view(np.int64), model.task.strata(data.y)], np.int64),
+        np.array([leaves, unit_labels(inputs, part.number, n_rows), model.task.strata(data.y)], np.int64),
         (data.y - model.tree.value[leaves, 0])[None],
         data.y[None],
         data.row_hashes,

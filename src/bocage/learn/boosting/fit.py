@@ -65,4 +65,4 @@ def _model(trainer: Trainer, run: BoostingRun) -> Model:
         settings=settings_of(trainer.settings),
         roles=data.roles,
         fingerprint=data.fingerprint,
-    )
+    ).with_class_weights(trainer.class_factors)

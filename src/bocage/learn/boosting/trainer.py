@@ -18,8 +18,9 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.boosting.objective import Objective, Targets, objective_for
 from bocage.learn.boosting.settings import BoostingSettings
+from bocage.learn.class_weights import weigh_classes
 from bocage.learn.folds import Fold, hold_out_rows
-from bocage.learn.tree.grower import NO_WEIGHT, directions, exponent_of, weigh_classes
+from bocage.learn.tree.grower import NO_WEIGHT, directions, exponent_of
 from bocage.model.model import Model
 from bocage.task.sums import ScoreSums
 
@@ -80,6 +81,7 @@ class Trainer(Protocol):
     objective: Objective
     binnings: list[Binning]
     n_trials: int
+    class_factors: NDArray[np.float64] | None
 
     def run(self, n_rounds: int, trial: int | None = None) -> BoostingRun:
         """Learn from every row, or from a trial's."""
@@ -127,7 +129,7 @@ class LocalTrainer(Trainer):
 
     def __init__(self, data: Dataset, settings: BoostingSettings, validate: bool) -> None:
         self.data, self.settings = data, settings
-        weight = weigh_classes(data, settings.class_weight)
+        self.class_factors, weight = weigh_classes(data, settings.class_weight)
         exponent = 0 if weight is None else exponent_of(weight)
         self.objective = objective = objective_for(data, settings, exponent)
         y = np.ldexp(data.y, -objective.target_exponent)
@@ -191,5 +193,7 @@ class LocalTrainer(Trainer):
         scores = np.concatenate([trial.held_out.T for trial in trials])
         estimates = model.ensemble.apply_link(self.objective.users_scores(scores))
         with np.errstate(over="ignore", invalid="ignore"):
-            sums = model.task.score_sums(estimates, self.data.without_features().take(rows))
+            sums = model.task.score_sums(
+                estimates, self.data.without_features().take(rows), class_weights=self.class_factors
+            )
         return replace(sums, n_rows=len(np.unique(rows)))

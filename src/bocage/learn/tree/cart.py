@@ -72,15 +72,19 @@ def pruned_model(grower: TreeGrower, tree: Tree, fold_trees: list[FoldTree], pla
 
 def tree_model(grower: TreeGrower, sizes: Sizes, record: dict[str, Any]) -> Model:
     data, settings = grower.data, grower.settings
-    return Model(
-        schema=grower.schema,
-        task=grower.task,
-        trees=(sizes.tree_at(sizes.chosen),),
-        settings=settings_of(settings),
-        roles=data.roles,
-        fingerprint=data.fingerprint,
-        sizes=sizes,
-    ).with_facts(**record)
+    return (
+        Model(
+            schema=grower.schema,
+            task=grower.task,
+            trees=(sizes.tree_at(sizes.chosen),),
+            settings=settings_of(settings),
+            roles=data.roles,
+            fingerprint=data.fingerprint,
+            sizes=sizes,
+        )
+        .with_facts(**record)
+        .with_class_weights(grower.class_factors)
+    )
 
 
 def priced_sizes(grower: TreeGrower, sizes: Sizes, on_training_rows: Callable[[], CandidateScores]) -> Sizes:

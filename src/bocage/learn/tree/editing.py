@@ -192,7 +192,7 @@ def with_new_tree(model: Model, grower: TreeGrower, tree: Tree, edit: dict[str, 
     moved = replace(
         model, schema=grower.schema, task=grower.task, roles=data.roles, fingerprint=data.fingerprint
     )
-    return with_observations(with_edit(moved, tree, edit), data)
+    return with_observations(with_edit(moved.with_class_weights(grower.class_factors), tree, edit), data)
 
 
 class _Editor:

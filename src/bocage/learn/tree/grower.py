@@ -22,7 +22,8 @@ from bocage.engine.columns.ranks import Ranks, rank_columns
 from bocage.engine.nodes import Tree
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
-from bocage.learn.settings import TreeSettings, check, is_between, is_one_of, row_count
+from bocage.learn.class_weights import weigh_classes
+from bocage.learn.settings import TreeSettings, check, is_one_of, row_count
 from bocage.task.selection import task_for
 
 NO_WEIGHT = "No row with a weight above zero is left to learn from."
@@ -43,7 +44,9 @@ class TreeGrower:
     The engine sees the target and the weights scaled by powers of two: exact, and safe from overflow.
     """
 
-    def __init__(self, data: Dataset, settings: TreeSettings, threads: ThreadBudget) -> None:
+    def __init__(
+        self, data: Dataset, settings: TreeSettings, threads: ThreadBudget, *, balance_weights: bool = False
+    ) -> None:
         self.data, self.settings = data, settings
         self.task = task_for(data.target, vars(settings), data.roles)
         self.n_classes = len(data.target.classes or ())
@@ -53,8 +56,10 @@ class TreeGrower:
         self.split_kind = split_kinds(data.schema)
         self.direction = directions(settings.monotonic_cst, data)
         self.in_seconds = np.array([column.kind.in_seconds for column in data.schema.columns])
-        #: Sample weights, exposures and class weights together. None when every row counts for one.
-        self.weight = weigh_classes(data, settings.class_weight)
+        #: `weight` is sample weights, exposures and class weights together. None if all rows count for one.
+        self.class_factors, self.weight = weigh_classes(
+            data, settings.class_weight, balance_weights=balance_weights
+        )
         self.target_exponent = 0 if self.n_classes else exponent_of(data.y)
         self.target = _scaled(data.y, -self.target_exponent)
         self._buffers = BufferCache()
@@ -207,21 +212,3 @@ def directions(constraints: Any, data: Dataset) -> NDArray[np.int64]:
         if sign and column.kind == Kind.CATEGORY:
             raise BocageError(f"Column {column.name!r} is a category, with no order to be monotonic in.")
     return np.pad(np.array(signs, np.int64), (0, len(data.schema.derived)))
-
-
-def weigh_classes(data: Dataset, class_weight: Any) -> NDArray[np.float64] | None:
-    classes = data.target.classes
-    if class_weight is None or classes is None:
-        return data.weight
-    labels = data.y.astype(np.intp)
-    if isinstance(class_weight, str):
-        totals = np.bincount(labels, data.weight, len(classes))
-        return data.weights * (totals.sum() / np.count_nonzero(totals) / totals[labels])
-    unknown = [label for label in class_weight if label not in classes]
-    if unknown and not all(label in class_weight for label in classes):
-        raise BocageError(
-            f"class_weight names {unknown[0]!r}, which is not among the classes {list(classes)[:10]}."
-        )
-    valid = all(is_between(weight, 0, 1e300) for weight in class_weight.values())
-    check("class_weight", class_weight, valid, "zero or more for each class")
-    return data.weights * np.array([class_weight.get(label, 1.0) for label in classes], np.float64)[labels]

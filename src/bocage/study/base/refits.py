@@ -24,7 +24,15 @@ from bocage.task.task import Task
 
 #: Why a figure deserves less trust than its source suggests. The last three name a role that is absent.
 Caveat = Literal[
-    "converted", "edited", "unproven", "too_few_rows", "ignores_weights", "sample_weight", "groups", "time"
+    "converted",
+    "edited",
+    "unproven",
+    "too_few_rows",
+    "ignores_weights",
+    "class_weight",
+    "sample_weight",
+    "groups",
+    "time",
 ]
 
 _FOLDS = 5
@@ -63,16 +71,22 @@ class Predictions:
     flat: bool
     #: For cross-validated rows, the `units` of their plan.
     units: NDArray[np.intp] | None = None
+    #: Those of the model, which have moved `values`.
+    class_weights: NDArray[np.float64] | None = None
 
     @classmethod
     def join(
-        cls, table: Dataset, parts: Sequence[tuple[NDArray, NDArray]], plan: Folds | None = None
+        cls,
+        table: Dataset,
+        parts: Sequence[tuple[NDArray, NDArray]],
+        plan: Folds | None = None,
+        class_weights: NDArray | None = None,
     ) -> "Predictions":
         """From the rows and the values of each fold. Classes that a model never saw get no probability."""
         rows, values = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         flat = len(rows) > len(parts) and all((part == part[0]).all() for _, part in parts)
         values = np.pad(values, ((0, 0), (0, table.target.n_outputs - values.shape[1])))
-        return cls(table, rows, values, flat, plan.units if plan else None)
+        return cls(table, rows, values, flat, plan.units if plan else None, class_weights)
 
     @cached_property
     def data(self) -> Dataset:
@@ -87,9 +101,13 @@ class Predictions:
     def scorer(self) -> Scorer:
         return Scorer(self.data)
 
+    def chances(self, task: Task) -> NDArray[np.float64]:
+        """`values` as losses and calibration judge them. The answers still come from `values`."""
+        return task.unweighted(self.values, self.class_weights)
+
     def metrics(self, task: Task, output: int, top: float) -> dict[str, Estimate]:
         ranking = np.zeros(len(self.values)) if self.flat else self.values[:, output]
-        return task.metrics(self.scorer, self.values, ranking, output, top)
+        return task.metrics(self.scorer, self.chances(task), task.decide(self.values), ranking, output, top)
 
 
 class FairModels(NamedTuple):
@@ -99,9 +117,13 @@ class FairModels(NamedTuple):
     folds: Sequence[FoldModel]
     plan: Folds | None = None
 
+    @property
+    def class_weights(self) -> NDArray[np.float64] | None:
+        return self.folds[0].model.class_weights
+
     def predict(self, data: Dataset) -> Predictions:
         parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in self.folds]
-        return Predictions.join(data, parts, self.plan)
+        return Predictions.join(data, parts, self.plan, self.class_weights)
 
 
 def why_no_refit(model: Model) -> Caveat | None:

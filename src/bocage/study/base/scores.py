@@ -23,6 +23,6 @@ class Score:
 
 def score_rows(model: Model, data: Dataset, source: Source) -> Score:
     values = model.values(data.matrix, data.threads)
-    sums = model.task.score_sums(values, data)
+    sums = model.task.score_sums(values, data, class_weights=model.class_weights)
     auc = area_under_curve(values[:, 1], data.y == 1, data.weights)[0] if model.task.n_outputs == 2 else None
     return Score(source, sums.skill, accuracy=sums.accuracy, auc=auc, n_rows=data.n_rows)

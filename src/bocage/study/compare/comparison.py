@@ -223,7 +223,7 @@ def _score(
     output = find_label(runner.task, runner.scored, label)
     scorer = runs[0].found.scorer
     base = task.baseline_losses(scorer.data)
-    first = task.losses(runs[0].found.values, scorer.data.y)
+    first = task.losses(runs[0].found.chances(task), scorer.data.y)
     keys = [(entry.name, entry.kind, entry.columns) for entry in entries]
     models = (
         ComparedModel(
@@ -232,7 +232,7 @@ def _score(
             basis=basis,
             sampled=sampled,
             scores=found.metrics(task, output, top),
-            gain=scorer.ratio(first - task.losses(found.values, scorer.data.y), base),
+            gain=scorer.ratio(first - task.losses(found.chances(task), scorer.data.y), base),
             by=break_down(task, found, runner.by, output) if runner.by else None,
         )
         for at, (key, (basis, found, sampled)) in enumerate(zip(keys, runs, strict=True))

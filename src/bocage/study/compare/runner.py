@@ -15,7 +15,7 @@ from bocage.errors import BocageError
 from bocage.learn.fitting import fit_fold_models
 from bocage.learn.folds import Folds
 from bocage.learn.tree.grower import NO_WEIGHT
-from bocage.model.model import Family
+from bocage.model.model import Family, Model
 from bocage.study.base.held_out import require_other_rows, seen_as
 from bocage.study.base.refits import (
     Basis,
@@ -111,10 +111,13 @@ class Runner:
             raise BocageError(NO_WEIGHT)
         parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in fair.folds]
         aligned = [(rows, self._aligned(values, data.target)) for rows, values in parts]
-        return ModelRun(fair.basis, self._joined(aligned))
+        return ModelRun(fair.basis, self._joined(aligned, fair.folds[0].model))
 
-    def _joined(self, parts: list[tuple[NDArray, NDArray]]) -> Predictions:
-        return Predictions.join(self.scored, parts, self.plan if self.test is None else None)
+    def _joined(self, parts: list[tuple[NDArray, NDArray]], model: Model | None = None) -> Predictions:
+        weights = None
+        if model is not None and model.class_weights is not None:
+            weights = self._aligned(model.class_weights[None], model.target)[0]
+        return Predictions.join(self.scored, parts, self.plan if self.test is None else None, weights)
 
     def run_baseline(self, name: str, data: Dataset, asked: Matrix) -> ModelRun:
         if name == "groups":
@@ -140,7 +143,7 @@ class Runner:
     def _apply(self, rows: Rows, basis: Basis, parts: list[NDArray]) -> ModelRun:
         values = rows.model.values(rows.data.matrix, rows.data.threads)
         values = self._aligned(values, rows.model.target)
-        return ModelRun(basis, self._joined([(part, values[part]) for part in parts]))
+        return ModelRun(basis, self._joined([(part, values[part]) for part in parts], rows.model))
 
     def _aligned(self, values: NDArray, target: Target) -> NDArray:
         """Probabilities in the order of the scored rows' classes."""

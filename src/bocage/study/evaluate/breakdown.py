@@ -142,7 +142,7 @@ def break_down(task: Task, found: Predictions, grouping: Grouping, output: int) 
     kept, codes = np.unique(grouping.codes[found.rows], return_inverse=True)
     weight = np.bincount(codes, data.weights)
     actual = task.interval(Moments.of_rows(task.outcomes(data.y, output), data, codes, len(kept)))
-    predicted = np.bincount(codes, data.weights * found.values[:, output]) / weight
+    predicted = np.bincount(codes, data.weights * found.chances(task)[:, output]) / weight
     error = np.abs(predicted - actual.value)
     rows, share = data.count_rows(codes), weight / weight.sum()
 

@@ -17,6 +17,7 @@ from bocage.learn.folds import side_by_side
 from bocage.learn.settings import TreeSettings, check, is_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.validation import FoldTree, size_scores
+from bocage.model.model import Model
 from bocage.model.sizes import Scores
 from bocage.study.base.checks import require_tree
 from bocage.study.base.held_out import bind_test, require_other_rows, seen_as
@@ -127,7 +128,7 @@ def depth_curve_rows(
     unknown = Scores(*np.full((3, deepest + 1), np.nan))
     training = scores(slice(1))
     validated = scores(slice(1, None)) if plan.folds else unknown
-    tested = unknown if test is None else _test(trees[0], data, test.data, model.task, deepest)
+    tested = unknown if test is None else _test(trees[0], data, test.data, model, deepest)
     n_splits = np.bincount(trees[0].depth[trees[0].splits] + 1, minlength=deepest + 1)
     unfolded = Basis("training", data.n_rows, caveats=("too_few_rows",))
     return DepthCurve(
@@ -161,14 +162,16 @@ def _grow(grower: TreeGrower, folds: list[tuple[NDArray, NDArray]]) -> tuple[lis
     return [tree for tree, _ in grown], [held_out for _, held_out in grown]
 
 
-def _test(tree: Tree, data: Dataset, test: Dataset, task: Task, deepest: int) -> Scores:
+def _test(tree: Tree, data: Dataset, test: Dataset, model: Model, deepest: int) -> Scores:
     """Test rows may hold classes that the tree never saw, and are measured against their own average."""
     nodes = find_leaves(pack_routes(tree), seen_as(test, data.schema), data.threads)
     scores = Scores(*np.full((3, deepest + 1), np.nan))
+    task = model.task
     base = task.baseline_losses(test)
     for depth in range(deepest, -1, -1):
         nodes = np.where(tree.depth[nodes] > depth, tree.parent[nodes], nodes)
         values = tree.value[nodes]
-        sums = ScoreSums.of(task.losses(values, test.y), base, task.hits(values, test.y), test.weight)
+        losses = task.losses(task.unweighted(values, model.class_weights), test.y)
+        sums = ScoreSums.of(losses, base, task.hits(values, test.y), test.weight)
         scores.skill[depth], scores.accuracy[depth] = sums.skill, sums.hits / sums.weight
     return scores

@@ -162,6 +162,8 @@ def evaluate_predictions(
     # The rows may hold classes that the model never saw.
     task, output = replace(model.task, target=data.target), find_label(model.task, data, label)
     confusion = _confuse(task, found) if task.target.classes else None
+    if found.class_weights is not None:
+        basis = replace(basis, caveats=(*basis.caveats, "class_weight"))
     return Evaluation(
         task=task,
         label=task.label(output),
@@ -185,9 +187,11 @@ def find_label(task: Task, data: Dataset, label: Any) -> int:
 
 def _calibrate(task: Task, found: Predictions, output: int, *, of_answers: bool) -> Calibration:
     data = found.data
-    predicted, outcomes = found.values[:, output], task.outcomes(data.y, output)
+    chances = found.chances(task)
+    predicted, outcomes = chances[:, output], task.outcomes(data.y, output)
     if of_answers:
-        predicted, outcomes = task.chances_of_answers(found.values), task.decide(found.values) == data.y
+        answers = task.decide(found.values)
+        predicted, outcomes = chances[np.arange(len(answers)), answers], answers == data.y
     keys = np.zeros(len(predicted)) if found.flat else predicted
     if len(cuts := np.unique(keys)) > _BINS:
         n_bins = int(np.clip(data.count_rows()[0] // 20, 2, _BINS))

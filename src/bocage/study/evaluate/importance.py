@@ -108,7 +108,7 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
     found = fair._replace(folds=fitted_folds).predict(data)
     scorer = found.scorer
     base = task.baseline_losses(found.data)
-    before = task.losses(found.values, found.data.y)
+    before = task.losses(found.chances(task), found.data.y)
     parts = [data.take(fold.rows) for fold in fitted_folds]
     unit = np.average(base, weights=scorer.weight) or np.nan
     starts = np.cumsum([0, *(part.n_rows for part in parts)])[:-1]
@@ -130,7 +130,9 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
             own = slice(start, start + part.n_rows)
             for repeat in range(n_repeats):
                 values = fold.model.values(_shuffled(part, data, column, random), ThreadBudget())
-                rises[repeat, own] = task.losses(values, part.y) - before[own]
+                rises[repeat, own] = (
+                    task.losses(task.unweighted(values, found.class_weights), part.y) - before[own]
+                )
         threads.advance(1)
         return summarise(rises)
 

@@ -50,6 +50,9 @@ def caveat_lines(caveats: Iterable[Caveat], words: Wording) -> list[str]:
         ),
         "too_few_rows": words.say("There are too few rows to hold any out, so these are training figures."),
         "ignores_weights": words.say("This estimator takes no weights, so it learnt without them."),
+        "class_weight": words.say(
+            "Class weights move this model's estimates. Skill and calibration are scored with them undone."
+        ),
         "sample_weight": words.say(
             "The model was fitted with weights, which are absent here. Give them again."
         ),

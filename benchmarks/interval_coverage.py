@@ -1,0 +1,39 @@
+"""How often 95% intervals hold the truth, on simulated tables of 1,000 rows. The target is 92% to 98%.
+
+Each figure pools tables of noise, of steps and of slopes.
+
+Usage: python benchmarks/interval_coverage.py [TABLES_PER_SIGNAL]
+"""
+
+import sys
+from pathlib import Path
+from statistics import mean
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from coverage_tables import DESIGNS, SIGNALS, bin_coverage, coverage
+
+TREES = {
+    "default": {},
+    "pruned": {"ccp_alpha": "cv"},
+    "depth 2": {"max_depth": 2, "search": "greedy"},
+    "20 leaves": {"max_leaf_nodes": 20, "search": "greedy"},
+    "leaves of 20": {"min_samples_leaf": 20, "ccp_alpha": 0.0},
+}
+
+
+def main(n_tables: int) -> None:
+    heads = [*TREES, "other rows", "calibration", "groups", "map bins"]
+    print(" " * 21, *(f"{head:>12}" for head in heads))
+    for name in DESIGNS:
+        by_tree = [
+            [coverage(name, signal, n_tables, **settings) for signal in SIGNALS]
+            for settings in TREES.values()
+        ]
+        shares = [mean(held["training"] for held in signals) for signals in by_tree]
+        shares.append(mean(held["supplied"] for signals in by_tree for held in signals))
+        shares += bin_coverage(name, 3 * n_tables).values()
+        print(f"{name:21}", *(f"{share:12.1%}" for share in shares), flush=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
