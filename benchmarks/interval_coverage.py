@@ -1,13 +1,16 @@
 """How often 95% intervals hold the truth, on simulated tables of 1,000 rows. The target is 92% to 98%.
 
-Each figure pools tables of noise, of steps and of slopes.
+Each figure pools the intervals of tables of noise, of steps and of slopes.
 
 Usage: python benchmarks/interval_coverage.py [TABLES_PER_SIGNAL]
 """
 
 import sys
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
-from statistics import mean
+
+import numpy as np
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from coverage_tables import DESIGNS, SIGNALS, bin_coverage, coverage
@@ -21,6 +24,10 @@ TREES = {
 }
 
 
+def share_held(runs: Iterable[dict[str, list[bool]]], source: str) -> float:
+    return float(np.mean([hit for held in runs for hit in held[source]]))
+
+
 def main(n_tables: int) -> None:
     heads = [*TREES, "other rows", "calibration", "groups", "map bins"]
     print(" " * 21, *(f"{head:>12}" for head in heads))
@@ -29,8 +36,8 @@ def main(n_tables: int) -> None:
             [coverage(name, signal, n_tables, **settings) for signal in SIGNALS]
             for settings in TREES.values()
         ]
-        shares = [mean(held["training"] for held in signals) for signals in by_tree]
-        shares.append(mean(held["supplied"] for signals in by_tree for held in signals))
+        shares = [share_held(signals, "training") for signals in by_tree]
+        shares.append(share_held(chain(*by_tree), "supplied"))
         shares += bin_coverage(name, 3 * n_tables).values()
         print(f"{name:21}", *(f"{share:12.1%}" for share in shares), flush=True)
 

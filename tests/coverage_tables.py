@@ -84,7 +84,7 @@ def truths(design, model, population):
 
 
 def coverage(name, signal, n_tables, n_rows=1000, n_population=20_000, **settings):
-    """By source, "training" or "supplied", the share of the rules' intervals that hold the truth."""
+    """By source, "training" or "supplied", whether each rule's interval holds the truth."""
     design, held = DESIGNS[name], {"training": [], "supplied": []}
     population = draw(design, signal, n_population, 0)
     for seed in range(1, n_tables + 1):
@@ -95,7 +95,7 @@ def coverage(name, signal, n_tables, n_rows=1000, n_population=20_000, **setting
                 figures = getattr(leaf, source)
                 if leaf.node in truth and not np.isnan(figures.low):
                     hits.append(figures.low <= truth[leaf.node] <= figures.high)
-    return {source: float(np.mean(hits)) for source, hits in held.items()}
+    return held
 
 
 def bin_coverage(name, n_tables, n_rows=1000):
