@@ -74,11 +74,21 @@ def test_test_rows_and_other_rows_are_called_what_they_are(write):
     assert "On the rows supplied" in prose(write(model, table[400:]))
 
 
-def test_a_sampled_section_says_so_and_is_still_cross_validated(write, monkeypatch):
+def test_a_sampled_section_says_so_and_a_trees_score_is_never_sampled(write, monkeypatch):
     monkeypatch.setattr(budgets, "FOR_A_TREE", budgets.Budget(2000, 10**9))
     table = mixed_table(3000).select(*FEATURES, "amount")
     text = prose(write(bocage.TreeRegressor(max_depth=2).fit(table, "amount"), table, by="town"))
-    assert "cross-validated (5 folds, 2,000 rows). Measured on a random sample of 2,000 rows." in text
+    assert "Scores: cross-validated (5 folds, 3,000 rows)." in text
+    assert "by heart. Measured on a random sample of 2,000 rows." in text
+
+
+def test_the_slider_and_the_comparison_give_the_score_of_the_fit(write):
+    table = mixed_table(300).select(*FEATURES, "amount")
+    model = bocage.TreeRegressor(ccp_alpha="cv").fit(table, "amount")
+    page, skill = write(model, table), bocage.describe(model).scores[1].skill
+    assert set(re.findall(r"([\d.]+%) of the error removed, cross-validated", page)) == {f"{skill:.1%}"}
+    assert f"it removes {skill:.0%} of the error" in prose(page)
+    assert re.search(rf"Tree\s+{skill:.1%}", prose(page))
 
 
 def test_an_ensemble_is_shown_through_its_distilled_tree_and_has_no_form(write):

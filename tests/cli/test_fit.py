@@ -296,3 +296,11 @@ def test_pairs_ask_about_a_formula_and_the_saved_model_reads_only_real_columns(f
     assert bocage.load(tmp_path / "m.bocage").model_.schema.names == ("amount", "price", "amount / price")
     command("predict", tmp_path / "m.bocage", tmp_path / "given.csv", "--output", tmp_path / "out.csv")
     assert pl.read_csv(tmp_path / "out.csv")["prediction"].to_list() == rows["dear"].to_list()
+
+
+def test_test_rows_that_were_copied_from_training_are_left_out(command, table, tmp_path):
+    pl.concat([mixed_table()[:100], mixed_table(50, seed=1)]).write_parquet(tmp_path / "test.parquet")
+    options = ("--target", "amount", "--features", ",".join(FEATURES), "--json")
+    result = command("fit", table, *options, "--test", tmp_path / "test.parquet")
+    assert json.loads(result.out)["scores"][-1]["n_rows"] == 50
+    assert "Left out 100 of the 150 test rows" in result.err

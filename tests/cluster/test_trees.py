@@ -11,7 +11,7 @@ import bocage
 from bocage import BocageError, TreeClassifier, TreeRegressor
 from bocage.cluster.runtime import workers
 from bocage.cluster.tree import levelwise
-from bocage.learn.folds import SAMPLED_ROWS
+from bocage.learn.copies import SAMPLED_ROWS
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
 
@@ -57,6 +57,17 @@ def test_copies_of_a_row_share_a_fold_across_partitions():
         TreeRegressor(max_depth=3, ccp_alpha="cv"), pd.concat([table(300)] * 2), "amount"
     )
     assert found.model_.sizes.folds["kind"] == "copies"
+
+
+@pytest.mark.parametrize("roles", [["groups"], ["time"], ["groups", "time"]])
+def test_copies_in_other_groups_or_at_other_times_get_the_folds_of_one_machine(roles):
+    frame = (
+        pd.concat([table(200)] * 2)
+        .sample(frac=1, random_state=0)
+        .assign(groups=np.arange(400) // 4, time=range(400))
+    )
+    model = TreeRegressor(max_depth=2, ccp_alpha="cv")
+    assert_learns_as_one_machine(model, frame, "amount", **{role: role for role in roles})
 
 
 @pytest.mark.parametrize("copies", [1, 2])

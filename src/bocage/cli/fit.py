@@ -77,7 +77,9 @@ def fit(
             if settings.prunes_by_validation:
                 tell_too_few_rows(fitted, training)
             fitted = with_score_without_leaks(fitted, source, training, parameters)
-            held_out = source.labelled(fitted, test, outputs.by) if test else training.held_out
+            held_out = training.held_out
+            if test:
+                held_out = source.unseen(fitted, training, source.labelled(fitted, test, outputs.by))
             description = deliver(fitted, source, training.frame, held_out, outputs, style)
     told = ("identifiers", "leaks", "skill_without_leaks", "cluster")
     facts = {key: fact for key, fact in fitted.record.items() if key in told}

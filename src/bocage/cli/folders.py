@@ -121,6 +121,10 @@ class FolderSource:
         others = tuple(column for column in schema.columns if column.name not in names)
         return replace(training, data=training.data.select(features=Schema(others)))
 
+    def unseen(self, model: Model, training: Training, test: DaskRows) -> DaskRows:
+        """Rows on a cluster are not matched one by one. Only the whole training table is recognised."""
+        return test
+
     def score(self, model: Model, held_out: DaskRows | Partitions) -> Score:
         rows = held_out.partitions(model, None, {}) if isinstance(held_out, DaskRows) else held_out
         return score_held_out(model, rows)

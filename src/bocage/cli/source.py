@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from bocage.cli.column_options import ColumnRequest
+from bocage.cli.console import notice
 from bocage.cli.inputs import read_with_groups
 from bocage.cli.options import Cluster
 from bocage.cli.predictions import PredictionRequest, write_predictions
@@ -36,6 +37,9 @@ class DataSource(Protocol):
 
     def without(self, training: "Training", schema: Schema, names: Sequence[str]) -> "Training":
         """The same rows, with some of the schema's columns hidden from the learner."""
+
+    def unseen(self, model: Model, training: "Training", test: Any) -> Any:
+        """The test rows that were not copied from the training rows. None if all were."""
 
     def score(self, model: Model, held_out: Any) -> "Score": ...
 
@@ -67,6 +71,19 @@ class FileSource:
 
     def without(self, training: "Training", schema: Schema, names: Sequence[str]) -> "Training":
         return replace(training, data=training.data.leaving_out(names))
+
+    def unseen(self, model: Model, training: "Training", test: Any) -> Any:
+        from bocage.study.base.held_out import copied_from
+
+        rows = bind(model, test, asked_only=True)
+        copied = copied_from(training.data, rows.data)
+        if rows.is_training or not copied.any():
+            return test
+        notice(
+            f"Left out {copied.sum():,} of the {len(copied):,} test rows: they repeat training rows, far "
+            "more often than chance would have it."
+        )
+        return None if copied.all() else test.filter(rows.data.keeping(~copied).kept)
 
     def score(self, model: Model, held_out: Any) -> "Score":
         from bocage.study.base.scores import score_rows

@@ -17,7 +17,7 @@ from bocage.cluster.table.sharding import ShardedTable
 from bocage.cluster.table.shards import unit_labels
 from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.fit import fit_with_folds
-from bocage.data.dataset import Dataset, match_inputs
+from bocage.data.dataset import Dataset, fingerprint_of, match_inputs
 from bocage.data.encoding import encode_frame, widen_column
 from bocage.data.outcomes import encode_target
 from bocage.data.schema import Kind, Target
@@ -29,7 +29,15 @@ from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
 from bocage.model.record import CrossValidatedRecord
 from bocage.study.base.checks import check_top
-from bocage.study.base.refits import Basis, Caveat, Predictions, for_other_rows, seed_of, why_no_refit
+from bocage.study.base.refits import (
+    Basis,
+    Caveat,
+    Predictions,
+    for_other_rows,
+    require_roles,
+    seed_of,
+    why_no_refit,
+)
 from bocage.study.base.result import Source, Style
 from bocage.study.base.rows import RemoteRows, with_defaults
 from bocage.study.base.scores import Score
@@ -84,7 +92,7 @@ def _score_part(plan: _ScoringPlan, part: Partition) -> _Scored | None:
         hash_rows(Matrix(example), threads),
         np.array([np.ones(data.n_rows), weight, weight**2]),
     )
-    return _Scored(condense([rows]), int(data.fingerprint, 16))
+    return _Scored(condense([rows]), data.rows_hash)
 
 
 def _scored_fields(plan: _ScoringPlan, data: Dataset, values: NDArray) -> tuple[list[NDArray], list[NDArray]]:
@@ -165,7 +173,7 @@ class _ScoredTable:
             grouping = _grouping(*workers.reduce(self.partitions.map(_profile_by), _merge_by))
         self.plan = _ScoringPlan(self.model, target, position, grouping, table.n_rows)
         self.rows, fingerprint = workers.reduce(self.partitions.map(_score_part, self.plan), _add_scored)
-        self.is_training = f"{fingerprint:016x}" == model.fingerprint
+        self.is_training = model.learnt_from(fingerprint_of(fingerprint, self.model.schema))
 
     def dataset(self, rows: Condensed) -> Dataset:
         (y, exposure, *_), (repeats, weight, squares) = rows.example, rows.sums
@@ -256,6 +264,7 @@ def _evaluate(
         folds, in_training, caveat = [scored.rows], None, why_no_refit(fitted)
         score = None
         if scored.is_training and not caveat and scored.table.n_rows > 1:
+            require_roles(fitted, scored.table.data)
             own = fitted.settings.get("cv")
             in_training = scored.predictions(scored.rows, _is_flat(folds))
             n_folds = int(cv or (own if isinstance(own, Integral) else _FOLDS))

@@ -85,17 +85,27 @@ class Dataset:
         return hash_rows(self.without_formulas().matrix, self.threads)
 
     @cached_property
-    def fingerprint(self) -> str:
-        """Equal for the same features and target, in any order of rows and from any library."""
+    def rows_hash(self) -> int:
+        """Of the encoded features and the target, in any order of rows. Those of a table's parts add up."""
         counts = self.y if self.exposure is None else np.round(self.y * self.exposure, 6)
         halves = self.row_hashes.view(np.uint32).reshape(-1, 2).T
-        return f"{hash_rows(Matrix([*halves, counts]), self.threads).sum():016x}"
+        return int(hash_rows(Matrix([*halves, counts]), self.threads).sum())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for the same features and target, in any order of rows and from any library."""
+        return fingerprint_of(self.rows_hash, self.schema)
+
+    @cached_property
+    def ordered_hash(self) -> int:
+        """Of the features and the target, row after row."""
+        return zlib.crc32(np.ascontiguousarray(self.y).data, zlib.crc32(self.row_hashes.data))
 
     @cached_property
     def checksum(self) -> int:
         """Unlike the fingerprint, it also depends on the rows' order, weights, groups and times."""
-        total = zlib.crc32(repr((sorted(self.roles), self.target.classes)).encode())
-        for array in (self.row_hashes, self.y, self.weight, self.groups, self.time):
+        total = zlib.crc32(repr(sorted(self.roles)).encode(), self.ordered_hash)
+        for array in (self.weight, self.groups, self.time):
             total = total if array is None else zlib.crc32(np.ascontiguousarray(array).data, total)
         return total
 
@@ -112,6 +122,12 @@ class Dataset:
             return self
         schema = self.schema.inputs
         return replace(self, schema=schema, matrix=Matrix(self.matrix.columns[: len(schema.columns)]))
+
+    def keeping(self, chosen: NDArray[np.bool_]) -> "Dataset":
+        """Some rows, still knowing which of the caller's they are."""
+        kept = np.ones(self.n_rows, bool) if self.kept is None else self.kept.copy()
+        kept[kept] = chosen
+        return replace(self.take(chosen), kept=kept)
 
     def without_features(self) -> "Dataset":
         """For scoring, where taking rows need not copy the table."""
@@ -133,6 +149,12 @@ class Dataset:
         arrays = {name: getattr(self, name) for name in names}
         taken: dict[str, Any] = {name: array[rows] for name, array in arrays.items() if array is not None}
         return replace(self, matrix=self.matrix.take(rows), kept=None, **taken)
+
+
+def fingerprint_of(rows_hash: int, schema: Schema) -> str:
+    """Rows hold their levels by number, so the levels' names follow the hash of the rows."""
+    levels = "\n".join("\t".join(column.levels) for column in schema.inputs.columns)
+    return f"{rows_hash % 2**64:016x}-{zlib.crc32(levels.casefold().encode(errors='replace')):08x}"
 
 
 class Inputs:

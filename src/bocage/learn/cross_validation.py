@@ -6,9 +6,9 @@ weights alone. Class weights are undone for the skill, and stand for the answers
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ from bocage.model.record import CrossValidatedRecord
 from bocage.task.sums import ScoreSums
 from bocage.task.task import Task
 
+#: The roles that shape the folds.
+FOLD_ROLES = ("groups", "time")
 #: A fitted model keeps its folds' models up to about this many bytes.
 _MOST_KEPT_BYTES = 16_000_000
 _BYTES_PER_NODE = 80
@@ -33,6 +35,21 @@ class FoldModels(NamedTuple):
     models: Sequence[Model]
     #: That of the Dataset whose rows the plan numbers.
     checksum: int
+    #: Its `ordered_hash`, and by role, its groups and times.
+    ordered_hash: int
+    roles: Mapping[str, NDArray]
+
+    @classmethod
+    def of(cls, plan: Folds, models: Sequence[Model], data: Dataset) -> "FoldModels":
+        roles = {role: getattr(data, role).copy() for role in FOLD_ROLES if role in data.roles}
+        return cls(plan, models, data.checksum, data.ordered_hash, roles)
+
+    def with_roles(self, data: Dataset) -> Dataset:
+        """The training table in its order gets back the groups and times that a study was not given."""
+        absent: dict[str, Any] = {role: cells for role, cells in self.roles.items() if role not in data.roles}
+        if not absent or data.ordered_hash != self.ordered_hash:
+            return data
+        return replace(data, roles={**data.roles, **dict.fromkeys(absent)}, **absent)
 
     @property
     def is_small(self) -> bool:
@@ -132,9 +149,7 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
             )
         )
     score = sum(parts[1:], parts[0]).record(constant=scored.y.min() == scored.y.max())
-    return replace(model, fold_models=FoldModels(plan, models, data.checksum)).with_facts(
-        cross_validated=score
-    )
+    return replace(model, fold_models=FoldModels.of(plan, models, data)).with_facts(cross_validated=score)
 
 
 def _units_of_scores(plan: Folds) -> NDArray | None:

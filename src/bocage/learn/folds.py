@@ -1,6 +1,6 @@
 """Cutting a table into rows to learn from and rows to judge on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
@@ -11,22 +11,15 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.data.outcomes import number_by_appearance
-from bocage.engine.columns.ranks import Ranks, rank_columns
+from bocage.engine.columns.ranks import Ranks
 from bocage.engine.runtime.draws import deal_folds
 from bocage.engine.runtime.threads import Item, Result, ThreadBudget
 from bocage.errors import BocageError
-from bocage.learn.key_counts import KeyCounts
+from bocage.learn.copies import find_copies
 from bocage.task.selection import task_for
 
 FoldKind = Literal["shuffled", "copies", "groups", "time", "custom"]
 
-#: Repeats are put down to chance while independent columns would give this share of them.
-_CHANCE_SHARE = 0.6
-#: Copies of a row have the same target. Repeats are no copies if more than this share of them disagree.
-_MOST_DISAGREEING = 0.25
-_UNIT_BITS = 16
-#: Copies are judged on this many distinct rows. A table that has as many keeps them together in buckets.
-SAMPLED_ROWS = 2**_UNIT_BITS
 #: A share of a long table is held out as so many of this number of slices.
 _SLICES = 1000
 _INNER_SHARE = 0.25
@@ -105,8 +98,12 @@ class RowFolds(NamedTuple):
     tested_in: NDArray
     #: With a time, the first fold that may learn from it.
     known_from: NDArray | None = None
+    #: With copies in several groups: two folds that may not learn from it, its group's and its original's.
+    hidden_from: NDArray | None = None
 
     def trains(self, fold: int) -> NDArray[np.bool_]:
+        if self.hidden_from is not None:
+            return (self.hidden_from != fold).all(axis=1)
         return self.tested_in != fold if self.known_from is None else self.known_from <= fold
 
     def fold(self, fold: int) -> Fold:
@@ -121,10 +118,12 @@ class FoldKeys(NamedTuple):
     units: NDArray
     strata: NDArray
     time: NDArray | None = None
-    #: With a time and groups, the time of the earliest row of its group.
-    group_start: NDArray | None = None
+    #: With a time: that of the earliest row of its group, or of its copies. Only that period tests it.
+    first_time: NDArray | None = None
     #: For a part, the rows of each stratum in the parts above it.
     before: NDArray | None = None
+    #: With groups and copies, the first group that holds a copy of it. Only the fold of that group tests it.
+    first_unit: NDArray | None = None
 
 
 @dataclass(frozen=True)
@@ -146,11 +145,15 @@ class FoldPlan:
         if self.by_time is not None and rows.time is not None:
             block = np.searchsorted(self.by_time, rows.time, "right").astype(small)
             tested_in = block - 1
-            if rows.group_start is not None:
-                tested_in[np.searchsorted(self.by_time, rows.group_start, "right") < block] = -1
+            if rows.first_time is not None:
+                tested_in[np.searchsorted(self.by_time, rows.first_time, "right") < block] = -1
             return RowFolds(tested_in, block)
         if self.by_unit is not None:
-            return RowFolds(self.by_unit.astype(small)[rows.units])
+            own = self.by_unit.astype(small)[rows.units]
+            if rows.first_unit is None:
+                return RowFolds(own)
+            first = self.by_unit.astype(small)[rows.first_unit]
+            return RowFolds(np.where(own == first, own, -1), hidden_from=np.column_stack([own, first]))
         if self.by_turn is not None:
             turns = deal_folds(rows.strata, len(self.by_turn), self.seed, rows.before)
             return RowFolds(self.by_turn.astype(small)[turns])
@@ -216,7 +219,8 @@ def make_folds(data: Dataset, cv: Any, seed: int, ranks: Ranks | None = None) ->
     folds = list(map(plan.apply(keys).fold, range(plan.n_folds)))
     inner, folds = _usable(folds[: plan.n_inner]), _usable(folds[plan.n_inner :])
     require_later_rows(plan, len(folds))
-    return Folds(folds, planner.kind, inner, keys.units if planner.kind == "copies" else data.groups)
+    has_units = planner.kind in ("copies", "groups") or keys.first_time is not None
+    return Folds(folds, planner.kind, inner, keys.units if has_units else None)
 
 
 def _usable(folds: list[Fold]) -> list[Fold]:
@@ -248,20 +252,28 @@ def too_few_to_hold_out(share: float) -> BocageError:
 def _planner(data: Dataset, ranks: Ranks | None) -> tuple[FoldPlanner, FoldKeys]:
     rows, strata = np.arange(data.n_rows), task_for(data.target).strata(data.y)
     if data.time is not None:
-        group_start = None
-        if data.groups is not None:
-            starts = np.full(data.groups.max() + 1, np.inf)
-            np.minimum.at(starts, data.groups, data.time)
-            group_start = starts[data.groups]
+        sets = [
+            units for units in (data.groups, find_copies(data, ranks, in_buckets=False)) if units is not None
+        ]
+        first_time = np.min([_least_within(units, data.time) for units in sets], axis=0) if sets else None
         quantiles = partial(np.quantile, data.time, method="higher")
         planner = FoldPlanner("time", time_quantiles=quantiles, times=np.unique(data.time))
-        return planner, FoldKeys(rows, strata, data.time, group_start)
+        return planner, FoldKeys(sets[0] if sets else rows, strata, data.time, first_time)
     units, kind = units_of(data, ranks)
     if units is None:
         return FoldPlanner(kind, strata), FoldKeys(rows, strata)
     unit_strata = np.empty(units.max() + 1, np.intp)
     unit_strata[units] = strata  # That of the unit's last row.
-    return FoldPlanner(kind, unit_strata), FoldKeys(units, strata)
+    copies = find_copies(data, ranks, in_buckets=False) if kind == "groups" else None
+    first_unit = None if copies is None else _least_within(copies, units)
+    return FoldPlanner(kind, unit_strata), FoldKeys(units, strata, first_unit=first_unit)
+
+
+def _least_within(sets: NDArray, amounts: NDArray) -> NDArray:
+    """Per row, the least amount among the rows of its set."""
+    least = np.full(sets.max() + 1, amounts.max())
+    np.minimum.at(least, sets, amounts)
+    return least[sets]
 
 
 def units_of(data: Dataset, ranks: Ranks | None) -> tuple[NDArray[np.intp] | None, FoldKind]:
@@ -279,51 +291,12 @@ def require_groups(count: int) -> None:
         raise BocageError("Every row is in the same group, so no group can be held out.")
 
 
-def find_copies(data: Dataset, ranks: Ranks | None) -> NDArray[np.intp] | None:
-    ordered = np.sort(data.row_hashes)
-    if not (ordered[1:] == ordered[:-1]).any():
-        return None
-
-    def agreements() -> Iterator[float]:
-        for column in (ranks or rank_columns(data.matrix, data.threads)).columns[
-            : len(data.schema.inputs.columns)
-        ]:
-            shares = np.bincount(column.codes) / data.n_rows
-            yield float(shares @ shares)
-
-    sample = KeyCounts.of(data.row_hashes, data.y, limit=SAMPLED_ROWS)
-    if not has_copies(sample, data.n_rows, agreements()):
-        return None
-    return number_by_appearance(data.row_hashes >> unit_shift(sample))
-
-
-def has_copies(sample: KeyCounts, n_rows: int, agreements: Iterable[float]) -> bool:
-    """Whether rows with equal features are copies, rather than repeats due to columns with few values.
-
-    `sample` holds row hashes with their targets, and `agreements` each column's sum of squared shares.
-    """
-    n_distinct = n_rows * len(sample.keys) / int(sample.counts.sum())
-    if n_distinct == n_rows or n_distinct**2 < n_rows:
-        return False
-    if np.count_nonzero(sample.low != sample.high) > _MOST_DISAGREEING * np.count_nonzero(sample.counts > 1):
-        return False
-    collision = 1.0
-    for agreement in agreements:
-        # The chance that two rows agree, leaving out the share due to each row's own copies.
-        collision *= max(agreement - 1 / n_distinct, 0.0) * n_distinct / (n_distinct - 1)
-        if collision * n_rows**2 < 1e-3:
-            break
-    return n_rows * collision < _CHANCE_SHARE * (n_rows - n_distinct) / n_distinct
-
-
-def unit_shift(sample: KeyCounts) -> np.uint64:
-    """How many bits to drop from a row's hash to get its unit, so that there are never many units."""
-    return np.uint64(64 - _UNIT_BITS if len(sample.keys) == SAMPLED_ROWS else 0)
-
-
 def require_later_rows(plan: FoldPlan, n_usable: int) -> None:
     if plan.by_time is not None and not n_usable:
-        raise BocageError("No later rows can be held out: all share one time, or their groups began earlier.")
+        raise BocageError(
+            "No later rows can be held out: all share one time, or their groups began earlier, or they are "
+            "copies of earlier rows."
+        )
 
 
 def _custom_folds(data: Dataset, cv: Any) -> list[Fold]:

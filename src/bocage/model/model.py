@@ -85,6 +85,10 @@ class Model:
         value = tuple(observed.value[node].tolist())
         return NodeReading(estimate, value, int(observed.rows[node]), float(observed.weight[node]))
 
+    def learnt_from(self, fingerprint: str) -> bool:
+        """Whether this is that of its training table. A model of format 1 has only the hash of the rows."""
+        return self.fingerprint in (fingerprint, fingerprint.partition("-")[0])
+
     @property
     def is_weighted(self) -> bool:
         """Training rows did not all count for one, so a rate is not so many rows out of so many."""

@@ -10,6 +10,7 @@ from bocage.study.base.result import Source
 from bocage.study.describe.pruning import PruningTable
 from bocage.study.evaluate.depths import DepthCurve
 from bocage.views.language.phrases import source_name
+from bocage.views.language.wording import Wording
 from bocage.views.table import Table
 
 
@@ -19,6 +20,12 @@ class ScoreSeries(NamedTuple):
     source: Source
     skill: NDArray
     error: NDArray | None = None
+
+    def name(self, words: Wording) -> str:
+        """The model's cross-validated score is another figure, which allows for the choice among these."""
+        if self.source == "cross-validated":
+            return words.say("folds at a fixed size")
+        return source_name(self.source, words)
 
 
 def score_series(result: DepthCurve | PruningTable) -> list[ScoreSeries]:
@@ -42,9 +49,10 @@ def score_limits(series: list[ScoreSeries]) -> tuple[float, float]:
 def add_scores(table: Table, result: DepthCurve | PruningTable, sizes: Sequence[int]) -> None:
     """A column for each series, with a row for each of those positions."""
     show = table.words.fixed
-    for source, skill, error in score_series(result):
+    for series in score_series(result):
+        _, skill, error = series
         cells = (show(skill[at]) + ("" if error is None else f" ± {show(error[at])}") for at in sizes)
-        table.add(source_name(source, table.words), cells)
+        table.add(series.name(table.words), cells)
 
 
 def curve_columns(result: DepthCurve | PruningTable) -> dict[str, Any]:
@@ -53,3 +61,11 @@ def curve_columns(result: DepthCurve | PruningTable) -> dict[str, Any]:
     if np.isnan(result.train_accuracy).all():
         return {name: array for name, array in arrays.items() if "accuracy" not in name}
     return arrays
+
+
+def fixed_size_lines(result: DepthCurve | PruningTable, words: Wording) -> list[str]:
+    line = words.say(
+        "The folds' figures compare each size with a single leaf. They are not the model's score: the best "
+        "of them flatters."
+    )
+    return [line] if np.isfinite(result.cv_score).any() else []

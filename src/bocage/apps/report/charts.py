@@ -17,7 +17,7 @@ from bocage.views.drawing.palette import ACCENT, INK, MAIN, SOURCES
 from bocage.views.drawing.shapes import Text, text_width
 from bocage.views.drawing.svg import markup, pixels
 from bocage.views.drawing.ticks import number_ticks, value_ticks
-from bocage.views.language.phrases import cell, source_name
+from bocage.views.language.phrases import cell
 from bocage.views.language.wording import Wording
 
 _WIDTH, _HEIGHT = 420, 200
@@ -89,7 +89,7 @@ def _scores(
         parts.append(line(frame.path(fine[needed], np.where(inside, heights, np.nan)[needed]), colour, 2.2))
     if own is not None:
         parts.append(_marker(frame, own, words.say("this tree"), INK))
-    key = [(SOURCES[one.source], source_name(one.source, words)) for one in series]
+    key = [(SOURCES[one.source], one.name(words)) for one in series]
     return Chart(title, _svg(frame, title, parts), key, note)
 
 

@@ -18,7 +18,7 @@ from bocage.learn.findings.search import with_findings
 from bocage.learn.observing import with_observations
 from bocage.model.model import Family, Model
 from bocage.model.totals import subtree_totals
-from bocage.study.base.held_out import bind_test, named_roles, split_test
+from bocage.study.base.held_out import bind_test, split_test
 from bocage.study.base.refits import folds_of, on_sample, why_no_refit
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
@@ -83,6 +83,14 @@ class ReportContents:
     left_out: Sequence[str]
     used_identifiers: Sequence[str]
 
+    @property
+    def cross_validated(self) -> float | None:
+        """The one score of the tree that is shown, if it has one."""
+        if self.fidelity is None and self.evaluation.basis.source == "cross-validated":
+            return self.evaluation.scores["skill"].value
+        score = self.tree.record.get("cross_validated")
+        return score["skill"] if score else None
+
 
 def gather(
     model: Any,
@@ -100,12 +108,10 @@ def gather(
     rows = bind(model, X, y, **roles)
     fitted, data = rows.model, rows.data
     single = fitted.ensemble is None
-    tested = bind_test(model, test, y, roles)
-    if tested is not None and tested.data.fingerprint == data.fingerprint:
-        raise BocageError("The test rows are the rows that the report is about. Leave test out.")
+    tested = bind_test(model, data, test, y, roles)
     if tested is not None and not (by is None or isinstance(by, str)):
         raise BocageError("With test rows, by must be the name of one of their columns.")
-    table, outcomes = (X, y) if tested is None else split_test(test, y)
+    table = X if tested is None else split_test(test, y)[0]
     by_column = None if by is None else read_by(by, table, (tested or rows).data)
 
     tree = fitted if single else distil_model(fitted, data)
@@ -121,15 +127,19 @@ def gather(
 
     taken = (budgets.FOR_A_TREE if single else budgets.FOR_AN_ENSEMBLE).sample(data, fitted.family)
     main = on_sample(rows, taken)
-    if by_column and tested is None and taken is not None:
+    # A tree's own score takes one fit at most, so it is never that of a sample.
+    scored = tested or (rows if single else main)
+    if by_column and scored is main and taken is not None:
         by_column = by_column[0], by_column[1].take(taken)
-    evaluation = evaluate_rows(tested or main, style, by=by_column and Grouping(*by_column))
+    evaluation = evaluate_rows(scored, style, by=by_column and Grouping(*by_column))
     can_fold, can_refit = bool(folds_of(main).folds), not why_no_refit(fitted)
     rivals = [family for family in ("forest", "boosting") if ensembles and family != fitted.family]
     if skips_boosting := "boosting" in rivals and not budgets.affords_boosting(data):
         rivals.remove("boosting")
     comparisons, comparison_sample = (
-        _compare(rows if tested else main, tested, style, rivals) if can_fold or tested else ([], None)
+        _compare(rows if tested or single else main, tested, style, rivals)
+        if can_fold or tested
+        else ([], None)
     )
     most_scored = budgets.FOR_QUESTIONS.most_rows(data)
     stability, stability_sample = _stability(rows, style) if can_fold and can_refit else (None, None)
@@ -149,9 +159,7 @@ def gather(
         questions_sample=most_scored,
         refits_sample=None if taken is None else len(taken),
         rare=RareLevels(data),
-        rules=rules(tree, table, outcomes, max_rules=None, **(named_roles(roles) if tested else roles))
-        if single or tested
-        else rules(tree, max_rules=None),
+        rules=rules(tree, tested or (rows if single else None), max_rules=None),
         has_test=tested is not None,
         evaluation=evaluation,
         comparisons=comparisons,
@@ -159,7 +167,7 @@ def gather(
         skips_boosting=skips_boosting,
         pruning=pruning_table(fitted) if fitted.sizes else None,
         depths=_depths(main, tested, fitted, style) if greedy else None,
-        importance=importance_rows(tested or main, style),
+        importance=importance_rows(scored, style),
         stability=stability,
         stability_sample=stability_sample,
         alternatives=_alternatives(rows, style) if single and can_fold and tree.used_columns else None,

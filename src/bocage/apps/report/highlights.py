@@ -11,7 +11,7 @@ from bocage.study.describe.rules import Figures, Leaf
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.drawing.palette import PAPER, blend, class_colour, ink_on
 from bocage.views.language.phrases import clauses, named, phrase, source_name
-from bocage.views.language.score_names import basis_name, caveat_lines, top_share
+from bocage.views.language.score_names import basis_name, basis_notes, top_share
 from bocage.views.language.wording import Wording
 
 #: A segment is large if it holds this share of the rows, this part of an even share, or this many rows.
@@ -81,8 +81,10 @@ def sample_note(count: int | None, words: Wording) -> str:
 
 
 def refits_note(contents: ReportContents, words: Wording) -> str:
-    """Test rows are never sampled."""
-    return "" if contents.has_test else sample_note(contents.refits_sample, words)
+    """Test rows are never sampled, nor those that a single tree is scored on."""
+    return (
+        "" if contents.has_test or contents.fidelity is None else sample_note(contents.refits_sample, words)
+    )
 
 
 def shown_node(contents: ReportContents, leaf: Leaf) -> int | None:
@@ -283,7 +285,7 @@ def _cautions(contents: ReportContents, words: Wording) -> list[str]:
                 count,
             )
         )
-    return cautions + caveat_lines(contents.evaluation.basis.caveats, words)
+    return cautions + basis_notes(contents.evaluation.basis, words)
 
 
 def _unstable(contents: ReportContents, words: Wording) -> list[str]:

@@ -140,9 +140,9 @@ def _size(contents: ReportContents, answers: ColourScale) -> Section | None:
     if contents.depths is not None and len(contents.depths.depth) > 1:
         charts.append(depth_chart(contents.depths, sample_note(contents.refits_sample, words), words))
     lead = words.say(
-        "A larger tree tends to fit its own rows better. The cross-validated score comes from rows that were "
-        "set aside in turn, and tells what to expect on new ones; its band is one standard error. The score "
-        "at the top of this page also repeats the choice of size, so it can be a little lower."
+        "A larger tree tends to fit its own rows better. The folds score each size on rows that were set "
+        "aside in turn, against a single leaf; the band is one standard error. The best of these figures "
+        "flatters, so the score at the top of this page allows for the choice among them."
     )
     return Section("size", words.say("Is it the right size?"), lead, charts=charts) if charts else None
 

@@ -71,13 +71,18 @@ def wording(contents: ReportContents, layout: Layout) -> dict[str, str]:
 
 
 def size_captions(contents: ReportContents, words: Wording) -> list[str]:
-    captions = []
+    captions, own = [], contents.cross_validated
     for at, step in enumerate(contents.slider.steps):
         size = words.leaves(int(step.leaves[0]))
         size = words.say("{leaves} (the model)", leaves=size) if at == contents.slider.chosen else size
-        if not math.isnan(step.cv_score):
-            score = f"{words.percent(step.cv_score)} ± {words.fixed(100 * step.cv_error, 1)}"
+        if at == contents.slider.chosen and own is not None:
+            score = words.percent(own)
             size = words.say("{size}: {score} of the error removed, cross-validated", size=size, score=score)
+        elif not math.isnan(step.cv_score):
+            score = f"{words.percent(step.cv_score)} ± {words.fixed(100 * step.cv_error, 1)}"
+            size = words.say(
+                "{size}: folds at this fixed size beat one leaf by {score}", size=size, score=score
+            )
         elif not math.isnan(step.train_score):
             score = words.percent(step.train_score)
             size = words.say("{size}: {score} of the error removed in training", size=size, score=score)

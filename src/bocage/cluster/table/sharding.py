@@ -15,16 +15,15 @@ from bocage.cluster.runtime.workers import Job, Placed
 from bocage.cluster.table.partitions import Partitions
 from bocage.cluster.table.shards import Block, Encoding, Shard, as_nothing, encode_part, join
 from bocage.cluster.table.summary import ClusterTable, Scales
+from bocage.data.dataset import fingerprint_of
+from bocage.learn.copies import SAMPLED_ROWS, RepeatCounts
 from bocage.learn.folds import (
-    SAMPLED_ROWS,
     FoldKeys,
     FoldKind,
     FoldPlan,
     FoldPlanner,
     RowFolds,
-    has_copies,
     require_groups,
-    unit_shift,
 )
 from bocage.learn.key_counts import KeyCounts
 from bocage.task.selection import task_for
@@ -44,6 +43,8 @@ class _Units(NamedTuple):
     shift: np.uint64 | None
     counts: KeyCounts
     numbers: NDArray[np.int64]  #: Per key, in order of appearance.
+    #: Beside groups: per set of copies, its earliest time, or else its first group.
+    copies: KeyCounts | None = None
 
 
 class ShardedTable:
@@ -61,22 +62,24 @@ class ShardedTable:
         #: Per shard, the rows of each stratum in the shards above it.
         self.before = dict(zip(self.shards, sizes.cumsum(axis=0) - sizes, strict=True))
         self.stratum_sizes = sizes.sum(axis=0)
-        self.fingerprint = f"{sum(found.fingerprint for found in self.facts.values()) % 2**64:016x}"
+        self.fingerprint = fingerprint_of(
+            sum(found.fingerprint for found in self.facts.values()), data.schema
+        )
         self.units: _Units | None = None
 
     def find_units(self) -> None:
         """As `folds.units_of`."""
         profile, shift = self.table.profile, None
         kind: FoldKind = "shuffled"
+        repeats = self.workers.total(Job(_count_repeats, _merge_repeats), self.placed)
+        agreements = (column.agreement(profile.n_rows) for column in profile.columns.values())
+        has_copies = repeats.are_copies(self.task, profile.n_rows, agreements)
         if "groups" in profile.names:
             kind, shift = "groups", np.uint64(0)
-        else:
-            sample = self.workers.total(Job(_sample, _merge, SAMPLED_ROWS), self.placed)
-            agreements = (column.agreement(profile.n_rows) for column in profile.columns.values())
-            if has_copies(sample, profile.n_rows, agreements):
-                kind, shift = "copies", unit_shift(sample)
-            elif profile.n_rows > SAMPLED_ROWS:
-                return
+        elif has_copies:
+            kind, shift = "copies", repeats.unit_shift if profile.time is None else np.uint64(0)
+        elif profile.n_rows > SAMPLED_ROWS:
+            return
         counted = [
             self.workers.start([(_count_units, shard, int(self.before[shard].sum())) for shard in own], shift)
             for own in self.placed
@@ -85,12 +88,14 @@ class ShardedTable:
         if kind == "groups":
             require_groups(len(counts.keys))
         self.units = _Units(kind, shift, counts, counts.first_row.argsort().argsort())
+        if kind == "groups" and has_copies:
+            copies = self.workers.total(Job(_count_copies, _merge_copies, self.units), self.placed)
+            self.units = self.units._replace(copies=copies)
 
     @cached_property
     def planner(self) -> FoldPlanner:
         time = self.table.profile.time
-        if time is None or "groups" in self.table.profile.names:
-            self.find_units()
+        self.find_units()
         if time is not None:
             return FoldPlanner("time", time_quantiles=time.quantiles, times=time.lows)
         if self.units is None:
@@ -142,8 +147,22 @@ def _unit_keys(shard: Shard, shift: np.uint64 | None, first_row: int) -> NDArray
     return shard.keys >> shift
 
 
-def _sample(_: Any, shard: Shard) -> KeyCounts:
-    return KeyCounts.of(shard.keys, shard.y, limit=SAMPLED_ROWS)
+def _count_repeats(_: None, shard: Shard) -> RepeatCounts:
+    return RepeatCounts.of(shard.keys if shard.row_hashes is None else shard.row_hashes, shard.y)
+
+
+def _merge_repeats(_: None, parts: list[RepeatCounts]) -> RepeatCounts:
+    return RepeatCounts.merge(parts)
+
+
+def _count_copies(groups: _Units, shard: Shard) -> KeyCounts:
+    assert shard.row_hashes is not None
+    numbers = groups.numbers[np.searchsorted(groups.counts.keys, shard.keys)]
+    return KeyCounts.of(shard.row_hashes, numbers if shard.time is None else shard.time)
+
+
+def _merge_copies(_: _Units, parts: list[KeyCounts]) -> KeyCounts:
+    return KeyCounts.merge(parts)
 
 
 def _count_units(shift: np.uint64 | None, shard: Shard, first_row: int) -> KeyCounts:
@@ -160,13 +179,19 @@ def _merge(limit: int | None, parts: list[KeyCounts]) -> KeyCounts:
 
 
 def _fold_keys(task: Task, units: _Units | None, shard: Shard, before: NDArray) -> FoldKeys:
-    first_row, group_start = int(before.sum()), None
+    first_row, first_time, first_unit = int(before.sum()), None, None
     numbers = np.arange(first_row, first_row + len(shard.y))
     if units is not None:
         places = np.searchsorted(units.counts.keys, _unit_keys(shard, units.shift, first_row))
         numbers = units.numbers[places]
-        group_start = units.counts.low[places] if units.kind == "groups" and shard.time is not None else None
-    return FoldKeys(numbers, task.strata(shard.y), shard.time, group_start, before)
+        first_time = units.counts.low[places] if units.kind != "shuffled" and shard.time is not None else None
+        if units.copies is not None and shard.row_hashes is not None:
+            first = units.copies.low[np.searchsorted(units.copies.keys, shard.row_hashes)]
+            if first_time is None:
+                first_unit = first.astype(np.intp)
+            else:
+                first_time = np.minimum(first_time, first)
+    return FoldKeys(numbers, task.strata(shard.y), shard.time, first_time, before, first_unit)
 
 
 def _mark(terms: tuple[Task, _Units | None, FoldPlan], shard: Shard, before: NDArray) -> RowFolds:

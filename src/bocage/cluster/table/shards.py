@@ -44,6 +44,8 @@ class Shard(NamedTuple):
     #: A hash of each row's group if there are groups, or else of its features.
     keys: NDArray[np.uint64]
     fingerprint: int
+    #: Where `keys` are of groups, a hash of each row's features.
+    row_hashes: NDArray[np.uint64] | None = None
 
 
 def encode_part(encoding: Encoding, part: Partition) -> Shard | None:
@@ -56,7 +58,8 @@ def encode_part(encoding: Encoding, part: Partition) -> Shard | None:
         None if array is None else np.array(array, np.float64)
         for array in (data.y, data.weight, data.exposure, data.time)
     )
-    return Shard(encoding.store(data), y, weight, exposure, time, keys, int(data.fingerprint, 16))  # type: ignore[arg-type]
+    row_hashes = None if data.groups is None else data.row_hashes
+    return Shard(encoding.store(data), y, weight, exposure, time, keys, data.rows_hash, row_hashes)  # type: ignore[arg-type]
 
 
 def group_keys(groups: Values, partition: int) -> NDArray[np.uint64]:

@@ -45,7 +45,7 @@ def fit_forest(table: ClusterTable, parameters: Mapping[str, Any], validate: boo
 
 
 def _join_shards(terms: tuple, *shards: Shard) -> tuple[tuple, Shard]:
-    columns, *arrays, _ = zip(*shards, strict=True)
+    columns, *arrays, _, _ = zip(*shards, strict=True)
     return terms, Shard([join(parts) for parts in zip(*columns, strict=True)], *map(join, arrays), 0)  # type: ignore[call-arg]
 
 

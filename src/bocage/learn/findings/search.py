@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from bocage.data.dataset import Dataset
+from bocage.learn.copies import find_copies
 from bocage.learn.findings.additive import AdditiveFit, AdjustedEffect
 from bocage.learn.findings.contrasts import Contrast, Proposals
 from bocage.learn.findings.terms import Terms, additive_terms, columns_to_allow_for, pieces_for
-from bocage.learn.folds import find_copies
 from bocage.model.findings import FindingKind, FindingRecord, mark_of
 from bocage.model.folding import SCREENFUL, opened_splits
 from bocage.model.model import Model

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.data.encoding import with_derived
 from bocage.data.schema import UNSEEN, Kind, Schema
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
+from bocage.learn.copies import copied_rows
 from bocage.study.base.rows import Rows, bind
 
 
@@ -25,13 +27,24 @@ def named_roles(roles: Mapping[str, Any]) -> dict[str, str]:
     return {role: name for role, name in roles.items() if isinstance(name, str)}
 
 
-def bind_test(model: Any, test: Any, y: Any, roles: Mapping[str, Any]) -> Rows | None:
-    return None if test is None else bind(model, *split_test(test, y), asked_only=False, **named_roles(roles))
+def bind_test(model: Any, data: Dataset, test: Any, y: Any, roles: Mapping[str, Any]) -> Rows | None:
+    """Without the rows that were copied from `data`."""
+    if test is None:
+        return None
+    rows = bind(model, *split_test(test, y), asked_only=False, **named_roles(roles))
+    fresh = without_copies(data, rows.data)
+    return Rows(rows.model, fresh, rows.data.n_rows - fresh.n_rows)
 
 
-def require_other_rows(data: Dataset, test: Dataset) -> None:
-    if test.fingerprint == data.fingerprint:
+def copied_from(data: Dataset, test: Dataset) -> NDArray[np.bool_]:
+    return copied_rows(data.without_formulas(), seen_as(test, data.schema.inputs), test.y)
+
+
+def without_copies(data: Dataset, test: Dataset) -> Dataset:
+    copied = copied_from(data, test)
+    if test.fingerprint == data.fingerprint or copied.all():
         raise BocageError("The test rows are the training rows. Leave test out to get cross-validation.")
+    return test.keeping(~copied) if copied.any() else test
 
 
 def seen_as(data: Dataset, schema: Schema) -> Matrix:

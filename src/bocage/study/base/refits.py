@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.learn.cross_validation import FOLD_ROLES
 from bocage.learn.fitting import fit_model, tree_fold_models
 from bocage.learn.folds import FoldKind, Folds, make_folds, side_by_side
 from bocage.model.model import Family, Model
@@ -51,6 +52,8 @@ class Basis:
     n_folds: int = 0
     fold_kind: FoldKind | None = None
     caveats: tuple[Caveat, ...] = ()
+    #: As in `Rows`.
+    n_copied: int = 0
 
 
 class FoldModel(NamedTuple):
@@ -158,11 +161,22 @@ def absent_roles(rows: Rows) -> tuple[Caveat, ...]:
     return tuple(role for role in roles if role in rows.model.roles and role not in rows.data.roles)
 
 
+def require_roles(model: Model, data: Dataset) -> None:
+    """Shuffled folds would reward a model for recognising groups, or for knowing the future."""
+    for role in FOLD_ROLES:
+        if role in model.roles and role not in data.roles:
+            name = model.roles[role]
+            remedy = f"Keep its column {name!r} in the table" if name else f"Give {role}= again"
+            raise BocageError(f"The model was fitted with {role}=, which its folds need. {remedy}.")
+
+
 def folds_of(rows: Rows, cv: Any = None) -> Folds:
     """The model's own folds on its training table, so that every study cuts it the same way."""
     model, data = rows.model, rows.data
     if cv is None and model.fold_models and model.fold_models.checksum == data.checksum:
         return model.fold_models.plan  # A splitter without a seed would not give them again.
+    if rows.is_training and (cv is None or isinstance(cv, Integral)):
+        require_roles(model, data)
     if cv is None:
         cv = model.settings.get("cv", _FOLDS) if rows.is_training else _FOLDS
     return usable_folds(data, model.task, cv, seed_of(model))
@@ -199,13 +213,11 @@ def on_sample(rows: Rows, taken: NDArray | None) -> Rows:
     model, data = rows.model, rows.data.take(taken)
     if not rows.is_training:
         return Rows(model, data)
-    if why_no_refit(model):
-        # It has still seen these rows, so its figures on them must still read as training ones.
-        return Rows(
-            replace(model, fingerprint=data.fingerprint, settings=for_other_rows(model.settings)),
-            data,
-        )
-    return Rows(refit(model.family, model.settings, data), data)
+    if not why_no_refit(model):
+        require_roles(model, data)
+        return Rows(refit(model.family, model.settings, data), data)
+    # It has still seen these rows, so its figures on them must still read as training ones.
+    return Rows(replace(model, fingerprint=data.fingerprint, settings=for_other_rows(model.settings)), data)
 
 
 def _refit_on_each(model: Model, data: Dataset, parts: Sequence[NDArray]) -> list[Model]:
@@ -262,4 +274,6 @@ def folded_basis(plan: Folds, caveats: tuple[Caveat, ...] = ()) -> Basis:
 def standing_basis(rows: Rows, caveat: Caveat | None) -> Basis:
     """For a model that is applied as it stands. Edits matter only on the rows that it learnt from."""
     matters = caveat and (rows.is_training or rows.model.fingerprint is None)
-    return Basis(rows.source, rows.data.n_rows, caveats=(caveat,) if caveat and matters else ())
+    return Basis(
+        rows.source, rows.data.n_rows, caveats=(caveat,) if caveat and matters else (), n_copied=rows.n_copied
+    )

@@ -28,10 +28,12 @@ class Rows:
     #: The caller's model, moved to the schema of `data`, which may know more levels.
     model: Model
     data: Dataset
+    #: How many test rows were left out of `data`, being copies of training rows.
+    n_copied: int = 0
 
     @property
     def is_training(self) -> bool:
-        return self.data.fingerprint == self.model.fingerprint
+        return self.model.learnt_from(self.data.fingerprint)
 
     @property
     def source(self) -> Source:
@@ -65,6 +67,7 @@ def bind(model: Any, table: Any, y: Any = None, *, asked_only: bool = False, **r
     # The data's schema has learnt the new levels, which are just what the model cannot use.
     as_read = data.matrix if data.schema == schema else fitted.encode(frame, data.threads)
     warn_of_broken_feed(fitted, frame, as_read)
+    data = fitted.fold_models.with_roles(data) if fitted.fold_models else data
     return Rows(with_schema(fitted, data.schema), data)
 
 

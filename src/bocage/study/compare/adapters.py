@@ -140,6 +140,10 @@ class GivenTable:
             )
         threads = self.data.threads
         data = match_dataset(self.table, self.y, model.schema, model.target, threads=threads, **self.roles)
+        if self.data.kept is not None and data.n_rows > self.data.n_rows:
+            data = data.keeping(self.data.kept if data.kept is None else self.data.kept[data.kept])
+        # The leading model may have brought groups or times that the caller left out.
+        data = replace(data, groups=self.data.groups, time=self.data.time, roles=self.data.roles)
         return Rows(with_schema(model, data.schema), data)
 
     def learn(self, columns: Sequence[str], categorical: Any) -> Dataset:

@@ -15,7 +15,7 @@ from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.study.base.checks import check_top
-from bocage.study.base.held_out import named_roles, split_test
+from bocage.study.base.held_out import named_roles, split_test, without_copies
 from bocage.study.base.refits import Basis, require_refit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
@@ -125,7 +125,9 @@ def compare_rows(
 ) -> Comparison:
     """One model against baselines on its own columns."""
     entries = _with_baselines([Entry(None, rows.model)], baselines, grouped=False)
-    runner = Runner(rows.data, rows.model.task, test.data if test else None, rows)
+    runner = Runner(
+        rows.data, rows.model.task, test.data if test else None, rows, n_copied=test.n_copied if test else 0
+    )
     runs = [runner.run_fitted(rows, test)]
     runs += [runner.run_baseline(entry.model, *runner.features) for entry in entries[1:]]
     return _score(runner, entries, runs, None, TOP, style)
@@ -171,6 +173,7 @@ class _Tables:
             self.task = task_for(data.target, leader.model.get_params(), data.roles)
         roles = {**data.roles, **{role: cells for role, cells in roles.items() if cells is not None}}
         self.train = GivenTable(X, data.target.name if y is None else y, roles, data)
+        self.n_copied = 0
         self.test = self.train if test is None else self._read_test(*split_test(test, y))
 
     def _read_test(self, table: Any, y: Any) -> GivenTable:
@@ -180,7 +183,9 @@ class _Tables:
             raise BocageError("The test rows need their exposure. Make it a column of both tables.")
         y = data.target.name if y is None else y
         matched = match_dataset(table, y, data.schema, data.target, threads=data.threads, **roles)
-        return GivenTable(table, y, roles, matched)
+        fresh = without_copies(data, matched)
+        self.n_copied = matched.n_rows - fresh.n_rows
+        return GivenTable(table, y, roles, fresh)
 
     def runner(self, by: Any, cv: Any) -> Runner:
         train, test = self.train, self.test
@@ -191,7 +196,7 @@ class _Tables:
             grouping = Grouping(*read_by(by, test.table, test.data))
             groups = grouping.codes_of(read_by(by, train.table, train.data)[1])
         tested = None if test is train else test.data
-        return Runner(train.data, self.task, tested, self.lead, cv, grouping, groups)
+        return Runner(train.data, self.task, tested, self.lead, cv, grouping, groups, self.n_copied)
 
     def run(self, entry: Entry, runner: Runner) -> ModelRun:
         train, test, fitted = self.train, self.test, entry.fitted
@@ -229,7 +234,7 @@ def _score(
         ComparedModel(
             *key,
             number=keys[: at + 1].count(key) if keys.count(key) > 1 else 0,
-            basis=basis,
+            basis=replace(basis, n_copied=runner.n_copied),
             sampled=sampled,
             scores=found.metrics(task, output, top),
             gain=scorer.ratio(first - task.losses(found.chances(task), scorer.data.y), base),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from bocage.learn.fitting import fit_fold_models
 from bocage.learn.folds import Folds
 from bocage.learn.tree.grower import NO_WEIGHT
 from bocage.model.model import Family, Model
-from bocage.study.base.held_out import require_other_rows, seen_as
+from bocage.study.base.held_out import seen_as
 from bocage.study.base.refits import (
     Basis,
     FairModels,
@@ -25,6 +26,7 @@ from bocage.study.base.refits import (
     folded_basis,
     folds_of,
     on_folds,
+    require_roles,
     standing_basis,
     usable_folds,
     why_no_refit,
@@ -58,10 +60,8 @@ class Runner:
     #: The groups of the rows to predict, and the group of each row of `data`.
     by: Grouping | None = None
     groups: NDArray | None = None
-
-    def __post_init__(self) -> None:
-        if self.test is not None:
-            require_other_rows(self.data, self.test)
+    #: As in `Rows`.
+    n_copied: int = 0
 
     @property
     def scored(self) -> Dataset:
@@ -137,6 +137,8 @@ class Runner:
         if caveat or not rows.is_training:
             basis = replace(standing_basis(rows, caveat), n_rows=folded_basis(self.plan).n_rows)
             return self._apply(rows, basis, tests)
+        if self.cv is None or isinstance(self.cv, Integral):
+            require_roles(rows.model, rows.data)
         own_folds = rows is self.lead and self.cv is None
         return self._run_folds(fair_models(rows, None if own_folds else self.plan), rows.data)
 

@@ -70,6 +70,8 @@ class Description(Pictured):
     search: Mapping[str, Any] | None = None
     #: The columns that the tree asks about, and that `bocage fit` flagged as possible leaks.
     leaking: tuple[str, ...] = ()
+    #: The model has no score of its own, as in format 1, so the folds' figure at its size stands in.
+    at_fixed_size: bool = False
 
     @property
     def target(self) -> Target:
@@ -132,6 +134,7 @@ def describe_tree(fitted: Model, max_leaves: int | None, style: Style) -> Descri
         smaller=table.thinned(_SMALLER_SIZES, tree.n_leaves) if folded and table else None,
         search=fitted.record.get("search"),
         leaking=tuple(leak["column"] for leak in fitted.record.get("leaks", ()) if leak["column"] in used),
+        at_fixed_size="cross_validated" not in fitted.record,
         style=style,
     )
     if not description.beats_average:
@@ -181,6 +184,11 @@ def _scores(model: Model, table: PruningTable) -> tuple[Score, ...]:
     )
     if model.class_weights is not None and model.observed is not None:
         training = _training_score(model, model.observed)
-    if (found := model.record.get("cross_validated")) is None:
+    if found := model.record.get("cross_validated"):
+        return training, Score("cross-validated", found["skill"], found["error"], found["accuracy"])
+    skill, error, accuracy = (
+        float(array[table.chosen]) for array in (table.cv_score, table.cv_error, table.cv_accuracy)
+    )
+    if np.isnan(skill):
         return (training,)
-    return training, Score("cross-validated", found["skill"], found["error"], found["accuracy"])
+    return training, Score("cross-validated", skill, error, None if np.isnan(accuracy) else accuracy)

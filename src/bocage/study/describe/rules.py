@@ -13,12 +13,13 @@ from bocage.data.schema import Label
 from bocage.errors import BocageError
 from bocage.learn.observing import observe
 from bocage.model.conditions import Rule, walk_tree
+from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
 from bocage.model.observations import ObservedTree, Provenance
 from bocage.model.training_intervals import training_intervals
 from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.result import Pictured, Style
-from bocage.study.base.rows import RemoteRows, bind
+from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.task.intervals import Interval
 from bocage.task.task import Task
 
@@ -177,7 +178,10 @@ def _observed_again(model: Model, data: Dataset, leaves: NDArray) -> Model:
 
 def _find_leaves(model: Any, X: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
     """The rows, the leaf of each, and whether they are the training table."""
-    rows = bind(model, X, y, asked_only=True, **roles)
+    if isinstance(X, Rows):
+        rows = Rows(with_schema(as_model(model), X.data.schema), X.data)
+    else:
+        rows = bind(model, X, y, asked_only=True, **roles)
     return rows.data, rows.model.leaves(rows.data.matrix, rows.data.threads), rows.is_training
 
 

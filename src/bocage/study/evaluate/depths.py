@@ -20,7 +20,7 @@ from bocage.learn.tree.validation import FoldTree, size_scores
 from bocage.model.model import Model
 from bocage.model.sizes import Scores
 from bocage.study.base.checks import require_tree
-from bocage.study.base.held_out import bind_test, require_other_rows, seen_as
+from bocage.study.base.held_out import bind_test, seen_as
 from bocage.study.base.refits import Basis, absent_roles, folded_basis, folds_of, require_refit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
@@ -93,7 +93,8 @@ def depth_curve(
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     rows = bind(model, X, y, **roles)
     learnt = replace(rows.model, task=replace(rows.model.task, target=rows.data.target))
-    return depth_curve_rows(rows, style, test=bind_test(learnt, test, y, roles), max_depth=max_depth, cv=cv)
+    tested = bind_test(learnt, rows.data, test, y, roles)
+    return depth_curve_rows(rows, style, test=tested, max_depth=max_depth, cv=cv)
 
 
 def depth_curve_rows(
@@ -105,8 +106,6 @@ def depth_curve_rows(
     require_refit(model, "depth_curve")
     if "search" in model.record:
         raise BocageError("depth_curve is for greedy trees. Fit an optimal tree at each depth instead.")
-    if test is not None:
-        require_other_rows(data, test.data)
     settings = replace(TreeSettings(**cast(Any, model.settings)), max_depth=max_depth, max_leaf_nodes=None)
     grower = TreeGrower(data, settings, data.threads)
     plan = folds_of(rows, cv)
@@ -131,9 +130,10 @@ def depth_curve_rows(
     tested = unknown if test is None else _test(trees[0], data, test.data, model, deepest)
     n_splits = np.bincount(trees[0].depth[trees[0].splits] + 1, minlength=deepest + 1)
     unfolded = Basis("training", data.n_rows, caveats=("too_few_rows",))
+    basis = folded_basis(plan, absent_roles(rows)) if plan.folds else unfolded
     return DepthCurve(
         task=model.task,
-        basis=folded_basis(plan, absent_roles(rows)) if plan.folds else unfolded,
+        basis=replace(basis, n_copied=test.n_copied if test else 0),
         model_depth=int(model.tree.depth.max()),
         best_depth=int(validated.skill.round(12).argmax()) if plan.folds else None,
         depth=np.arange(deepest + 1),

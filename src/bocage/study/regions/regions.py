@@ -173,7 +173,7 @@ def _regions(
     if shown and shown.data and plane.y is None:
         bins = binned(task, plane.x, shown.places[0], shown.data)
         line = straight_line(task, plane.x, shown.places[0], shown.data)
-    source: Source = "training" if own and data and data.fingerprint == own.fingerprint else "supplied"
+    source: Source = "training" if own and data and own.learnt_from(data.fingerprint) else "supplied"
     return Regions(
         task=task,
         roles=tuple(own.roles if own else ()),

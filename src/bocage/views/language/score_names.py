@@ -62,6 +62,19 @@ def caveat_lines(caveats: Iterable[Caveat], words: Wording) -> list[str]:
     return [sentences[caveat] for caveat in caveats]
 
 
+def copies_lines(count: int, words: Wording) -> list[str]:
+    line = words.say_count(
+        "{count} test row repeats a training row, and is left out.",
+        "{count} test rows repeat training rows, far more than chance would give, and are left out.",
+        count,
+    )
+    return [line] if count else []
+
+
+def basis_notes(basis: Basis, words: Wording) -> list[str]:
+    return [*caveat_lines(basis.caveats, words), *copies_lines(basis.n_copied, words)]
+
+
 def score_name(key: str, result: "Evaluation | Comparison", words: Wording) -> str:
     label, top = result.label, result.top
     name = "" if label is None else words.label(label)

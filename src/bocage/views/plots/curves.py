@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from bocage.views.curves import ScoreSeries, score_limits
 from bocage.views.drawing.palette import FAINT, INK, SOURCES
-from bocage.views.language.phrases import source_name
 from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import number_ticks, safe
 
@@ -16,11 +15,11 @@ _MOST_MARKERS = 40
 def score_curves(ax: Axes, sizes: NDArray, series: list[ScoreSeries], words: Wording, *, zoom: bool) -> None:
     """With `zoom`, the scale suits the fair scores near their peak, however far large trees stray."""
     ax.axhline(0, color=FAINT, linewidth=1)
-    for source, values, error in series:
-        name = source_name(source, words)
+    for one in series:
+        (source, values, error), name = one, one.name(words)
         marker = "o" if len(sizes) <= _MOST_MARKERS else None
         if error is not None:
-            name = words.say("cross-validated, ± one standard error")
+            name = words.say("{name}, ± one standard error", name=name)
             ax.fill_between(
                 sizes, values - error, values + error, color=SOURCES[source], alpha=0.2, linewidth=0
             )

@@ -21,13 +21,13 @@ _WIDEST_NAMES = 64
 def model_name(model: ComparedModel, result: Comparison, words: Wording) -> str:
     if model.name is not None:
         return printable(model.name)
-    plain = {"brier": words.say("majority"), "absolute_error": words.say("median")}
+    plain = {"share": words.say("majority"), "mean": words.say("average"), "rate": words.say("average")}
     lines = {"brier": words.say("logistic model"), "poisson": words.say("Poisson regression")}
     name = {
         "tree": words.say("tree"),
         "forest": words.say("forest"),
         "boosting": words.say("boosting"),
-        "average": plain.get(result.task.loss, words.say("average")),
+        "average": plain.get(result.task.measure) or value_format(result.task, words).name(),
         "linear": lines.get(result.task.loss, words.say("linear model")),
         "neighbours": words.say("nearest neighbours"),
         "groups": words.say("mean by {column}", column=words.name(model.by.column) if model.by else ""),
@@ -116,6 +116,7 @@ def _notes(result: Comparison, words: Wording) -> list[str]:
             overall=top(first.scores["overall"].value),
         )
     )
+    notes += score_names.copies_lines(first.basis.n_copied, words)
     for model in result.models:
         lines = score_names.caveat_lines(model.basis.caveats, words)
         if model.sampled:

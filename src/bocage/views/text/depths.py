@@ -3,9 +3,9 @@
 from typing import Any
 
 from bocage.study.evaluate.depths import DepthCurve
-from bocage.views.curves import add_scores, curve_columns
+from bocage.views.curves import add_scores, curve_columns, fixed_size_lines
 from bocage.views.language.phrases import skill_name
-from bocage.views.language.score_names import basis_name, caveat_lines
+from bocage.views.language.score_names import basis_name, basis_notes
 from bocage.views.language.wording import Wording, capital
 from bocage.views.table import Table
 from bocage.views.text.grid import table_text
@@ -28,7 +28,9 @@ def render(curve: DepthCurve, words: Wording) -> str:
     add_scores(table, curve, depths)
     table.add("", ("← " + ", ".join(marks[at]) if at in marks else "" for at in depths), "text")
     head = f"{title(curve, words)} – {basis_name(curve.basis, words)}"
-    return "\n".join([head, *caveat_lines(curve.basis.caveats, words), table_text(table)])
+    return "\n".join(
+        [head, *basis_notes(curve.basis, words), table_text(table), *fixed_size_lines(curve, words)]
+    )
 
 
 def columns(curve: DepthCurve, words: Wording) -> dict[str, Any]:

@@ -125,6 +125,7 @@ def _branches(tree: Description, words: Wording) -> str:
 def _score_name(score: Score, tree: Description, words: Wording) -> str:
     name = source_name(score.source, words)
     if score.source == "cross-validated":
+        name = words.say("folds at a fixed size") if tree.at_fixed_size else name
         return f"{name} ({folds_name(tree.folds['count'], tree.folds['kind'], words)})"
     return name
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bocage.study.describe.pruning import PruningTable
-from bocage.views.curves import add_scores, curve_columns
+from bocage.views.curves import add_scores, curve_columns, fixed_size_lines
 from bocage.views.language.phrases import skill_name
 from bocage.views.language.wording import Wording, capital
 from bocage.views.table import Table
@@ -21,7 +21,9 @@ def render(table: PruningTable, words: Wording) -> str:
         title += " " + words.say(
             "({shown} of {count} sizes)", shown=len(shown), count=words.count(len(table))
         )
-    return f"{capital(title)}\n{size_lines(shown, words, with_alpha=True)}"
+    return "\n".join(
+        [capital(title), size_lines(shown, words, with_alpha=True), *fixed_size_lines(table, words)]
+    )
 
 
 def size_lines(table: PruningTable, words: Wording, *, with_alpha: bool) -> str:
