@@ -65,7 +65,7 @@ def test_copies_in_other_groups_or_at_other_times_are_never_on_both_sides(roles)
 
 
 def test_rows_that_repeat_by_chance_are_no_copies():
-    for columns in (["sex", "pclass"], ["sex", "pclass", "age"], ["sex", "pclass", "sibsp", "parch"]):
+    for columns in (["sex", "pclass"], ["sex", "pclass", "age"], list(TITANIC.columns.drop("survived"))):
         assert find_copies(dataset(TITANIC[columns], TITANIC["survived"]), None) is None
     for seed, (n_rows, rate) in enumerate([(300, 0.5), (1000, 0.1), (3000, 0.1), (3000, 0.5), (9000, 0.02)]):
         table = discrete_noise(n_rows, rate, seed)
