@@ -53,6 +53,9 @@ def assert_same_model(found, expected, facts=("schema", "target", "roles", "fing
         assert (found.sizes.chosen, found.sizes.folds) == (expected.sizes.chosen, expected.sizes.folds)
         score = expected.record.get("cross_validated", {})
         assert found.record.get("cross_validated", {}) == pytest.approx(score, abs=1e-7)
+        assert ("drift" in found.record) == ("drift" in expected.record)
+        for name, value in expected.record.get("drift", {}).items():
+            assert found.record["drift"][name] == pytest.approx(value)
         for name in ("validated", "measured"):
             if getattr(expected.sizes, name) is not None:
                 np.testing.assert_allclose(

@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from clusters import COLUMNS, assert_learns_as_one_machine, assert_same_model, partitioned, table
+from drifting import fading
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 from support import FEATURES
@@ -68,6 +69,14 @@ def test_copies_in_other_groups_or_at_other_times_get_the_folds_of_one_machine(r
     )
     model = TreeRegressor(max_depth=2, ccp_alpha="cv")
     assert_learns_as_one_machine(model, frame, "amount", **{role: role for role in roles})
+
+
+def test_drift_is_told_and_pruned_for_as_on_one_machine():
+    found = assert_learns_as_one_machine(
+        TreeClassifier(ccp_alpha="cv"), fading(), "y", columns=["a"], time="t"
+    )
+    assert found.get_n_leaves() == 2
+    assert found.model_.record["drift"]["ranks"]
 
 
 @pytest.mark.parametrize("copies", [1, 2])

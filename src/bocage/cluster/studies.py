@@ -27,7 +27,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.settings import check, is_count
 from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
-from bocage.model.record import CrossValidatedRecord
+from bocage.model.record import Record
 from bocage.study.base.checks import check_top
 from bocage.study.base.refits import (
     Basis,
@@ -120,8 +120,8 @@ class _Folded(NamedTuple):
 
     rows: list[Condensed]
     basis: Basis
-    #: A tree's own score. Condensed rows have lost their groups, which its standard error needs.
-    score: CrossValidatedRecord | None
+    #: That of a tree's fit. Condensed rows have lost their groups and times, which its error and drift need.
+    record: Record
 
 
 def _profile_by(_: None, part: Partition) -> tuple[str, ColumnProfile] | None:
@@ -199,28 +199,26 @@ class _ScoredTable:
         model, sharded = self.model, ShardedTable(self.table)
         fold_plan = sharded.planner.folds(n_folds, seed_of(model))
         marked, folds = sharded.mark(fold_plan), []
-        models, score = self._fold_models(marked, range(fold_plan.n_inner, fold_plan.n_folds), n_folds)
+        models, record = self._fold_models(marked, range(fold_plan.n_inner, fold_plan.n_folds), n_folds)
         for fold, refitted in models.items():
             test = marked.select(fold=fold, held_out=True)
             plan = self.plan._replace(model=refitted)
             if scored := self.workers.reduce(test.map(_score_part, plan), _add_scored):
                 folds.append(scored.rows)
         basis = Basis("cross-validated", sum(map(_count, folds)), len(folds), sharded.planner.kind)
-        return _Folded(folds, basis, score)
+        return _Folded(folds, basis, record)
 
-    def _fold_models(
-        self, marked: Partitions, folds: range, n_folds: int
-    ) -> tuple[dict[int, Model], CrossValidatedRecord | None]:
+    def _fold_models(self, marked: Partitions, folds: range, n_folds: int) -> tuple[dict[int, Model], Record]:
         """A tree's come from one fit, with its score. An ensemble is refitted on each fold."""
         family, settings = self.model.family, for_other_rows(self.model.settings)
         if family == "tree":
             check_for_cluster(settings)
             fitted, models = fit_with_folds(self.table, {**settings, "cv": n_folds}, validate=True)
-            return models, fitted.record.get("cross_validated")
+            return models, fitted.record
         return {
             fold: fit_partitions(family, marked.select(fold=fold), settings, classify=self.classify)
             for fold in folds
-        }, None
+        }, {}
 
 
 def _count(rows: Condensed) -> int:
@@ -262,13 +260,13 @@ def _evaluate(
     with current_workers() as workers:
         scored = _ScoredTable(workers, fitted, partitions, label)
         folds, in_training, caveat = [scored.rows], None, why_no_refit(fitted)
-        score = None
+        record = Record()
         if scored.is_training and not caveat and scored.table.n_rows > 1:
             require_roles(fitted, scored.table.data)
             own = fitted.settings.get("cv")
             in_training = scored.predictions(scored.rows, _is_flat(folds))
             n_folds = int(cv or (own if isinstance(own, Integral) else _FOLDS))
-            folds, basis, score = scored.cross_validate(n_folds)
+            folds, basis, record = scored.cross_validate(n_folds)
             basis = replace(basis, caveats=_absent_roles(fitted.roles, scored.table.data.roles))
         else:
             matters = caveat and (scored.is_training or fitted.fingerprint is None)
@@ -279,7 +277,8 @@ def _evaluate(
         grouping.codes = rows.labels[1]
     found = scored.predictions(rows, _is_flat(folds))
     evaluation = evaluate_predictions(scored.model, basis, found, in_training, style, grouping, label, top)
-    if score is None or not score["error"]:
+    evaluation = replace(evaluation, drift=record.get("drift", evaluation.drift))
+    if not (score := record.get("cross_validated")) or not score["error"]:
         return evaluation
     n_units = score["n_units"]
     error = score["error"] * np.sqrt(1 - 1 / n_units)  # The interval makes that correction itself.
@@ -298,7 +297,15 @@ def score_held_out(model: Model, partitions: Partitions) -> Score:
         scored = _ScoredTable(workers, model, partitions)
     basis = Basis("training" if scored.is_training else "held-out", _count(scored.rows))
     found = scored.predictions(scored.rows, False)
-    scores = evaluate_predictions(scored.model, basis, found, None, Style(), None, None, TOP).scores
+    evaluation = evaluate_predictions(scored.model, basis, found, None, Style(), None, None, TOP)
+    scores = evaluation.scores
     accuracy = scores["accuracy"].value if "accuracy" in scores else None
     auc = scores["auc"].value if model.target.n_outputs == 2 else None
-    return Score(basis.source, scores["skill"].value, accuracy=accuracy, auc=auc, n_rows=basis.n_rows)
+    return Score(
+        basis.source,
+        scores["skill"].value,
+        accuracy=accuracy,
+        auc=auc,
+        n_rows=basis.n_rows,
+        drift=evaluation.drift,
+    )

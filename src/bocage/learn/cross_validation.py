@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
+from bocage.learn.drift import drift_over_folds
 from bocage.learn.folds import Folds
 from bocage.learn.tree.grower import exponent_of
 from bocage.model.model import Model
@@ -132,8 +133,10 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
     scaled = replace(data, y=np.ldexp(data.y, -exponent), weight=None if data.weight is None else weight)
     scored = scaled.without_features().take(np.concatenate([fold.test for fold in plan.folds]))
     baseline, parts = task.baseline(scored), []
-    for one, (_, rows) in zip(models, plan.folds, strict=True):
-        estimates = np.ldexp(one.values(data.matrix.take(rows), data.threads), -exponent)
+    pairs = list(zip(models, (fold.test for fold in plan.folds), strict=True))
+    by_fold = [one.values(data.matrix.take(rows), data.threads) for one, rows in pairs]
+    for (one, rows), values in zip(pairs, by_fold, strict=True):
+        estimates = np.ldexp(values, -exponent)
         root, own = np.ldexp(one.tree.value[0], -exponent), None if units is None else units[rows]
         parts.append(
             HeldOutSums.of(
@@ -149,7 +152,9 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
             )
         )
     score = sum(parts[1:], parts[0]).record(constant=scored.y.min() == scored.y.max())
-    return replace(model, fold_models=FoldModels.of(plan, models, data)).with_facts(cross_validated=score)
+    return replace(model, fold_models=FoldModels.of(plan, models, data)).with_facts(
+        cross_validated=score, drift=drift_over_folds(task, data, plan, by_fold)
+    )
 
 
 def _units_of_scores(plan: Folds) -> NDArray | None:

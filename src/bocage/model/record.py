@@ -95,6 +95,15 @@ class CrossValidatedRecord(TypedDict):
     root_skill: float
 
 
+class DriftRecord(TypedDict):
+    """The average outcome, by output, before and after it moved beyond chance."""
+
+    before: list[float]
+    after: list[float]
+    #: The model ranks the later rows better than chance, whatever their level.
+    ranks: bool
+
+
 class OutOfBagRecord(TypedDict):
     """A forest's skill as trees are added, and each column's importance."""
 
@@ -146,6 +155,8 @@ class Record(TypedDict, total=False):
     other_columns: dict[str, ColumnRecord]
     file_layout: FileLayout
     cross_validated: CrossValidatedRecord
+    #: From the earlier periods of a tree's training rows to the last.
+    drift: DriftRecord
     held_out: HeldOutRecord
     held_out_losses: list[float]
     out_of_bag: OutOfBagRecord

@@ -87,6 +87,8 @@ def _check_model(model: Model) -> None:
     if (factors := model.record.get("class_weights")) is not None:
         is_valid = len(factors) == len(classes or ()) and all(0 <= factor < np.inf for factor in factors)
         require(is_valid, "its class weights are wrong")
+    if drift := model.record.get("drift"):
+        require(len(drift["before"]) == len(drift["after"]) == model.task.n_outputs, "its drift is wrong")
     if bag := model.record.get("out_of_bag"):
         require(len(bag["n_trees"]) == len(bag["skill"]), "its out-of-bag curve is wrong")
         lengths = {len(bag.get("importance", ())), len(bag.get("importance_error", ()))}

@@ -6,12 +6,13 @@ from bocage.apps.report.contents import ReportContents, by_importance
 from bocage.apps.web.size_slider import FEWEST_ROWS
 from bocage.study.base.refits import Basis
 from bocage.study.base.result import Source
+from bocage.study.base.scores import still_ranks
 from bocage.study.compare.comparison import ComparedModel
 from bocage.study.describe.rules import Figures, Leaf
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.drawing.palette import PAPER, blend, class_colour, ink_on
 from bocage.views.language.phrases import clauses, named, phrase, source_name
-from bocage.views.language.score_names import basis_name, basis_notes, top_share
+from bocage.views.language.score_names import basis_name, basis_notes, drift_lines, top_share
 from bocage.views.language.wording import Wording
 
 #: A segment is large if it holds this share of the rows, this part of an even share, or this many rows.
@@ -242,13 +243,16 @@ def _highlights(contents: ReportContents, answers: ColourScale) -> list[Highligh
 
 
 def _cautions(contents: ReportContents, words: Wording) -> list[str]:
-    cautions = []
-    skill = contents.evaluation.scores["skill"]
-    if not _beats_average(contents):
+    result = contents.evaluation
+    cautions, skill = (
+        drift_lines(result.drift, result.basis.source, result.task, words),
+        result.scores["skill"],
+    )
+    if not (_beats_average(contents) or still_ranks(result.drift)):
         cautions.append(
             words.say("This model is no better than always answering the average. Do not act on it.")
         )
-    elif skill.low <= 0:
+    elif skill.low <= 0 < skill.value:
         cautions.append(words.say("The gain over always answering the average could be chance."))
     for leak in contents.leaks:
         cautions.append(

@@ -124,6 +124,10 @@ class Block(NamedTuple):
     #: As `weight`, without class weights. None when every row counts for one.
     sample_weight: NDArray[np.float64] | None = None
 
+    @property
+    def sample_weights(self) -> NDArray[np.float64]:
+        return np.ones(len(self.target)) if self.sample_weight is None else self.sample_weight
+
     def weights(self, draw: Draw) -> NDArray[np.float64]:
         weight = np.ones(len(self.target)) if self.weight is None else self.weight
         if draw.resample is not None:

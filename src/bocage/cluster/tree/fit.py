@@ -1,5 +1,6 @@
 """One tree, from partitions: grown, cross-validated and pruned."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from bocage.cluster.runtime.workers import Job, add_numbers
 from bocage.cluster.table.shards import Block, Draw
 from bocage.cluster.table.summary import ClusterTable
+from bocage.cluster.tree.drift import drift_of_trees, slice_plan, sum_time_slices
 from bocage.cluster.tree.levelwise import LevelwiseGrower
 from bocage.cluster.tree.observing import with_observations_of
 from bocage.engine.cart.losses import hold_out
@@ -73,14 +75,10 @@ def _count_tested(n_folds: int, block: Block) -> NDArray[np.int64]:
     return np.bincount(block.folds[0].tested_in + 1, minlength=n_folds + 1)[1:]
 
 
-def _row_weights(block: Block) -> NDArray[np.float64]:
-    return np.ones(len(block.target)) if block.sample_weight is None else block.sample_weight
-
-
 def _sum_outcomes(request: tuple[Task, list[int]], block: Block) -> NDArray[np.float64]:
     """Over the rows that some folds hold out: each output's total, then the weight."""
     task, folds = request
-    weight = _row_weights(block) * np.isin(block.folds[0].tested_in, folds)
+    weight = block.sample_weights * np.isin(block.folds[0].tested_in, folds)
     return np.append(task.totals(block.target, weight, np.zeros(len(weight), np.intp), 1), weight.sum())
 
 
@@ -95,7 +93,7 @@ class _ScoreRequest(NamedTuple):
 
 
 def _sum_held_out(request: _ScoreRequest, block: Block) -> HeldOutSums:
-    bins, weight, parts = Matrix(block.columns), _row_weights(block), []
+    bins, weight, parts = Matrix(block.columns), block.sample_weights, []
     task, trees, baseline, n_units, class_weights = request
     for fold, tree in trees.items():
         rows = np.flatnonzero(block.folds[0].tested_in == fold).astype(np.uint32)
@@ -144,7 +142,9 @@ def fit_with_folds(
     levelwise = LevelwiseGrower(table, grower)
     sharded = levelwise.sharded
     plan = sharded.planner.folds(int(settings.cv), settings.random_state) if validate else FoldPlan()
-    levelwise.blocks = sharded.pack([plan], levelwise.scales)
+    levelwise.blocks = sharded.pack(
+        [plan, slice_plan(sharded.planner)] if plan.by_time is not None else [plan], levelwise.scales
+    )
     n_tested = table.workers.total(Job(_count_tested, add_numbers, plan.n_folds), levelwise.blocks)
     tested = [fold for fold in range(plan.n_inner, plan.n_folds) if n_tested[fold]]
     require_later_rows(plan, len(tested))
@@ -172,9 +172,13 @@ def fit_with_folds(
     if scored := [fold for fold, _ in folds if fold in tested]:
         kind, grown = sharded.planner.kind, [(tree, collapse_prices(tree)) for _, tree in folds]
         advisers = usual_advisers(kind, len(scored), len(folds) - len(scored))
-        sizes, chosen = choose_size(settings, sizes, grown, kind, advisers, on_held_out_rows)
+        on_time_slices = functools.partial(
+            sum_time_slices, levelwise, [fold for fold, _ in folds if fold is not None]
+        )
+        sizes, chosen = choose_size(settings, sizes, grown, kind, advisers, on_held_out_rows, on_time_slices)
         pairs = zip(scored, chosen, strict=True)
         trees = {fold: tree for fold, tree in pairs if grower.task.can_learn_from(tree.value[0])}
-        record["cross_validated"] = _score(levelwise, trees) if trees else None
+    if trees:
+        record |= {"cross_validated": _score(levelwise, trees), "drift": drift_of_trees(levelwise, trees)}
     model = replace(tree_model(grower, sizes, record), fingerprint=sharded.fingerprint)
     return model, {fold: replace(model, trees=(tree,), sizes=None) for fold, tree in trees.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,28 @@ from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
 from bocage.learn.choice import CandidateScores, Choice, choose
 from bocage.learn.cross_validation import cross_validated
+from bocage.learn.drift import RankingRule, SliceSums, time_slices
 from bocage.learn.folds import FoldKind, Folds, make_folds
 from bocage.learn.observing import as_grown
 from bocage.learn.pairs.greedy import grow_with_pairs
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.grower import TreeGrower
-from bocage.learn.tree.validation import FoldTree, fold_tree, grow_with_folds, size_scores, typical_prices
+from bocage.learn.tree.validation import (
+    FoldTree,
+    fold_tree,
+    grow_with_folds,
+    size_scores,
+    slice_sums,
+    typical_prices,
+)
 from bocage.model.levels import without_idle_formulas
 from bocage.model.model import Model
 from bocage.model.record import CrossValidatedRecord, settings_of
 from bocage.model.sizes import Sizes
 
 _CELLS_PER_THREAD = 4_000
+#: The numbers of leaves at which trees are tried for their ranking alone.
+_RANKING_LEAVES = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 
 
 def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -> Model:
@@ -61,11 +72,17 @@ def pruned_model(grower: TreeGrower, tree: Tree, fold_trees: list[FoldTree], pla
     def on_held_out_rows(since: list[NDArray]) -> CandidateScores:
         return size_scores(grower, fold_trees, since, len(sizes), data.threads)
 
+    def on_time_slices(trees: list[Tree]) -> list[SliceSums]:
+        return slice_sums(grower, trees, [fold.rows for fold in fold_trees], slices())
+
+    slices = cache(partial(time_slices, data))
     sizes = priced_sizes(grower, sizes, on_training_rows)
     if not fold_trees:
         return tree_model(grower, sizes, {})
     grown = [(fold.tree, fold.prices) for fold in fold_trees]
-    sizes, trees = choose_size(grower.settings, sizes, grown, plan.kind, plan.advisers(), on_held_out_rows)
+    sizes, trees = choose_size(
+        grower.settings, sizes, grown, plan.kind, plan.advisers(), on_held_out_rows, on_time_slices
+    )
     model = tree_model(grower, sizes, {})
     return cross_validated(model, data, plan, [replace(model, trees=(one,), sizes=None) for one in trees])
 
@@ -104,6 +121,7 @@ def choose_size(
     kind: FoldKind,
     advisers: list[list[int]],
     on_held_out_rows: Callable[[list[NDArray]], CandidateScores],
+    on_time_slices: Callable[[list[Tree]], list[SliceSums]],
 ) -> tuple[Sizes, list[Tree]]:
     """The model's size, and each fold's tree at the size that its advisers choose.
 
@@ -113,8 +131,25 @@ def choose_size(
     prices, n_folds = typical_prices(sizes.path.prices), len(advisers)
     since = [np.searchsorted(prices, falls) for _, falls in grown]
     scores = on_held_out_rows(since)
+
+    def sum_slices(size: int) -> list[SliceSums]:
+        return on_time_slices(
+            [tree.collapsed(first > size)[0] for (tree, _), first in zip(grown, since, strict=True)]
+        )
+
+    root = len(sizes) - 1
+    tried = (
+        {sizes.find(count) for count in _RANKING_LEAVES} if kind == "time" and sizes.task.adds_up else set()
+    )
+    ranking = RankingRule(sorted(tried - {root}, reverse=True), sum_slices)
+
+    def rule(some: CandidateScores) -> int:
+        size = some.choose(settings.prune_rule)
+        ranked = ranking.choose(some.folds) if size == root else None
+        return size if ranked is None else ranked
+
     if settings.prunes_by_cv:
-        choice = choose(scores, lambda some: some.choose(settings.prune_rule), advisers)
+        choice = choose(scores, rule, advisers)
     else:
         choice = Choice(sizes.chosen, [sizes.chosen] * n_folds)
     unpruned = not settings.prunes_by_cv and settings.ccp_alpha in ("auto", 0)
@@ -136,7 +171,9 @@ def pruned(model: Model, n_leaves: int | None = None, ccp_alpha: float | None = 
     # What a search has proven of a tree does not hold for a part of it.
     model = model.with_facts(search=None) if size else model
     model = replace(model, trees=(sizes.tree_at(size),), sizes=sizes.at(size), fold_models=None)
-    return model.with_settings(ccp_alpha=alpha).with_facts(cross_validated=_score_at_given_size(model))
+    return model.with_settings(ccp_alpha=alpha).with_facts(
+        cross_validated=_score_at_given_size(model), drift=None
+    )
 
 
 def _score_at_given_size(model: Model) -> CrossValidatedRecord | None:

@@ -182,7 +182,13 @@ def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
     edited = replace(model, trees=(tree,), sizes=Sizes(tree, model.task), fold_models=None)
     edited = edited.with_settings(ccp_alpha=_price_of(model))
     return edited.with_facts(
-        search=None, cross_validated=None, held_out=None, distilled=None, findings=None, edits=edits
+        search=None,
+        cross_validated=None,
+        drift=None,
+        held_out=None,
+        distilled=None,
+        findings=None,
+        edits=edits,
     )
 
 

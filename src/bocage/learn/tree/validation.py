@@ -1,6 +1,6 @@
 """Scoring every size of a tree on held-out rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.choice import CandidateScores, LossSums
+from bocage.learn.drift import SliceSums
 from bocage.learn.folds import Fold, side_by_side
 from bocage.learn.tree.grower import TreeGrower
 
@@ -72,3 +73,18 @@ def size_scores(
         return threads.map(lambda part: LossSums.of(part, n_sizes, reference), held)
 
     return CandidateScores(sum_folds, grower.task)
+
+
+def slice_sums(
+    grower: TreeGrower, trees: Sequence[Tree], rows: Sequence[NDArray], slices: NDArray
+) -> list[SliceSums]:
+    """Of each tree on its own held-out rows, as a `RankingRule` takes them."""
+    data, sums = grower.data, []
+    weight = np.ones(data.n_rows) if grower.weight is None else grower.weight / grower.weight.max()
+    for tree, own in zip(trees, rows, strict=True):
+        value = np.ldexp(tree.value, -grower.target_exponent)
+        estimates = value[find_leaves(pack_routes(tree), data.matrix, data.threads, own)]
+        sums.append(
+            SliceSums.of(grower.task, estimates, value[0], grower.target[own], weight[own], slices[own])
+        )
+    return sums

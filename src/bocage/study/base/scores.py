@@ -2,8 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bocage.data.dataset import Dataset
+from bocage.learn.drift import drift_from
 from bocage.model.model import Model
+from bocage.model.record import DriftRecord
 from bocage.study.base.result import Source
 from bocage.task.scorer import area_under_curve
 
@@ -19,10 +24,42 @@ class Score:
     accuracy: float | None = None
     auc: float | None = None
     n_rows: int | None = None
+    drift: DriftRecord | None = None
 
 
 def score_rows(model: Model, data: Dataset, source: Source) -> Score:
     values = model.values(data.matrix, data.threads)
     sums = model.task.score_sums(values, data, class_weights=model.class_weights)
     auc = area_under_curve(values[:, 1], data.y == 1, data.weights)[0] if model.task.n_outputs == 2 else None
-    return Score(source, sums.skill, accuracy=sums.accuracy, auc=auc, n_rows=data.n_rows)
+    return Score(
+        source,
+        sums.skill,
+        accuracy=sums.accuracy,
+        auc=auc,
+        n_rows=data.n_rows,
+        drift=drift_since_training(model, data, values),
+    )
+
+
+def drift_since_training(model: Model, data: Dataset, estimates: NDArray) -> DriftRecord | None:
+    before = _training_average(model)
+    if before is None or data.target.n_outputs != len(before):
+        return None
+    return drift_from(model.task, before, int(model.trees[0].rows[0]), data, estimates)
+
+
+def _training_average(model: Model) -> NDArray | None:
+    """None where the model does not hold it. A forest's is that of its resamples."""
+    if not model.task.adds_up or model.fingerprint is None:
+        return None
+    if model.ensemble is None:
+        return None if model.observed is None else model.observed.value[0]
+    if model.settings.get("class_weight") is not None:
+        return None
+    if model.family == "forest":
+        return np.mean([tree.value[0] for tree in model.trees], axis=0)
+    return model.ensemble.apply_link(np.array([model.ensemble.base]))[0]
+
+
+def still_ranks(drift: DriftRecord | None) -> bool:
+    return drift is not None and drift["ranks"]

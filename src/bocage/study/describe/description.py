@@ -16,7 +16,7 @@ from bocage.model.model import Model, as_model
 from bocage.model.observations import Provenance
 from bocage.study.base.checks import check_limit
 from bocage.study.base.result import Pictured, Style
-from bocage.study.base.scores import Score
+from bocage.study.base.scores import Score, still_ranks
 from bocage.study.describe.findings import OneSided, Reversal, shown_findings
 from bocage.study.describe.pruning import PruningTable, pruning_table
 from bocage.study.describe.summary import Summary, summarise
@@ -87,8 +87,11 @@ class Description(Pictured):
 
     @property
     def beats_average(self) -> bool:
-        fair = [score.skill for score in self.scores if score.source != "training"]
-        return self.n_leaves > 1 and not (fair and fair[-1] < _LEAST_SKILL)
+        """Or at least ranks the rows better, if their level has drifted."""
+        fair = [score for score in self.scores if score.source != "training"]
+        return self.n_leaves > 1 and (
+            not fair or not fair[-1].skill < _LEAST_SKILL or still_ranks(fair[-1].drift)
+        )
 
 
 def describe(
@@ -185,7 +188,8 @@ def _scores(model: Model, table: PruningTable) -> tuple[Score, ...]:
     if model.class_weights is not None and model.observed is not None:
         training = _training_score(model, model.observed)
     if found := model.record.get("cross_validated"):
-        return training, Score("cross-validated", found["skill"], found["error"], found["accuracy"])
+        figures = found["skill"], found["error"], found["accuracy"]
+        return training, Score("cross-validated", *figures, drift=model.record.get("drift"))
     skill, error, accuracy = (
         float(array[table.chosen]) for array in (table.cv_score, table.cv_error, table.cv_accuracy)
     )

@@ -92,7 +92,7 @@ class _MimicGrower:
 
     def model(self) -> Model:
         """Without a fingerprint or a pruning table, which studies would read as scores on the real target."""
-        mimic = fit_greedy(self.grower, validate=False).with_facts(cross_validated=None)
+        mimic = fit_greedy(self.grower, validate=False).with_facts(cross_validated=None, drift=None)
         tree = self._refilled(mimic.tree, np.arange(self.data.n_rows))
         return replace(mimic, trees=(tree,), fingerprint=None, sizes=None, fold_models=None)
 

@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Label
+from bocage.learn.drift import drift_over_folds
 from bocage.model.model import Model
+from bocage.model.record import DriftRecord
 from bocage.study.base.checks import check_top
 from bocage.study.base.refits import Basis, Predictions, as_it_stands, fair_models
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import RemoteRows, Rows, bind
+from bocage.study.base.scores import drift_since_training
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
 from bocage.task.intervals import Interval
 from bocage.task.moments import Moments
@@ -80,6 +83,8 @@ class Evaluation(Pictured):
     confusion: Confusion | None
     residuals: Residuals | None
     by: Breakdown | None
+    #: Of the average outcome: since training, or over the periods of the folds.
+    drift: DriftRecord | None = None
 
 
 def evaluate(
@@ -145,7 +150,12 @@ def evaluate_rows(
     find_label(model.task, data, label)  # A mistake is told before any refit.
     fair = fair_models(rows, cv)
     in_training = as_it_stands(rows).predict(data) if fair.plan else None
-    return evaluate_predictions(model, fair.basis, fair.predict(data), in_training, style, by, label, top)
+    found = fair.predict(data)
+    evaluation = evaluate_predictions(model, fair.basis, found, in_training, style, by, label, top)
+    if fair.plan is None:
+        return evaluation
+    by_fold = np.split(found.values, np.cumsum([len(fold.rows) for fold in fair.folds[:-1]]))
+    return replace(evaluation, drift=drift_over_folds(evaluation.task, data, fair.plan, by_fold))
 
 
 def evaluate_predictions(
@@ -175,6 +185,7 @@ def evaluate_predictions(
         confusion=confusion,
         residuals=None if confusion or data.exposure is not None else _residuals(found),
         by=break_down(task, found, by, output) if by else None,
+        drift=None if in_training else drift_since_training(model, found.data, found.values),
         style=style,
     )
 

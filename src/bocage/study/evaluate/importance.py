@@ -145,7 +145,7 @@ def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, c
     ]
     columns.sort(key=lambda entry: (-entry.permutation.value if unit > 0 else 0.0, -entry.impurity))
     basis = replace(basis, n_rows=len(np.unique(found.rows)))
-    skill = task.skill(whole.scorer, whole.values).value
+    skill = task.skill(whole.scorer, whole.chances(task)).value
     return Importance(task, basis, n_repeats, skill, tuple(columns), style=style)
 
 

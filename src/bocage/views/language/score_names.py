@@ -4,7 +4,11 @@ import math
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from bocage.model.record import DriftRecord
 from bocage.study.base.refits import Basis, Caveat
+from bocage.study.base.result import Source
 from bocage.study.evaluate.breakdown import Breakdown, Group
 from bocage.study.evaluate.evaluation import Evaluation
 from bocage.task.scorer import Estimate
@@ -73,6 +77,31 @@ def copies_lines(count: int, words: Wording) -> list[str]:
 
 def basis_notes(basis: Basis, words: Wording) -> list[str]:
     return [*caveat_lines(basis.caveats, words), *copies_lines(basis.n_copied, words)]
+
+
+def drift_lines(drift: DriftRecord | None, source: Source, task: Task, words: Wording) -> list[str]:
+    if drift is None:
+        return []
+    output = task.focus()
+    output = int(np.abs(np.subtract(drift["after"], drift["before"])).argmax()) if output is None else output
+    before, after = drift["before"][output], drift["after"][output]
+    show = value_format(task, words, (before, after))
+    fields = {"outcome": show.full_name(task.label(output)), "before": show(before), "after": show(after)}
+    moved = (
+        words.say(
+            "The level drifted: {outcome} went from {before} in the earlier periods to {after} in the last.",
+            **fields,
+        )
+        if source == "cross-validated"
+        else words.say(
+            "The level drifted: {outcome} went from {before} in training to {after} in the scored rows.",
+            **fields,
+        )
+    )
+    ranks = words.say(
+        "The model still ranks the rows better than chance, but its answers suit the old level."
+    )
+    return [f"{moved} {ranks}" if drift["ranks"] else moved]
 
 
 def score_name(key: str, result: "Evaluation | Comparison", words: Wording) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from bocage.study.base.scores import Score
 from bocage.study.describe.description import Description, ShownNode
 from bocage.views.language.phrases import phrase, rule_phrase, skill_name, source_name
-from bocage.views.language.score_names import folds_name
+from bocage.views.language.score_names import drift_lines, folds_name
 from bocage.views.language.values import value_format, weight_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.findings import finding_lines
@@ -40,6 +40,8 @@ def render(tree: Description, words: Wording) -> str:
     if tree.scores:
         sources = [_score_name(score, tree, words) for score in tree.scores]
         parts.append(score_table(tree.task, tree.scores, sources, words, root.observed or root.value))
+    for score in [score for score in tree.scores if score.drift][-1:]:
+        parts += drift_lines(score.drift, score.source, tree.task, words)
     if tree.leaking:
         names = words.both(list(map(words.name, tree.leaking)))
         parts.append(words.say("These scores may be too good: possible leak through {names}.", names=names))

@@ -29,6 +29,7 @@ def render(result: Evaluation, words: Wording) -> str:
     )
     head = "\n".join([title, *score_names.caveat_lines(result.basis.caveats, words)])
     parts = [head, _scores(result, words)]
+    parts += score_names.drift_lines(result.drift, result.basis.source, result.task, words)
     if result.confusion is not None:
         parts.append(_confusion(result, result.confusion, words))
     if result.residuals is not None:

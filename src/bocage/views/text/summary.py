@@ -7,6 +7,7 @@ from bocage.study.base.scores import Score
 from bocage.study.describe.summary import Summary
 from bocage.task.task import Task
 from bocage.views.language.phrases import skill_name, source_name
+from bocage.views.language.score_names import drift_lines
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
@@ -32,6 +33,7 @@ def render(summary: Summary, words: Wording) -> str:
         if summary.validated:
             names[0] = words.say("out of bag") if summary.family == "forest" else words.say("early stopping")
         parts.append(score_table(summary.task, summary.scores, names, words))
+        parts += drift_lines(summary.scores[-1].drift, summary.scores[-1].source, summary.task, words)
     return "\n\n".join(parts)
 
 

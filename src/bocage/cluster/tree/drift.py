@@ -1,0 +1,88 @@
+"""As `learn.drift`, on blocks that were packed with the folds' plan and then that of `slice_plan`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.cluster.runtime.workers import Job
+from bocage.cluster.table.shards import Block, Draw
+from bocage.cluster.tree.levelwise import LevelwiseGrower
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.nodes import Tree
+from bocage.engine.predict.walk import find_leaves, pack_routes
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.learn.drift import SLICE_SHARES, SliceSums, drift_of_sums, slices_of
+from bocage.learn.folds import FoldPlan, FoldPlanner
+from bocage.model.record import DriftRecord
+from bocage.task.task import Task
+
+
+def slice_plan(planner: FoldPlanner) -> FoldPlan:
+    """Its periods are the slices of time. It is empty without a time."""
+    if planner.time_quantiles is None:
+        return FoldPlan()
+    starts = np.unique(planner.time_quantiles(SLICE_SHARES))
+    return FoldPlan(len(starts), by_time=starts)
+
+
+class _SlicedFold(NamedTuple):
+    fold: int
+    tree: Tree  #: Over bins.
+    centre: NDArray[np.float64]
+    held_out: bool = True
+
+
+class _SliceRequest(NamedTuple):
+    task: Task
+    folds: list[_SlicedFold]
+    n_periods: int
+    with_class_weights: bool
+
+
+def _sum_slices(request: _SliceRequest, block: Block) -> list[SliceSums]:
+    folds, periods = block.folds[0], block.folds[1].known_from
+    assert periods is not None
+    numbers = np.concatenate([np.arange(span.start, span.stop) for span in block.spans])
+    slices, sums = slices_of(periods, request.n_periods, numbers), []
+    weight = block.weights(Draw()) if request.with_class_weights else block.sample_weights
+    for fold, tree, centre, held_out in request.folds:
+        rows = np.flatnonzero(folds.tested_in == fold if held_out else folds.trains(fold)).astype(np.uint32)
+        estimates = tree.value[find_leaves(pack_routes(tree), Matrix(block.columns), ThreadBudget(), rows)]
+        sums.append(
+            SliceSums.of(request.task, estimates, centre, block.target[rows], weight[rows], slices[rows])
+        )
+    return sums
+
+
+def _add(_: _SliceRequest, parts: list[list[SliceSums]]) -> list[SliceSums]:
+    return [SliceSums.total(sums) for sums in zip(*parts, strict=True)]
+
+
+def _total(
+    levelwise: LevelwiseGrower, folds: list[_SlicedFold], *, with_class_weights: bool
+) -> list[SliceSums]:
+    n_periods = slice_plan(levelwise.sharded.planner).n_folds + 1
+    request = _SliceRequest(levelwise.grower.task, folds, n_periods, with_class_weights)
+    return levelwise.workers.total(Job(_sum_slices, _add, request), levelwise.blocks)
+
+
+def sum_time_slices(levelwise: LevelwiseGrower, folds: Sequence[int], trees: list[Tree]) -> list[SliceSums]:
+    """As `validation.slice_sums`."""
+    binned = zip(folds, map(levelwise.over_bins, trees), strict=True)
+    sliced = [_SlicedFold(fold, tree, tree.value[0]) for fold, tree in binned]
+    return _total(levelwise, sliced, with_class_weights=True)
+
+
+def drift_of_trees(levelwise: LevelwiseGrower, trees: dict[int, Tree]) -> DriftRecord | None:
+    """As `drift_over_folds`."""
+    if levelwise.sharded.planner.kind != "time":
+        return None
+    binned = {fold: levelwise.over_bins(tree) for fold, tree in trees.items()}
+    centre = binned[max(binned)].value[0]
+    sliced = [_SlicedFold(fold, tree, centre) for fold, tree in binned.items()]
+    *folds, earlier = _total(
+        levelwise, [*sliced, sliced[-1]._replace(held_out=False)], with_class_weights=False
+    )
+    return drift_of_sums(earlier, folds, centre, levelwise.grower.target_exponent)
