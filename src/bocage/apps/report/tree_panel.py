@@ -86,6 +86,8 @@ def size_captions(contents: ReportContents, words: Wording) -> list[str]:
         elif not math.isnan(step.train_score):
             score = words.percent(step.train_score)
             size = words.say("{size}: {score} of the error removed in training", size=size, score=score)
+        if contents.tree.class_weights is not None and not math.isnan(step.train_score):
+            size = words.say("{caption}, counting the class weights", caption=size)
         captions.append(size)
     return captions
 

@@ -115,9 +115,11 @@ def _answer(value: list[float], answers: ColourScale) -> str:
     if answers.task.n_outputs != 2:
         return answers.text(value)
     words = answers.words
-    rate = words.say(
-        "chance of {label}: {rate}", rate=answers.figure(value), label=words.label(answers.task.label(1))
-    )
+    fields = {"rate": answers.figure(value), "label": words.label(answers.task.label(1))}
+    if answers.provenance == "observed":
+        rate = words.say("chance of {label}: {rate}", **fields)
+    else:
+        rate = words.say("estimate for {label}: {rate}", **fields)
     return f"{answers.likeliest(value)} ({rate})"
 
 

@@ -196,6 +196,8 @@ class MapScene:
     def _note(self, step: SliderStep, has_dots: bool) -> str:
         plane, words, slider = self.plane, self.words, self.map.slider
         notes = []
+        if self.answers.provenance != "observed":
+            notes.append(words.say("The figures are the tree's estimates."))
         if self.map.bins:
             notes.append(words.say("The steps are the tree's answer, and the dots are the rows' averages."))
         if self.map.line:
