@@ -51,7 +51,7 @@ class ModelRequest:
     max_leaves
         The most leaves.
     min_leaf
-        The fewest rows in a leaf.
+        The fewest rows in a leaf: by default 5 in a refined tree.
     trees
         The number of trees in a forest, or the most rounds of boosting.
     prune
@@ -59,7 +59,8 @@ class ModelRequest:
     folds
         The number of cross-validation folds, 5 by default.
     search
-        optimal looks for the best of all trees within --max-depth.
+        refined spends a budget of leaves as well as it can, greedy is exact CART, and optimal looks for the
+        best of all trees within --max-depth. By default refined, unless --max-depth or --prune is given.
     pairs
         Let a question use two number columns, as in amount / price > 0.8.
     objective
@@ -80,7 +81,7 @@ class ModelRequest:
     trees: Positive = None
     prune: str | None = None
     folds: _AtLeastTwo = None
-    search: Literal["greedy", "optimal"] | None = None
+    search: Literal["auto", "refined", "greedy", "optimal"] | None = None
     pairs: Annotated[bool | None, Parameter(negative="")] = None
     objective: Literal["misclassification", "brier"] | None = None
     time_limit: Annotated[float | None, Parameter(validator=validators.Number(gt=0))] = None
@@ -104,7 +105,8 @@ class ModelRequest:
             raise BocageError("--time-limit and --objective go with --search optimal.")
         if self.prune is not None:
             given["prune"] = _price(self.prune)
-        return {known[option]: value for option, value in given.items()}
+        usual = {"search": "auto", "min_samples_leaf": "auto"} if self.model == "tree" else {}
+        return usual | {known[option]: value for option, value in given.items()}
 
     def options(self) -> dict[str, str]:
         """The option that stands for each of the estimator's parameters."""

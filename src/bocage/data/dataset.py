@@ -143,6 +143,11 @@ class Dataset:
             matrix = matrix.with_column(position, blank_cells(self.n_rows))
         return replace(self, schema=replace(self.schema, columns=tuple(columns)), matrix=matrix)
 
+    def select(self, positions: Sequence[int] | NDArray) -> "Dataset":
+        """Some of the features."""
+        schema = replace(self.schema, columns=tuple(self.schema.columns[at] for at in positions))
+        return replace(self, schema=schema, matrix=Matrix([self.matrix.columns[at] for at in positions]))
+
     def take(self, rows: NDArray) -> "Dataset":
         """Some rows, given by number or by mask."""
         names = ("y", "weight", "exposure", "groups", "time", "repeats", "concentration")

@@ -18,9 +18,11 @@ from bocage.study.describe.pruning import PruningTable, pruning_table
 
 _PARAMETERS = """
     max_depth, max_leaf_nodes : int, optional
-        Limits on size. With `max_leaf_nodes` the tree grows best first.
+        Limits on size. `max_leaf_nodes` is spent in full. Without it, a refined tree has at most 20 leaves,
+        or two per class, and cross-validation keeps the smallest that is as good.
     min_samples_split, min_samples_leaf : int or float
         The fewest rows in a node that is split, and in a leaf: a count, or a share of the table.
+        "auto" is 5 rows in a leaf of a refined tree, and 1 otherwise.
     min_weight_fraction_leaf : float
         The least share of the total weight in a leaf.
     max_features : int, float, "sqrt" or "log2", optional
@@ -39,7 +41,9 @@ _PARAMETERS = """
     prune_rule : "paired", "best" or "1se"
         "paired" keeps the smallest tree whose rows do not lose, against the best tree, by more than one
         standard error. "best" keeps the best. "1se" uses the error of the best's own score, as rpart does.
-    search : "greedy" or "optimal"
+    search : "auto", "refined", "greedy" or "optimal"
+        "refined" spends a budget of leaves as well as it can, guided by an ensemble. "greedy" is exact CART.
+        "auto" is refined, unless `max_depth` or `ccp_alpha` is given.
         "optimal" looks for the tree within `max_depth` and `max_leaf_nodes` that has the least training
         loss. It starts from the greedy tree, so it is never worse. See `proven_optimal_`.
     pairs : bool
@@ -178,7 +182,7 @@ class _SingleTree(Estimator):
 
 
 class TreeClassifier(Classifier, _SingleTree):
-    __doc__ = f"""An exact classification tree, pruned by cross-validation unless a size is given.
+    __doc__ = f"""A classification tree that fits on a screen, sized by cross-validation by default.
 
     Parameters
     ----------
@@ -195,7 +199,7 @@ class TreeClassifier(Classifier, _SingleTree):
         criterion: str = "gini",
         max_depth: int | None = None,
         min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
+        min_samples_leaf: float | str = "auto",
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
         max_leaf_nodes: int | None = None,
@@ -206,7 +210,7 @@ class TreeClassifier(Classifier, _SingleTree):
         ccp_alpha: float | str = "auto",
         cv: Any = 5,
         prune_rule: str = "paired",
-        search: str = "greedy",
+        search: str = "auto",
         pairs: bool = False,
         objective: str = "misclassification",
         time_limit: float | None = 60.0,
@@ -217,7 +221,7 @@ class TreeClassifier(Classifier, _SingleTree):
 
 
 class TreeRegressor(Regressor, _SingleTree):
-    __doc__ = f"""An exact regression tree, pruned by cross-validation unless a size is given.
+    __doc__ = f"""A regression tree that fits on a screen, sized by cross-validation by default.
 
     Parameters
     ----------
@@ -230,7 +234,7 @@ class TreeRegressor(Regressor, _SingleTree):
         criterion: str = "squared_error",
         max_depth: int | None = None,
         min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
+        min_samples_leaf: float | str = "auto",
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
         max_leaf_nodes: int | None = None,
@@ -240,7 +244,7 @@ class TreeRegressor(Regressor, _SingleTree):
         ccp_alpha: float | str = "auto",
         cv: Any = 5,
         prune_rule: str = "paired",
-        search: str = "greedy",
+        search: str = "auto",
         pairs: bool = False,
         time_limit: float | None = 60.0,
         random_state: Any = 0,

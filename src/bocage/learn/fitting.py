@@ -6,8 +6,12 @@ from typing import Any
 
 from bocage.data.dataset import Dataset
 from bocage.learn.cross_validation import FoldModels
+from bocage.learn.observing import as_grown
+from bocage.learn.refined.grower import fit_refined
 from bocage.learn.settings import TreeSettings
-from bocage.learn.tree.cart import fit_tree
+from bocage.learn.tree.cart import fit_greedy
+from bocage.learn.tree.grower import TreeGrower
+from bocage.model.levels import without_idle_formulas
 from bocage.model.model import Family, Model
 
 
@@ -25,7 +29,27 @@ def fit_model(
 
         return fit_boosting(data, parameters, validate=validate)
     model = fit_tree(data, TreeSettings.for_data(data, parameters), validate=validate)
+    model = as_asked(model, parameters)
     return replace(model, fold_models=None) if model.fold_models and not model.fold_models.is_small else model
+
+
+def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -> Model:
+    """With `validate`, the tree gets a cross-validated score even if its size needs no folds."""
+    data = data.without_formulas()
+    if settings.search == "optimal":
+        from bocage.learn.optimal.fit import fit_optimal
+
+        return as_grown(fit_optimal(data, settings, validate), data)
+    fit = fit_refined if settings.search == "refined" else fit_greedy
+    model = without_idle_formulas(fit(TreeGrower(data, settings, data.threads), validate=validate))
+    return as_grown(model, data.with_formulas(model.schema.formulas))
+
+
+def as_asked(model: Model, parameters: Mapping[str, Any]) -> Model:
+    """With "auto" wherever the user wrote it, so that a loaded estimator has the same parameters."""
+    return model.with_settings(
+        **{name: parameters[name] for name in ("search", "min_samples_leaf") if name in parameters}
+    )
 
 
 def tree_fold_models(model: Model, data: Dataset, cv: Any = None) -> FoldModels | None:

@@ -12,10 +12,13 @@ from bocage.data.dataset import Dataset
 from bocage.engine.cart import state
 from bocage.errors import BocageError, Setting
 from bocage.learn.folds import Folds
+from bocage.model.record import settled
 from bocage.task.selection import task_for
 
 PRUNE_RULES = ("paired", "best", "1se")
-SEARCHES = ("greedy", "optimal")
+SEARCHES = ("auto", "refined", "greedy", "optimal")
+#: A refined tree has at most this many leaves, or two per class, unless the user says otherwise.
+DEFAULT_BUDGET = 20
 OBJECTIVES = ("misclassification", "brier")
 
 
@@ -79,6 +82,7 @@ class TreeSettings:
             object.__setattr__(self, "cv", list(self.cv))
         for name, (valid, expected) in _VALID.items():
             check(name, getattr(self, name), valid(getattr(self, name)), expected)
+        vars(self).update(settled(vars(self)))
         if self.pairs and self.search == "optimal":
             raise BocageError(
                 "An optimal search cannot try every formula of two columns. Leave out ",
@@ -108,6 +112,10 @@ class TreeSettings:
         unlimited = self.max_depth is None and self.max_leaf_nodes is None
         return self.ccp_alpha == "cv" or (self.ccp_alpha == "auto" and unlimited)
 
+    def budget(self, n_outputs: int) -> int:
+        """The most leaves of a refined tree."""
+        return int(self.max_leaf_nodes or max(DEFAULT_BUDGET, 2 * n_outputs))
+
     def columns_per_node(self, n_columns: int) -> int:
         if self.max_features is None:
             return state.UNLIMITED
@@ -133,8 +141,8 @@ _VALID: dict[str, tuple[Any, str]] = {
     "max_depth": (lambda x: x is None or is_count(x, 1), "1 or more, or None"),
     "min_samples_split": (lambda x: is_count(x, 2) or is_share(x), "a count of 2 or more, or a share"),
     "min_samples_leaf": (
-        lambda x: is_count(x, 1) or (is_share(x) and x < 1),
-        "a count of 1 or more, or a share",
+        lambda x: is_one_of(x, ("auto",)) or is_count(x, 1) or (is_share(x) and x < 1),
+        "'auto', a count of 1 or more, or a share",
     ),
     "min_weight_fraction_leaf": (lambda x: is_between(x, 0, 0.5), "between 0 and 0.5"),
     "max_features": (
@@ -153,7 +161,7 @@ _VALID: dict[str, tuple[Any, str]] = {
     ),
     "cv": (is_cv, "a number of folds of 2 or more, a splitter or a list of splits"),
     "prune_rule": (lambda x: is_one_of(x, PRUNE_RULES), "'paired', 'best' or '1se'"),
-    "search": (lambda x: is_one_of(x, SEARCHES), "'greedy' or 'optimal'"),
+    "search": (lambda x: is_one_of(x, SEARCHES), "'auto', 'refined', 'greedy' or 'optimal'"),
     "pairs": (lambda x: isinstance(x, bool | np.bool_), "True or False"),
     "objective": (lambda x: is_one_of(x, OBJECTIVES), "'misclassification' or 'brier'"),
     "time_limit": (lambda x: x is None or is_between(x, math.ulp(0), math.inf), "seconds above 0, or None"),

@@ -21,7 +21,7 @@ from bocage.errors import BocageError
 from bocage.model.ensemble import Ensemble
 from bocage.model.observations import NodeReading, ObservedTree, Provenance, has_equal_rows
 from bocage.model.quantiles import LeafTargets
-from bocage.model.record import Family, Record, Settings
+from bocage.model.record import Family, Record, Settings, settled
 from bocage.model.sizes import Sizes
 from bocage.model.wrappers import inner_estimator
 from bocage.task.moments import Moments
@@ -117,7 +117,8 @@ class Model:
         return self if factors is None else self.with_facts(class_weights=factors.tolist())
 
     def with_settings(self, **settings: Any) -> Self:
-        return replace(self, settings=cast(Settings, {**self.settings, **settings}))
+        """What "auto" stood for is written out first, since the new settings could change its meaning."""
+        return replace(self, settings=cast(Settings, {**settled(self.settings), **settings}))
 
     def with_facts(self, **facts: Any) -> Self:
         """A copy with these entries in its record. None removes one."""

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bocage.data.schema import Column, Kind, Schema
 from bocage.engine.nodes import Tree
+from bocage.model.record import is_refined
 from bocage.task.moments import Moments
 from bocage.task.task import Task
 
@@ -79,9 +80,8 @@ def has_constraints(settings: Mapping[str, Any]) -> bool:
 
 def moves_estimates(settings: Mapping[str, Any]) -> bool:
     """Whether a tree with these settings may answer other than what its rows show."""
-    is_smoothed = settings.get("search", "greedy") not in ("greedy", "optimal")
     is_weighted = settings.get("class_weight") is not None or settings.get("bootstrap", False)
-    return is_smoothed or is_weighted or has_constraints(settings)
+    return is_refined(settings) or is_weighted or has_constraints(settings)
 
 
 def has_equal_rows(nodes: Tree | Moments) -> bool:

@@ -3,7 +3,7 @@
 A model file is checked against these types, since studies and views read what it holds as it is.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
@@ -23,7 +23,7 @@ class Settings(TypedDict, total=False):
     max_depth: int | None
     max_leaf_nodes: int | None
     min_samples_split: float
-    min_samples_leaf: float
+    min_samples_leaf: float | str
     min_weight_fraction_leaf: float
     min_impurity_decrease: float
     max_features: float | str | None
@@ -177,3 +177,22 @@ def settings_of(checked: Any, names: Iterable[str] = ()) -> Settings:
     """The fields of a learner's dataclass of settings: those named, or else all."""
     names = names or [item.name for item in fields(checked)]
     return cast(Settings, {name: getattr(checked, name) for name in names})
+
+
+#: The fewest rows in a leaf of a refined tree, unless the user says otherwise, and in a level that it names.
+FEWEST_ROWS = 5
+
+
+def settled(settings: Mapping[str, Any]) -> Settings:
+    """With what "auto" stands for in `search` and `min_samples_leaf`, which depends on the other settings."""
+    found = dict(settings)
+    if found.get("search") == "auto":
+        is_cart = found.get("max_depth") is not None or found.get("ccp_alpha", "auto") != "auto"
+        found["search"] = "greedy" if is_cart else "refined"
+    if found.get("min_samples_leaf") == "auto":
+        found["min_samples_leaf"] = FEWEST_ROWS if found.get("search") == "refined" else 1
+    return cast(Settings, found)
+
+
+def is_refined(settings: Mapping[str, Any]) -> bool:
+    return settled(settings).get("search") == "refined"

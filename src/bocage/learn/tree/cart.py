@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.dataset import Dataset
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
 from bocage.learn.choice import CandidateScores, Choice, choose
 from bocage.learn.cross_validation import cross_validated
 from bocage.learn.drift import RankingRule, SliceSums, time_slices
-from bocage.learn.folds import FoldKind, Folds, make_folds
-from bocage.learn.observing import as_grown
+from bocage.learn.folds import Fold, FoldKind, Folds, make_folds
 from bocage.learn.pairs.greedy import grow_with_pairs
+from bocage.learn.refined.sizing import matched_by_leaves, worthwhile_size
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.validation import (
@@ -27,7 +26,6 @@ from bocage.learn.tree.validation import (
     slice_sums,
     typical_prices,
 )
-from bocage.model.levels import without_idle_formulas
 from bocage.model.model import Model
 from bocage.model.record import CrossValidatedRecord, settings_of
 from bocage.model.sizes import Sizes
@@ -37,26 +35,21 @@ _CELLS_PER_THREAD = 4_000
 _RANKING_LEAVES = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 
 
-def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -> Model:
-    """With `validate`, the tree gets a cross-validated score even if pruning needs no folds."""
-    data, settings = data.without_formulas(), settings.for_exposure(data)
-    if settings.search == "optimal":
-        from bocage.learn.optimal.fit import fit_optimal
-
-        return as_grown(fit_optimal(data, settings, validate), data)
-    model = without_idle_formulas(fit_greedy(TreeGrower(data, settings, data.threads), validate=validate))
-    return as_grown(model, data.with_formulas(model.schema.formulas))
+def plan_folds(grower: TreeGrower, validate: bool) -> tuple[Folds, list[Fold]]:
+    """The folds that the fit needs, if any; and all that a tree must be grown for, inner ones included."""
+    data, settings = grower.data, grower.settings
+    if not (validate or settings.prunes_by_cv):
+        return Folds([], "shuffled"), []
+    plan = make_folds(data, settings.cv, settings.random_state, grower.ranks).where(grower.has_weight)
+    return plan, plan.folds + plan.inner if settings.prunes_by_cv and plan.folds else plan.folds
 
 
 def fit_greedy(grower: TreeGrower, *, validate: bool) -> Model:
-    data, settings = grower.data, grower.settings
-    plan = Folds([], "shuffled")
-    if validate or settings.prunes_by_cv:
-        plan = make_folds(data, settings.cv, settings.random_state, grower.ranks).where(grower.has_weight)
-    folds = plan.folds + plan.inner if settings.prunes_by_cv and plan.folds else plan.folds
+    data = grower.data
+    plan, folds = plan_folds(grower, validate)
     threads = data.threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
     threads = threads.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
-    if settings.pairs:
+    if grower.settings.pairs:
         return pruned_model(*grow_with_pairs(grower, folds, threads), plan)
     return pruned_model(grower, *grow_with_folds(grower.grow, grower, folds, threads), plan)
 
@@ -108,9 +101,9 @@ def priced_sizes(grower: TreeGrower, sizes: Sizes, on_training_rows: Callable[[]
     """At the size that a number given as `ccp_alpha` makes best, or else at the largest."""
     alpha = grower.settings.ccp_alpha
     chosen = sizes.find(ccp_alpha=alpha) if alpha and not isinstance(alpha, str) else 0
-    if not grower.direction.any():
+    if not grower.direction.any() and grower.settings.search != "refined":
         return sizes.at(chosen)
-    # Constraints clip values, so that a node's impurity is no longer its loss.
+    # Constraints and smoothing move values, so that a node's impurity is no longer its loss.
     return sizes.at(chosen, measured=on_training_rows().scores()._replace(error=np.full(len(sizes), np.nan)))
 
 
@@ -126,10 +119,15 @@ def choose_size(
     """The model's size, and each fold's tree at the size that its advisers choose.
 
     `grown` holds the folds' trees, with the price at which each split falls. They are judged at one price for
-    each size: `on_held_out_rows` is given the first size at which each of their nodes is a leaf.
+    each size, or if refined at its number of leaves. `on_held_out_rows` is given the first size at which each
+    of their nodes is a leaf.
     """
     prices, n_folds = typical_prices(sizes.path.prices), len(advisers)
-    since = [np.searchsorted(prices, falls) for _, falls in grown]
+    is_refined = settings.search == "refined"
+    since = [
+        matched_by_leaves(sizes, tree) if is_refined else np.searchsorted(prices, falls)
+        for tree, falls in grown
+    ]
     scores = on_held_out_rows(since)
 
     def sum_slices(size: int) -> list[SliceSums]:
@@ -144,7 +142,8 @@ def choose_size(
     ranking = RankingRule(sorted(tried - {root}, reverse=True), sum_slices)
 
     def rule(some: CandidateScores) -> int:
-        size = some.choose(settings.prune_rule)
+        by_merit = is_refined and settings.prune_rule == "paired"
+        size = worthwhile_size(sizes, some) if by_merit else some.choose(settings.prune_rule)
         ranked = ranking.choose(some.folds) if size == root else None
         return size if ranked is None else ranked
 

@@ -14,6 +14,7 @@ from bocage.learn.settings import TreeSettings, row_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import NodeMeasurer, Outline, build_tree, outline_of, places_of
 from bocage.model.model import Model
+from bocage.model.record import settled
 from bocage.model.sizes import Sizes
 
 
@@ -21,7 +22,7 @@ def greedy_settings(model: Model, data: Dataset) -> TreeSettings:
     """The settings that grow more of a model, which may have come from another library or a search."""
     known = {item.name for item in fields(TreeSettings)} - {"search"}
     return TreeSettings.for_data(
-        data, {name: value for name, value in model.settings.items() if name in known}
+        data, {name: value for name, value in settled(model.settings).items() if name in known}
     )
 
 

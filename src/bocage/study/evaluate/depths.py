@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,7 +106,9 @@ def depth_curve_rows(
     require_refit(model, "depth_curve")
     if "search" in model.record:
         raise BocageError("depth_curve is for greedy trees. Fit an optimal tree at each depth instead.")
-    settings = replace(TreeSettings(**cast(Any, model.settings)), max_depth=max_depth, max_leaf_nodes=None)
+    settings = TreeSettings.for_data(
+        data, {**model.settings, "search": "greedy", "max_depth": max_depth, "max_leaf_nodes": None}
+    )
     grower = TreeGrower(data, settings, data.threads)
     plan = folds_of(rows, cv)
     everything = np.arange(data.n_rows, dtype=np.uint32)

@@ -18,7 +18,7 @@ from bocage.learn.settings import check, is_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.subtrees import greedy_settings
 from bocage.model.conditions import Condition, Rule, Split, Step, branches, path_to
-from bocage.model.record import Settings
+from bocage.model.record import Settings, settled
 from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
@@ -80,7 +80,7 @@ class CandidateScorer:
 
     def __init__(self, rows: Rows) -> None:
         self.tree, self.data, self.source = rows.model.tree, rows.data, rows.source
-        given = {name: value for name, value in rows.model.settings.items() if name in _SETTINGS}
+        given = {name: value for name, value in settled(rows.model.settings).items() if name in _SETTINGS}
         settings = greedy_settings(replace(rows.model, settings=cast(Settings, given)), self.data)
         self.grower = grower = TreeGrower(self.data, settings, self.data.threads)
         # On other rows, the tree's conditions must still read as they did in training.

@@ -1,0 +1,209 @@
+"""Growing a table's refined trees: one by lookahead on a guide, and one greedily in case that does better."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.engine.cart import state
+from bocage.engine.cart.grower import root_merits
+from bocage.engine.nodes import Tree
+from bocage.engine.refined.lookahead import Breadth
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.learn.refined import estimates
+from bocage.learn.refined.guide import Guide, GuideSize
+from bocage.learn.refined.search import SPARE_QUESTIONS, LookaheadSearch, outline_from, search_table
+from bocage.learn.refined.simplify import Simplifier
+from bocage.learn.refined.sizing import leaf_price, merit_by_size
+from bocage.learn.refined.teacher import TeacherSize
+from bocage.learn.tree.cart import plan_folds, pruned_model
+from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.questions import build_tree
+from bocage.learn.tree.subtrees import with_settings
+from bocage.learn.tree.validation import grow_with_folds
+from bocage.model.model import Model
+from bocage.model.sizes import Sizes
+
+#: Lookahead costs a sum per class. Past this many, the tree is grown greedily.
+_MOST_CLASSES = 32
+#: A teacher has nothing to tell from fewer rows, and little to add to more.
+_FEWEST_TAUGHT, _MOST_TAUGHT = 30, 15_000
+#: A teacher reads at most this many cells.
+_TEACHER_CELLS = 600_000
+#: Under absolute error, the search clips this share of the outcomes at each end.
+_CLIPPED_SHARE = 0.025
+#: What a greedy tree gains by chance for each of its leaves, in rows' worth of loss.
+_OPTIMISM_PER_LEAF = 14
+
+
+#: The search guesses the price of a leaf before any fold has spoken, and errs on the side of more leaves.
+_PRICE_MARGIN = 0.8
+
+
+class Effort(NamedTuple):
+    """How much work goes into one tree."""
+
+    guide: GuideSize
+    breadth: Breadth
+    #: The most real rows that the search reads, where each has one sum.
+    n_rows: int
+
+
+THOROUGH = Effort(GuideSize(20, 127, 14_000, TeacherSize(200, 40, 100, True)), Breadth(12, 2), 100_000)
+#: For folds and resamples. Their trees are a little worse, so their score flatters nothing.
+QUICK = Effort(GuideSize(14, 63, 4_000, TeacherSize(200, 12, 40, False)), Breadth(3, 0), 30_000)
+
+
+def fit_refined(grower: TreeGrower, *, validate: bool) -> Model:
+    data, settings = grower.data, grower.settings
+    plan, folds = plan_folds(grower, validate)
+    threads = data.threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
+    refined = RefinedGrower(
+        grower, settings.budget(grower.task.n_outputs), is_spent=not settings.prunes_by_cv
+    )
+    return pruned_model(grower, *grow_with_folds(refined.grow, grower, folds, threads), plan)
+
+
+class RefinedGrower:
+    """Grows refined trees on the rows of a table that is ranked once."""
+
+    def __init__(self, grower: TreeGrower, budget: int, *, is_spent: bool) -> None:
+        """`is_spent` says that the whole budget will be kept, so that no leaf has a price of its own."""
+        self.grower, self.budget, self.is_spent = grower, budget, is_spent
+        self.greedy = with_settings(grower, max_leaf_nodes=budget + SPARE_QUESTIONS)
+        self.by_entropy = grower.criterion in (state.ENTROPY, state.POISSON)
+        #: Columns that are drawn at random cannot also be chosen by a search.
+        self.searches = grower.task.n_outputs <= _MOST_CLASSES and grower.settings.max_features is None
+        self.spread = _spread(grower)
+
+    def grow(self, threads: ThreadBudget, rows: NDArray | None = None) -> Tree:
+        """The tree of all the rows, with its questions in their simplest form; or a quick one of some."""
+        grower, effort = self.grower, THOROUGH if rows is None else QUICK
+        greedy = self.greedy.grow(threads, rows)
+        if greedy.n_leaves == 1:
+            return greedy
+        rows = np.arange(grower.data.n_rows) if rows is None else rows.astype(np.intp)
+        rows = rows if grower.weight is None else rows[grower.weight[rows] > 0]
+        guide, searched = self._search(rows, greedy, effort, threads) if self.searches else (None, None)
+        tree = self._finish(searched or greedy, guide, guided=searched is not None)
+        if effort is QUICK:
+            return tree
+        outline = Simplifier(tree, grower, rows, grower.limits_for(len(rows), 1.0).min_leaf).outline()
+        simpler = build_tree(outline, grower, rows)
+        if searched is None and simpler.n_nodes == tree.n_nodes:
+            simpler = replace(simpler, merit=tree.merit)  # These are charged for a column's many levels.
+        return self._finish(simpler, guide, guided=searched is not None)
+
+    def _search(
+        self, rows: NDArray, greedy: Tree, effort: Effort, threads: ThreadBudget
+    ) -> tuple[Guide, Tree | None]:
+        """The guide, and the tree that lookahead finds on it unless the greedy one is plainly better."""
+        grower, noise = self.grower, estimates.unexplained_share(greedy)
+        sample = self._sample(rows, effort.n_rows * 4 // (grower.task.n_outputs + 2))
+        guide = self._guide(sample, greedy, effort.guide, threads)
+        limits = grower.limits_for(len(rows), float(len(sample)))
+        table = search_table(guide, limits, self.by_entropy, noise)
+        share = (
+            0.0 if self.is_spent else _PRICE_MARGIN * leaf_price(1 - noise, len(rows)) / max(1 - noise, 1e-12)
+        )
+        cuts = LookaheadSearch(table, threads).run(self.budget, effort.breadth, share)
+        searched = build_tree(outline_from(cuts, guide), grower, rows if effort is THOROUGH else sample)
+        # A teacher shields the search from the noise that the greedy tree has fitted.
+        price, optimism = share * (1 - noise), _OPTIMISM_PER_LEAF * noise / len(rows) if guide.taught else 0.0
+        wins = self._worth(searched, price) > self._worth(greedy, price + optimism)
+        return guide, searched if wins else None
+
+    def _worth(self, tree: Tree, price: float) -> float:
+        """The merit of its best subtree within the budget, less the price of its questions."""
+        sizes = Sizes(tree, self.grower.task)
+        worth = merit_by_size(sizes) - price * (sizes.n_leaves - 1)
+        return float(worth[sizes.n_leaves <= self.budget].max())
+
+    def _sample(self, rows: NDArray, most: int) -> NDArray:
+        if len(rows) <= most:
+            return rows
+        return rows[
+            np.random.default_rng(self.grower.settings.random_state).random(len(rows)) < most / len(rows)
+        ]
+
+    def _guide(self, rows: NDArray, greedy: Tree, size: GuideSize, threads: ThreadBudget) -> Guide:
+        grower = self.grower
+        y, weight = (
+            grower.target[rows],
+            None if grower.weight is None else grower.weight[rows] / grower.weight.max(),
+        )
+        if not grower.task.adds_up:
+            y = np.clip(y, *np.quantile(y, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE]))
+        data = Dataset(
+            grower.schema,
+            grower.data.matrix.take(rows),
+            grower.data.target,
+            y,
+            None if weight is None else weight / weight.mean(),
+            threads=replace(threads, report=None),
+        )
+        teacher = size.teacher if _FEWEST_TAUGHT <= len(rows) <= _MOST_TAUGHT else None
+        if teacher is not None:
+            teacher = teacher._replace(
+                n_columns=min(teacher.n_columns, _TEACHER_CELLS // len(rows)),
+                additive=teacher.additive and len(rows) < size.n_rows / 3,
+                loss="poisson" if grower.criterion == state.POISSON else None,
+            )
+        usefulness, seed = self._usefulness(rows, greedy), grower.settings.random_state
+        return Guide.of(
+            data,
+            grower.direction,
+            usefulness,
+            estimates.unexplained_share(greedy),
+            size._replace(teacher=teacher),
+            seed,
+        )
+
+    def _usefulness(self, rows: NDArray, greedy: Tree) -> NDArray:
+        """The greedy tree's columns come first. A column of many levels must have earned its charge."""
+        arrays, _ = self.grower.training_arrays(rows)
+        at_root = np.maximum(root_merits(arrays, self.grower.limits(arrays)), 0)
+        asked = np.bincount(greedy.column[greedy.splits], minlength=len(at_root)) > 0
+        admitted = np.where(self.grower.split_kind == state.MANY_LEVELS, 0.0, 1e-9)
+        return asked + 1e-3 * at_root / (at_root.max() or 1.0) + admitted
+
+    def _finish(self, tree: Tree, guide: Guide | None, *, guided: bool) -> Tree:
+        """From a tree of observed values to one of estimates, within the budget and the user's limits."""
+        grower, observed = self.grower, tree.value
+        if tree.n_leaves == 1:
+            return tree
+        allowed = self._allowed(tree)
+        if guide is not None and guide.taught:
+            nodes = estimates.GuidedNodes(tree, guide, grower)
+            gains, total = nodes.gains(self.by_entropy), tree.merit.sum()
+            tree = estimates.smoothed(tree, nodes, grower.target_exponent) if grower.task.adds_up else tree
+            tree = replace(tree, merit=gains * (total / (gains.sum() or 1.0))) if guided else tree
+        if grower.direction.any():
+            tree = estimates.constrained(tree, grower.direction)
+        if grower.criterion == state.POISSON:
+            allowed &= np.minimum(tree.value[tree.left, 0], tree.value[tree.left + 1, 0]) > 0
+        may_end = estimates.tells_two_stories(tree, observed, self.spread)
+        return estimates.best_subtree(tree, self.budget, allowed, may_end)
+
+    def _allowed(self, tree: Tree) -> NDArray[np.bool_]:
+        limits = self.grower.limits_for(int(tree.rows[0]), float(tree.weight[0]))
+        rows, weight = (
+            np.minimum(array[tree.left], array[tree.left + 1]) for array in (tree.rows, tree.weight)
+        )
+        allowed = (tree.rows >= limits.min_split) & (rows >= limits.min_leaf)
+        allowed &= weight >= limits.min_leaf_weight * (1 - 1e-12)
+        if least := self.grower.settings.min_impurity_decrease:
+            allowed &= tree.merit * tree.impurity[0] >= least
+        return allowed
+
+
+def _spread(grower: TreeGrower) -> float:
+    """The mean distance of an outcome from the average, for a number or for the commonest class."""
+    task, y = grower.task, grower.target
+    weight = np.ones(len(y)) if grower.weight is None else grower.weight / grower.weight.max()
+    means = task.totals(y, weight, np.zeros(len(y), np.intp), 1)[0] / weight.sum()
+    distances = np.abs(task.outcomes(y, int(means.argmax())) - means.max())
+    return math.ldexp(float(np.average(distances, weights=weight)), grower.target_exponent) or 1.0

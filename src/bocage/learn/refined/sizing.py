@@ -1,0 +1,51 @@
+"""How many of its leaves a refined tree keeps.
+
+What one leaf adds to a held-out score is mostly noise. What it adds to the tree's own merit is steady, but in
+the teacher's terms. So the folds say what merit is worth in skill, from all the sizes at once.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.engine.nodes import Tree
+from bocage.learn.choice import CandidateScores
+from bocage.model.sizes import Sizes
+
+#: The skill that a leaf must add: on a small table, on a very large one, and the rows of one halfway between.
+_HIGHEST_PRICE, _LOWEST_PRICE, _HALFWAY_ROWS = 0.0033, 0.0008, 4_000
+#: In a weak tree, it need only add this share of the tree's skill.
+_LEAF_SHARE = 0.03
+#: A tree must beat the root alone by this many standard errors.
+_LEAST_ERRORS = 1.3
+
+
+def leaf_price(skill: float, n_rows: int) -> float:
+    """What a leaf must add to a tree of this skill. More rows tell smaller differences apart."""
+    price = _LOWEST_PRICE + (_HIGHEST_PRICE - _LOWEST_PRICE) / (1 + n_rows / _HALFWAY_ROWS)
+    return min(price, _LEAF_SHARE * skill)
+
+
+def merit_by_size(sizes: Sizes) -> NDArray:
+    tree = sizes.largest
+    falling = np.bincount(sizes.path.since[tree.splits], tree.merit[tree.splits], len(sizes) + 1)
+    return np.cumsum(falling[:0:-1])[::-1]
+
+
+def matched_by_leaves(sizes: Sizes, tree: Tree) -> NDArray[np.int64]:
+    """Per node of another tree, the first of the `sizes` that has too few leaves for its question."""
+    own = Sizes(tree, sizes.task)
+    needed = np.where(own.path.since > 0, own.n_leaves[own.path.since - 1], np.inf)
+    return np.searchsorted(-sizes.n_leaves, -needed, "right")
+
+
+def worthwhile_size(sizes: Sizes, scores: CandidateScores) -> int:
+    """The size past which leaves add too little skill."""
+    root = len(sizes) - 1
+    excess, error, _ = scores.measure(root)
+    if not (-excess > _LEAST_ERRORS * error).any():
+        return root
+    merit = merit_by_size(sizes)
+    skill = merit * (-excess @ merit) / (scores.loss[root] * merit @ merit)
+    if not skill[0] > 0:
+        return scores.choose("paired")  # Only a small tree holds, so merit is no guide.
+    return int(np.argmax(skill - leaf_price(skill[0], int(sizes.largest.rows[0])) * sizes.n_leaves))
