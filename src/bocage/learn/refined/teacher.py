@@ -82,6 +82,8 @@ class Teacher:
             outcomes = outcome_matrix(self.data)
             smooth = fit_ridge(self.data.select(columns), outcomes)
             answers += self._share_of(smooth, outcomes) * (smooth.answers(donors) - answers)
+            if outcomes.shape[1] > 1:
+                answers /= answers.sum(axis=1, keepdims=True)  # Clipping has moved the classes' total.
         return answers
 
     def _share_of(self, smooth: RidgeFit, outcomes: NDArray) -> float:
