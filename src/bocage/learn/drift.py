@@ -22,6 +22,8 @@ N_SLICES = 120
 SLICE_SHARES = np.arange(1, N_SLICES) / N_SLICES
 #: Standard errors by which a ranking, or the level of a fold, must stand out.
 _CLEAR = 3.0
+#: Fewer are enough to prefer a tree to a root that is known to be at the wrong level.
+_LIKELY = 2.0
 #: A drift is told if it is worth this much skill, and so many squared standard errors.
 _LEAST_COST, _LEAST_SQUARED_ERRORS = 0.01, 16
 
@@ -90,7 +92,7 @@ def _ranking(folds: Sequence[SliceSums]) -> float:
 
 
 class RankingRule:
-    """Where the level drifts and the loss would keep the root alone, a candidate that clearly ranks the rows.
+    """Where the level drifts and the loss would keep the root alone, a candidate that ranks the rows.
 
     `sum_folds` gives each fold's sums under a candidate, centred on that fold's root. `candidates` are those
     worth trying, the simplest first.
@@ -106,7 +108,7 @@ class RankingRule:
         if not any(np.abs(_standard_errors(level)).max() > _CLEAR for level in levels):
             return None
         found = [_ranking([self._sum_folds(one)[fold] for fold in folds]) for one in self.candidates]
-        enough = max(_CLEAR, max(found) - 1)
+        enough = max(_LIKELY, max(found) - 1)
         return next((one for one, own in zip(self.candidates, found, strict=True) if own >= enough), None)
 
 
