@@ -7,10 +7,11 @@ import pytest
 import bocage
 from bocage import BocageError
 from bocage.data.formulas import Formula
-from bocage.learn.pairs import greedy
+from bocage.learn.fitting import tree_fold_models
 from bocage.learn.pairs.candidates import best_cuts
+from bocage.study.base.rows import bind
 
-SEARCHES = {"greedy": {"max_depth": 3, "ccp_alpha": "cv"}}
+SEARCHES = {"greedy": {"max_depth": 3, "ccp_alpha": "cv"}, "refined": {}}
 
 
 def table(n_rows=600, seed=0):
@@ -35,6 +36,7 @@ def options(request):
         (Formula("x", "y", 1.0), 9.005, "x + y"),
         (Formula("x", "y"), 0.6, "x / y"),
         (Formula("x", "y", 0.5), 7.002, "x + 0.5 × y"),
+        (Formula("x", "y", -0.35), 3.002, "x − 0.35 × y"),
     ],
 )
 def test_a_slanted_boundary_becomes_one_question(options, formula, threshold, text):
@@ -60,18 +62,34 @@ def test_formulas_seldom_appear_where_the_truth_is_square(options):
     assert asked <= 1
 
 
-def test_a_fold_proposes_from_its_own_rows_alone(monkeypatch):
-    rows, seen, propose = table(), [], greedy.propose_formulas
+def test_held_out_outcomes_do_not_reach_a_folds_tree(options):
+    rows, first = table(), np.arange(600) < 300
+    splits = [
+        (np.flatnonzero(first), np.flatnonzero(~first)),
+        (np.flatnonzero(~first), np.flatnonzero(first)),
+    ]
+    y = np.where(first, rows["x"] + rows["y"] > 11, rows["u"] / rows["v"] > 2).astype(float)
+    model = bocage.TreeRegressor(**options | {"cv": splits, "ccp_alpha": 0.01}).fit(rows, y)
+    folds = tree_fold_models(model.model_, bind(model, rows, y).data).models
+    asked = [[one.schema.names[at] for at in one.used_columns] for one in folds]
+    assert asked == [["x + y"], ["u / v"]]
 
-    def spy(labelled, *others):
-        seen.append(labelled.matrix.columns[0].tolist())
-        return propose(labelled, *others)
 
-    monkeypatch.setattr(greedy, "propose_formulas", spy)
-    halves = np.arange(300), np.arange(300, 600)
-    model = bocage.TreeClassifier(pairs=True, ccp_alpha="cv", cv=[halves, halves[::-1]], n_jobs=1)
-    model.fit(rows, rows["x"] > rows["y"])
-    assert seen[:3] == [rows["x"].to_list(), rows["x"][:300].to_list(), rows["x"][300:].to_list()]
+@pytest.mark.parametrize(
+    ("given", "roles"),
+    [
+        ({"criterion": "absolute_error"}, {}),
+        ({"criterion": "poisson"}, {"sample_weight": np.arange(600) % 3}),
+        ({"max_features": 3}, {"groups": np.arange(600) // 4}),
+        ({}, {"exposure": np.full(600, 2.0), "time": np.arange(600)}),
+    ],
+)
+def test_every_criterion_and_role_finds_the_ratio_on_any_number_of_threads(given, roles):
+    rows = table()
+    y = np.random.default_rng(0).poisson(np.where(rows["x"] / rows["y"] > 2, 20, 4))
+    one, two = (bocage.TreeRegressor(pairs=True, n_jobs=n, **given).fit(rows, y, **roles) for n in (1, 2))
+    assert Formula("x", "y") in formulas(one)
+    assert np.array_equal(one.predict(rows), two.predict(rows))
 
 
 def test_a_constrained_column_is_in_no_formula(options):

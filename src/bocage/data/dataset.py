@@ -144,8 +144,11 @@ class Dataset:
         return replace(self, schema=replace(self.schema, columns=tuple(columns)), matrix=matrix)
 
     def select(self, positions: Sequence[int] | NDArray) -> "Dataset":
-        """Some of the features."""
-        schema = replace(self.schema, columns=tuple(self.schema.columns[at] for at in positions))
+        """Some of the features. A derived one becomes an input, since its operands may be gone."""
+        columns = (self.schema.columns[at] for at in positions)
+        schema = replace(
+            self.schema, columns=tuple(replace(one, formula=None) if one.formula else one for one in columns)
+        )
         return replace(self, schema=schema, matrix=Matrix([self.matrix.columns[at] for at in positions]))
 
     def take(self, rows: NDArray) -> "Dataset":

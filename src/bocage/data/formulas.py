@@ -22,6 +22,15 @@ def _shortest(number: float) -> str:
     return str(number).removesuffix(".0")
 
 
+def as_operand(cells: ArrayLike) -> NDArray[np.float64]:
+    doubles = np.asarray(cells, np.float64)
+    return np.where(np.abs(doubles) < LARGEST, doubles, np.nan)
+
+
+def ratio(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:
+    return first / np.where(np.abs(second) > SMALLEST, second, np.nan)
+
+
 @dataclass(frozen=True)
 class Formula:
     """`first + coefficient × second`, or without a coefficient `first / second`. Both name a column."""
@@ -50,12 +59,8 @@ class Formula:
         return f"{first} {'+' if self.coefficient > 0 else '−'} {factor}{second}"
 
     def __call__(self, first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
-        a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)
-        defined = (np.abs(a) < LARGEST) & (np.abs(b) < LARGEST)
-        with np.errstate(all="ignore"):
-            if self.coefficient is None:
-                return np.where(defined & (np.abs(b) > SMALLEST), a / b, np.nan)
-            return np.where(defined, a + self.coefficient * b, np.nan)
+        a, b = as_operand(first), as_operand(second)
+        return ratio(a, b) if self.coefficient is None else a + self.coefficient * b
 
     def tied(self, first: NDArray, second: NDArray) -> NDArray[np.float64]:
         """The results, made equal where only rounding parts them, as it does 0.3 − 0.1 from 0.4 − 0.2."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.formulas import Formula
+from bocage.data.formulas import Formula, ratio
 
 #: A sum or a difference is tried if neither column is more than this many times as spread as the other.
 _LIKE_SPREADS = 8
@@ -57,6 +57,15 @@ def best_cuts(cells: NDArray, residuals: NDArray, weight: NDArray, min_rows: int
     return BestCuts(found[best], ordered[best], missing_left)
 
 
+def results_of(formulas: Sequence[Formula], names: Sequence[str], operands: NDArray) -> NDArray[np.float64]:
+    """A row for each formula, worked out together. `operands` has a row for each name."""
+    first, second = (operands[[names.index(one.operands[side]) for one in formulas]] for side in range(2))
+    divides = np.array([one.coefficient is None for one in formulas])
+    results = first + np.array([[one.coefficient or 0.0] for one in formulas]) * second
+    results[divides] = ratio(first[divides], second[divides])
+    return results
+
+
 def first_candidates(
     names: Sequence[str], cells: NDArray, outcome: NDArray, weight: NDArray
 ) -> Iterator[Formula]:
@@ -70,15 +79,17 @@ def first_candidates(
         scaled = np.nan_to_num((np.clip(cells.T, low, high) - median) / spread)
     scaled -= np.average(scaled, axis=0, weights=weight)
     products, moments = (scaled.T * weight) @ scaled, (weight * outcome) @ scaled
-    for a, b in combinations(np.flatnonzero(spread > 0).tolist(), 2):
+    varying, spread = np.flatnonzero(spread > 0).tolist(), spread.tolist()
+    products, moments = products.tolist(), moments.tolist()
+    for a, b in combinations(varying, 2):
         if divisors := [at for at in (a, b) if may_divide[at]]:
             divisor = max(divisors, key=lambda at: (least[at] > 0, at))
             yield Formula(names[a + b - divisor], names[divisor])
         if 1 / _LIKE_SPREADS <= spread[a] / spread[b] <= _LIKE_SPREADS:
             yield from (Formula(names[a], names[b], sign) for sign in (-1.0, 1.0))
         # Least squares, by Cramer's rule. Only the ratio of the two slopes matters.
-        slope_a = float(products[b, b] * moments[a] - products[a, b] * moments[b]) * float(spread[b])
-        slope_b = float(products[a, a] * moments[b] - products[a, b] * moments[a]) * float(spread[a])
+        slope_a = (products[b][b] * moments[a] - products[a][b] * moments[b]) * spread[b]
+        slope_b = (products[a][a] * moments[b] - products[a][b] * moments[a]) * spread[a]
         if slope_a and 1 / _GREATEST_COEFFICIENT < abs(slope_b / slope_a) < _GREATEST_COEFFICIENT:
             yield Formula(names[a], names[b], slope_b / slope_a)
 

@@ -8,12 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
+from bocage.data.schema import Schema
 from bocage.engine.cart import state
 from bocage.engine.cart.grower import root_merits
 from bocage.engine.nodes import Tree
 from bocage.engine.refined.lookahead import Breadth
 from bocage.engine.runtime.threads import ThreadBudget
+from bocage.learn.pairs.folds import grow_with_pairs
+from bocage.learn.pairs.greedy import formulas_of_rows
+from bocage.learn.pairs.proposal import FOR_A_FOLD, FOR_THE_MODEL
 from bocage.learn.refined import estimates
+from bocage.learn.refined.formulas import formulas_of_guide, with_formulas
 from bocage.learn.refined.guide import Guide, GuideSize
 from bocage.learn.refined.search import SPARE_QUESTIONS, LookaheadSearch, outline_from, search_table
 from bocage.learn.refined.simplify import Simplifier
@@ -37,6 +42,8 @@ _TEACHER_CELLS = 600_000
 _CLIPPED_SHARE = 0.025
 #: What a greedy tree gains by chance for each of its leaves, in rows' worth of loss.
 _OPTIMISM_PER_LEAF = 14
+#: The same among formulas, which were themselves chosen on these rows.
+_OPTIMISM_WITH_FORMULAS = 40
 
 
 #: The search guesses the price of a leaf before any fold has spoken, and errs on the side of more leaves.
@@ -64,7 +71,20 @@ def fit_refined(grower: TreeGrower, *, validate: bool) -> Model:
     refined = RefinedGrower(
         grower, settings.budget(grower.task.n_outputs), is_spent=not settings.prunes_by_cv
     )
+    if settings.pairs:
+        return pruned_model(*grow_with_pairs(refined.grow_with_formulas, grower, folds, threads), plan)
     return pruned_model(grower, *grow_with_folds(refined.grow, grower, folds, threads), plan)
+
+
+class _Start(NamedTuple):
+    """What a search starts from."""
+
+    effort: Effort
+    rows: NDArray
+    greedy: Tree
+    #: The real rows of the guide, if there is one.
+    sample: NDArray
+    guide: Guide | None
 
 
 class RefinedGrower:
@@ -81,13 +101,41 @@ class RefinedGrower:
 
     def grow(self, threads: ThreadBudget, rows: NDArray | None = None) -> Tree:
         """The tree of all the rows, with its questions in their simplest form; or a quick one of some."""
+        return self._grow_from(self._start(threads, rows), threads)
+
+    def grow_with_formulas(self, threads: ThreadBudget, rows: NDArray | None) -> tuple[Tree, Schema]:
+        """As `grow`, with the formulas that these rows propose. The schema numbers the tree's columns."""
+        start = self._start(threads, rows)
+        if start.guide is None:
+            formulas = formulas_of_rows(self.grower, rows)
+        else:
+            noise = estimates.unexplained_share(start.greedy)
+            size = FOR_THE_MODEL if rows is None else FOR_A_FOLD
+            formulas = formulas_of_guide(start.guide, self.grower, noise, len(start.rows), size)
+        if not formulas:
+            return self._grow_from(start, threads), self.grower.schema
+        paired = RefinedGrower(self.grower.with_formulas(formulas), self.budget, is_spent=self.is_spent)
+        start = start._replace(
+            greedy=paired.greedy.grow(replace(threads, report=None), rows),
+            guide=start.guide and with_formulas(start.guide, paired.grower, start.effort.guide.n_bins),
+        )
+        return paired._grow_from(start, threads), paired.grower.schema
+
+    def _start(self, threads: ThreadBudget, rows: NDArray | None) -> _Start:
         grower, effort = self.grower, THOROUGH if rows is None else QUICK
         greedy = self.greedy.grow(threads, rows)
-        if greedy.n_leaves == 1:
-            return greedy
         rows = np.arange(grower.data.n_rows) if rows is None else rows.astype(np.intp)
         rows = rows if grower.weight is None else rows[grower.weight[rows] > 0]
-        guide, searched = self._search(rows, greedy, effort, threads) if self.searches else (None, None)
+        if greedy.n_leaves == 1 or not self.searches:
+            return _Start(effort, rows, greedy, rows, None)
+        sample = self._sample(rows, effort.n_rows * 4 // (grower.task.n_outputs + 2))
+        return _Start(effort, rows, greedy, sample, self._guide(sample, greedy, effort.guide, threads))
+
+    def _grow_from(self, start: _Start, threads: ThreadBudget) -> Tree:
+        grower, (effort, rows, greedy, _, guide) = self.grower, start
+        if greedy.n_leaves == 1:
+            return greedy
+        searched = guide and self._search(start, guide, threads)
         tree = self._finish(searched or greedy, guide, guided=searched is not None)
         if effort is QUICK:
             return tree
@@ -97,13 +145,10 @@ class RefinedGrower:
             simpler = replace(simpler, merit=tree.merit)  # These are charged for a column's many levels.
         return self._finish(simpler, guide, guided=searched is not None)
 
-    def _search(
-        self, rows: NDArray, greedy: Tree, effort: Effort, threads: ThreadBudget
-    ) -> tuple[Guide, Tree | None]:
-        """The guide, and the tree that lookahead finds on it unless the greedy one is plainly better."""
+    def _search(self, start: _Start, guide: Guide, threads: ThreadBudget) -> Tree | None:
+        """The tree that lookahead finds on the guide, unless the greedy one is plainly better."""
+        effort, rows, greedy, sample, _ = start
         grower, noise = self.grower, estimates.unexplained_share(greedy)
-        sample = self._sample(rows, effort.n_rows * 4 // (grower.task.n_outputs + 2))
-        guide = self._guide(sample, greedy, effort.guide, threads)
         limits = grower.limits_for(len(rows), float(len(sample)))
         table = search_table(guide, limits, self.by_entropy, noise)
         share = (
@@ -112,9 +157,10 @@ class RefinedGrower:
         cuts = LookaheadSearch(table, threads).run(self.budget, effort.breadth, share)
         searched = build_tree(outline_from(cuts, guide), grower, rows if effort is THOROUGH else sample)
         # A teacher shields the search from the noise that the greedy tree has fitted.
-        price, optimism = share * (1 - noise), _OPTIMISM_PER_LEAF * noise / len(rows) if guide.taught else 0.0
+        per_leaf = _OPTIMISM_WITH_FORMULAS if grower.schema.derived else _OPTIMISM_PER_LEAF
+        price, optimism = share * (1 - noise), per_leaf * noise / len(rows) if guide.taught else 0.0
         wins = self._worth(searched, price) > self._worth(greedy, price + optimism)
-        return guide, searched if wins else None
+        return searched if wins else None
 
     def _worth(self, tree: Tree, price: float) -> float:
         """The merit of its best subtree within the budget, less the price of its questions."""

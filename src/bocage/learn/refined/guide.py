@@ -42,6 +42,7 @@ class Guide:
     data: Dataset
     #: Where each column is in the whole table.
     positions: NDArray[np.intp]
+    usefulness: NDArray[np.float64]
     direction: NDArray[np.int64]
     binnings: list[Binning]
     #: One row per column.
@@ -63,15 +64,18 @@ class Guide:
         """
         positions = _most_useful(usefulness, size.teacher.n_columns if size.teacher else size.n_columns)
         data, teacher, kept = data.select(positions), None, np.arange(len(positions))
+        usefulness = usefulness[positions]
         if size.teacher:
             teacher = Teacher(data, direction[positions], size.teacher, seed)
-            kept = _most_useful(teacher.importances + usefulness[positions], size.n_columns)
+            usefulness = usefulness + teacher.importances
+            kept = _most_useful(usefulness, size.n_columns)
         narrow = data.select(kept)
         binnings, bins = bin_columns(narrow, size.n_bins)
         labels = outcome_matrix(data)
         guide = cls(
             narrow,
             positions[kept],
+            usefulness[kept],
             direction[positions[kept]],
             binnings,
             bins,
