@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 import bocage
+from bocage.engine.refined.neighbours import near_rows
 
 
 def answers():
@@ -23,17 +24,21 @@ def answers():
     y, weight = x + level % 2 + random.normal(size=150), random.random(150) + 0.5
     labels, few = np.digitize(y, [0, 1]), table[:30]
     small = {"max_iter": 2, "min_samples_leaf": 3}
+    budget = {"max_leaf_nodes": 5, "min_samples_leaf": 2}
     models = {
         "boosted mean": bocage.BoostingRegressor(**small).fit(table, y, sample_weight=weight),
         "boosted median": bocage.BoostingRegressor(**small, loss="absolute_error").fit(table, y),
         "boosted classes": bocage.BoostingClassifier(**small, subsample=0.8).fit(table, labels),
         "optimal classes": bocage.TreeClassifier(search="optimal", max_depth=2).fit(few, labels[:30]),
         "optimal mean": bocage.TreeRegressor(search="optimal", max_depth=3).fit(few[:14], y[:14]),
+        "refined classes": bocage.TreeClassifier(**budget).fit(few[:28], labels[:28]),
+        "refined mean": bocage.TreeRegressor(**budget, monotonic_cst={"x": 1}).fit(few[:28], y[:28]),
         "deep forest": bocage.ForestRegressor(2, bootstrap=False).fit(table, y),
     }
     found = {name: getattr(model, "predict_proba", model.predict)(table) for name, model in models.items()}
     for name in ("boosted classes", "deep forest"):
         found[f"SHAP of {name}"] = bocage.shap_values(models[name], table[:3]).values
+    found["neighbours"] = near_rows(level.astype(np.uint8).reshape(-1, 3), np.arange(50), 3, 0)
     return found
 
 
