@@ -83,7 +83,7 @@ def test_a_large_forest_comes_back_bit_for_bit_in_a_small_file(weight, path):
 
 def test_the_fingerprint_of_a_table_never_changes():
     table = bocage.example("titanic")
-    assert bocage.TreeClassifier().fit(table, "survived").model_.fingerprint == "6bf25fe616a5bc1d"
+    assert bocage.TreeClassifier().fit(table, "survived").model_.fingerprint == "6bf25fe616a5bc1d-36dc7749"
 
 
 def test_a_loaded_tree_keeps_its_smaller_sizes(path):

@@ -131,9 +131,11 @@ def test_a_model_that_cannot_be_refitted_says_so(change, source):
             study(model, TRAIN)
 
 
-def test_forgetting_the_groups_of_the_fit_is_pointed_out():
+def test_forgetting_the_groups_of_the_fit_is_refused():
     model = fitted(TreeRegressor(max_depth=2), "amount", groups=np.arange(400) // 4)
-    assert "fitted with groups" in str(evaluate(model, TRAIN))
+    with pytest.raises(BocageError, match="fitted with groups"):
+        evaluate(model, TRAIN)
+    assert "fitted with groups" in str(evaluate(model, TRAIN, cv=KFold(3)))
     assert evaluate(model, TRAIN, groups=np.arange(400) // 4).basis.fold_kind == "groups"
 
 

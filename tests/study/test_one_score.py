@@ -22,6 +22,8 @@ Y = (X["a"] + (X["kind"] == "oak") + RANDOM.normal(size=300)).to_numpy()
 GROUPS, TIME, WEIGHT = np.arange(300) // 6, np.arange(300), RANDOM.random(300)
 
 CASES = {
+    "default": (TreeRegressor(), Y, {}),
+    "default, with a time": (TreeClassifier(), Y > 0, {"time": TIME}),
     "numbers": (TreeRegressor(ccp_alpha="cv"), Y, {}),
     "classes": (TreeClassifier(ccp_alpha="cv"), Y > 0, {}),
     "class weights": (TreeClassifier(ccp_alpha="cv", class_weight={False: 1, True: 3}), Y > 1, {}),
