@@ -33,6 +33,8 @@ _MOST_OPERANDS, _MOST_RIVALS, _MOST_FORMULAS, _MOST_OUTPUTS = 8, 20, 12, 3
 _FEWEST_ROWS = 12
 #: The margins of a new formula, and what a coefficient of one digit or of two adds to it.
 _NEW_FORMULA, _SHORT_COEFFICIENT, _LONG_COEFFICIENT = 10.0, 4.0, 14.0
+#: Under a teacher, one formula at least must clear its margin this many times over.
+_DOUBT = 2.0
 #: So many lines get round coefficients, and compete with so many plain formulas.
 _TUNED_LINES, _PLAIN_FINALISTS = 2, 3
 #: How far from a line's coefficient each step of tuning looks, and whether only at short ones.
@@ -77,8 +79,9 @@ class LabelledRows:
 
 
 class _Choice(NamedTuple):
-    """A formula, with its gain less its margin."""
+    """A formula, with its gain, and that gain less its margin."""
 
+    gain: float
     merit: float
     formula: Formula
 
@@ -97,6 +100,8 @@ def propose_formulas(
     nodes = [np.random.default_rng(settings.random_state).permutation(rows.matrix.n_rows)]
     for _ in range(min(size.depth, settings.max_depth or size.depth, settings.budget(1) - 1)):
         nodes = [child for node in nodes for child in proposer.split(node)]
+    if not proposer.is_sure:
+        return []
     return sorted(proposer.surplus, key=proposer.surplus.__getitem__, reverse=True)[:_MOST_FORMULAS]
 
 
@@ -117,6 +122,8 @@ class _Proposer:
         #: A row of cells for each of `names`.
         self.operands = as_operand([rows.matrix.columns[at] for at in chosen])
         self.surplus: dict[Formula, float] = {}
+        #: Some formula is beyond doubt. Without one, the others are taken for chance.
+        self.is_sure = False
 
     def _may_be_operand(self, position: int) -> bool:
         """A number with more than two values."""
@@ -134,6 +141,7 @@ class _Proposer:
         best, plain_gain = int(plain.gain.argmax()), float(plain.gain.max())
         found = scorer.best_of(scorer.finalists(plain_gain))
         if found and found.merit > plain_gain + 1e-9 * scorer.loss:
+            self.is_sure |= scorer.is_beyond_doubt(found, plain_gain)
             formula = self._tuned(found.formula, node)
             self.surplus[formula] = self.surplus.get(formula, 0.0) + (found.merit - plain_gain) / scorer.share
             results = results_of([formula], self.names, self.operands[:, node])
@@ -212,9 +220,13 @@ class _NodeScorer:
         total, squares = self.weight.sum(), self.weight @ self.weight
         prior = _PRIOR_ROWS * squares / total
         noise = (max(self.loss - gain, 0.0) + prior * self.rows.variance) / (total + prior)
-        # The smaller a node, the more of a teacher's slope there is noise that it has learnt.
-        taught = self.rows.chance * self.share * math.sqrt(self.rows.matrix.n_rows / len(self.node))
-        return max(noise * squares / total, taught)
+        return max(noise * squares / total, self.rows.chance * self.share)
+
+    def is_beyond_doubt(self, found: _Choice, plain_gain: float) -> bool:
+        """The smaller a node, the more of a teacher's slope there is noise that it has learnt."""
+        doubt = _DOUBT * self.rows.chance * self.share * math.sqrt(self.rows.matrix.n_rows / len(self.node))
+        margin = self.proposer.margin(found.formula)
+        return margin > 0 and found.gain - plain_gain > margin * doubt
 
     def finalists(self, plain_gain: float) -> list[Formula]:
         """The formulas so far; and the best new ones, with round coefficients, if any may earn its margin."""
@@ -246,4 +258,4 @@ class _NodeScorer:
         merits = gains - self.chance(gains.max()) * margins
         # Of two ways to write one line, the first is kept, whatever the rounding.
         place = int(np.argmax(merits >= merits.max() - 1e-9 * self.loss))
-        return _Choice(float(merits[place]), formulas[place])
+        return _Choice(float(gains[place]), float(merits[place]), formulas[place])

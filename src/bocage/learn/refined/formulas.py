@@ -13,7 +13,7 @@ from bocage.learn.refined.teacher import outcome_matrix
 from bocage.learn.tree.grower import TreeGrower, with_ties_restored
 
 #: A teacher has smoothed away all but this share of what a question gains by chance.
-_TAUGHT_CHANCE = 0.3
+_TAUGHT_CHANCE = 0.15
 
 
 def formulas_of_guide(
