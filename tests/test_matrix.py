@@ -60,7 +60,7 @@ STUDIES = {
     "regions": (lambda model, rows, **style: bocage.regions(model, "age", "size", X=rows, **style), "size"),
     "evaluate": (partial(bocage.evaluate, by="town", cv=2), "Lyon"),
     "compare": (partial(bocage.compare, baselines=["linear"], cv=2), "%"),
-    "importance": (partial(bocage.importance, n_repeats=2, cv=2), "town"),
+    "importance": (partial(bocage.importance, n_repeats=2, cv=2), "age"),
     "stability": (partial(bocage.stability, n_resamples=3), "age"),
     "depth_curve": (partial(bocage.depth_curve, max_depth=2, cv=2), "2"),
     "alternatives": (partial(bocage.alternatives, count=2, cv=2), "age"),

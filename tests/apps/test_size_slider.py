@@ -12,11 +12,11 @@ def slider_for(model, X, y):
     return slider_of(rows.model, rows.data)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_each_size_is_the_pruned_tree_and_larger_ones_show_no_small_node(seed):
+@pytest.mark.parametrize(("seed", "search"), [*((seed, "greedy") for seed in range(4)), (2, "refined")])
+def test_each_size_is_the_pruned_tree_and_larger_ones_show_no_small_node(seed, search):
     table = mixed_table(seed=seed)
     X, y = table.select(FEATURES), table["bought"]
-    model = bocage.TreeClassifier().fit(X, y)
+    model = bocage.TreeClassifier(search=search).fit(X, y)
     slider = slider_for(model, X, y)
     shown, own = slider.shown.tree, slider.own >= 0
     assert slider.steps[slider.chosen].leaves[0] == model.get_n_leaves() < slider.steps[-1].leaves[0]

@@ -15,15 +15,20 @@ RESAMPLED = dict.fromkeys(
     ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
     "a repeated row is drawn twice over, and a weighted one once",
 )
+COUNTED = dict.fromkeys(RESAMPLED, "the fewest rows in a leaf and the guide's rows are counted, not weighed")
+EXCUSES = [
+    (TreeClassifier(), COUNTED),
+    (TreeRegressor(), COUNTED),
+    (TreeClassifier(ccp_alpha="cv"), None),
+    (TreeRegressor(ccp_alpha="cv"), None),
+    (TreeClassifier(ccp_alpha=0), None),
+    (ForestClassifier(5), RESAMPLED),
+    (ForestRegressor(5), RESAMPLED),
+]
 
 
-@pytest.mark.parametrize(
-    "estimator",
-    [TreeClassifier(), TreeRegressor(), TreeClassifier(ccp_alpha=0), ForestClassifier(5), ForestRegressor(5)],
-    ids=repr,
-)
-def test_scikit_learns_checks_pass(estimator):
-    excused = RESAMPLED if estimator.family == "forest" else None
+@pytest.mark.parametrize(("estimator", "excused"), EXCUSES, ids=[repr(case[0]) for case in EXCUSES])
+def test_scikit_learns_checks_pass(estimator, excused):
     results = check_estimator(estimator, expected_failed_checks=excused, on_skip=None, on_fail=None)
     assert len(results) > 40
     assert {

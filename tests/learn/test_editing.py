@@ -1,8 +1,10 @@
 import datetime as dt
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import d2_tweedie_score, r2_score
 from support import FEATURES, mixed_table
 
 import bocage
@@ -86,13 +88,29 @@ def test_a_new_column_gets_the_subtrees_that_a_fit_on_each_side_would_give(tree)
     [{}, {"max_depth": 4, "min_samples_leaf": 0.05}, {"max_leaf_nodes": 9}, {"ccp_alpha": 0.02}],
 )
 def test_regrowing_a_collapsed_node_gives_the_tree_back(settings):
-    model = TreeRegressor(**settings).fit(TABLE, "amount")
+    model = TreeRegressor(search="greedy", **settings).fit(TABLE, "amount")
     collapsed = model.collapse(2)
     assert collapsed.get_n_leaves() < model.get_n_leaves()
     regrown = collapsed.regrow(2, TABLE)
     np.testing.assert_allclose(regrown.predict(TABLE), model.predict(TABLE))
     assert [edit["edit"] for edit in regrown.edits_] == ["collapse", "regrow"]
     assert model.edits_ == []
+
+
+@pytest.mark.parametrize(("target", "criterion"), [("amount", "squared_error"), ("visits", "poisson")])
+def test_an_edit_of_a_refined_tree_keeps_its_budget_and_the_estimates_elsewhere(target, criterion):
+    table = TABLE.select(*FEATURES, pl.col("amount").abs().alias(target))
+    model = TreeRegressor(criterion=criterion).fit(table, target)
+    before, left, y = model.predict(table), goes_left(model), table[target].to_numpy()
+    skill = {"squared_error": r2_score, "poisson": partial(d2_tweedie_score, power=1)}[criterion]
+    assert model.model_.provenance == "both"
+    for edited in (model.collapse(2), model.regrow(2, table), model.set_question(2, table, column="member")):
+        after = edited.predict(table)
+        assert np.array_equal(after[left], before[left]) and not np.allclose(after[~left], before[~left])
+        assert (
+            edited.get_n_leaves() <= 20 and np.unique(edited.apply(table), return_counts=True)[1].min() >= 5
+        )
+        assert bocage.describe(edited).scores[0].skill == pytest.approx(skill(y, after))
 
 
 def test_both_sides_of_a_new_question_share_the_limit_on_leaves():

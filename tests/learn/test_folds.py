@@ -43,8 +43,9 @@ def test_groups_stop_a_tree_from_memorising_them():
         RANDOM.normal(size=(100, 3))[groups],
         RANDOM.normal(size=100)[groups] + RANDOM.normal(size=600) / 9,
     )
-    assert TreeRegressor().fit(features, y).get_n_leaves() > 30
-    assert TreeRegressor().fit(features, y, groups=groups).get_n_leaves() <= 3
+    assert TreeRegressor(ccp_alpha="cv").fit(features, y).get_n_leaves() > 30
+    for search in ("greedy", "refined"):
+        assert TreeRegressor(search=search).fit(features, y, groups=groups).get_n_leaves() <= 3
 
 
 def test_a_held_out_share_is_stratified():

@@ -45,7 +45,7 @@ def test_the_table_and_each_rule_equal_a_loop_over_alphas_and_folds(classify):
     X, y, random = noisy_steps(1, 150)
     estimator, y = (TreeClassifier, np.digitize(y, [0.5, 2])) if classify else (TreeRegressor, y)
     w, splits = random.uniform(0.5, 2, len(y)), list(KFold(3, shuffle=True, random_state=0).split(X))
-    table = estimator(cv=splits).fit(X, y, w).pruning_
+    table = estimator(ccp_alpha="cv", cv=splits).fit(X, y, w).pruning_
     shares = table.alpha / estimator(max_depth=1).fit(X, y, w).model_.tree.impurity[0]
     losses = np.empty((len(table), len(y)))
     for train, test in splits:
@@ -72,7 +72,7 @@ def test_the_table_and_each_rule_equal_a_loop_over_alphas_and_folds(classify):
     margins = {"best": 0, "1se": error[best], "paired": mean_and_error(losses - losses[best])[1]}
     for rule, margin in margins.items():
         expected = table.n_leaves[np.argmax(mean <= mean[best] + margin)]
-        assert estimator(cv=splits, prune_rule=rule).fit(X, y, w).get_n_leaves() == expected
+        assert estimator(ccp_alpha="cv", cv=splits, prune_rule=rule).fit(X, y, w).get_n_leaves() == expected
 
 
 @pytest.mark.parametrize("constraints", [None, [1, 0, -1]])
@@ -85,7 +85,7 @@ def test_training_scores_are_those_of_the_pruned_trees(constraints):
 
 def test_prune_gives_a_copy_that_a_refit_reproduces():
     X, y, _ = noisy_steps(3)
-    model = TreeRegressor().fit(X, y)
+    model = TreeRegressor(ccp_alpha="cv").fit(X, y)
     before, larger = model.get_n_leaves(), model.prune(n_leaves=30)
     assert before == model.get_n_leaves() == 4
     assert larger.get_n_leaves() == max(n for n in model.pruning_.n_leaves if n <= 30)
@@ -95,6 +95,14 @@ def test_prune_gives_a_copy_that_a_refit_reproduces():
         )
     with pytest.raises(BocageError, match="either n_leaves"):
         model.prune()
+
+
+def test_the_price_of_a_refined_tree_gives_it_again_at_any_size():
+    X, y, _ = noisy_steps(3)
+    model = TreeRegressor().fit(X, y)
+    for fitted in (model, model.prune(n_leaves=3), model.prune(n_leaves=30)):
+        again = TreeRegressor(search="refined", ccp_alpha=fitted.ccp_alpha_).fit(X, y)
+        assert np.array_equal(again.predict(X), fitted.predict(X))
 
 
 def test_a_size_given_by_the_user_is_not_pruned_unless_asked():
@@ -114,7 +122,9 @@ def test_pure_noise_gives_one_leaf_or_close_even_with_every_row_doubled(estimato
         X = random.normal(size=(400, 6)) if levels is None else random.integers(0, levels, (400, 6))
         y = random.normal(size=400)
         y = y > 0 if estimator is TreeClassifier else y
-        sizes.append(estimator().fit(np.tile(X, (copies, 1)), np.tile(y, copies)).get_n_leaves())
+        sizes.append(
+            estimator(ccp_alpha="cv").fit(np.tile(X, (copies, 1)), np.tile(y, copies)).get_n_leaves()
+        )
     assert np.median(sizes) == 1
     assert max(sizes) <= 4
 

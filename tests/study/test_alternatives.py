@@ -62,19 +62,17 @@ def test_disputed_rows_keep_the_callers_numbers_when_some_have_no_weight():
 def test_a_score_is_that_of_refitting_without_the_column():
     table, halves = twins(), [np.arange(750), np.arange(750, 1_500)]
     folds = [halves, halves[::-1]]
-    found = alternatives(TreeClassifier(max_leaf_nodes=3, cv=folds).fit(table, "y"), table)
+    found = alternatives(TreeClassifier(search="greedy", max_leaf_nodes=3, cv=folds).fit(table, "y"), table)
     tree = next(tree for tree in found.trees if tree.without)
     rest = table.drop(tree.without)
-    scores = [
-        TreeClassifier(max_leaf_nodes=3).fit(rest[train], "y").score(rest[test], rest[test]["y"])
-        for train, test in folds
-    ]
+    greedy = TreeClassifier(search="greedy", max_leaf_nodes=3)
+    scores = [greedy.fit(rest[train], "y").score(rest[test], rest[test]["y"]) for train, test in folds]
     assert tree.accuracy == pytest.approx(np.mean(scores))
 
 
 def test_on_the_houses_it_finds_both_distance_and_year(houses):
     table = houses.drop("prix", "superficie_m2")
-    found = alternatives(TreeClassifier().fit(table, "vendue_vite"), table)
+    found = alternatives(TreeClassifier(ccp_alpha="cv").fit(table, "vendue_vite"), table)
     assert found.interchangeable == (("distance_centre_km", "annee_construction"),)
     assert "annee_construction ≤ 1989" in str(found)
 

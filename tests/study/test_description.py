@@ -44,10 +44,10 @@ def test_the_value_of_a_shot_reverses_with_distance(shots):
 
 
 def test_long_lists_of_levels_wrap_under_their_branch():
-    model = TreeClassifier(max_leaf_nodes=20).fit(real_table("adult")[:10_000], "income")
+    model = TreeClassifier(search="greedy", max_leaf_nodes=20).fit(real_table("adult")[:10_000], "income")
     lines = str(bocage.describe(model)).splitlines()
     assert max(map(len, lines)) <= 100
-    assert any("│  │     │ Protective-serv, Sales" in line for line in lines)
+    assert any("│  │     │ Tech-support or Protective-serv" in line for line in lines)
 
 
 def test_a_folded_tree_accounts_for_every_leaf_and_row():

@@ -73,7 +73,7 @@ class _SingleTree(Estimator):
 
     @property
     def ccp_alpha_(self) -> float:
-        """The price per leaf that gives this tree."""
+        """The price per leaf that gives this tree. For a refined tree, give it with `search="refined"`."""
         sizes, asked = self._model.sizes, self._model.settings.get("ccp_alpha", 0.0)
         return float(sizes.alphas[sizes.chosen] if sizes and isinstance(asked, str) else asked)
 
@@ -159,7 +159,7 @@ class _SingleTree(Estimator):
         """A copy that is grown anew from a node, greedily.
 
         The new part keeps to this tree's limits and price per leaf, unless `max_depth` or `max_leaf_nodes`
-        gives it a size of its own.
+        gives it a size of its own. New leaves answer what their rows show; the others keep their estimates.
         """
         rows = bind(self, X, y, **roles)
         return self._around(

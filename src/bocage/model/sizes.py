@@ -1,6 +1,6 @@
 """The pruning sequence of a tree: nested subtrees, numbered from the largest, 0, to the root alone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
 
@@ -95,15 +95,19 @@ class Sizes:
 
     @property
     def training(self) -> Scores:
-        if self.measured:
-            return self.measured
+        return self.measured or self.scores_on(self.largest.value)
+
+    def scores_on(self, means: NDArray) -> Scores:
+        """In training, given the means of each node's rows, which need not be what it answers."""
         tree = self.largest
         unknown = np.full(len(self), np.nan)
         share = tree.weight / tree.weight[0]
-        loss = self.task.node_losses(tree)
+        loss = self.task.node_losses(replace(tree, value=means))
+        if means is not tree.value:
+            loss = loss + self.task.excess_losses(tree.value, means)
         with np.errstate(invalid="ignore"):
             skill = 1 - self.over_leaves(share * loss) / loss[0] if loss[0] else np.zeros(len(self))
-        accuracy = self.over_leaves(share * self.task.chances_of_answers(tree.value))
+        accuracy = self.over_leaves(share * self.task.chances_of_answers(tree.value, means))
         return Scores(skill, accuracy, unknown)
 
     def find(self, n_leaves: int | None = None, ccp_alpha: float | None = None) -> int:

@@ -129,8 +129,8 @@ class Classes(Task):
     def accuracies(self, error_rates: NDArray) -> NDArray[np.float64]:
         return 1 - error_rates
 
-    def chances_of_answers(self, estimates: NDArray) -> NDArray[np.float64]:
-        return np.take_along_axis(estimates, self.decide(estimates)[..., None], axis=-1)[..., 0]
+    def chances_of_answers(self, estimates: NDArray, shares: NDArray) -> NDArray[np.float64]:
+        return np.take_along_axis(shares, self.decide(estimates)[..., None], axis=-1)[..., 0]
 
     def hits(self, estimates: NDArray, y: NDArray) -> NDArray[np.bool_]:
         return self.decide(estimates) == y

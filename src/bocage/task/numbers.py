@@ -182,6 +182,9 @@ class Count(NumberTask):
         answer = estimates[:, 0]
         return 2 * (answer - y + y * np.log(np.where(y > 0, y, 1.0) / np.maximum(answer, _LEAST_RATE)))
 
+    def excess_losses(self, estimates: NDArray, means: NDArray) -> NDArray[np.float64]:
+        return self.losses(estimates, means[:, 0]) / 2  # A node's impurity is half its deviance.
+
     def interval(self, moments: Moments) -> Interval:
         return rate_interval(moments)
 

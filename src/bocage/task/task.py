@@ -147,6 +147,10 @@ class Task(ABC):
         """In proportion to each node's mean loss on its training rows."""
         return tree.impurity
 
+    def excess_losses(self, estimates: NDArray, means: NDArray) -> NDArray[np.float64]:
+        """What `node_losses` rise by, where rows with these `means` are answered by other `estimates`."""
+        return np.square(estimates - means).sum(axis=1)
+
     def node_estimate(self, value: float, y: NDArray, weight: NDArray) -> NDArray[np.float64]:
         """The estimate of a node with these rows, for which the engine has found one `value`."""
         return np.array([value])
@@ -159,8 +163,8 @@ class Task(ABC):
         """NaN where an answer is not simply right or wrong."""
         return np.full(len(error_rates), np.nan)
 
-    def chances_of_answers(self, estimates: NDArray) -> NDArray[np.float64]:
-        """The probability given to each answer. NaN where an answer is not simply right or wrong."""
+    def chances_of_answers(self, estimates: NDArray, shares: NDArray) -> NDArray[np.float64]:
+        """The share that each answer's class has. NaN where an answer is not simply right or wrong."""
         return np.full(estimates.shape[:-1], np.nan)
 
     def hits(self, estimates: NDArray, y: NDArray) -> NDArray[np.bool_] | None:

@@ -68,9 +68,7 @@ def fit_refined(grower: TreeGrower, *, validate: bool) -> Model:
     data, settings = grower.data, grower.settings
     plan, folds = plan_folds(grower, validate)
     threads = data.threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
-    refined = RefinedGrower(
-        grower, settings.budget(grower.task.n_outputs), is_spent=not settings.prunes_by_cv
-    )
+    refined = RefinedGrower.of(grower)
     if settings.pairs:
         return pruned_model(*grow_with_pairs(refined.grow_with_formulas, grower, folds, threads), plan)
     return pruned_model(grower, *grow_with_folds(refined.grow, grower, folds, threads), plan)
@@ -98,6 +96,12 @@ class RefinedGrower:
         #: Columns that are drawn at random cannot also be chosen by a search.
         self.searches = grower.task.n_outputs <= _MOST_CLASSES and grower.settings.max_features is None
         self.spread = _spread(grower)
+
+    @classmethod
+    def of(cls, grower: TreeGrower) -> "RefinedGrower":
+        """With the budget of its settings. How the tree is then pruned has no bearing on its search."""
+        settings = grower.settings
+        return cls(grower, settings.budget(grower.task.n_outputs), is_spent=bool(settings.max_leaf_nodes))
 
     def grow(self, threads: ThreadBudget, rows: NDArray | None = None) -> Tree:
         """The tree of all the rows, with its questions in their simplest form; or a quick one of some."""

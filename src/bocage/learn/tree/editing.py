@@ -19,9 +19,10 @@ from bocage.data.frames import read_series
 from bocage.data.names import find_column
 from bocage.data.schema import Column, Kind, Schema
 from bocage.engine.nodes import LEAF, Tree
+from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.errors import BocageError
 from bocage.learn.observing import with_observations
-from bocage.learn.settings import check, is_count, is_one_of
+from bocage.learn.settings import check, is_count, is_one_of, row_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import (
     NodeMeasurer,
@@ -30,6 +31,7 @@ from bocage.learn.tree.questions import (
     is_within,
     outline_of,
     places_of,
+    rare_among,
 )
 from bocage.learn.tree.subtrees import SubtreeGrower, greedy_settings
 from bocage.learn.tree.validation import typical_prices
@@ -37,7 +39,9 @@ from bocage.model.conditions import Split
 from bocage.model.folding import leaves_below
 from bocage.model.model import Model
 from bocage.model.observations import has_constraints
+from bocage.model.record import is_refined
 from bocage.model.sizes import Sizes
+from bocage.model.totals import subtree_totals
 
 
 def column_at(model: Model, node: int, column: str | int | None) -> str | int:
@@ -138,7 +142,7 @@ def collapse(model: Model, node: int) -> Model:
         raise BocageError(f"Node {node} is already a leaf.")
     places = places_of(tree)
     kept = np.array([not is_within(place, places[node]) for place in places])
-    return with_edit(model, tree.collapsed(kept)[0], {"edit": "collapse", "node": int(node)})
+    return _rescored(with_edit(model, tree.collapsed(kept)[0], {"edit": "collapse", "node": int(node)}))
 
 
 def regrow(
@@ -150,9 +154,8 @@ def regrow(
     if max_depth is None and max_leaf_nodes is None:
         below = editor.grow({editor.place: editor.rows})
     else:
-        below = outline_of(
-            editor.subtrees.subtree(editor.rows, asked.max_depth, asked.max_leaf_nodes), editor.place
-        )
+        subtree = editor.subtrees.subtree(editor.rows, asked.max_depth, asked.max_leaf_nodes)
+        below = editor.without_rare_levels(outline_of(subtree, editor.place), {editor.place: editor.rows})
     edit = {"edit": "regrow", "node": int(node), "max_depth": max_depth, "max_leaf_nodes": max_leaf_nodes}
     return editor.finish(editor.outside | below, edit)
 
@@ -198,7 +201,34 @@ def with_new_tree(model: Model, grower: TreeGrower, tree: Tree, edit: dict[str, 
     moved = replace(
         model, schema=grower.schema, task=grower.task, roles=data.roles, fingerprint=data.fingerprint
     )
-    return with_observations(with_edit(moved.with_class_weights(grower.class_factors), tree, edit), data)
+    edited = with_edit(moved.with_class_weights(grower.class_factors), tree, edit)
+    return _rescored(with_observations(edited, data))
+
+
+def _rescored(model: Model) -> Model:
+    """A refined tree's estimates are not its rows' means, so its training scores need both."""
+    sizes, observed = model.sizes, model.observed
+    if not (is_refined(model.settings) and model.task.adds_up and sizes and observed is not None):
+        return model
+    weights = model.class_weights
+    means = observed.value
+    if weights is not None:
+        means = means * weights / (means @ weights)[:, None]
+    return replace(model, sizes=sizes.at(0, measured=sizes.scores_on(means)))
+
+
+def _with_kept_estimates(tree: Tree, old: Tree, data: Dataset) -> Tree:
+    """A node that holds the very rows of one of the `old` tree's answers as that one did."""
+    marks = np.random.default_rng(0).integers(2**62, size=data.n_rows)
+
+    def row_sets(one: Tree) -> list[int]:
+        at_leaves = np.zeros(one.n_nodes, np.int64)
+        np.add.at(at_leaves, find_leaves(pack_routes(one), data.matrix, data.threads), marks)
+        return subtree_totals(one.left, at_leaves).tolist()
+
+    known = dict(zip(row_sets(old), old.value, strict=True))
+    values = [known.get(rows, own) for rows, own in zip(row_sets(tree), tree.value, strict=True)]
+    return replace(tree, value=np.array(values))
 
 
 class _Editor:
@@ -207,7 +237,11 @@ class _Editor:
     def __init__(self, model: Model, data: Dataset, node: int) -> None:
         tree = _editable(model, node)
         self.model, self.node = model, node
-        self.grower = TreeGrower(data, greedy_settings(model, data), data.threads)
+        self.is_refined, settings = is_refined(model.settings), greedy_settings(model, data)
+        if self.is_refined:
+            budget = settings.budget(model.task.n_outputs)
+            settings = replace(settings, search="refined", max_leaf_nodes=budget)
+        self.grower = TreeGrower(data, settings, data.threads)
         self.measurer = NodeMeasurer(self.grower)
         self.subtrees = SubtreeGrower(self.measurer, data.threads)
         self.place, self.outline = places_of(tree)[node], outline_of(tree)
@@ -225,7 +259,26 @@ class _Editor:
         tree, room = self.model.tree, self.grower.settings.max_leaf_nodes
         if room is not None:
             room = max(room - tree.n_leaves + leaves_below(tree, self.node), len(starts))
-        return self.subtrees.grow(starts, room, _price_of(self.model))
+        return self.without_rare_levels(self.subtrees.grow(starts, room, _price_of(self.model)), starts)
+
+    def without_rare_levels(self, grown: Outline, starts: dict[int, NDArray]) -> Outline:
+        """In a refined tree they go with the unseen ones. A question that needed them is dropped."""
+        if not self.is_refined:
+            return grown
+        fewest = row_count(self.grower.settings.min_samples_leaf, len(self.measurer.rows))
+        reached, kept = dict(starts), {}
+        for place, split in sorted(grown.items()):
+            if place not in reached:
+                continue
+            common = split.levels - rare_among(split.levels, self.grower, split.position)
+            question, *sides = self.measurer.split(replace(split, levels=common), reached[place])
+            if min(map(len, sides)) >= fewest:
+                kept[place] = question
+                reached.update(enumerate(sides, 2 * place))
+        return kept
 
     def finish(self, outline: Outline, edit: dict[str, Any]) -> Model:
-        return with_new_tree(self.model, self.grower, build_tree(outline, self.grower), edit)
+        tree, data = build_tree(outline, self.grower), self.grower.data
+        if self.is_refined and self.model.learnt_from(data.fingerprint):
+            tree = _with_kept_estimates(tree, self.model.tree, data)
+        return with_new_tree(self.model, self.grower, tree, edit)

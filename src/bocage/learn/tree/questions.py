@@ -17,6 +17,7 @@ from bocage.engine.cart.summary import HALF_SLACK
 from bocage.engine.nodes import LEAF, Tree, left_children
 from bocage.learn.tree.grower import TreeGrower
 from bocage.model.conditions import Split, levels_in
+from bocage.model.record import FEWEST_ROWS
 
 ROOT = 1
 
@@ -95,12 +96,22 @@ class NodeMeasurer:
         return bool(self.weight[left].sum() >= self.weight[right].sum() * (1 - 4 * HALF_SLACK))
 
 
-def _as_seen(split: Split, cells: NDArray) -> Split:
+def rare_among(levels: frozenset[int], grower: TreeGrower, position: int) -> frozenset[int]:
+    """Those that a refined tree may not name, since so few rows of the table have them."""
+    if grower.settings.search != "refined" or not levels:
+        return frozenset()
+    cells = grower.data.matrix.columns[position]
+    counts = np.bincount(cells[cells >= 0].astype(np.intp), minlength=max(levels) + 1)
+    return frozenset(level for level in levels if counts[level] < FEWEST_ROWS)
+
+
+def _as_seen(split: Split, cells: NDArray, grower: TreeGrower) -> Split:
     """With what a node's cells show. As in a grown tree, other levels are kept only if that reads shorter."""
     missing = np.isnan(cells)
     others = levels_in(cells[~missing]) - split.levels if split.by_level else None
-    shorter = others is not None and len(others) <= len(split.levels)
-    return replace(split, saw_missing=bool(missing.any()), other_levels=others if shorter else None)
+    if others is not None and (len(others) > len(split.levels) or rare_among(others, grower, split.position)):
+        others = None
+    return replace(split, saw_missing=bool(missing.any()), other_levels=others)
 
 
 def build_tree(outline: Outline, grower: TreeGrower, rows: NDArray | None = None) -> Tree:
@@ -118,7 +129,7 @@ def build_tree(outline: Outline, grower: TreeGrower, rows: NDArray | None = None
         while place in outline:
             question, left, right = measurer.split(outline[place], reached)
             if len(left) and len(right):
-                split = _as_seen(question, cells_of(grower, question.position, reached))
+                split = _as_seen(question, cells_of(grower, question.position, reached), grower)
                 waiting += [(2 * place, left), (2 * place + 1, right)]
                 break
             place = 2 * place + (not len(left))

@@ -14,8 +14,11 @@ from bocage.views.language.wording import Wording, printable
 MOST_LISTED = 5
 _MOST_NAMED = 4
 _LONGEST_LEVEL = 60
+_LAST_EXACT_WHOLE = 2.0**53
 _EPOCH = dt.datetime(1970, 1, 1)
-_NEEDS_QUOTES = re.compile(r"^$|^\s|\s$|,| (or|ou|and|et) |^(not|non) |^(missing|manquant)$")
+_NEEDS_QUOTES = re.compile(
+    r"^$|^\s|\s$|,| (or|ou|nor|ni|and|et) |^(not|non|neither|none of|ni) |^(missing|manquant)$"
+)
 
 
 def level_name(level: str) -> str:
@@ -83,8 +86,17 @@ def phrase(condition: Condition, words: Wording, most_listed: int = MOST_LISTED)
             levels=words.either(levels + ([words.say("missing")] if or_missing else [])),
         )
     levels = _levels(condition.column, condition.levels, words, most_listed)
-    text = words.say("{name} is not {levels}", name=name, levels=words.either(levels))
+    text = _none_of(name, levels, words)
     return words.say("{condition}, or is missing", condition=text) if or_missing else text
+
+
+def _none_of(name: str, levels: list[str], words: Wording) -> str:
+    """Never "is not a or b", which can be read two ways."""
+    if len(levels) == 1:
+        return words.say("{name} is not {level}", name=name, level=levels[0])
+    if len(levels) == 2:
+        return words.say("{name} is neither {one} nor {other}", name=name, one=levels[0], other=levels[1])
+    return words.say("{name} is none of {levels}", name=name, levels=words.either(levels))
 
 
 def question_phrase(sides: Sequence[Condition], words: Wording, most_listed: int) -> str:
@@ -112,7 +124,10 @@ def clauses(phrases: Sequence[str], words: Wording) -> list[str]:
 
 
 def _levels(column: Column, indices: frozenset[int], words: Wording, most: int) -> list[str]:
-    names = [level_name(column.levels[index]) for index in sorted(indices)[: max(most, MOST_LISTED)]]
+    """The largest first, where their rows are known."""
+    rows = (column.coverage and column.coverage.level_rows) or {}
+    ranked = sorted(indices, key=lambda index: (-rows.get(column.levels[index], 0), index))
+    names = [level_name(column.levels[index]) for index in ranked[: max(most, MOST_LISTED)]]
     if len(indices) <= most:
         return names
     brief = [*names[: most - 1], words.say_count("{count} other", "{count} others", len(indices) - most + 1)]
@@ -127,7 +142,7 @@ def _interval(condition: Condition, name: str, words: Wording) -> str:
     stepped = column.kind in (Kind.ORDERED, Kind.DATE, Kind.BOOLEAN)
 
     def is_step(bound: float) -> bool:
-        return stepped or (column.kind == Kind.NUMBER and column.whole and not bound.is_integer())
+        return stepped or (column.kind == Kind.NUMBER and column.whole and abs(bound) < _LAST_EXACT_WHOLE)
 
     closed = low is not None and is_step(low)
     low = math.floor(low) + 1.0 if closed and low is not None else low
