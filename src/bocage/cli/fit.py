@@ -27,6 +27,7 @@ def fit(
     /,
     *,
     target: Annotated[str, Parameter(metavar="COLUMN", group=COLUMNS)],
+    label: Annotated[str | None, Parameter(metavar="CLASS", group=COLUMNS)] = None,
     columns: ColumnOptions = EVERY_COLUMN,
     outputs: OutputOptions = NO_FILES,
     settings: ModelOptions = DEFAULT_MODEL,
@@ -44,6 +45,8 @@ def fit(
         CSV, TSV, Excel or Parquet; - is standard input. A folder or glob of Parquet files is learnt on Dask.
     target
         The column to predict.
+    label
+        The class that results follow. Of two, by default yes, true or 1, or else the rarer.
     test
         Another file, to score the tree on.
     holdout
@@ -61,6 +64,7 @@ def fit(
     from bocage.cli.source import open_source
     from bocage.cli.training import tell_too_few_rows
     from bocage.engine.runtime.threads import ThreadBudget
+    from bocage.task.selection import task_for
 
     check_outputs(outputs, settings.model, inputs=[file, test])
     with working(), naming_options(settings.options()):
@@ -71,9 +75,12 @@ def fit(
             training = source.prepare(file, request, holdout, settings.seed, threads)
             if settings.objective and not training.classify:
                 raise BocageError("--objective is for classes, and this target is a number. Leave it out.")
+            if label is not None:
+                task_for(source.target(training)).focus(label)  # Refuses a wrong one before a long fit.
             style = display.style_for(training.frame.columns)
             parameters["categorical_features"] = training.categorical or None
             fitted = source.fit(settings.model, training, parameters).with_facts(**training.record)
+            fitted = fitted.with_label(label)
             if settings.prunes_by_validation:
                 tell_too_few_rows(fitted, training)
             fitted = with_score_without_leaks(fitted, source, training, parameters)

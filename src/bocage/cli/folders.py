@@ -40,7 +40,7 @@ from bocage.data.files.writing import refuse_overwrite, write_batches
 from bocage.data.limits import MAX_CLASSES
 from bocage.data.names import find_column, listed, match_column
 from bocage.data.outcomes import NoRowsError
-from bocage.data.schema import Schema
+from bocage.data.schema import Schema, Target
 from bocage.engine.cart.partitions.sketch import MOST_VALUES
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
@@ -111,6 +111,9 @@ class FolderSource:
             rows = sharded.mark(sharded.planner.hold_out(holdout, seed)).select(fold=0)
         held_out = rows.select(held_out=True) if holdout else None
         return Training(rows, first, held_out, classify, categorical, chosen.record(first, leaks, {}))
+
+    def target(self, training: Training) -> Target:
+        return ClusterTable(self.workers, training.data, training.classify, None).data.target
 
     def fit(self, family: Family, training: Training, parameters: dict[str, Any]) -> Model:
         model = fit_partitions(family, training.data, parameters, classify=training.classify, validate=True)

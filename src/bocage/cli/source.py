@@ -12,7 +12,7 @@ from bocage.cli.inputs import read_with_groups
 from bocage.cli.options import Cluster
 from bocage.cli.predictions import PredictionRequest, write_predictions
 from bocage.data.files.options import ReadOptions
-from bocage.data.schema import Schema
+from bocage.data.schema import Schema, Target
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.model import Family, Model
 from bocage.study.base.rows import bind
@@ -32,6 +32,9 @@ class DataSource(Protocol):
         self, path: str, request: ColumnRequest, holdout: float | None, seed: int, threads: ThreadBudget
     ) -> "Training":
         """Choose the columns and the task, saying what was decided."""
+
+    def target(self, training: "Training") -> Target:
+        """As a fit will find it."""
 
     def fit(self, family: Family, training: "Training", parameters: dict[str, Any]) -> Model: ...
 
@@ -62,6 +65,9 @@ class FileSource:
         from bocage.cli.training import prepare
 
         return prepare(path, self.reading, request, holdout, seed, threads)
+
+    def target(self, training: "Training") -> Target:
+        return training.data.target
 
     def fit(self, family: Family, training: "Training", parameters: dict[str, Any]) -> Model:
         from bocage.learn.findings.search import with_findings

@@ -308,7 +308,7 @@ def learn_dataset(
         columns, matrix = _learn_block(inputs, positions)
     else:
         columns, matrix = _learn_columns(inputs, positions, marked, threads)
-    target, outcome = outcomes.learn_target(inputs.values["y"], inputs.name("y"), classify)
+    target, outcome = outcomes.learn_target(inputs.values["y"], inputs.name("y"), classify, inputs.weight)
     data = inputs.dataset(Schema(tuple(columns), frame.names is not None), matrix, target, outcome, threads)
     copies = [] if isinstance(y, str) else _copies_of_target(inputs, positions, matrix, outcome)
     if copies:

@@ -1,18 +1,22 @@
 """Reading what goes with each row: its target, weight, exposure, group and time."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.encoding import are_numbers, as_levels, level_text, used_labels
+from bocage.data.encoding import are_numbers, as_levels, level_text, truth_meant, used_labels
 from bocage.data.limits import MAX_CLASSES
-from bocage.data.schema import Kind, Target
+from bocage.data.schema import Kind, Label, Target
 from bocage.data.values import Values
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.columns.ranks import rank_columns
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+
+_FRENCH_YES = ("oui", "vrai")
 
 
 class NoRowsError(BocageError):
@@ -86,7 +90,20 @@ def _class_labels(values: Values, name: str) -> Values:
     return Values(Kind.CATEGORY, ranked.codes, distinct.tolist())
 
 
-def learn_target(values: Values, name: str, classify: bool) -> tuple[Target, NDArray[np.float64]]:
+def natural_label(classes: Sequence[Label], totals: Sequence[float] | NDArray) -> Label | None:
+    """Of two classes, the one that says yes, or else the one with the lesser total. None among more."""
+    if len(classes) != 2:
+        return None
+    texts = [level_text(label).strip().lower() for label in classes]
+    says_yes = [bool(truth_meant(text)) or text in _FRENCH_YES for text in texts]
+    if says_yes[0] != says_yes[1]:
+        return classes[says_yes.index(True)]
+    return classes[0] if totals[0] < totals[1] else classes[1]
+
+
+def learn_target(
+    values: Values, name: str, classify: bool, weight: NDArray | None = None
+) -> tuple[Target, NDArray[np.float64]]:
     if not classify:
         return Target(name), _numbers(values, f"The target {name!r}")
     values = _class_labels(values, name)
@@ -97,7 +114,10 @@ def learn_target(values: Values, name: str, classify: bool) -> tuple[Target, NDA
             "quantity, use regression."
         )
     classes = sorted(labels, key=lambda label: (isinstance(label, str), label))
-    return Target(name, tuple(classes)), _class_indices(values, classes)
+    y = _class_indices(values, classes)
+    followed = natural_label(classes, np.bincount(y.astype(np.intp), weight))
+    order = tuple(filter(set(classes).__contains__, values.labels)) if values.kind == Kind.ORDERED else None
+    return Target(name, tuple(classes), followed, order), y
 
 
 def _are_text(labels: Any) -> bool:
@@ -126,7 +146,7 @@ def encode_target(
             f"{', '.join(map(repr, target.classes[:5]))}{more}."
         )
     classes = (*target.classes, *new)
-    return Target(target.name, classes), _class_indices(values, classes)
+    return replace(target, classes=classes), _class_indices(values, classes)
 
 
 def _class_indices(values: Values, classes: Any) -> NDArray[np.float64]:

@@ -171,6 +171,10 @@ class Target:
 
     name: str
     classes: tuple[Label, ...] | None = None
+    #: The class that results follow. Without one, they follow the second of two, and none among more.
+    label: Label | None = None
+    #: The classes of an ordered target, in its order. `classes` are always sorted, as scikit-learn's are.
+    order: tuple[Label, ...] | None = None
 
     @property
     def n_outputs(self) -> int:

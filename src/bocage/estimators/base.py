@@ -99,6 +99,12 @@ class Estimator(BaseEstimator):
         estimator.model_ = model
         return estimator
 
+    def _holding(self, model: Model) -> Self:
+        """A copy with the same parameters, around another Model."""
+        estimator = object.__new__(type(self))
+        estimator.__dict__.update(vars(self), model_=model)
+        return estimator
+
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model as plain data, so that it outlives any change to Bocage's own classes."""
         return {name: to_plain(value) if name == "model_" else value for name, value in vars(self).items()}
@@ -223,6 +229,19 @@ class Classifier(_Scoring, ClassifierMixin, Estimator):
     @property
     def n_classes_(self) -> int:
         return self._model.task.n_outputs
+
+    @property
+    def label_(self) -> Any:
+        """The class that text and pictures follow. None among many classes, unless one was chosen."""
+        task = self._model.task
+        return task.label(task.focus())
+
+    def with_label(self, label: Any) -> Self:
+        """A copy whose text, pictures and rules follow this class. It predicts the same.
+
+        By default, of two classes, a model follows yes, true or 1, or else the rarer.
+        """
+        return self._holding(self._model.with_label(label))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row, the probability of each of `classes_`."""

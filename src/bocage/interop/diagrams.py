@@ -45,7 +45,7 @@ def _cards(tree: Description) -> Iterator[_Card]:
         lines.append(words.rows(node.rows))
         if node.is_end and node.n_leaves > 1:
             lines.append(words.say("[{count} leaves folded]", count=words.count(node.n_leaves)))
-        elif node.is_end and len(answers.classes) == 2:
+        elif node.is_end and answers.classes and not answers.by_class:
             lines.append(f"→ {answers.likeliest(node.value)}")
         branch = textwrap.wrap(phrase(node.condition, words), _LINE) if node.condition else []
         yield _Card(node.node, lines, answers.colour(node.value), path[-1] if path else None, branch)

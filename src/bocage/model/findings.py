@@ -50,6 +50,16 @@ def renumbered_findings(findings: list[FindingRecord], kept: list[int]) -> list[
     ]
 
 
+def findings_about(findings: list[FindingRecord], output: int) -> list[FindingRecord]:
+    """The same findings in the rates of one of two classes."""
+    return [
+        finding
+        if finding["output"] == output
+        else finding | {"output": output, "values": [1 - rate for rate in finding["values"]]}
+        for finding in findings
+    ]
+
+
 def splits_of(tree: Tree, finding: FindingRecord) -> list[int]:
     """The nodes of a finding's two splits. Empty if the tree lacks either."""
     nodes = []

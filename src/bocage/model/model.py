@@ -19,6 +19,7 @@ from bocage.engine.predict.walk import Routes, find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.ensemble import Ensemble
+from bocage.model.findings import findings_about
 from bocage.model.observations import NodeReading, ObservedTree, Provenance, has_equal_rows
 from bocage.model.quantiles import LeafTargets
 from bocage.model.record import Family, Record, Settings, settled
@@ -112,6 +113,14 @@ class Model:
         if isinstance(given, Mapping) and self.target.classes:
             return np.array([given.get(label, 1.0) for label in self.target.classes], np.float64)
         return None
+
+    def with_label(self, label: Any) -> Self:
+        """A copy whose results follow that class. It gives the same answers."""
+        task = self.task.following(label)
+        model = replace(self, task=task, sizes=self.sizes and replace(self.sizes, task=task))
+        if task.n_outputs == 2 and "findings" in self.record:
+            return model.with_facts(findings=findings_about(self.record["findings"], task.focus() or 0))
+        return model
 
     def with_class_weights(self, factors: NDArray | None) -> Self:
         return self if factors is None else self.with_facts(class_weights=factors.tolist())

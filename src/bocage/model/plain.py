@@ -31,7 +31,8 @@ VERSION = 2
 
 def _from_version_1(plain: Plain) -> Plain:
     columns = [{"coverage": None, "left_out": False, "formula": None} | column for column in plain["columns"]]
-    return plain | {"columns": columns, "observed": None} | _observed_in_version_1(plain)
+    target = {"label": None, "order": None} | plain["target"]
+    return plain | {"columns": columns, "target": target, "observed": None} | _observed_in_version_1(plain)
 
 
 def _observed_in_version_1(plain: Plain) -> Plain:

@@ -83,6 +83,8 @@ def _check_model(model: Model) -> None:
     require(model.ensemble is None or not model.schema.derived, "only a single tree may have formulas")
     require(len(set(model.schema.names)) == len(columns), "two columns share a name")
     require(classes is None or 0 < len(set(classes)) == len(classes) <= MAX_CLASSES, "its classes are wrong")
+    named = {*(model.target.order or ()), model.target.label} - {None}
+    require(named <= set(classes or ()), "it follows or orders a class that it does not have")
     require(model.roles.keys() <= set(ROLES), "its roles are wrong")
     if (factors := model.record.get("class_weights")) is not None:
         is_valid = len(factors) == len(classes or ()) and all(0 <= factor < np.inf for factor in factors)

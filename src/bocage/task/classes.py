@@ -74,9 +74,16 @@ class Classes(Task):
         return self.labels.take(self.decide(estimates))
 
     def focus(self, label: Any = None) -> int | None:
+        label = self.target.label if label is None else label
         if label is not None:
             return self._index(label)
         return 1 if self.n_outputs == 2 else None
+
+    @cached_property
+    def shown_outputs(self) -> list[int]:
+        """Classes that an ordered target's model never saw come last."""
+        places = {label: place for place, label in enumerate(self.target.order or ())}
+        return sorted(range(self.n_outputs), key=lambda output: places.get(self.classes[output], len(places)))
 
     def _index(self, label: Any) -> int:
         """A command line gives every class as text, in any case."""

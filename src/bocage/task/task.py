@@ -6,8 +6,9 @@ their columns: a class's index, or 0.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,7 +89,16 @@ class Task(ABC):
 
     @abstractmethod
     def focus(self, label: Any = None) -> int | None:
-        """The output that is followed: that of `label`, or the natural one. None among many classes."""
+        """The output that is followed: that of `label`, or the model's own. None if it follows none."""
+
+    def following(self, label: Any) -> Self:
+        """The same task, whose focus is that class."""
+        return replace(self, target=replace(self.target, label=self.label(self.focus(label))))
+
+    @cached_property
+    def shown_outputs(self) -> list[int]:
+        """The outputs, in the order in which they are listed."""
+        return [0]
 
     @abstractmethod
     def followed(self, estimates: NDArray, label: Any = None) -> NDArray[np.intp]:

@@ -134,7 +134,7 @@ def _vote(live: LiveTree, tree_map: TreeMap, asked: bool) -> tuple[Plane, NDArra
 def _shades(cells: Plane, values: NDArray, frame: ChartAxes, answers: ColourScale, depth: float) -> str:
     """One path per shade, made of the runs of cells that have it."""
     values = values.reshape(*cells.shape, -1)
-    height = values.max(axis=2) if answers.by_class else values[:, :, -1]
+    height = values.max(axis=2) if answers.by_class else values[:, :, answers.output]
     share = (height - np.nanmin(height)) / (np.nanmax(height) - np.nanmin(height) or 1.0)
     hues = answers.task.decide(values) if values.shape[2] > 1 else 0
     shades = np.nan_to_num(np.round(share * _SHADES) + 2 * _SHADES * hues, nan=-1)

@@ -9,8 +9,8 @@ from bocage.study.base.result import Source
 from bocage.study.base.scores import still_ranks
 from bocage.study.compare.comparison import ComparedModel
 from bocage.study.describe.rules import Figures, Leaf
-from bocage.views.drawing.colour_scale import ColourScale
-from bocage.views.drawing.palette import PAPER, blend, class_colour, ink_on
+from bocage.views.drawing.colour_scale import ColourScale, output_colour
+from bocage.views.drawing.palette import PAPER, blend, ink_on
 from bocage.views.language.phrases import clauses, named, phrase, source_name
 from bocage.views.language.score_names import basis_name, basis_notes, drift_lines, top_share
 from bocage.views.language.wording import Wording
@@ -227,7 +227,7 @@ def _highlights(contents: ReportContents, answers: ColourScale) -> list[Highligh
     def highlight(heading: str, leaf: Leaf) -> Highlight:
         figures = observed(contents, leaf)
         index = answers.task.focus(leaf.label) or 0
-        hue = blend(PAPER, class_colour(index), 0.55)
+        hue = blend(PAPER, output_colour(answers.task, index), 0.55)
         fill = hue if answers.by_class else answers.scale.colour(leaf.estimate)
         detail = words.say(
             "{rows} ({source}); overall {overall}",

@@ -18,8 +18,8 @@ from bocage.apps.report.highlights import (
 from bocage.apps.web.size_slider import FEWEST_ROWS
 from bocage.study.compare.comparison import Comparison
 from bocage.study.describe.rules import Figures, Leaf
-from bocage.views.drawing.colour_scale import ColourScale
-from bocage.views.drawing.palette import FAINT, blend, class_colour
+from bocage.views.drawing.colour_scale import ColourScale, output_colour
+from bocage.views.drawing.palette import FAINT, blend
 from bocage.views.language.phrases import rule_phrase, skill_name, source_name
 from bocage.views.language.score_names import basis_name, outcome_name, score_name, span
 from bocage.views.language.values import weight_format
@@ -74,7 +74,7 @@ def _segments(contents: ReportContents, answers: ColourScale) -> Section | None:
     def bar(leaf: Leaf, figures: Figures) -> Cell:
         colour, tick = answers.scale.colour(leaf.estimate), average
         if answers.by_class:
-            colour, tick = class_colour(answers.task.focus(leaf.label) or 0), math.nan
+            colour, tick = output_colour(answers.task, answers.task.focus(leaf.label) or 0), math.nan
         return bars.cell(figures.value, colour=blend(colour, FAINT, 0.2), tick=tick)
 
     def value(figures: Figures | None, leaf: Leaf) -> Cell:

@@ -121,10 +121,9 @@ def _figures(node: ShownNode, layout: Layout) -> list[tuple[str, str]]:
         ]
     elif node.observed and root.observed:
         figures.append((answers.figure(shown), words.say("observed") if is_both else answers.title))
-        if node.depth and root.observed[-1] > 0 and min(answers.span[0], shown[-1]) >= 0:
-            figures.append(
-                (f"{words.fixed(shown[-1] / root.observed[-1], 2)}×", words.say("the overall figure"))
-            )
+        own, overall = shown[answers.output], root.observed[answers.output]
+        if node.depth and overall > 0 and min(answers.span[0], own) >= 0:
+            figures.append((f"{words.fixed(own / overall, 2)}×", words.say("the overall figure")))
     if answers.task.measure == "rate" and node.observed:
         figures.append((weight_format(root.weight, words)(node.weight), words.say("exposure")))
     share = words.say("training rows, {share} of all", share=words.percent(node.rows / max(root.rows, 1)))

@@ -112,10 +112,10 @@ def _test(condition: Condition) -> list[Any]:
 
 
 def _answer(value: list[float], answers: ColourScale) -> str:
-    if answers.task.n_outputs != 2:
+    if answers.by_class or not answers.classes:
         return answers.text(value)
     words = answers.words
-    fields = {"rate": answers.figure(value), "label": words.label(answers.task.label(1))}
+    fields = {"rate": answers.figure(value), "label": words.label(answers.task.label(answers.output))}
     if answers.provenance == "observed":
         rate = words.say("chance of {label}: {rate}", **fields)
     else:

@@ -114,6 +114,8 @@ class TableProfile:
     #: The greatest weight of a row. None when every row counts for one.
     heaviest: float | None
     time: Sketch | None
+    #: The levels of an ordered target.
+    order: Sequence[Any]
 
 
 def profile_part(asked: tuple[bool, Any], part: Partition) -> TableProfile | None:
@@ -140,6 +142,7 @@ def profile_part(asked: tuple[bool, Any], part: Partition) -> TableProfile | Non
         targets=_target_examples(data.y),
         heaviest=None if data.weight is None else float(data.weight.max()),
         time=None if data.time is None else sketch_column(data.time),
+        order=inputs.values["y"].labels if target.order else (),
     )
 
 
@@ -168,4 +171,5 @@ def merge_profiles(found: Sequence[TableProfile | None]) -> TableProfile | None:
         targets=_target_examples(np.concatenate([part.targets for part in parts])),
         heaviest=first.heaviest and max(part.heaviest or 0.0 for part in parts),
         time=first.time and merge_sketches([part.time for part in parts if part.time]),
+        order=list(dict.fromkeys(level for part in parts for level in part.order)),
     )

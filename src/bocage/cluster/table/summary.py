@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bocage.cluster.runtime.workers import Workers
 from bocage.cluster.table.partitions import Partitions
-from bocage.cluster.table.profile import ColumnProfile, merge_profiles, profile_part
+from bocage.cluster.table.profile import ColumnProfile, TableProfile, merge_profiles, profile_part
 from bocage.data.coverage import coverage_of_counts, find_identifiers
 from bocage.data.dataset import Dataset
 from bocage.data.encoding import encode_column, learn_column
@@ -52,11 +52,7 @@ class ClusterTable:
             for name, found in profile.columns.items()
         ]
         counted = list(map(self._with_coverage, (column for column, _ in learnt), profile.columns.values()))
-        name, labels = profile.names["y"] or "y", list(profile.class_weights)
-        if labels:
-            target, y = learn_target(Values(Kind.CATEGORY, np.arange(len(labels)), labels), name, True)
-        else:
-            target, y = Target(name), profile.targets
+        target, y = _target(profile)
         length = max(len(y), *(len(cells) for _, cells in learnt))
         roles = {role: column for role, column in profile.names.items() if role != "y"}
         self.data = Dataset(
@@ -89,6 +85,16 @@ class ClusterTable:
         if factors is None:
             return Scales(target_exponent, None, None if heaviest is None else math.frexp(heaviest)[1])
         return Scales(target_exponent, factors, math.frexp((heaviest or 1.0) * factors.max())[1])
+
+
+def _target(profile: TableProfile) -> tuple[Target, NDArray[np.float64]]:
+    """With one row of each class, or a number's extreme values."""
+    name, weights = profile.names["y"] or "y", profile.class_weights
+    if not weights:
+        return Target(name), profile.targets
+    labels = list(dict.fromkeys([*profile.order, *weights]))
+    kind, cells = Kind.ORDERED if profile.order else Kind.CATEGORY, np.array(list(map(labels.index, weights)))
+    return learn_target(Values(kind, cells, labels), name, True, np.array(list(weights.values())))
 
 
 def encoded_sketch(column: Column, found: ColumnProfile) -> Sketch:

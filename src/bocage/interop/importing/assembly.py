@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.encoding import are_numbers, level_text
-from bocage.data.schema import Column, Kind, Schema, Target
+from bocage.data.outcomes import natural_label
+from bocage.data.schema import Column, Kind, Label, Schema, Target
 from bocage.engine.nodes import LEAF, Tree, left_children
 from bocage.interop.importing.foreign import Draft, Feature, Foreign
 from bocage.model.model import Model
@@ -31,7 +32,7 @@ def assemble(foreign: Foreign, target: str) -> Model:
     classes = None if foreign.classes is None else tuple(np.asarray(foreign.classes).tolist())
     model = Model(
         Schema(columns, foreign.names is not None),
-        task_for(Target(target, classes), foreign.settings),
+        task_for(Target(target, classes, _label(classes, trees)), foreign.settings),
         trees,
         foreign.family,
         foreign.ensemble,
@@ -40,6 +41,12 @@ def assemble(foreign: Foreign, target: str) -> Model:
     if foreign.ensemble or "monotonic_cst" in model.settings:
         return model
     return _with_sizes(model.with_each_tree(lambda tree: from_nodes(tree, model.schema, model.settings, {})))
+
+
+def _label(classes: tuple[Label, ...] | None, trees: Sequence[Tree]) -> Label | None:
+    """Boosted trees hold no shares of the classes, so neither is known to be the rarer."""
+    shares = np.mean([tree.value[0] for tree in trees], axis=0)
+    return natural_label(classes or (), np.broadcast_to(shares, 2) if len(shares) == 1 else shares)
 
 
 def _with_sizes(model: Model) -> Model:

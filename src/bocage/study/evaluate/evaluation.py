@@ -181,7 +181,12 @@ def evaluate_predictions(
         basis=basis,
         scores=found.metrics(task, output, top),
         training=in_training.metrics(task, output, top) if in_training else None,
-        calibration=_calibrate(task, found, output, of_answers=model.task.n_outputs > 2 and label is None),
+        calibration=_calibrate(
+            task,
+            found,
+            output,
+            of_answers=model.task.n_outputs > 2 and label is None and model.task.focus() is None,
+        ),
         confusion=confusion,
         residuals=None if confusion or data.exposure is not None else _residuals(found),
         by=break_down(task, found, by, output) if by else None,

@@ -48,7 +48,7 @@ class PartialDependence(Pictured):
     high: NDArray[np.float64]
 
     def outputs_by_movement(self) -> list[int]:
-        """The outputs, from the one that moves most. Of two classes, the second says it all."""
+        """The outputs, from the one that moves most. The class that is followed says it all."""
         if (focus := self.task.focus()) is not None:
             return [focus]
         ranges = np.ptp(self.mean.reshape(-1, self.task.n_outputs), axis=0)

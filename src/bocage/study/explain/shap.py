@@ -11,7 +11,6 @@ from bocage.data.schema import Column, Kind
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.engine.shap.quadrature import summed_shapley_values
-from bocage.errors import BocageError
 from bocage.model.ensemble import Link
 from bocage.model.model import Model
 from bocage.study.base.features import bind_features
@@ -70,20 +69,18 @@ class ShapValues(Pictured):
         """`values`, always with three axes."""
         return np.atleast_3d(self.values)
 
-    @property
-    def main_score(self) -> int | None:
-        """The score that says it all, as the second of two classes does. None with more classes."""
-        return len(self.labels) - 1 if len(self.labels) <= 2 else None
+    def of_output(self, output: int) -> tuple[NDArray[np.float64], float]:
+        """The values by row and column, and the base, for one class or for the number.
 
-    def score_of(self, label: Any) -> int:
-        if (named := self.task.label(self.task.focus(label))) not in self.labels:
-            raise BocageError(f"The model has one score, that of {self.labels[0]!r}, and none for {label!r}.")
-        return self.labels.index(named)
+        Two classes may have one score, the log-odds of the second, which is minus that of the first.
+        """
+        score, sign = (0, 1 if output else -1) if self.link == "logistic" else (output, 1)
+        return sign * self.by_score[:, :, score], sign * float(np.atleast_1d(self.base_values[0])[score])
 
-    def ranking(self, score: int | None) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """The columns from the greatest, and their mean absolute values: for a score, or over all."""
-        sizes = np.abs(self.by_score).mean(axis=0)
-        sizes = sizes.sum(axis=1) if score is None else sizes[:, score]
+    def ranking(self, output: int | None) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The columns from the greatest, and their mean absolute values: for an output, or over all."""
+        sizes = np.abs(self.by_score).sum(axis=2) if output is None else np.abs(self.of_output(output)[0])
+        sizes = sizes.mean(axis=0)
         return np.argsort(-sizes, kind="stable"), sizes
 
     def cell_ranks(self, position: int) -> NDArray[np.float64]:

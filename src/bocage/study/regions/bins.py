@@ -53,7 +53,7 @@ def binned(task: Task, axis: Axis, places: NDArray, data: Dataset, fewest_rows: 
     """`places` are on the axis. Bins of fewer rows than `fewest_rows` are left out."""
     group = np.unique(np.searchsorted(in_bins(axis, places).edges[1:-1], places), return_inverse=True)[1]
     rows = np.bincount(group)
-    interval = task.mean_intervals(data, group, len(rows), task.n_outputs - 1)
+    interval = task.mean_intervals(data, group, len(rows), task.focus() or 0)
     outcomes = (task.outcomes(data.y, output) for output in range(task.n_outputs))
     actual = bin_means(group, len(rows), outcomes, data.weights)
     place, kept = bin_means(group, len(rows), [places], data.weights)[:, 0], rows >= fewest_rows
@@ -62,10 +62,10 @@ def binned(task: Task, axis: Axis, places: NDArray, data: Dataset, fewest_rows: 
 
 def straight_line(task: Task, axis: Axis, places: NDArray, data: Dataset) -> tuple[float, float] | None:
     """The least-squares line's height at each of the axis's limits."""
-    inside = places <= axis.limits[1]
-    if axis.column.kind.has_levels or task.n_outputs > 2 or inside.sum() < 2 or not np.ptp(places[inside]):
+    inside, focus = places <= axis.limits[1], task.focus()
+    if axis.column.kind.has_levels or focus is None or inside.sum() < 2 or not np.ptp(places[inside]):
         return None
-    x, y, weight = places[inside], task.outcomes(data.y[inside], task.n_outputs - 1), data.weights[inside]
+    x, y, weight = places[inside], task.outcomes(data.y[inside], focus), data.weights[inside]
     middle, height = np.average(x, weights=weight), np.average(y, weights=weight)
     slope = (weight * (x - middle)) @ (y - height) / (weight @ np.square(x - middle))
     left, right = (float(height + slope * (limit - middle)) for limit in axis.limits)

@@ -15,10 +15,18 @@ from bocage.views.language.wording import Wording
 Value = Sequence[float]
 
 
-class ColourScale:
-    """A number, or the rate of the second of two classes, is shaded by its distance from `average`.
+def output_colour(task: Task, output: int) -> str:
+    """The colour of a class. Of two, the one that is followed has that of the high rates."""
+    if task.n_outputs == 2:
+        return class_colour(int(output == task.focus()))
+    places = task.shown_outputs
+    return class_colour(places.index(output) if output < len(places) else output)
 
-    With more classes the hue is that of the likeliest, and deepens with its probability.
+
+class ColourScale:
+    """A number, or the rate of the class that is followed, is shaded by its distance from `average`.
+
+    If no class is followed, the hue is that of the likeliest, and deepens with its probability.
     """
 
     def __init__(
@@ -34,21 +42,23 @@ class ColourScale:
         self.task, self.target, self.average, self.words = task, task.target, average, words
         self.classes = task.target.classes or ()
         self.by_class = task.focus() is None
-        numbers = np.reshape(values, (-1, len(average)))[:, -1]
+        #: The output that is shaded, unless the hues are `by_class`.
+        self.output = output = task.focus() or 0
+        numbers = np.reshape(values, (-1, len(average)))[:, output]
         weights = np.broadcast_to(weights, numbers.shape)
         # A leaf of three rows would otherwise set the scale for all the others.
         sizeable = numbers[weights >= weights.mean() / 20]
-        self.scale = Diverging.about(average[-1], [sizeable.min(), sizeable.max()])
+        self.scale = Diverging.about(average[output], [sizeable.min(), sizeable.max()])
         #: The least and greatest answers, which may stop short of the scale's ends or pass them.
-        self.span = min(average[-1], numbers.min()), max(average[-1], numbers.max())
+        self.span = min(average[output], numbers.min()), max(average[output], numbers.max())
         sample = sizeable[:: 1 + len(sizeable) // 1000].tolist()
-        self.format = value_format(task, words, [average[-1], *sample])
+        self.format = value_format(task, words, [average[output], *sample])
 
     def number(self, number: float) -> str:
         return self.format(number)
 
     def figure(self, value: Value) -> str:
-        return self.number(max(value) if self.by_class else value[-1])
+        return self.number(max(value) if self.by_class else value[self.output])
 
     def _answer(self, value: Value) -> int:
         return int(self.task.decide(np.asarray(value)))
@@ -61,7 +71,7 @@ class ColourScale:
 
     def observed_figure(self, estimate: Value, observed: Value) -> str:
         """The counterpart of `figure(estimate)`."""
-        return self.number(observed[self._answer(estimate) if self.by_class else -1])
+        return self.number(observed[self._answer(estimate) if self.by_class else self.output])
 
     def summary(self, estimate: Value, observed: Value | None, rows: int) -> str:
         """A node's answer and its rows, with the estimate marked wherever it is not what they showed."""
@@ -74,10 +84,10 @@ class ColourScale:
 
     def colour(self, value: Value) -> str:
         if not self.by_class:
-            return self.scale.colour(value[-1])
+            return self.scale.colour(value[self.output])
         chance = 1 / len(value)
         certainty = (max(value) - chance) / (1 - chance) if len(value) > 1 else 1.0
-        return blend(PAPER, class_colour(self._answer(value)), 0.15 + 0.6 * certainty)
+        return blend(PAPER, output_colour(self.task, self._answer(value)), 0.15 + 0.6 * certainty)
 
     @property
     def title(self) -> str:

@@ -19,9 +19,10 @@ from dataclasses import dataclass, replace
 from bocage.data.schema import Column
 from bocage.model.conditions import Condition
 from bocage.study.describe.description import Description, ShownNode
-from bocage.views.drawing.colour_scale import ColourScale, answers_for
+from bocage.task.task import Task
+from bocage.views.drawing.colour_scale import ColourScale, answers_for, output_colour
 from bocage.views.drawing.legend import colour_key
-from bocage.views.drawing.palette import FAINT, INK, MUTED, PAPER, blend, class_colour, ink_on
+from bocage.views.drawing.palette import FAINT, INK, MUTED, PAPER, blend, ink_on
 from bocage.views.drawing.shapes import (
     Box,
     Branch,
@@ -172,7 +173,7 @@ class Layout:
         height = 15.0 * len(lines) + 13
         marks: list[Mark] = [Box(-width / 2, 0, width, height, fill, blend(fill, INK, 0.18), 6), *texts]
         if answers.by_class:
-            marks += _share_bar(node.value, width, height + 3)
+            marks += _share_bar(answers.task, node.value, width, height + 3)
             height += 9
         elif answers.classes:
             answer = clipped("→\xa0" + answers.likeliest(node.value), width, _SMALL, 1)[0]
@@ -280,11 +281,11 @@ def _boxed(texts: list[Text], padding: float, height: float, stroke: str | None,
     return Part((Box(-width / 2, 0, width, height, PAPER, stroke, radius), *texts), height)
 
 
-def _share_bar(shares: tuple[float, ...], width: float, y: float) -> list[Mark]:
+def _share_bar(task: Task, shares: tuple[float, ...], width: float, y: float) -> list[Mark]:
     boxes: list[Mark] = []
     x = -width / 2
-    for index, share in enumerate(shares):
-        if share * width >= 0.5:
-            boxes.append(Box(x, y, share * width, 6, class_colour(index)))
-        x += share * width
+    for output in task.shown_outputs:
+        if shares[output] * width >= 0.5:
+            boxes.append(Box(x, y, shares[output] * width, 6, output_colour(task, output)))
+        x += shares[output] * width
     return boxes

@@ -1,7 +1,7 @@
 """What a picture's colours mean, as marks from x = 0 rightward."""
 
-from bocage.views.drawing.colour_scale import ColourScale
-from bocage.views.drawing.palette import MUTED, class_colour
+from bocage.views.drawing.colour_scale import ColourScale, output_colour
+from bocage.views.drawing.palette import MUTED
 from bocage.views.drawing.shapes import Box, Mark, Part, Text, clipped, text_width
 
 _SIZE = 11
@@ -27,7 +27,7 @@ def _classes(answers: ColourScale, room: float) -> Part:
         width = text_width(name, _SIZE) + 28
         x, y = (0, y + 17) if x + width > room else (x, y)
         marks += [
-            Box(x, y + 1, 10, 10, class_colour(index), radius=2),
+            Box(x, y + 1, 10, 10, output_colour(answers.task, index), radius=2),
             Text(x + 14, y + 10, name, _SIZE, MUTED, anchor="start"),
         ]
         x += width

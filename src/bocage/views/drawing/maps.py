@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from bocage.data.schema import Column
 from bocage.study.regions.axis import Axis
-from bocage.views.drawing.colour_scale import ColourScale, Value
-from bocage.views.drawing.palette import class_colour
+from bocage.views.drawing.colour_scale import ColourScale, Value, output_colour
 from bocage.views.drawing.ticks import number_ticks
 from bocage.views.language.phrases import cell, named
 from bocage.views.language.wording import Wording
@@ -17,11 +16,11 @@ _SPREAD = 0.36
 
 
 def series(answers: ColourScale, most: int, colour: str) -> dict[int, str]:
-    """The colour of each output that a staircase shows: the `most` commonest classes, or else the last."""
+    """The colour of each output that a staircase shows: the `most` commonest classes, or the one followed."""
     if not answers.by_class:
-        return {-1: colour}
+        return {answers.output: colour}
     commonest = np.argsort(np.negative(answers.average), kind="stable")[:most]
-    return {output: class_colour(output) for output in commonest.tolist()}
+    return {output: output_colour(answers.task, output) for output in commonest.tolist()}
 
 
 def step_line(axis: Axis, heights: NDArray, sloped: bool = False) -> tuple[NDArray, NDArray]:
@@ -54,7 +53,7 @@ def zone_label(answers: ColourScale, value: Value) -> str:
 
 def outcome_colour(answers: ColourScale, outcome: float) -> str:
     """The colour of a row's dot."""
-    return class_colour(int(outcome)) if answers.classes else answers.colour([outcome])
+    return output_colour(answers.task, int(outcome)) if answers.classes else answers.colour([outcome])
 
 
 def spread(axes: Sequence[Axis], places: Sequence[NDArray] | NDArray) -> list[NDArray]:

@@ -9,7 +9,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bocage.data.schema import Kind
 from bocage.study.explain.dependence import PartialDependence, Sweep
-from bocage.views.drawing.palette import MAIN, MUTED, Diverging, class_colour
+from bocage.views.drawing.colour_scale import output_colour
+from bocage.views.drawing.palette import MAIN, MUTED, Diverging
 from bocage.views.language.phrases import cell
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
@@ -42,7 +43,9 @@ def _series(found: PartialDependence, outputs: list[int], words: Wording) -> lis
     """Each output with its colour and its name."""
     if len(outputs) == 1:
         return [(outputs[0], MAIN, words.say("mean"))]
-    return [(at, class_colour(at), theme.safe(words.label(found.task.label(at)))) for at in outputs]
+    return [
+        (at, output_colour(found.task, at), theme.safe(words.label(found.task.label(at)))) for at in outputs
+    ]
 
 
 def _answer_axis(axis: Axis, found: PartialDependence, outputs: list[int], words: Wording) -> str:

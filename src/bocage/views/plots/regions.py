@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from bocage.study.regions.axis import Axis
 from bocage.study.regions.regions import Points, Regions
-from bocage.views.drawing.colour_scale import ColourScale
+from bocage.views.drawing.colour_scale import ColourScale, output_colour
 from bocage.views.drawing.legend import keyed_classes
 from bocage.views.drawing.maps import answer_ticks, outcome_colour, spread, zone_label
-from bocage.views.drawing.palette import INK, MUTED, PAPER, blend, class_colour
+from bocage.views.drawing.palette import INK, MUTED, PAPER, blend
 from bocage.views.drawing.polygons import label_places, outline
 from bocage.views.drawing.ticks import is_to_scale, ticks
 from bocage.views.language.phrases import source_name
@@ -102,7 +102,7 @@ def _set_axis(side: PlotAxis, axis: Axis, words: Wording) -> None:
 
 def _colours(values: NDArray, answers: ColourScale) -> NDArray:
     if not answers.by_class:
-        return theme.COLOUR_MAP(theme.colour_norm(answers.scale)(values[..., -1]))
+        return theme.COLOUR_MAP(theme.colour_norm(answers.scale)(values[..., answers.output]))
     distinct, index = np.unique(values.reshape(-1, values.shape[-1]).round(2), axis=0, return_inverse=True)
     return to_rgba_array([answers.colour(value) for value in distinct.tolist()])[index].reshape(
         *values.shape[:-1], 4
@@ -202,7 +202,10 @@ def _key(ax: Axes, regions: Regions, answers: ColourScale, tint: float) -> None:
     has_outcomes = tint < 1 and regions.points and regions.points.outcome is not None
     if answers.by_class or (answers.classes and has_outcomes):
         patches = [
-            Patch(color=class_colour(index), label=theme.safe(words.label(regions.task.label(index)), 24))
+            Patch(
+                color=output_colour(regions.task, index),
+                label=theme.safe(words.label(regions.task.label(index)), 24),
+            )
             for index in keyed_classes(answers)
         ]
         theme.legend(

@@ -30,27 +30,27 @@ def draw(
 ) -> Axes:
     """`label` chooses a class."""
     check("max_columns", max_columns, is_count(max_columns, 1), "1 or more")
-    score = found.main_score if label is None else found.score_of(label)
-    order, sizes = found.ranking(score)
+    output = found.task.focus(label)
+    order, sizes = found.ranking(output)
     shown = order[:max_columns][::-1]
     ax = theme.axes(ax, (theme.SIZE[0], 1.7 + 0.36 * len(shown)), grid="x")
-    if score is None:
+    if output is None:
         ax.barh(range(len(shown)), sizes[shown], 0.65, color=MAIN)
         caption = words.say("mean size, summed over the classes")
     else:
-        _swarms(ax, found, shown, score, words)
+        _swarms(ax, found, shown, output, words)
         caption = words.say("SHAP value; one dot per row")
     theme.name_ticks(ax.yaxis, [words.name(found.columns[at].name) for at in shown])
     theme.number_ticks(ax.xaxis, words)
     ax.set_ylim(-0.6, len(shown) - 0.4)
-    title = words.say("What moves the answer: {quantity}", quantity=quantity(found, words, score))
+    title = words.say("What moves the answer: {quantity}", quantity=quantity(found, words, output))
     theme.label(ax, title=title, x=caption)
     return ax
 
 
-def _swarms(ax: Axes, found: ShapValues, shown: NDArray, score: int, words: Wording) -> None:
+def _swarms(ax: Axes, found: ShapValues, shown: NDArray, output: int, words: Wording) -> None:
     rows = np.random.default_rng(0).permutation(len(found.values))[:_MOST_DOTS]
-    values = found.by_score[:, :, score][np.ix_(rows, shown)]
+    values = found.of_output(output)[0][np.ix_(rows, shown)]
     ranks = np.column_stack([found.cell_ranks(at)[rows] for at in shown])
     slots = np.round((values - values.min()) / (np.ptp(values) or 1) * _SLOTS).astype(np.intp)
     ax.axvline(0, color=FAINT, linewidth=1, zorder=1)

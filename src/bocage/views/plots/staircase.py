@@ -43,7 +43,7 @@ def _trend(ax: Axes, regions: Regions, answers: ColourScale, points: bool) -> No
         ax.scatter(rows.x, rows.outcome, 22, INK, linewidths=0, zorder=3, label=name)
     elif points and bins:
         name = words.say("binned means, 95% interval ({source})", source=source)
-        ax.scatter(bins.place, bins.actual[:, -1], 15, INK, linewidths=0, zorder=3, label=name)
+        ax.scatter(bins.place, bins.actual[:, answers.output], 15, INK, linewidths=0, zorder=3, label=name)
         # A bin of a few rows has an interval that would flatten everything else.
         ax.set_ylim(ax.get_ylim())
         ax.vlines(bins.place, bins.low, bins.high, MUTED, linewidth=0.8, alpha=0.6)

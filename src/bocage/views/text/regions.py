@@ -55,7 +55,7 @@ def render(regions: Regions, words: Wording) -> str:
         low, high = map(answers.number, answers.span)
         return f"{head}\n" + words.say("The answers run from {low} to {high}.", low=low, high=high)
     zones = sorted(regions.zones, key=lambda zone: -zone.rows)[:_MOST_LINES]
-    zones.sort(key=lambda zone: -zone.value[-1])
+    zones.sort(key=lambda zone: -zone.value[answers.output])
     leaf = words.say("commonest leaf") if regions.free else words.say("leaf")
     answer = words.say("answer") if regions.provenance == "observed" else words.say("estimate")
     rows = [[leaf, answer, words.say("training rows")]]

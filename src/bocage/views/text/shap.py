@@ -13,15 +13,14 @@ _MOST_LINES = 15
 _BAR = 20
 
 
-def quantity(found: ShapValues, words: Wording, score: int | None) -> str:
-    """What the values add up to, for one score or for all."""
-    label = None if score is None else found.labels[score]
-    return value_format(found.task, words).score_name(found.link, label)
+def quantity(found: ShapValues, words: Wording, output: int | None) -> str:
+    """What the values add up to, for one output or for all."""
+    return value_format(found.task, words).score_name(found.link, found.task.label(output))
 
 
 def render(found: ShapValues, words: Wording) -> str:
-    score = found.main_score
-    order, sizes = found.ranking(score)
+    output = found.task.focus()
+    order, sizes = found.ranking(output)
     shown = order[:_MOST_LINES]
     decimals = max(decimals_for([sizes.max(), sizes.max() / 3]) - 1, 0)
     rows = [[words.say("column"), words.say("mean size"), ""]]
@@ -31,15 +30,15 @@ def render(found: ShapValues, words: Wording) -> str:
     title = words.say(
         "SHAP values of {rows}: {quantity}",
         rows=words.rows(len(found.values)),
-        quantity=quantity(found, words, score),
+        quantity=quantity(found, words, output),
     )
     lines = [title, grid(rows, "<><")]
     if hidden := len(order) - len(shown):
         lines.append(words.say_count("and {count} lesser column", "and {count} lesser columns", hidden))
-    if score is None:
+    if output is None:
         lines.append(words.say("Sizes are summed over the classes."))
     else:
-        base = words.fixed(np.atleast_1d(found.base_values[0])[score], decimals)
+        base = words.fixed(found.of_output(output)[1], decimals)
         lines.append(words.say("A row's values add up to its distance from the base, {base}.", base=base))
     return "\n".join(lines)
 
