@@ -29,10 +29,10 @@ def test_any_partitioning_gives_the_tree_of_one_machine(count):
 @pytest.mark.parametrize(
     ("model", "target", "roles"),
     [
-        (TreeRegressor(), "amount", {}),
+        (TreeRegressor(ccp_alpha="cv"), "amount", {}),
         (TreeRegressor(max_depth=6, min_samples_leaf=7), "amount", {"sample_weight": "weight"}),
         (
-            TreeRegressor(max_leaf_nodes=17, min_weight_fraction_leaf=0.02),
+            TreeRegressor(search="greedy", max_leaf_nodes=17, min_weight_fraction_leaf=0.02),
             "claims",
             {"sample_weight": "weight"},
         ),
@@ -102,7 +102,7 @@ def test_a_tree_without_limits_stops_at_the_stated_bound_and_says_so(monkeypatch
     monkeypatch.setattr(levelwise, "MOST_LEAVES", 20)
     frame = table()[[*COLUMNS, "amount"]]
     found = TreeRegressor(ccp_alpha=0.0).fit(partitioned(frame, 4), "amount")
-    expected = TreeRegressor(max_leaf_nodes=20).fit(frame, "amount")
+    expected = TreeRegressor(search="greedy", max_leaf_nodes=20).fit(frame, "amount")
     assert found.model_.record["cluster"]["leaf_bound"] == 20
     np.testing.assert_array_equal(found.apply(frame), expected.apply(frame))
 
@@ -134,7 +134,8 @@ def test_series_beside_the_table_serve_as_target_and_weight():
 @pytest.mark.parametrize("y", [[0, 1], [0, 1, 0]])
 def test_tiny_tables_give_the_same_trees(y):
     frame = pd.DataFrame({"x": np.arange(len(y)), "gap": np.nan, "y": y})
-    for model in (TreeClassifier(), TreeRegressor()):
+    kinds = TreeClassifier, TreeRegressor
+    for model in (kind(ccp_alpha=size) for kind in kinds for size in ("auto", "cv")):
         assert_same_model(clone(model).fit(dd.from_pandas(frame, npartitions=2), "y"), model.fit(frame, "y"))
 
 

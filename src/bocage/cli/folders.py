@@ -239,6 +239,8 @@ def _tell_differences(model: Model) -> None:
             f"Cut {listed(binned)} into quantile bins, for having over {MOST_VALUES:,} distinct values. "
             "Thresholds may differ a little from those of one machine."
         )
+    if searched := record.get("searched_rows"):
+        notice(f"Sought the questions on a sample of {searched:,} rows. Every figure is of the whole table.")
     if bound := record.get("leaf_bound"):
         notice(f"Growth stopped at {bound:,} leaves, the bound on a cluster. --max-leaves changes it.")
 

@@ -141,6 +141,8 @@ class ClusterRecord(TypedDict):
 
     binned_columns: list[str]
     leaf_bound: float | None
+    #: The rows of the sample on which a refined tree's questions were sought, if it was not the whole table.
+    searched_rows: NotRequired[int]
 
 
 class Record(TypedDict, total=False):

@@ -125,6 +125,10 @@ class Block(NamedTuple):
     sample_weight: NDArray[np.float64] | None = None
 
     @property
+    def numbers(self) -> NDArray[np.int64]:
+        return np.concatenate([np.arange(span.start, span.stop) for span in self.spans])
+
+    @property
     def sample_weights(self) -> NDArray[np.float64]:
         return np.ones(len(self.target)) if self.sample_weight is None else self.sample_weight
 

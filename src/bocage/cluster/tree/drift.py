@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bocage.cluster.runtime.workers import Job
 from bocage.cluster.table.shards import Block, Draw
-from bocage.cluster.tree.levelwise import LevelwiseGrower
+from bocage.cluster.tree.blocks import BlockGrower
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
@@ -29,7 +29,7 @@ def slice_plan(planner: FoldPlanner) -> FoldPlan:
 
 class _SlicedFold(NamedTuple):
     fold: int
-    tree: Tree  #: Over bins.
+    tree: Tree  #: As `for_blocks` gives it.
     centre: NDArray[np.float64]
     held_out: bool = True
 
@@ -44,8 +44,7 @@ class _SliceRequest(NamedTuple):
 def _sum_slices(request: _SliceRequest, block: Block) -> list[SliceSums]:
     folds, periods = block.folds[0], block.folds[1].known_from
     assert periods is not None
-    numbers = np.concatenate([np.arange(span.start, span.stop) for span in block.spans])
-    slices, sums = slices_of(periods, request.n_periods, numbers), []
+    slices, sums = slices_of(periods, request.n_periods, block.numbers), []
     weight = block.weights(Draw()) if request.with_class_weights else block.sample_weights
     for fold, tree, centre, held_out in request.folds:
         rows = np.flatnonzero(folds.tested_in == fold if held_out else folds.trains(fold)).astype(np.uint32)
@@ -60,29 +59,27 @@ def _add(_: _SliceRequest, parts: list[list[SliceSums]]) -> list[SliceSums]:
     return [SliceSums.total(sums) for sums in zip(*parts, strict=True)]
 
 
-def _total(
-    levelwise: LevelwiseGrower, folds: list[_SlicedFold], *, with_class_weights: bool
-) -> list[SliceSums]:
-    n_periods = slice_plan(levelwise.sharded.planner).n_folds + 1
-    request = _SliceRequest(levelwise.grower.task, folds, n_periods, with_class_weights)
-    return levelwise.workers.total(Job(_sum_slices, _add, request), levelwise.blocks)
+def _total(cluster: BlockGrower, folds: list[_SlicedFold], *, with_class_weights: bool) -> list[SliceSums]:
+    n_periods = slice_plan(cluster.sharded.planner).n_folds + 1
+    request = _SliceRequest(cluster.grower.task, folds, n_periods, with_class_weights)
+    return cluster.workers.total(Job(_sum_slices, _add, request), cluster.blocks)
 
 
-def sum_time_slices(levelwise: LevelwiseGrower, folds: Sequence[int], trees: list[Tree]) -> list[SliceSums]:
+def sum_time_slices(cluster: BlockGrower, folds: Sequence[int], trees: list[Tree]) -> list[SliceSums]:
     """As `validation.slice_sums`."""
-    binned = zip(folds, map(levelwise.over_bins, trees), strict=True)
+    binned = zip(folds, map(cluster.for_blocks, trees), strict=True)
     sliced = [_SlicedFold(fold, tree, tree.value[0]) for fold, tree in binned]
-    return _total(levelwise, sliced, with_class_weights=True)
+    return _total(cluster, sliced, with_class_weights=True)
 
 
-def drift_of_trees(levelwise: LevelwiseGrower, trees: dict[int, Tree]) -> DriftRecord | None:
+def drift_of_trees(cluster: BlockGrower, trees: dict[int, Tree]) -> DriftRecord | None:
     """As `drift_over_folds`."""
-    if levelwise.sharded.planner.kind != "time":
+    if cluster.sharded.planner.kind != "time":
         return None
-    binned = {fold: levelwise.over_bins(tree) for fold, tree in trees.items()}
+    binned = {fold: cluster.for_blocks(tree) for fold, tree in trees.items()}
     centre = binned[max(binned)].value[0]
     sliced = [_SlicedFold(fold, tree, centre) for fold, tree in binned.items()]
     *folds, earlier = _total(
-        levelwise, [*sliced, sliced[-1]._replace(held_out=False)], with_class_weights=False
+        cluster, [*sliced, sliced[-1]._replace(held_out=False)], with_class_weights=False
     )
-    return drift_of_sums(earlier, folds, centre, levelwise.grower.target_exponent)
+    return drift_of_sums(earlier, folds, centre, cluster.grower.target_exponent)

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from bocage.cluster.runtime.workers import Job, add_numbers
 from bocage.cluster.table.shards import Block, Draw
 from bocage.cluster.table.summary import ClusterTable
+from bocage.cluster.tree.blocks import BlockGrower
 from bocage.cluster.tree.drift import drift_of_trees, slice_plan, sum_time_slices
 from bocage.cluster.tree.levelwise import LevelwiseGrower
 from bocage.cluster.tree.observing import with_observations_of
+from bocage.cluster.tree.refined import SampledGrower
 from bocage.engine.cart.losses import hold_out
 from bocage.engine.cart.pruning import collapse_prices
 from bocage.engine.columns.matrix import Matrix
@@ -24,10 +26,11 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.choice import CandidateScores, LossSums
 from bocage.learn.cross_validation import HeldOutSums
+from bocage.learn.fitting import as_asked
 from bocage.learn.folds import FoldPlan, require_later_rows, usual_advisers
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.cart import choose_size, priced_sizes, tree_model
-from bocage.learn.tree.grower import NO_WEIGHT, TreeGrower
+from bocage.learn.tree.grower import TreeGrower
 from bocage.model.model import Model
 from bocage.model.record import CrossValidatedRecord
 from bocage.model.sizes import Sizes
@@ -35,7 +38,7 @@ from bocage.task.task import Task
 
 
 class _SizeRequest(NamedTuple):
-    #: Per tree: the fold that it is judged on, or None for every row; itself, over bins; its nodes' sizes.
+    #: Per tree: the fold that it is judged on, or None for every row; itself; its nodes' sizes.
     trials: list[tuple[int | None, Tree, NDArray]]
     criterion: int
     n_sizes: int
@@ -59,14 +62,14 @@ def _add(_: _SizeRequest, parts: list[list[LossSums]]) -> list[LossSums]:
 
 
 def _size_scores(
-    levelwise: LevelwiseGrower, trials: list[tuple[int | None, Tree, NDArray]], n_sizes: int
+    cluster: BlockGrower, trials: list[tuple[int | None, Tree, NDArray]], n_sizes: int
 ) -> CandidateScores:
-    grower = levelwise.grower
-    scaled = [(fold, levelwise.over_bins(tree), since) for fold, tree, since in trials]
+    grower = cluster.grower
+    scaled = [(fold, cluster.for_blocks(tree), since) for fold, tree, since in trials]
 
     def sums_for(reference: int) -> list[LossSums]:
         request = _SizeRequest(scaled, grower.criterion, n_sizes, reference)
-        return levelwise.workers.total(Job(_sum_losses, _add, request), levelwise.blocks)
+        return cluster.workers.total(Job(_sum_losses, _add, request), cluster.blocks)
 
     return CandidateScores(sums_for, grower.task)
 
@@ -84,7 +87,7 @@ def _sum_outcomes(request: tuple[Task, list[int]], block: Block) -> NDArray[np.f
 
 class _ScoreRequest(NamedTuple):
     task: Task
-    #: By fold, over bins.
+    #: By fold, as `for_blocks` gives them.
     trees: dict[int, Tree]
     baseline: NDArray[np.float64]
     #: How many groups or sets of copies there are. 0 if each row is its own.
@@ -111,22 +114,23 @@ def _add_held_out(_: _ScoreRequest, parts: list[HeldOutSums]) -> HeldOutSums:
     return sum(parts[1:], parts[0])
 
 
-def _score(levelwise: LevelwiseGrower, trees: dict[int, Tree]) -> CrossValidatedRecord:
+def _score(cluster: BlockGrower, trees: dict[int, Tree]) -> CrossValidatedRecord:
     """As `cross_validated`."""
-    grower, workers, units = levelwise.grower, levelwise.workers, levelwise.sharded.units
-    totals = workers.total(Job(_sum_outcomes, add_numbers, (grower.task, list(trees))), levelwise.blocks)
-    binned = {fold: levelwise.over_bins(tree) for fold, tree in trees.items()}
+    grower, workers, units = cluster.grower, cluster.workers, cluster.sharded.units
+    totals = workers.total(Job(_sum_outcomes, add_numbers, (grower.task, list(trees))), cluster.blocks)
+    binned = {fold: cluster.for_blocks(tree) for fold, tree in trees.items()}
     n_units = 0 if units is None or units.kind == "shuffled" else len(units.numbers)
     job = Job(
         _sum_held_out,
         _add_held_out,
         _ScoreRequest(grower.task, binned, totals[:-1] / totals[-1], n_units, grower.class_factors),
     )
-    return workers.total(job, levelwise.blocks).record(constant=grower.data.y.min() == grower.data.y.max())
+    return workers.total(job, cluster.blocks).record(constant=grower.data.y.min() == grower.data.y.max())
 
 
 def fit_tree(table: ClusterTable, parameters: Mapping[str, Any], validate: bool) -> Model:
-    return with_observations_of(fit_with_folds(table, parameters, validate)[0], table)
+    model = with_observations_of(fit_with_folds(table, parameters, validate)[0], table)
+    return as_asked(model, parameters)
 
 
 def fit_with_folds(
@@ -139,46 +143,40 @@ def fit_with_folds(
     if validate and not isinstance(settings.cv, Integral):
         raise BocageError("On a cluster, cv must be a number of folds. `groups=` and `time=` shape them.")
     grower = TreeGrower(data, settings, threads)
-    levelwise = LevelwiseGrower(table, grower)
-    sharded = levelwise.sharded
+    cluster = (SampledGrower if settings.search == "refined" else LevelwiseGrower)(table, grower)
+    sharded = cluster.sharded
     plan = sharded.planner.folds(int(settings.cv), settings.random_state) if validate else FoldPlan()
-    levelwise.blocks = sharded.pack(
-        [plan, slice_plan(sharded.planner)] if plan.by_time is not None else [plan], levelwise.scales
+    cluster.blocks = sharded.pack(
+        [plan, slice_plan(sharded.planner)] if plan.by_time is not None else [plan], cluster.scales
     )
-    n_tested = table.workers.total(Job(_count_tested, add_numbers, plan.n_folds), levelwise.blocks)
+    n_tested = table.workers.total(Job(_count_tested, add_numbers, plan.n_folds), cluster.blocks)
     tested = [fold for fold in range(plan.n_inner, plan.n_folds) if n_tested[fold]]
     require_later_rows(plan, len(tested))
     inner = [fold for fold in range(plan.n_inner) if n_tested[fold] and settings.prunes_by_cv]
 
-    draws = [Draw(), *map(Draw, tested + inner)]
-    started = levelwise.start(draws, [None] * len(draws))
-    if started[0] is None:
-        raise BocageError(NO_WEIGHT)
-    partials = [partial for partial in started if partial]
-    levelwise.grow(partials, threads.stage("growing", len(partials)))
-    whole, *folds = [(partial.draw.fold, levelwise.finish(partial)) for partial in partials]
+    (whole, *folds), differences = cluster.grow_trees([Draw(), *map(Draw, tested + inner)])
     sizes = Sizes(whole[1], grower.task)
 
     def on_training_rows() -> CandidateScores:
-        return _size_scores(levelwise, [(*whole, sizes.path.since)], len(sizes))
+        return _size_scores(cluster, [(*whole, sizes.path.since)], len(sizes))
 
     def on_held_out_rows(since: list[NDArray]) -> CandidateScores:
         trials = [(*fold, first) for fold, first in zip(folds, since, strict=True)]
-        return _size_scores(levelwise, trials, len(sizes))
+        return _size_scores(cluster, trials, len(sizes))
 
     sizes = priced_sizes(grower, sizes, on_training_rows)
-    record: dict[str, Any] = {"cluster": levelwise.record(partials)}
+    record: dict[str, Any] = {"cluster": differences}
     trees: dict[int, Tree] = {}
     if scored := [fold for fold, _ in folds if fold in tested]:
         kind, grown = sharded.planner.kind, [(tree, collapse_prices(tree)) for _, tree in folds]
         advisers = usual_advisers(kind, len(scored), len(folds) - len(scored))
         on_time_slices = functools.partial(
-            sum_time_slices, levelwise, [fold for fold, _ in folds if fold is not None]
+            sum_time_slices, cluster, [fold for fold, _ in folds if fold is not None]
         )
         sizes, chosen = choose_size(settings, sizes, grown, kind, advisers, on_held_out_rows, on_time_slices)
         pairs = zip(scored, chosen, strict=True)
         trees = {fold: tree for fold, tree in pairs if grower.task.can_learn_from(tree.value[0])}
     if trees:
-        record |= {"cross_validated": _score(levelwise, trees), "drift": drift_of_trees(levelwise, trees)}
+        record |= {"cross_validated": _score(cluster, trees), "drift": drift_of_trees(cluster, trees)}
     model = replace(tree_model(grower, sizes, record), fingerprint=sharded.fingerprint)
     return model, {fold: replace(model, trees=(tree,), sizes=None) for fold, tree in trees.items()}

@@ -131,7 +131,7 @@ def _score_out_of_bag(terms: tuple[list[Tree], tuple[int, float], Task, NDArray]
 
 
 def _out_of_bag(levelwise: LevelwiseGrower, model: Model, draws: tuple[int, float]) -> dict[str, Any]:
-    task, trees = model.task, list(map(levelwise.over_bins, model.trees))
+    task, trees = model.task, list(map(levelwise.for_blocks, model.trees))
     average = np.mean([tree.value[0] for tree in trees], axis=0)
     job = Job(_score_out_of_bag, add_numbers, (trees, draws, task, average))
     sums, *totals = levelwise.workers.total(job, levelwise.blocks)

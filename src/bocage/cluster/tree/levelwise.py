@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.cluster.runtime.workers import Job, Placed
-from bocage.cluster.table.sharding import ShardedTable
+from bocage.cluster.runtime.workers import Job
 from bocage.cluster.table.shards import Block, Draw, as_bins
 from bocage.cluster.table.summary import ClusterTable
+from bocage.cluster.tree.blocks import BlockGrower, GrownTrees
 from bocage.cluster.tree.partial_tree import NodeRequest, PartialTree
 from bocage.engine.cart import state
 from bocage.engine.cart.partitions.choose import Choices, choose
@@ -21,7 +21,8 @@ from bocage.engine.columns.thresholds import thresholds_between
 from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.learn.tree.grower import TreeGrower
+from bocage.errors import BocageError
+from bocage.learn.tree.grower import NO_WEIGHT, TreeGrower
 
 #: The size of a tree that is given neither a depth nor a number of leaves. It grows best first.
 MOST_LEAVES = 4096
@@ -49,24 +50,28 @@ def _choose(requests: list[NodeRequest], answers: list[Sums]) -> list[Choices]:
     ]
 
 
-class LevelwiseGrower:
-    """What a TreeGrower is to one machine. `grower` is built on `table.data`, and settles the terms."""
+class LevelwiseGrower(BlockGrower):
+    """Grows greedy trees on every row, which blocks hold as bin numbers."""
 
     def __init__(self, table: ClusterTable, grower: TreeGrower, *, balance_weights: bool = False) -> None:
-        self.workers, self.table, self.grower, settings = table.workers, table, grower, grower.settings
+        settings = grower.settings
         self.bins = table.tree_bins()
         columns = grower.schema.columns
         highs = [
             None if column.kind.has_levels else bins.highs
             for column, bins in zip(columns, self.bins, strict=True)
         ]
-        self.sharded = ShardedTable(table, functools.partial(as_bins, highs))
-        class_rows = None if balance_weights else self.sharded.stratum_sizes
-        self.scales = table.scales(grower.target_exponent, settings.class_weight, class_rows)
-        grower.class_factors = self.scales.class_factors  # Its own rows only outline the table.
+        super().__init__(table, grower, functools.partial(as_bins, highs), balance_weights=balance_weights)
         unlimited = settings.max_depth is None and settings.max_leaf_nodes is None
         self.max_leaves = MOST_LEAVES if unlimited else settings.max_leaf_nodes
-        self.blocks: Placed = []
+
+    def grow_trees(self, draws: Sequence[Draw]) -> GrownTrees:
+        started = self.start(draws, [None] * len(draws))
+        if started[0] is None:
+            raise BocageError(NO_WEIGHT)
+        partials = [partial for partial in started if partial]
+        self.grow(partials, ThreadBudget().stage("growing", len(partials)))
+        return GrownTrees([(one.draw.fold, self.finish(one)) for one in partials], self.record(partials))
 
     def _layout(self, draw: Draw) -> SumsLayout:
         grower, weighted = self.grower, self.scales.weight_exponent is not None or draw.resample is not None
@@ -144,12 +149,11 @@ class LevelwiseGrower:
             replace(tree, threshold=threshold, value=value), self.scales.weight_exponent or 0
         )
 
-    def over_bins(self, tree: Tree) -> Tree:
-        """A finished tree that reads bin numbers and gives scaled values, as blocks hold them."""
+    def for_blocks(self, tree: Tree) -> Tree:
         threshold = tree.threshold.copy()
         for column, at in _ordered_splits(tree):
             threshold[at] = np.searchsorted(self.bins[column].highs, threshold[at], "right") - 0.5
-        return replace(tree, threshold=threshold, value=np.ldexp(tree.value, -self.grower.target_exponent))
+        return super().for_blocks(replace(tree, threshold=threshold))
 
     def record(self, partials: Sequence[PartialTree]) -> dict:
         """What sets the model apart from that of one machine."""

@@ -238,6 +238,10 @@ class RefinedGrower:
         may_end = estimates.tells_two_stories(tree, observed, self.spread)
         return estimates.best_subtree(tree, self.budget, allowed, may_end)
 
+    def within_limits(self, tree: Tree) -> Tree:
+        """What is kept of a tree whose figures were taken afresh, from more rows than it was grown on."""
+        return self._finish(tree, None, guided=False)
+
     def _allowed(self, tree: Tree) -> NDArray[np.bool_]:
         limits = self.grower.limits_for(int(tree.rows[0]), float(tree.weight[0]))
         rows, weight = (
