@@ -17,6 +17,8 @@ _HIGHEST_PRICE, _LOWEST_PRICE, _HALFWAY_ROWS = 0.0033, 0.0008, 4_000
 _LEAF_SHARE = 0.03
 #: A tree must beat the root alone by this many standard errors.
 _LEAST_ERRORS = 1.3
+#: A size that is the root in every fold still differs from it by this share of its loss, with no error.
+_ROUNDING = 1e-12
 
 
 def leaf_price(skill: float, n_rows: int) -> float:
@@ -42,7 +44,7 @@ def worthwhile_size(sizes: Sizes, scores: CandidateScores) -> int:
     """The size past which leaves add too little skill."""
     root = len(sizes) - 1
     excess, error, _ = scores.measure(root)
-    if not (-excess > _LEAST_ERRORS * error).any():
+    if not (-excess > _LEAST_ERRORS * error + _ROUNDING * scores.loss[root]).any():
         return root
     merit = merit_by_size(sizes)
     skill = merit * (-excess @ merit) / (scores.loss[root] * merit @ merit)
