@@ -47,6 +47,14 @@ def test_a_slanted_boundary_becomes_one_question(options, formula, threshold, te
     assert model.score(fresh, formula(fresh["x"], fresh["y"]) > threshold) > 0.985
 
 
+def test_a_step_in_a_ratio_is_the_first_question_despite_noise(options):
+    rows = table(1_500)
+    chance = 0.1 + 0.6 * (rows["x"] / rows["y"] > 0.8).to_numpy()
+    model = bocage.TreeClassifier(**options).fit(rows, np.random.default_rng(2).random(1_500) < chance)
+    assert formulas(model) == [Formula("x", "y")]
+    assert model.model_.tree.threshold[0] == pytest.approx(0.8, abs=0.03)
+
+
 def test_a_difference_is_preferred_to_a_coefficient_that_the_rows_cannot_tell_from_it():
     rows, noise = table(), np.random.default_rng(1).normal(size=600)
     y = (rows["x"] - 1.04 * rows["y"] > 3).to_numpy() + 0.5 * noise

@@ -8,7 +8,13 @@ from bocage.data.schema import Schema
 from bocage.engine.cart.grower import root_merits
 from bocage.engine.nodes import Tree
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.learn.pairs.proposal import FOR_A_FOLD, FOR_THE_MODEL, LabelledRows, propose_formulas
+from bocage.learn.pairs.proposal import (
+    FOR_A_FOLD,
+    FOR_THE_MODEL,
+    LabelledRows,
+    ProposalSize,
+    propose_formulas,
+)
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.subtrees import with_settings
 
@@ -19,11 +25,11 @@ _CLIPPED_SHARE = 0.025
 
 
 def grow_with_formulas(plain: TreeGrower, threads: ThreadBudget, rows: NDArray | None) -> tuple[Tree, Schema]:
-    grower = plain.with_formulas(formulas_of_rows(plain, rows))
+    grower = plain.with_formulas(formulas_of_rows(plain, rows, FOR_THE_MODEL if rows is None else FOR_A_FOLD))
     return grower.grow(threads, rows), grower.schema
 
 
-def formulas_of_rows(grower: TreeGrower, train: NDArray | None) -> list[Formula]:
+def formulas_of_rows(grower: TreeGrower, train: NDArray | None, size: ProposalSize) -> list[Formula]:
     """Those that the real outcomes of these rows, or of all, bear out."""
     arrays, _ = grower.training_arrays(train)
     rows, random = np.sort(arrays.rows), np.random.default_rng(grower.settings.random_state)
@@ -47,6 +53,4 @@ def formulas_of_rows(grower: TreeGrower, train: NDArray | None) -> list[Formula]
         1e-3 * at_root / (at_root.max() or 1.0) + gains,
         grower.direction == 0,
     )
-    return propose_formulas(
-        labelled, grower, len(arrays.rows), FOR_THE_MODEL if train is None else FOR_A_FOLD
-    )
+    return propose_formulas(labelled, grower, len(arrays.rows), size)

@@ -64,7 +64,7 @@ class LabelledRows:
     #: By row and output.
     labels: NDArray[np.float64]
     weight: NDArray[np.float64]
-    #: Per column, above 0 if it is worth reading; and whether it is free of monotonic constraints.
+    #: Per column, above 0 if it is worth reading; and whether it is an input under no constraint.
     usefulness: NDArray[np.float64]
     is_free: NDArray[np.bool_]
     #: Made-up rows bring no more evidence than the real ones: what a question gains by chance on those.

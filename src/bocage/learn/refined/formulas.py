@@ -6,6 +6,7 @@ import numpy as np
 
 from bocage.data.encoding import with_derived
 from bocage.data.formulas import Formula
+from bocage.data.schema import Schema
 from bocage.engine.boosting.binning import write_bins
 from bocage.learn.pairs.proposal import LabelledRows, ProposalSize, propose_formulas
 from bocage.learn.refined.guide import Guide, bin_columns
@@ -20,7 +21,7 @@ def formulas_of_guide(
     guide: Guide, grower: TreeGrower, noise: float, n_training_rows: int, size: ProposalSize
 ) -> list[Formula]:
     """`noise` is the share of the outcomes' variance that a tree leaves."""
-    data, is_free = guide.data, guide.direction == 0
+    data, is_free = guide.data, (guide.direction == 0) & (guide.positions < len(grower.schema.inputs.columns))
     rows = LabelledRows(
         data.schema, data.matrix, outcome_matrix(data), data.weights, guide.usefulness, is_free
     )
@@ -32,9 +33,8 @@ def formulas_of_guide(
     return propose_formulas(rows, grower, n_training_rows, size)
 
 
-def with_formulas(guide: Guide, grower: TreeGrower, n_bins: int) -> Guide:
-    """The guide with the grower's derived columns, whose operands it must hold."""
-    formulas, n_inputs = grower.schema.formulas, len(grower.schema.inputs.columns)
+def with_formulas(guide: Guide, formulas: list[Formula], schema: Schema, n_bins: int) -> Guide:
+    """The guide with more formulas of its columns. `schema` is the whole table's, which has them."""
     real, names = guide.data.with_formulas(formulas), guide.data.schema.names
     added = np.arange(len(names), len(names) + len(formulas))
     binnings, _ = bin_columns(replace(real, matrix=with_ties_restored(real)).select(added), n_bins)
@@ -45,7 +45,7 @@ def with_formulas(guide: Guide, grower: TreeGrower, n_bins: int) -> Guide:
     return replace(
         guide,
         data=real,
-        positions=np.append(guide.positions, n_inputs + np.arange(len(formulas))),
+        positions=np.append(guide.positions, [schema.names.index(formula.text()) for formula in formulas]),
         usefulness=np.pad(guide.usefulness, (0, len(formulas))),
         direction=np.pad(guide.direction, (0, len(formulas))),
         binnings=[*guide.binnings, *binnings],

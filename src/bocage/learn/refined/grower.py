@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
+from bocage.data.formulas import Formula
 from bocage.data.schema import Schema
 from bocage.engine.cart import state
 from bocage.engine.cart.grower import root_merits
@@ -44,6 +45,8 @@ _CLIPPED_SHARE = 0.025
 _OPTIMISM_PER_LEAF = 14
 #: The same among formulas, which were themselves chosen on these rows.
 _OPTIMISM_WITH_FORMULAS = 40
+#: So many levels of a tree on the real outcomes propose the formulas that a teacher reads.
+_TAUGHT_LEVELS = 2
 
 
 #: The search guesses the price of a leaf before any fold has spoken, and errs on the side of more leaves.
@@ -109,21 +112,27 @@ class RefinedGrower:
 
     def grow_with_formulas(self, threads: ThreadBudget, rows: NDArray | None) -> tuple[Tree, Schema]:
         """As `grow`, with the formulas that these rows propose. The schema numbers the tree's columns."""
-        start = self._start(threads, rows)
-        if start.guide is None:
-            formulas = formulas_of_rows(self.grower, rows)
-        else:
+        size = FOR_THE_MODEL if rows is None else FOR_A_FOLD
+        # A teacher blurs a sharp slanted boundary, so it is given those that the real outcomes make plain.
+        first = formulas_of_rows(
+            self.grower, rows, size._replace(depth=_TAUGHT_LEVELS) if self.searches else size
+        )
+        taught = self._with_formulas(first)
+        start, more = taught._start(threads, rows), []
+        if start.guide is not None:
             noise = estimates.unexplained_share(start.greedy)
-            size = FOR_THE_MODEL if rows is None else FOR_A_FOLD
-            formulas = formulas_of_guide(start.guide, self.grower, noise, len(start.rows), size)
-        if not formulas:
-            return self._grow_from(start, threads), self.grower.schema
-        paired = RefinedGrower(self.grower.with_formulas(formulas), self.budget, is_spent=self.is_spent)
+            more = formulas_of_guide(start.guide, taught.grower, noise, len(start.rows), size)
+        if start.guide is None or not more:
+            return taught._grow_from(start, threads), taught.grower.schema
+        paired = self._with_formulas(first + more)
         start = start._replace(
             greedy=paired.greedy.grow(replace(threads, report=None), rows),
-            guide=start.guide and with_formulas(start.guide, paired.grower, start.effort.guide.n_bins),
+            guide=with_formulas(start.guide, more, paired.grower.schema, start.effort.guide.n_bins),
         )
         return paired._grow_from(start, threads), paired.grower.schema
+
+    def _with_formulas(self, formulas: list[Formula]) -> "RefinedGrower":
+        return RefinedGrower(self.grower.with_formulas(formulas), self.budget, is_spent=self.is_spent)
 
     def _start(self, threads: ThreadBudget, rows: NDArray | None) -> _Start:
         grower, effort = self.grower, THOROUGH if rows is None else QUICK
