@@ -1,6 +1,7 @@
 """The one pass that finds what a tree's training rows show at each of its nodes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -23,7 +24,10 @@ def with_observations(model: Model, data: Dataset) -> Model:
         leaves = find_leaves(pack_routes(tree), data.matrix, data.threads)
         return ObservedTree.of(tree, model.schema, observe(tree, model.task, data, leaves))
 
-    return model.with_each_tree(observed)
+    if (sizes := model.sizes) is None:
+        return model.with_each_tree(observed)
+    sizes = sizes.at(sizes.chosen, largest=observed(sizes.largest))
+    return replace(model, trees=(sizes.tree_at(sizes.chosen),), sizes=sizes)
 
 
 def as_grown(model: Model, data: Dataset) -> Model:

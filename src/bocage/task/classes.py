@@ -1,6 +1,6 @@
 """Predicting one of some classes, scored by Brier's loss."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -15,7 +15,7 @@ from bocage.engine.cart import state
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
 from bocage.task.intervals import Interval, effective_rows, share_interval
-from bocage.task.moments import Moments
+from bocage.task.moments import Moments, Total
 from bocage.task.scales import MeanScale, OddsScale
 from bocage.task.scorer import Estimate, Scorer
 from bocage.task.task import Measure, Task
@@ -113,6 +113,24 @@ class Classes(Task):
 
     def decode(self, y: NDArray) -> NDArray:
         return self.labels.take(y.astype(np.intp))
+
+    def moments(self, data: Dataset, group: NDArray, n_groups: int, gather: Total | None = None) -> Moments:
+        """The rows of one class in one group are first made one, or each class would cost a pass over all."""
+        n_classes = data.target.n_outputs
+        if data.groups is not None or data.repeats is not None or data.n_rows < 4 * n_groups * n_classes:
+            return super().moments(data, group, n_groups, gather)
+        cell, heaviest = group.astype(np.intp) * n_classes + data.y.astype(np.intp), data.weights.max()
+        relative = data.weights / heaviest
+        counts, weight, squares = (np.bincount(cell, amounts) for amounts in (None, relative, relative**2))
+        cells = np.flatnonzero(counts)
+        merged = replace(
+            data.without_features().take(cells),
+            y=(cells % n_classes).astype(np.float64),
+            weight=weight[cells] * heaviest,
+            repeats=counts[cells],
+            concentration=squares[cells] / np.maximum(weight[cells] ** 2, 1e-300),
+        )
+        return super().moments(merged, cells // n_classes, n_groups, gather)
 
     def interval(self, moments: Moments) -> Interval:
         return share_interval(moments.value, effective_rows(moments))

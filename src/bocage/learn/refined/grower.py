@@ -47,8 +47,6 @@ _OPTIMISM_PER_LEAF = 14
 _OPTIMISM_WITH_FORMULAS = 40
 #: So many levels of a tree on the real outcomes propose the formulas that a teacher reads.
 _TAUGHT_LEVELS = 2
-
-
 #: The search guesses the price of a leaf before any fold has spoken, and errs on the side of more leaves.
 _PRICE_MARGIN = 0.8
 
@@ -62,9 +60,12 @@ class Effort(NamedTuple):
     n_rows: int
 
 
-THOROUGH = Effort(GuideSize(20, 127, 14_000, TeacherSize(200, 40, 100, True)), Breadth(12, 2), 100_000)
+#: For the model's own tree: with a teacher, and on a table that is too large to need one.
+THOROUGH = Effort(GuideSize(20, 127, 14_000, TeacherSize(200, 40, 100, True)), Breadth(20, 4), _MOST_TAUGHT)
+THOROUGH_AT_SCALE = Effort(GuideSize(12, 127, 0, None), Breadth(6, 1), 60_000)
 #: For folds and resamples. Their trees are a little worse, so their score flatters nothing.
-QUICK = Effort(GuideSize(14, 63, 4_000, TeacherSize(200, 12, 40, False)), Breadth(3, 0), 30_000)
+QUICK = Effort(GuideSize(14, 63, 4_000, TeacherSize(200, 12, 40, False)), Breadth(3, 0), _MOST_TAUGHT)
+QUICK_AT_SCALE = Effort(GuideSize(10, 63, 0, None), Breadth(3, 0), 15_000)
 
 
 def fit_refined(grower: TreeGrower, *, validate: bool) -> Model:
@@ -81,6 +82,7 @@ class _Start(NamedTuple):
     """What a search starts from."""
 
     effort: Effort
+    is_final: bool
     rows: NDArray
     greedy: Tree
     #: The real rows of the guide, if there is one.
@@ -135,22 +137,28 @@ class RefinedGrower:
         return RefinedGrower(self.grower.with_formulas(formulas), self.budget, is_spent=self.is_spent)
 
     def _start(self, threads: ThreadBudget, rows: NDArray | None) -> _Start:
-        grower, effort = self.grower, THOROUGH if rows is None else QUICK
+        grower, is_final = self.grower, rows is None
+        # The whole table decides, so that its folds are grown as its own tree is.
+        at_scale = grower.data.n_rows > _MOST_TAUGHT
+        efforts = (QUICK_AT_SCALE, THOROUGH_AT_SCALE) if at_scale else (QUICK, THOROUGH)
+        effort = efforts[is_final]
         greedy = self.greedy.grow(threads, rows)
         rows = np.arange(grower.data.n_rows) if rows is None else rows.astype(np.intp)
         rows = rows if grower.weight is None else rows[grower.weight[rows] > 0]
         if greedy.n_leaves == 1 or not self.searches:
-            return _Start(effort, rows, greedy, rows, None)
-        sample = self._sample(rows, effort.n_rows * 4 // (grower.task.n_outputs + 2))
-        return _Start(effort, rows, greedy, sample, self._guide(sample, greedy, effort.guide, threads))
+            return _Start(effort, is_final, rows, greedy, rows, None)
+        sample = self._sample(rows, effort.n_rows * 4 // max(grower.task.n_outputs + 2, 4))
+        return _Start(
+            effort, is_final, rows, greedy, sample, self._guide(sample, greedy, effort.guide, threads)
+        )
 
     def _grow_from(self, start: _Start, threads: ThreadBudget) -> Tree:
-        grower, (effort, rows, greedy, _, guide) = self.grower, start
+        grower, rows, greedy, guide = self.grower, start.rows, start.greedy, start.guide
         if greedy.n_leaves == 1:
             return greedy
         searched = guide and self._search(start, guide, threads)
         tree = self._finish(searched or greedy, guide, guided=searched is not None)
-        if effort is QUICK:
+        if not start.is_final:
             return tree
         outline = Simplifier(tree, grower, rows, grower.limits_for(len(rows), 1.0).min_leaf).outline()
         simpler = build_tree(outline, grower, rows)
@@ -160,7 +168,7 @@ class RefinedGrower:
 
     def _search(self, start: _Start, guide: Guide, threads: ThreadBudget) -> Tree | None:
         """The tree that lookahead finds on the guide, unless the greedy one is plainly better."""
-        effort, rows, greedy, sample, _ = start
+        effort, is_final, rows, greedy, sample, _ = start
         grower, noise = self.grower, estimates.unexplained_share(greedy)
         limits = grower.limits_for(len(rows), float(len(sample)))
         table = search_table(guide, limits, self.by_entropy, noise)
@@ -168,11 +176,11 @@ class RefinedGrower:
             0.0 if self.is_spent else _PRICE_MARGIN * leaf_price(1 - noise, len(rows)) / max(1 - noise, 1e-12)
         )
         cuts = LookaheadSearch(table, threads).run(self.budget, effort.breadth, share)
-        searched = build_tree(outline_from(cuts, guide), grower, rows if effort is THOROUGH else sample)
-        # A teacher shields the search from the noise that the greedy tree has fitted.
-        per_leaf = _OPTIMISM_WITH_FORMULAS if grower.schema.derived else _OPTIMISM_PER_LEAF
-        price, optimism = share * (1 - noise), per_leaf * noise / len(rows) if guide.taught else 0.0
-        wins = self._worth(searched, price) > self._worth(greedy, price + optimism)
+        searched = build_tree(outline_from(cuts, guide), grower, rows if is_final else sample)
+        per_leaf = noise * (_OPTIMISM_WITH_FORMULAS if grower.schema.derived else _OPTIMISM_PER_LEAF)
+        # Each tree has fitted the noise of the rows that measure it, unless a teacher stood in between.
+        price, own_noise = share * (1 - noise), 0.0 if guide.taught else per_leaf / searched.rows[0]
+        wins = self._worth(searched, price + own_noise) > self._worth(greedy, price + per_leaf / len(rows))
         return searched if wins else None
 
     def _worth(self, tree: Tree, price: float) -> float:
@@ -204,7 +212,7 @@ class RefinedGrower:
             None if weight is None else weight / weight.mean(),
             threads=replace(threads, report=None),
         )
-        teacher = size.teacher if _FEWEST_TAUGHT <= len(rows) <= _MOST_TAUGHT else None
+        teacher = size.teacher if len(rows) >= _FEWEST_TAUGHT else None
         if teacher is not None:
             teacher = teacher._replace(
                 n_columns=min(teacher.n_columns, _TEACHER_CELLS // len(rows)),

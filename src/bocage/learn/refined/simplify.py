@@ -19,6 +19,8 @@ from bocage.model.record import FEWEST_ROWS
 _TOLERANCE, _ROWS_LOST = 1e-4, 0.5
 #: It may send this share of its node's rows the other way.
 _MOST_MOVED = 0.03
+#: A share or a mean loss is known well enough from this many rows.
+_ENOUGH_ROWS = 10_000
 _CLOCK_STEPS = (86_400, 3_600, 1_800, 900, 60)
 
 
@@ -34,8 +36,11 @@ class Simplifier:
         )
         self.leaves = find_leaves(pack_routes(tree), grower.data.matrix, grower.data.threads)
         self.sizes = np.bincount(self.leaves[rows], minlength=tree.n_nodes)
-        at_root, at_leaves = self._loss(rows, np.zeros(1, np.intp)), self._loss(rows, self.leaves[rows])
-        self.tolerance = min(_TOLERANCE * at_root, _ROWS_LOST * at_leaves / len(rows))
+        some = _thinned(rows)
+        at_root, at_leaves = (
+            self._losses(some, nodes).mean() for nodes in (np.zeros(1, np.intp), self.leaves[some])
+        )
+        self.tolerance = min(_TOLERANCE * at_root * len(rows), _ROWS_LOST * at_leaves)
 
     def outline(self) -> Outline:
         reached = {0: self.rows}
@@ -49,60 +54,86 @@ class Simplifier:
 
     def _simplify(self, node: int, rows: NDArray, cells: NDArray) -> NDArray[np.bool_]:
         """Settle a node's question, and return which rows go left."""
-        split, column = self.splits[node], self.grower.schema.columns[self.splits[node].position]
+        split = self.splits[node]
         left = split.sends_left(cells)
-
-        def adopt(other: Split, *, forced: bool = False) -> bool:
+        for other in self._simpler(split, cells):
+            if np.mean(other.sends_left(_thinned(cells)) != _thinned(left)) > _MOST_MOVED:
+                continue
             moved = np.flatnonzero(other.sends_left(cells) != left)
-            if len(moved) > _MOST_MOVED * len(rows) and not forced:
-                return False
-            if not self._move(rows[moved], self.tree.left[node] + left[moved], forced):
-                return False
-            left[moved], self.splits[node] = ~left[moved], other
-            return True
+            leaves, losses = self._crossing(node, rows[moved], left[moved])
+            if losses.sum() <= self.tolerance and self._leaves_enough(rows[moved], leaves):
+                return self._adopt(node, other, rows, cells, left)
+        return (
+            self._adopt(node, self._fewer_levels(node, rows, cells, left), rows, cells, left)
+            if split.by_level
+            else left
+        )
 
-        if np.isnan(cells).any() and adopt(_is_missing(split)):
-            return left
-        if not split.by_level:
-            for rounder in rounder_thresholds(split.threshold, column):
-                # A cell at the threshold itself would change sides wherever it is held as a single float.
-                is_fragile = (
-                    float(np.float32(np.clip(rounder, -1e38, 1e38))) != rounder
-                    and np.isclose(cells, rounder, 1e-7, 0).any()
-                )
-                if not is_fragile and adopt(replace(split, threshold=rounder)):
-                    break
-            return left
+    def _simpler(self, split: Split, cells: NDArray) -> Iterator[Split]:
+        """The simplest first."""
+        if np.isnan(cells).any():
+            yield _is_missing(split)
+        for rounder in rounder_thresholds(split.threshold, self.grower.schema.columns[split.position]):
+            # A cell at the threshold itself would change sides wherever it is held as a single float.
+            is_exact = abs(rounder) < 1e38 and float(np.float32(rounder)) == rounder
+            if is_exact or not (np.abs(cells - rounder) <= 1e-7 * abs(rounder)).any():
+                yield replace(split, threshold=rounder)
+
+    def _fewer_levels(self, node: int, rows: NDArray, cells: NDArray, left: NDArray) -> Split:
+        """Without the levels that are too rare to name, then as many small ones as make no difference."""
+        split = self.splits[node]
+        n_levels = len(self.grower.schema.columns[split.position].levels)
         counts, in_table = (
-            np.bincount(part[part >= 0].astype(np.intp), minlength=len(column.levels))
+            np.bincount(part[part >= 0].astype(np.intp), minlength=n_levels)
             for part in (cells, cells_of(self.grower, split.position, self.rows))
         )
-        common = frozenset(
-            level for level in split.levels if counts[level] and in_table[level] >= FEWEST_ROWS
+        named = np.array(sorted(split.levels), np.intp)
+        named = named[(counts[named] > 0) & (in_table[named] >= FEWEST_ROWS)]
+        small = named[np.argsort(counts[named], kind="stable")][:-1]
+        small = small[np.cumsum(counts[small]) <= _MOST_MOVED * len(rows)]
+        moved = np.flatnonzero(np.isin(cells, small))
+        leaves, losses = self._crossing(node, rows[moved], left[moved])
+        by_level = np.bincount(cells[moved].astype(np.intp), losses, n_levels)[small]
+        n_dropped = int(np.max(np.flatnonzero(np.cumsum(by_level) <= self.tolerance), initial=-1)) + 1
+        dropping = np.isin(cells[moved], small[:n_dropped])
+        if self._leaves_enough(rows[moved[dropping]], leaves[dropping]):
+            named = np.setdiff1d(named, small[:n_dropped])
+        return replace(split, levels=frozenset(named.tolist()))
+
+    def _adopt(
+        self, node: int, split: Split, rows: NDArray, cells: NDArray, left: NDArray
+    ) -> NDArray[np.bool_]:
+        now_left = split.sends_left(cells)
+        moved = rows[now_left != left]
+        leaves = self._crossing(node, moved, left[now_left != left])[0]
+        self.sizes = self._sizes_after(moved, leaves)
+        self.leaves[moved], self.splits[node] = leaves, split
+        return now_left
+
+    def _crossing(self, node: int, rows: NDArray, left: NDArray) -> tuple[NDArray, NDArray]:
+        """The leaves of some rows if they took a node's other branch, and what each would lose by it."""
+        nodes = self.tree.left[node] + left
+        for at, split in self.splits.items():
+            if len(here := np.flatnonzero(nodes == at)):
+                goes_left = split.sends_left(cells_of(self.grower, split.position, rows[here]))
+                nodes[here] = self.tree.left[at] + ~goes_left
+        return nodes, self._losses(rows, nodes) - self._losses(rows, self.leaves[rows])
+
+    def _sizes_after(self, rows: NDArray, leaves: NDArray) -> NDArray:
+        arriving, leaving = (
+            np.bincount(nodes, minlength=len(self.sizes)) for nodes in (leaves, self.leaves[rows])
         )
-        adopt(replace(split, levels=common), forced=True)
-        for level in sorted(common, key=lambda level: (counts[level], level))[:-1]:
-            if counts[level] <= _MOST_MOVED * len(rows):
-                adopt(replace(self.splits[node], levels=self.splits[node].levels - {level}))
-        return left
+        return self.sizes + arriving - leaving
 
-    def _move(self, rows: NDArray, nodes: NDArray, forced: bool) -> bool:
-        """Send rows down from other nodes, unless that loses too much or leaves a leaf too small."""
-        for node, split in self.splits.items():
-            if len(here := np.flatnonzero(nodes == node)):
-                nodes[here] = self.tree.left[node] + ~split.sends_left(
-                    cells_of(self.grower, split.position, rows[here])
-                )
-        before, n_nodes = self.leaves[rows], self.tree.n_nodes
-        sizes = self.sizes + np.bincount(nodes, minlength=n_nodes) - np.bincount(before, minlength=n_nodes)
-        harmless = self._loss(rows, nodes) - self._loss(rows, before) <= self.tolerance
-        if not forced and not (harmless and (sizes[before] >= self.min_rows).all()):
-            return False
-        self.leaves[rows], self.sizes = nodes, sizes
-        return True
+    def _leaves_enough(self, rows: NDArray, leaves: NDArray) -> bool:
+        return bool((self._sizes_after(rows, leaves)[self.leaves[rows]] >= self.min_rows).all())
 
-    def _loss(self, rows: NDArray, nodes: NDArray) -> float:
-        return float(self.weight[rows] @ self.grower.task.losses(self.value[nodes], self.grower.target[rows]))
+    def _losses(self, rows: NDArray, nodes: NDArray) -> NDArray:
+        return self.weight[rows] * self.grower.task.losses(self.value[nodes], self.grower.target[rows])
+
+
+def _thinned(array: NDArray) -> NDArray:
+    return array[:: len(array) // _ENOUGH_ROWS + 1]
 
 
 def _is_missing(split: Split) -> Split:

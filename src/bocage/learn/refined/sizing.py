@@ -16,7 +16,7 @@ _HIGHEST_PRICE, _LOWEST_PRICE, _HALFWAY_ROWS = 0.0033, 0.0008, 4_000
 #: In a weak tree, it need only add this share of the tree's skill.
 _LEAF_SHARE = 0.03
 #: A tree must beat the root alone by this many standard errors.
-_LEAST_ERRORS = 1.3
+_LEAST_ERRORS = 1.6
 #: A size that is the root in every fold still differs from it by this share of its loss, with no error.
 _ROUNDING = 1e-12
 
