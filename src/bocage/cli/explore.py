@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ def explore(
     /,
     *,
     target: Annotated[Column, Parameter(group=COLUMNS)] = None,
+    label: Annotated[str | None, Parameter(metavar="CLASS", group=COLUMNS)] = None,
     columns: ColumnOptions = EVERY_COLUMN,
     holdout: Share = None,
     port: _Port = 8765,
@@ -30,6 +32,8 @@ def explore(
         CSV, TSV, Excel or Parquet. Without one, a plane of red and blue points.
     target
         The column to predict.
+    label
+        The class that the page follows. Of two, by default yes, true or 1, or else the rarer.
     holdout
         A share of the rows, such as 0.25, to set aside. Unlike folds, they can score an edited tree.
     port
@@ -39,7 +43,7 @@ def explore(
     lang
         The language of the page.
     """
-    if file is None and (target or holdout or columns != EVERY_COLUMN):
+    if file is None and (target or label or holdout or columns != EVERY_COLUMN):
         raise BocageError("These options describe a table. Give its file: bocage explore FILE --target COL.")
     if file is not None and target is None:
         raise BocageError("Give the column to predict with --target.")
@@ -53,12 +57,14 @@ def explore(
     from bocage.apps.explorer.sources import TableSource
     from bocage.cli.training import prepare
     from bocage.engine.runtime.threads import ThreadBudget
+    from bocage.task.selection import task_for
 
     with working():
         table = None
         if file is not None and target is not None:
             found = prepare(file, reading, columns.request(target), holdout, 0, ThreadBudget.of(-1))
-            table = TableSource(Path(file).name, found.data, found.frame, found.held_out, found.record)
+            data = replace(found.data, target=task_for(found.data.target).following(label).target)
+            table = TableSource(Path(file).name, data, found.frame, found.held_out, found.record)
         session = Session(table, lang)
         session.warm_up()
     explorer = Explorer(session, port)

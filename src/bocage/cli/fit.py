@@ -13,11 +13,13 @@ from bocage.cli.options import (
     NO_FILES,
     SCORING,
     ClusterOptions,
+    ColumnList,
     DisplayOptions,
     FileOptions,
     Json,
     OutputOptions,
     Share,
+    split_names,
 )
 from bocage.errors import BocageError
 
@@ -28,6 +30,7 @@ def fit(
     *,
     target: Annotated[str, Parameter(metavar="COLUMN", group=COLUMNS)],
     label: Annotated[str | None, Parameter(metavar="CLASS", group=COLUMNS)] = None,
+    order: Annotated[ColumnList, Parameter(group=COLUMNS)] = (),
     columns: ColumnOptions = EVERY_COLUMN,
     outputs: OutputOptions = NO_FILES,
     settings: ModelOptions = DEFAULT_MODEL,
@@ -47,6 +50,8 @@ def fit(
         The column to predict.
     label
         The class that results follow. Of two, by default yes, true or 1, or else the rarer.
+    order
+        The classes in the order in which to show them, such as low,medium,high.
     test
         Another file, to score the tree on.
     holdout
@@ -64,6 +69,8 @@ def fit(
     from bocage.cli.source import open_source
     from bocage.cli.training import tell_too_few_rows
     from bocage.engine.runtime.threads import ThreadBudget
+    from bocage.study.base.result import Style
+    from bocage.study.base.style import overridden, with_style
     from bocage.task.selection import task_for
 
     check_outputs(outputs, settings.model, inputs=[file, test])
@@ -75,12 +82,17 @@ def fit(
             training = source.prepare(file, request, holdout, settings.seed, threads)
             if settings.objective and not training.classify:
                 raise BocageError("--objective is for classes, and this target is a number. Leave it out.")
-            if label is not None:
-                task_for(source.target(training)).focus(label)  # Refuses a wrong one before a long fit.
-            style = display.style_for(training.frame.columns)
+            style, task = display.style_for(training.frame.columns), None
+            # What names a class is settled first, so that a long fit is not lost to a typing mistake.
+            if label is not None or order or settings.monotonic or settings.class_weight or display.name:
+                data = source.outline(training)
+                task = task_for(data.target).following(label)
+                task = task.in_order(split_names(order)) if order else task
+                parameters |= settings.for_task(task, data.schema.names)
+                overridden(Style(), data.schema, task, **style)
             parameters["categorical_features"] = training.categorical or None
             fitted = source.fit(settings.model, training, parameters).with_facts(**training.record)
-            fitted = fitted.with_label(label)
+            fitted = with_style(fitted.with_target(task.target) if task else fitted, **style)
             if settings.prunes_by_validation:
                 tell_too_few_rows(fitted, training)
             fitted = with_score_without_leaks(fitted, source, training, parameters)

@@ -33,6 +33,7 @@ from bocage.cluster.studies import DaskRows, score_held_out
 from bocage.cluster.table.partitions import Partitions
 from bocage.cluster.table.sharding import ShardedTable
 from bocage.cluster.table.summary import ClusterTable
+from bocage.data.dataset import Dataset
 from bocage.data.files.batches import Batch
 from bocage.data.files.folders import ParquetFolder, list_files, open_folder
 from bocage.data.files.parsing.casting import Caster
@@ -40,7 +41,7 @@ from bocage.data.files.writing import refuse_overwrite, write_batches
 from bocage.data.limits import MAX_CLASSES
 from bocage.data.names import find_column, listed, match_column
 from bocage.data.outcomes import NoRowsError
-from bocage.data.schema import Schema, Target
+from bocage.data.schema import Schema
 from bocage.engine.cart.partitions.sketch import MOST_VALUES
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
@@ -112,8 +113,8 @@ class FolderSource:
         held_out = rows.select(held_out=True) if holdout else None
         return Training(rows, first, held_out, classify, categorical, chosen.record(first, leaks, {}))
 
-    def target(self, training: Training) -> Target:
-        return ClusterTable(self.workers, training.data, training.classify, None).data.target
+    def outline(self, training: Training) -> Dataset:
+        return ClusterTable(self.workers, training.data, training.classify, training.categorical or None).data
 
     def fit(self, family: Family, training: Training, parameters: dict[str, Any]) -> Model:
         model = fit_partitions(family, training.data, parameters, classify=training.classify, validate=True)

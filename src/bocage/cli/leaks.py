@@ -19,6 +19,8 @@ def with_score_without_leaks(
     leaks = [leak["column"] for leak in training.record["leaks"] if leak["column"] in names]
     if len(leaks) == len(names) or not any(names[position] in leaks for position in model.used_inputs):
         return model
+    if signs := parameters.get("monotonic_cst"):
+        parameters = parameters | {"monotonic_cst": {name: signs[name] for name in signs.keys() - leaks}}
     other = source.fit(model.family, source.without(training, model.schema.inputs, leaks), parameters)
     own, without = _validated(model), _validated(other)
     if own is None or without is None:

@@ -1,14 +1,19 @@
 """The options of `bocage fit` that shape the model, and the estimator's parameters that they stand for."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
 
 from bocage.cli.options import MODEL, Positive
 from bocage.errors import BocageError
 from bocage.spelling import flag
+
+if TYPE_CHECKING:
+    from bocage.task.task import Task
 
 _AtLeastTwo = Annotated[int | None, Parameter(validator=validators.Number(gte=2))]
 
@@ -17,6 +22,8 @@ _SHARED = {
     "max_depth": "max_depth",
     "max_leaves": "max_leaf_nodes",
     "min_leaf": "min_samples_leaf",
+    "monotonic": "monotonic_cst",
+    "class_weight": "class_weight",
     "seed": "random_state",
     "threads": "n_jobs",
 }
@@ -51,7 +58,11 @@ class ModelRequest:
     max_leaves
         The most leaves.
     min_leaf
-        The fewest rows in a leaf: by default 5 in a refined tree.
+        The fewest rows in a leaf, or a share of them such as 5%. By default 5 in a refined tree.
+    monotonic
+        The number, or the rate of the class followed, may only go up, or down, as a column rises. Repeatable.
+    class_weight
+        Multiply the weight of a class's rows, or give balanced to even the classes out. Repeatable.
     trees
         The number of trees in a forest, or the most rounds of boosting.
     prune
@@ -77,7 +88,9 @@ class ModelRequest:
     criterion: Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"] | None = None
     max_depth: Positive = None
     max_leaves: _AtLeastTwo = None
-    min_leaf: Positive = None
+    min_leaf: Annotated[str | None, Parameter(metavar="ROWS")] = None
+    monotonic: Annotated[tuple[str, ...], Parameter(metavar="COLUMN=up|down")] = ()
+    class_weight: Annotated[tuple[str, ...], Parameter(metavar="CLASS=WEIGHT")] = ()
     trees: Positive = None
     prune: str | None = None
     folds: _AtLeastTwo = None
@@ -94,8 +107,9 @@ class ModelRequest:
         return self.prune == "cv" or (self.prune in (None, "auto") and not is_sized)
 
     def parameters(self) -> dict[str, Any]:
-        """An option left at None keeps the estimator's default."""
+        """An option left at None keeps the estimator's default. `for_task` has those that need the target."""
         given = {option: value for option, value in asdict(self).items() if value is not None}
+        del given["monotonic"], given["class_weight"]
         known = _PARAMETERS[given.pop("model")]
         if foreign := [option for option in given if option not in known]:
             raise BocageError(f"{flag(foreign[0])} does not apply to --model {self.model}. Leave it out.")
@@ -105,12 +119,36 @@ class ModelRequest:
             raise BocageError("--time-limit and --objective go with --search optimal.")
         if self.prune is not None:
             given["prune"] = _price(self.prune)
+        if self.min_leaf is not None:
+            given["min_leaf"] = _rows_or_share(self.min_leaf)
         usual = {"search": "auto", "min_samples_leaf": "auto"} if self.model == "tree" else {}
         return usual | {known[option]: value for option, value in given.items()}
+
+    def for_task(self, task: "Task", features: Sequence[str]) -> dict[str, Any]:
+        """The parameters that name classes, or depend on the one that is followed."""
+        from bocage.cli.constraints import read_class_weight, read_monotonic
+
+        parameters: dict[str, Any] = {}
+        if self.monotonic:
+            parameters["monotonic_cst"] = read_monotonic(self.monotonic, features, task)
+        if self.class_weight:
+            parameters["class_weight"] = read_class_weight(self.class_weight, task)
+        return parameters
 
     def options(self) -> dict[str, str]:
         """The option that stands for each of the estimator's parameters."""
         return {parameter: flag(option) for option, parameter in _PARAMETERS[self.model].items()}
+
+
+def _rows_or_share(text: str) -> float:
+    with suppress(ValueError):
+        if text.isdecimal() and int(text) >= 1:
+            return int(text)
+        # Divided as a decimal, so that 7% is the float 0.07.
+        share = float(text[:-1].strip() + "e-2" if text.endswith("%") else text)
+        if 0 < share <= 0.5:
+            return share
+    raise BocageError(f"--min-leaf takes a count of 1 or more, or a share up to 50%, not {text!r}.")
 
 
 def _price(prune: str) -> float | str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Group, Parameter, validators
 
 from bocage.data.files.options import ReadOptions
+from bocage.data.names import find_column, match_column
 from bocage.errors import BocageError
 
 if TYPE_CHECKING:
@@ -64,14 +65,14 @@ class Display:
     Parameters
     ----------
     lang
-        The language of the result.
+        The language of the result: by default the model's, or else English.
     name
-        The name to display for a column. Repeatable.
+        The name to display for a column; or for a level or a class, as in sex:male=man. Repeatable.
     unit
         The unit of a column. Repeatable.
     """
 
-    lang: Language = "en"
+    lang: Language | None = None
     name: Annotated[tuple[str, ...], Parameter(metavar="COLUMN=NAME")] = ()
     unit: Annotated[tuple[str, ...], Parameter(metavar="COLUMN=UNIT")] = ()
 
@@ -83,17 +84,24 @@ class Display:
         known = list(dict.fromkeys(columns))
         return {
             "lang": self.lang,
-            "names": _by_column("--name", self.name, known),
-            "units": _by_column("--unit", self.unit, known),
+            "names": {_named(key, known): text for key, text in _pairs("--name", self.name)},
+            "units": {find_column(key, known): text for key, text in _pairs("--unit", self.unit)},
         }
 
 
-def _by_column(option: str, entries: Sequence[str], known: list[str]) -> dict[str, str]:
-    from bocage.data.names import find_column
-
+def _pairs(option: str, entries: Sequence[str]) -> list[list[str]]:
     if wrong := [entry for entry in entries if "=" not in entry]:
         raise BocageError(f"{option} takes COLUMN=TEXT, not {wrong[0]!r}.")
-    return {find_column(column, known): text for column, text in (entry.rsplit("=", 1) for entry in entries)}
+    return [entry.rsplit("=", 1) for entry in entries]
+
+
+def _named(key: str, known: list[str]) -> str | tuple[str, str]:
+    """A column, or a column and a level. Either may have a colon of its own."""
+    colons = [] if match_column(key, known) else [at for at, char in enumerate(key) if char == ":"]
+    for at in reversed(colons):
+        if column := match_column(key[:at], known):
+            return column, key[at + 1 :]
+    return find_column(key[: colons[0]] if colons else key, known)
 
 
 AS_NAMED = Display()

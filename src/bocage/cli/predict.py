@@ -44,11 +44,11 @@ def predict(
     from bocage.cli.source import open_source
     from bocage.data.files.writing import refuse_overwrite
     from bocage.model.file import load_model
-    from bocage.study.base.result import Style
+    from bocage.study.base.style import style_for
 
     refuse_overwrite([output], [model, file])
     with working():
         fitted = load_model(model)
-        style = Style(**display.style(fitted)) if explain else None
+        style = style_for(fitted, **display.style(fitted)) if explain else None
         with open_source([file], reading, cluster, [output]) as source:
             source.predict(fitted, file, output, PredictionRequest(style, leaf, allow_unknown))

@@ -10,6 +10,8 @@ from bocage.errors import BocageError
 from bocage.interop.export import export
 from bocage.model.model import Model
 from bocage.study.describe.rules import Rules
+from bocage.views.language.wording import Wording
+from bocage.views.text.rules import file_headers
 
 
 def check_dialect(dialect: str | None, path: Path | None, path_option: str) -> None:
@@ -28,5 +30,8 @@ def write_rules(rules: Rules, model: Model, path: Path, dialect: str | None) -> 
     if dialect is not None:
         conditions = export(model, "sql", dialect=dialect, rules=True)
         table = table.with_columns(pl.Series("sql", [conditions[leaf] for leaf in table["leaf"]]))
-    write_batches([table], path)
+    words = Wording(rules.style)
+    if "label" in table.columns and rules.style.levels.get(model.target.name):
+        table = table.with_columns(pl.Series("label", [words.label(leaf.label) for leaf in rules.leaves]))
+    write_batches([table.rename(file_headers(words), strict=False)], path)
     notice(f"Wrote the rules to {path}.")

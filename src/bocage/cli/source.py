@@ -11,8 +11,9 @@ from bocage.cli.console import notice
 from bocage.cli.inputs import read_with_groups
 from bocage.cli.options import Cluster
 from bocage.cli.predictions import PredictionRequest, write_predictions
+from bocage.data.dataset import Dataset
 from bocage.data.files.options import ReadOptions
-from bocage.data.schema import Schema, Target
+from bocage.data.schema import Schema
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.model import Family, Model
 from bocage.study.base.rows import bind
@@ -33,8 +34,8 @@ class DataSource(Protocol):
     ) -> "Training":
         """Choose the columns and the task, saying what was decided."""
 
-    def target(self, training: "Training") -> Target:
-        """As a fit will find it."""
+    def outline(self, training: "Training") -> Dataset:
+        """Rows with the schema and the target that a fit will find."""
 
     def fit(self, family: Family, training: "Training", parameters: dict[str, Any]) -> Model: ...
 
@@ -66,8 +67,8 @@ class FileSource:
 
         return prepare(path, self.reading, request, holdout, seed, threads)
 
-    def target(self, training: "Training") -> Target:
-        return training.data.target
+    def outline(self, training: "Training") -> Dataset:
+        return training.data
 
     def fit(self, family: Family, training: "Training", parameters: dict[str, Any]) -> Model:
         from bocage.learn.findings.search import with_findings

@@ -27,6 +27,7 @@ from bocage.model.feed import warn_of_broken_feed
 from bocage.model.file import save_model
 from bocage.model.model import Family, Model
 from bocage.model.plain import from_plain, to_plain
+from bocage.study.base.style import Names, Units, with_display
 from bocage.task.classes import Classes
 
 
@@ -37,8 +38,8 @@ class Estimator(BaseEstimator):
     model_: Model
     n_jobs: int | None
     categorical_features: Any
-    #: The language in which a distilled tree's fidelity prints.
-    _lang = "en"
+    #: The language in which a distilled tree's fidelity prints, if it is not the model's.
+    _lang: str | None = None
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()` untouched, as scikit-learn asks."""
@@ -149,6 +150,23 @@ class Estimator(BaseEstimator):
         A Dask table gives a lazy Dask Series.
         """
         return self._apply(X, Model.answers, "prediction")
+
+    def with_display(self, *, lang: str | None = None, names: Names = None, units: Units = None) -> Self:
+        """A copy whose results use this language, these names and these units, which are saved with it.
+
+        They add to those that it has, and a study's own arguments override them. `predict` and the exports
+        that run still read and answer the table's own names and values.
+
+        Parameters
+        ----------
+        lang
+            "en" or "fr".
+        names
+            The name to display for a column, a `(column, level)` or a `(target, class)`.
+        units
+            By column, the unit to print after its values.
+        """
+        return self._holding(with_display(self._model, lang, names, units))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `bocage.load` opens. An old file stays whole if writing fails."""

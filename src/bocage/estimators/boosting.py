@@ -17,7 +17,7 @@ _PARAMETERS = """
         The most rounds. A round grows one tree, or one per class past two classes.
     max_leaf_nodes, max_depth : int or None
         Limits on the size of each tree, which grows best first.
-    min_samples_leaf : int
+    min_samples_leaf : int or float
         The fewest rows in a leaf.
     l2_regularization : float or "auto"
         Added to each leaf's curvature, which shrinks the steps of small leaves. "auto" is the mean weight
@@ -90,7 +90,7 @@ class BoostingClassifier(Classifier, _Boosting):
         max_iter: int = 1000,
         max_leaf_nodes: int | None = 31,
         max_depth: int | None = None,
-        min_samples_leaf: int = 20,
+        min_samples_leaf: float = 20,
         l2_regularization: float | str = "auto",
         max_features: float | str = "auto",
         subsample: float = 1.0,
@@ -131,7 +131,7 @@ class BoostingRegressor(Regressor, _Boosting):
         max_iter: int = 1000,
         max_leaf_nodes: int | None = 31,
         max_depth: int | None = None,
-        min_samples_leaf: int = 20,
+        min_samples_leaf: float = 20,
         l2_regularization: float | str = "auto",
         max_features: float | str = "auto",
         subsample: float = 1.0,

@@ -8,8 +8,8 @@ from bocage.estimators.base import Estimator
 from bocage.estimators.loading import estimator_for
 from bocage.learn.observing import with_observations
 from bocage.study.base.features import bind_features
-from bocage.study.base.result import Style
 from bocage.study.base.rows import bind
+from bocage.study.base.style import style_for
 from bocage.study.describe.distillation import MOST_LEAVES, distil_model
 
 
@@ -22,7 +22,7 @@ def distill(
     sample_weight: Any = None,
     groups: Any = None,
     time: Any = None,
-    lang: str = "en",
+    lang: str | None = None,
 ) -> Estimator:
     """Grow one small tree on a model's predictions, or class probabilities.
 
@@ -37,7 +37,7 @@ def distill(
     sample_weight, groups, time
         As in `fit`. Groups and time shape the folds on which fidelity is measured.
     lang
-        "en" or "fr": the language in which `fidelity_` prints.
+        "en" or "fr": the language in which `fidelity_` prints. By default, the model's.
 
     Returns
     -------
@@ -45,12 +45,12 @@ def distill(
         Fitted. Its `fidelity_` says how closely it follows the model on held-out rows, which is no score
         on the real target: `bocage.evaluate` gives that.
     """
-    style = Style(lang)
+    style = style_for(model, lang)
     roles = {"sample_weight": sample_weight, "groups": groups, "time": time}
     rows = bind_features(model, X, **roles)
     mimic = distil_model(rows.model, rows.data, max_leaf_nodes, max_depth)
     with suppress(BocageError):  # Without a usable target, the tree has estimates only.
         mimic = with_observations(mimic, bind(model, X, **roles).data)
     tree = estimator_for(mimic)
-    tree._lang = style.lang
+    tree._lang = lang and style.lang
     return tree

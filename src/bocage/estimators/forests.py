@@ -48,7 +48,9 @@ class _Forest(Estimator):
         single = Model(
             model.schema, model.task, (), settings={**model.settings, "ccp_alpha": 0.0}, roles=model.roles
         )
-        single = single.with_class_weights(model.class_weights)
+        single = single.with_class_weights(model.class_weights).with_facts(
+            display=model.record.get("display")
+        )
         return [
             estimator_for(replace(single, trees=(tree,), sizes=Sizes(tree, model.task)))
             for tree in model.trees

@@ -11,8 +11,8 @@ from bocage.estimators.base import Classifier, Estimator, Regressor
 from bocage.learn.tree import editing
 from bocage.learn.tree.cart import pruned
 from bocage.model.model import Model
-from bocage.study.base.result import Style
 from bocage.study.base.rows import bind
+from bocage.study.base.style import style_for
 from bocage.study.describe.distillation import Fidelity, fidelity_of
 from bocage.study.describe.pruning import PruningTable, pruning_table
 
@@ -92,7 +92,7 @@ class _SingleTree(Estimator):
         """How closely a tree from `bocage.distill` follows the model that it mimics."""
         if "distilled" not in self._model.record:
             raise AttributeError("Only a tree from bocage.distill has a fidelity.")
-        return fidelity_of(self._model, Style(self._lang))
+        return fidelity_of(self._model, style_for(self._model, self._lang))
 
     @property
     def pruning_(self) -> PruningTable:

@@ -2,19 +2,17 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bocage.errors import BocageError, Setting
 from bocage.model.model import Model
-from bocage.study.base.result import Style
+from bocage.study.base.style import Names, Units, style_for
 from bocage.study.describe.description import Description, describe_tree
 from bocage.views.drawing.colour_scale import answers_for
 from bocage.views.drawing.palette import FAINT, INK, ink_on
 from bocage.views.drawing.svg import tree_svg
 from bocage.views.language.phrases import phrase
-
-Texts = Mapping[str, str] | None
 
 _LINE = 28
 #: Mermaid draws no more than this, unless the page that hosts it says so.
@@ -53,13 +51,23 @@ def _cards(tree: Description) -> Iterator[_Card]:
 
 
 def to_svg(
-    model: Model, *, max_leaves: int | None = None, lang: str = "en", names: Texts = None, units: Texts = None
+    model: Model,
+    *,
+    max_leaves: int | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> str:
-    return tree_svg(describe_tree(model, max_leaves, Style(lang, names, units)))
+    return tree_svg(describe_tree(model, max_leaves, style_for(model, lang, names, units)))
 
 
 def to_dot(
-    model: Model, *, max_leaves: int | None = None, lang: str = "en", names: Texts = None, units: Texts = None
+    model: Model,
+    *,
+    max_leaves: int | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> str:
     lines = [
         "digraph tree {",
@@ -67,7 +75,7 @@ def to_dot(
         f'  node [shape=box, style="rounded,filled", color="{FAINT}", fontname="Helvetica", fontsize=12]',
         f'  edge [color="{FAINT}", fontcolor="{INK}", fontname="Helvetica", fontsize=11]',
     ]
-    for card in _cards(describe_tree(model, max_leaves, Style(lang, names, units))):
+    for card in _cards(describe_tree(model, max_leaves, style_for(model, lang, names, units))):
         colours = f'fillcolor="{card.fill}", fontcolor="{ink_on(card.fill)}"'
         lines.append(f"  n{card.node} [label={_dot_label(card.lines)}, {colours}]")
         if card.parent is not None:
@@ -83,9 +91,14 @@ def _dot_label(lines: list[str]) -> str:
 
 
 def to_mermaid(
-    model: Model, *, max_leaves: int | None = None, lang: str = "en", names: Texts = None, units: Texts = None
+    model: Model,
+    *,
+    max_leaves: int | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> str:
-    tree = describe_tree(model, max_leaves, Style(lang, names, units))
+    tree = describe_tree(model, max_leaves, style_for(model, lang, names, units))
     lines, styles = ["flowchart TD"], []
     for card in _cards(tree):
         arrow = "" if card.parent is None else f"n{card.parent} -->|{_mermaid_label(card.branch)}| "

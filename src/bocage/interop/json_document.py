@@ -25,7 +25,7 @@ def to_json(model: Model) -> str:
         "format": FORMAT,
         "version": VERSION_WITH_FORMULAS if model.asks_formulas else VERSION,
         "family": model.family,
-        "target": asdict(model.target),
+        "target": {"name": model.target.name, "classes": model.target.classes},
         "base": ensemble.base,
         "combine": ensemble.combine,
         "link": ensemble.link,

@@ -116,7 +116,11 @@ class Model:
 
     def with_label(self, label: Any) -> Self:
         """A copy whose results follow that class. It gives the same answers."""
-        task = self.task.following(label)
+        return self.with_target(self.task.following(label).target)
+
+    def with_target(self, target: Target) -> Self:
+        """A copy whose classes are followed and ordered as `target` says. They are the same classes."""
+        task = replace(self.task, target=target)
         model = replace(self, task=task, sizes=self.sizes and replace(self.sizes, task=task))
         if task.n_outputs == 2 and "findings" in self.record:
             return model.with_facts(findings=findings_about(self.record["findings"], task.focus() or 0))

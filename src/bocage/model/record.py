@@ -145,6 +145,16 @@ class ClusterRecord(TypedDict):
     searched_rows: NotRequired[int]
 
 
+class DisplayRecord(TypedDict):
+    """The language, names and units of results, unless a call gives others. No prediction reads it."""
+
+    lang: Literal["en", "fr"]
+    names: dict[str, str]
+    units: dict[str, str]
+    #: By column, the target included, then by the text of a level or a class.
+    levels: dict[str, dict[str, str]]
+
+
 class Record(TypedDict, total=False):
     """Facts about a fit."""
 
@@ -173,6 +183,7 @@ class Record(TypedDict, total=False):
     #: The source of a converted model would read the zeros of a sparse matrix as missing.
     dense_only: bool
     cluster: ClusterRecord
+    display: DisplayRecord
 
 
 def settings_of(checked: Any, names: Iterable[str] = ()) -> Settings:

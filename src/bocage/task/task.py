@@ -5,10 +5,10 @@ their columns: a class's index, or 0.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Label, Target
 from bocage.engine.nodes import Tree
+from bocage.errors import BocageError
 from bocage.task.intervals import Interval
 from bocage.task.moments import Moments, Total
 from bocage.task.scales import EffectScale, MeanScale
@@ -94,6 +95,14 @@ class Task(ABC):
     def following(self, label: Any) -> Self:
         """The same task, whose focus is that class."""
         return replace(self, target=replace(self.target, label=self.label(self.focus(label))))
+
+    def in_order(self, labels: Sequence[Any]) -> Self:
+        """The same task, whose classes are listed in this order."""
+        outputs = [self.focus(label) or 0 for label in labels]
+        if wrong := [self.label(output) for output in range(self.n_outputs) if outputs.count(output) != 1]:
+            raise BocageError(f"An order names each class once, and this one lacks or repeats {wrong[0]!r}.")
+        order = cast(tuple[Label, ...], tuple(map(self.label, outputs)))
+        return replace(self, target=replace(self.target, order=order))
 
     @cached_property
     def shown_outputs(self) -> list[int]:

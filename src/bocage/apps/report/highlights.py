@@ -219,6 +219,8 @@ def _highlights(contents: ReportContents, answers: ColourScale) -> list[Highligh
     if answers.by_class:
         best = {leaf.label: leaf for leaf in reversed(large)}
         chosen = sorted(best.values(), key=lambda leaf: -observed(contents, leaf).rows)[:_MOST_CLASSES]
+        if order := answers.target.order:
+            chosen.sort(key=lambda leaf: order.index(leaf.label))
         picks = [(words.say("Most often {label}", label=words.label(leaf.label)), leaf) for leaf in chosen]
     else:
         ends = [(words.say("Highest large segment"), 0), (words.say("Lowest large segment"), -1)]

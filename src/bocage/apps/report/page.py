@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -18,7 +18,7 @@ from bocage.apps.web.size_slider import MOST_SPLITS
 from bocage.apps.web.tree import tree_layout, tree_scene
 from bocage.data.atomic import replacing
 from bocage.errors import BocageError
-from bocage.study.base.result import Style
+from bocage.study.base.style import Names, Units, style_for
 from bocage.views.drawing.svg import tree_svg
 
 MOST_BYTES = 1_500_000
@@ -42,9 +42,9 @@ def report(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Path:
     """Write one offline page that explains a model to someone who was not there, and return its path.
 
@@ -72,9 +72,9 @@ def report(
     sample_weight, groups, exposure, time
         As in `fit`. By default, the columns that played these roles in training.
     lang, names, units
-        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+        As in `describe`.
     """
-    style = Style(lang, names, units)
+    style = style_for(model, lang, names, units)
     path = Path(path)
     axes = [axes] if isinstance(axes, str) else list(axes)
     if len(axes) > 2:

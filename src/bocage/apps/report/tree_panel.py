@@ -116,6 +116,8 @@ def _figures(node: ShownNode, layout: Layout) -> list[tuple[str, str]]:
         figures.append((answers.text(node.value), words.say("the tree's estimate")))
     if node.observed and answers.by_class:
         likeliest = np.argsort(shown)[::-1][:_MOST_CLASSES].tolist()
+        if answers.target.order:
+            likeliest.sort(key=answers.task.shown_outputs.index)
         figures += [
             (words.percent(shown[at]), words.label(answers.task.label(at))) for at in likeliest if shown[at]
         ]

@@ -16,7 +16,7 @@ from bocage.model.conditions import Condition, branches
 from bocage.model.folding import opened_splits
 from bocage.study.regions.axis import within_reach
 from bocage.views.drawing.colour_scale import ColourScale
-from bocage.views.language.wording import Wording, printable
+from bocage.views.language.wording import Wording
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _INPUT_TYPES = {Kind.DATE: "date", Kind.DATETIME: "datetime-local", Kind.TIME: "time"}
@@ -138,10 +138,10 @@ def _input(column: Column, cells: NDArray, named: set[int], words: Wording) -> I
     ranked = np.argsort(-counts, kind="stable")[:_MOST_COMMON_LEVELS]
     common = ranked[counts[ranked] >= FEWEST_ROWS].tolist()
     if column.kind == Kind.BOOLEAN:
-        options = [(str(at), words.label(bool(at))) for at in range(2)]
+        options = [(str(at), words.level(column.name, bool(at))) for at in range(2)]
     else:
         levels = range(len(column.levels)) if column.kind == Kind.ORDERED else sorted({*named, *common})
-        options = [(str(level), printable(column.levels[level])) for level in levels]
+        options = [(str(level), words.level(column.name, column.levels[level])) for level in levels]
     if column.kind == Kind.CATEGORY:
         options.append((str(UNSEEN), words.say("(any other)")))
     value = str(common[0]) if common and is_usual else ""

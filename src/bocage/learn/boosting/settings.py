@@ -10,7 +10,7 @@ import numpy as np
 from bocage.data.dataset import Dataset
 from bocage.engine.boosting.binning import MOST_BINS
 from bocage.errors import BocageError, Setting
-from bocage.learn.settings import TreeSettings, check, is_between, is_count, is_one_of, seed_from
+from bocage.learn.settings import TreeSettings, check, is_between, is_count, is_one_of, is_share, seed_from
 
 _NUMBER_LOSSES = ("squared_error", "absolute_error", "quantile", "poisson")
 _LEAST_DRAWN = 4
@@ -27,7 +27,7 @@ class BoostingSettings:
     max_iter: int = 1000
     max_leaf_nodes: int | None = 31
     max_depth: int | None = None
-    min_samples_leaf: int = 20
+    min_samples_leaf: float = 20
     l2_regularization: float | str = "auto"
     max_features: float | str = "auto"
     subsample: float = 1.0
@@ -94,7 +94,7 @@ _SIZE = (lambda x: is_between(x, 0, 1e300), "0 or more")
 _VALID: dict[str, tuple[Any, str]] = {
     "learning_rate": (lambda x: is_between(x, _TINY, 2), "above 0 and up to 2"),
     "max_iter": _COUNT,
-    "min_samples_leaf": _COUNT,
+    "min_samples_leaf": (lambda x: is_count(x, 1) or (is_share(x) and x < 1), "1 or more, or a share"),
     "l2_regularization": _or_auto(*_SIZE),
     "max_features": _or_auto(*_SHARE),
     "subsample": _SHARE,

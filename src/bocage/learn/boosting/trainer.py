@@ -20,6 +20,7 @@ from bocage.learn.boosting.objective import Objective, Targets, objective_for
 from bocage.learn.boosting.settings import BoostingSettings
 from bocage.learn.class_weights import weigh_classes
 from bocage.learn.folds import Fold, hold_out_rows
+from bocage.learn.settings import row_count
 from bocage.learn.tree.grower import NO_WEIGHT, directions, exponent_of
 from bocage.model.model import Model
 from bocage.task.sums import ScoreSums
@@ -99,7 +100,7 @@ def limits_for(trainer: Trainer, n_rows: int, typical: float) -> BoostingLimits:
     """`typical` is the objective's typical weight."""
     data, settings, objective = trainer.data, trainer.settings, trainer.objective
     direction = directions(settings.monotonic_cst, data)
-    min_rows = min(int(settings.min_samples_leaf), n_rows)
+    min_rows = min(row_count(settings.min_samples_leaf, n_rows), n_rows)
     max_depth = min(int(settings.max_depth or n_rows), n_rows)
     max_leaves = min(int(settings.max_leaf_nodes or n_rows), n_rows // min_rows, 2 ** min(max_depth, 40))
     if isinstance(settings.l2_regularization, str):

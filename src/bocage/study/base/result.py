@@ -19,11 +19,14 @@ Source = Literal["training", "cross-validated", "held-out", "supplied"]
 
 @dataclass(frozen=True)
 class Style:
-    """How a result reads: its language, and the display names and units of columns."""
+    """How a result reads: its language, and the display names and units of columns. See `style_for`."""
 
     lang: str = "en"
     names: Mapping[str, str] | None = None
     units: Mapping[str, str] | None = None
+    #: By column, then by the text of a level. Classes are the levels of the column `target`.
+    levels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    target: str = ""
 
     def __post_init__(self) -> None:
         if self.lang not in LANGUAGES:

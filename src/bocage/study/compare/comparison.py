@@ -19,6 +19,7 @@ from bocage.study.base.held_out import named_roles, split_test, without_copies
 from bocage.study.base.refits import Basis, require_refit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
+from bocage.study.base.style import Names, Units, overridden, saved_style
 from bocage.study.compare.adapters import (
     Entry,
     GivenTable,
@@ -83,9 +84,9 @@ def compare(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Comparison:
     """Score several models, and some baselines, on the same folds or the same test rows.
 
@@ -109,13 +110,14 @@ def compare(
     sample_weight, groups, exposure, time
         As in `fit`. By default, the columns that played these roles in training.
     lang, names, units
-        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+        As in `describe`.
     """
-    style = Style(lang, names, units)
     check_top(top)
     entries = _with_baselines(read_entries(models), baselines, grouped=by is not None)
     roles = dict(zip(ROLES, (sample_weight, groups, exposure, time), strict=True))
     tables = _Tables(entries, X, y, test, roles)
+    saved = saved_style(tables.leader.fitted)
+    style = overridden(saved, tables.train.data.schema, tables.task, lang, names, units)
     runner = tables.runner(by, cv)
     return _score(runner, entries, [tables.run(entry, runner) for entry in entries], label, top, style)
 

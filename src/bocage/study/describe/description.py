@@ -17,6 +17,7 @@ from bocage.model.observations import Provenance
 from bocage.study.base.checks import check_limit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.scores import Score, still_ranks
+from bocage.study.base.style import Names, Units, style_for
 from bocage.study.describe.findings import OneSided, Reversal, shown_findings
 from bocage.study.describe.pruning import PruningTable, pruning_table
 from bocage.study.describe.summary import Summary, summarise
@@ -98,9 +99,9 @@ def describe(
     model: Any,
     *,
     max_leaves: int | None = SCREENFUL,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Description | Summary:
     """A tree's questions, answers and scores, and what in it a straight line could not follow.
 
@@ -113,9 +114,10 @@ def describe(
     max_leaves
         A larger tree shows its most useful splits and folds the rest. None shows all.
     lang, names, units
-        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+        "en" or "fr"; the name to display for a column, or for a `(column, level)` or `(target, class)`; and
+        by column, the unit to print after its values. They override those of `model.with_display`.
     """
-    fitted, style = as_model(model), Style(lang, names, units)
+    fitted, style = as_model(model), style_for(model, lang, names, units)
     return summarise(fitted, style) if fitted.ensemble else describe_tree(fitted, max_leaves, style)
 
 

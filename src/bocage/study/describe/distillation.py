@@ -63,7 +63,7 @@ def distil_model(
     mimic, tested = grower.model(), np.concatenate([fold.test for fold in folds])
     figures = grower.fidelity(np.concatenate([grower.predict(fold) for fold in folds]), tested)
     facts = {"family": model.family, "n_leaves": mimic.tree.n_leaves, "n_rows": len(tested), **figures}
-    return replace(mimic, roles=model.roles).with_facts(distilled=facts)
+    return replace(mimic, roles=model.roles).with_facts(distilled=facts, display=model.record.get("display"))
 
 
 class _MimicGrower:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bocage.errors import BocageError
 from bocage.model.model import Model
 from bocage.study.base.result import Pictured
+from bocage.study.base.style import style_for
 from bocage.task.task import Task
 
 
@@ -50,4 +51,5 @@ def pruning_table(model: Model) -> PruningTable:
     training, unknown = sizes.training, np.full(len(sizes), np.nan)
     skill, accuracy, error = sizes.validated or (unknown, unknown, unknown)
     arrays: tuple = (sizes.alphas, sizes.n_leaves, training.skill, skill, error, training.accuracy, accuracy)
-    return PruningTable(model.task, len(sizes) - 1 - sizes.chosen, *(array[::-1] for array in arrays))
+    chosen = len(sizes) - 1 - sizes.chosen
+    return PruningTable(model.task, chosen, *(array[::-1] for array in arrays), style=style_for(model))

@@ -1,6 +1,5 @@
 """A tree's leaves as a ranked list of rules, with what each claimed and what it holds on other rows."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,8 +17,9 @@ from bocage.model.model import Model, as_model
 from bocage.model.observations import ObservedTree, Provenance
 from bocage.model.training_intervals import training_intervals
 from bocage.study.base.checks import check_limit, require_tree
-from bocage.study.base.result import Pictured, Style
+from bocage.study.base.result import Pictured
 from bocage.study.base.rows import RemoteRows, Rows, bind
+from bocage.study.base.style import Names, Units, style_for
 from bocage.task.intervals import Interval
 from bocage.task.task import Task
 
@@ -95,9 +95,9 @@ def rules(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Rules:
     """A tree's leaves as rules, ranked, each with its rows, value, 95% interval, lift and capture.
 
@@ -116,7 +116,7 @@ def rules(
     lang, names, units
         As in `describe`.
     """
-    style = Style(lang, names, units)
+    style = style_for(model, lang, names, units)
     fitted = as_model(model)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     check_limit("max_rules", max_rules, 1)
@@ -142,7 +142,7 @@ def rules(
             supplied = [_LeafFigures.of_rows(data, task, place[reached], labels)]
     sources = [_LeafFigures.of_tree(fitted, nodes, labels), *supplied]
     ranking = tree.value[nodes, labels] if fitted.observed is None else sources[0].interval.value
-    order = np.lexsort((-sources[0].rows, -ranking, labels))
+    order = np.lexsort((-sources[0].rows, -ranking, np.argsort(task.shown_outputs)[labels]))
     ranked = [source.ranked(order, labels) for source in sources]
 
     def leaf(node: int, rule: Rule, index: int, figures: tuple[Figures, ...]) -> Leaf:

@@ -1,6 +1,5 @@
 """What a tree scores at each depth. A shallow tree is the top of a deeper one, so one per fold is enough."""
 
-from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,6 +23,7 @@ from bocage.study.base.held_out import bind_test, seen_as
 from bocage.study.base.refits import Basis, absent_roles, folded_basis, folds_of, require_refit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
+from bocage.study.base.style import Names, Units, style_for
 from bocage.task.sums import ScoreSums
 from bocage.task.task import Task
 
@@ -64,9 +64,9 @@ def depth_curve(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> DepthCurve:
     """Training, cross-validated and test scores of unpruned trees, by depth.
 
@@ -87,9 +87,9 @@ def depth_curve(
     sample_weight, groups, exposure, time
         As in `fit`. By default, the columns that played these roles in training.
     lang, names, units
-        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+        As in `describe`.
     """
-    style = Style(lang, names, units)
+    style = style_for(model, lang, names, units)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     rows = bind(model, X, y, **roles)
     learnt = replace(rows.model, task=replace(rows.model.task, target=rows.data.target))

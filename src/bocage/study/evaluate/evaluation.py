@@ -17,6 +17,7 @@ from bocage.study.base.refits import Basis, Predictions, as_it_stands, fair_mode
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.study.base.scores import drift_since_training
+from bocage.study.base.style import Names, Units, style_for
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
 from bocage.task.intervals import Interval
 from bocage.task.moments import Moments
@@ -49,9 +50,10 @@ class Confusion:
     recall: NDArray[np.float64]
     precision: NDArray[np.float64]
 
-    def commonest(self, count: int) -> NDArray[np.intp]:
-        """The `count` commonest classes, in their own order."""
-        return np.sort(np.argsort(-self.counts.sum(axis=1), kind="stable")[:count])
+    def commonest(self, count: int, task: Task) -> list[int]:
+        """The `count` commonest classes, in the order in which the task shows them."""
+        kept = np.argsort(-self.counts.sum(axis=1), kind="stable")[:count]
+        return [output for output in task.shown_outputs if output in kept]
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,9 @@ def evaluate(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Evaluation:
     """A model's scores with 95% intervals, its calibration, and its confusions or residuals.
 
@@ -125,9 +127,9 @@ def evaluate(
     sample_weight, groups, exposure, time
         As in `fit`. By default, the columns that played these roles in training.
     lang, names, units
-        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+        As in `describe`.
     """
-    style = Style(lang, names, units)
+    style = style_for(model, lang, names, units)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     if isinstance(X, RemoteRows):
         return X.evaluate(model, y, roles, style, by=by, label=label, top=top, cv=cv)

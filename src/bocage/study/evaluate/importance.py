@@ -1,6 +1,5 @@
 """Which columns a model leans on: in growing, and in predicting rows that it has not seen."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +14,7 @@ from bocage.study.base.refits import Basis, FoldModel, fair_models, seed_of
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import some_rows
+from bocage.study.base.style import Names, Units, style_for
 from bocage.task.scorer import Estimate
 from bocage.task.task import Task
 
@@ -64,9 +64,9 @@ def importance(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Importance:
     """Each column's impurity importance, beside the skill that is lost when it is shuffled.
 
@@ -86,9 +86,9 @@ def importance(
     sample_weight, groups, exposure, time
         As in `fit`. By default, the columns that played these roles in training.
     lang, names, units
-        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+        As in `describe`.
     """
-    style = Style(lang, names, units)
+    style = style_for(model, lang, names, units)
     rows = bind(model, X, y, sample_weight=sample_weight, groups=groups, exposure=exposure, time=time)
     return importance_rows(rows, style, n_repeats=n_repeats, cv=cv)
 

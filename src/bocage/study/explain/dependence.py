@@ -1,7 +1,7 @@
 """How the mean answer moves when one column, or two, are set to each of their values in every row."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -16,8 +16,9 @@ from bocage.errors import BocageError
 from bocage.learn.settings import check
 from bocage.study.base.checks import check_limit
 from bocage.study.base.features import bind_features
-from bocage.study.base.result import Pictured, Style
+from bocage.study.base.result import Pictured
 from bocage.study.base.sampling import sample_of
+from bocage.study.base.style import Names, Units, style_for
 from bocage.task.task import Task
 
 #: The band around the mean holds the rows between these quantiles.
@@ -47,12 +48,13 @@ class PartialDependence(Pictured):
     low: NDArray[np.float64]
     high: NDArray[np.float64]
 
-    def outputs_by_movement(self) -> list[int]:
-        """The outputs, from the one that moves most. The class that is followed says it all."""
+    def shown_outputs(self, most: int) -> list[int]:
+        """The class that is followed, or else those that move most: first, unless they have an order."""
         if (focus := self.task.focus()) is not None:
             return [focus]
         ranges = np.ptp(self.mean.reshape(-1, self.task.n_outputs), axis=0)
-        return np.argsort(-ranges, kind="stable").tolist()
+        moving = np.argsort(-ranges, kind="stable")[:most].tolist()
+        return sorted(moving, key=self.task.shown_outputs.index) if self.task.target.order else moving
 
 
 def partial_dependence(
@@ -63,9 +65,9 @@ def partial_dependence(
     grid_resolution: int | None = None,
     max_rows: int | None = 2_000,
     sample_weight: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> PartialDependence:
     """The mean prediction, or class probabilities, as a column takes each of its values in every row.
 
@@ -84,9 +86,9 @@ def partial_dependence(
     sample_weight
         A series, or the name of a column.
     lang, names, units
-        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+        As in `describe`.
     """
-    style = Style(lang, names, units)
+    style = style_for(model, lang, names, units)
     check_limit("grid_resolution", grid_resolution, 2)
     check_limit("max_rows", max_rows, 1)
     rows = bind_features(model, X, sample_weight=sample_weight)

@@ -12,6 +12,7 @@ from bocage.model.model import as_model
 from bocage.model.observations import Provenance
 from bocage.study.base.result import Pictured, Style, view_module
 from bocage.study.base.rows import threads_for
+from bocage.study.base.style import Names, Units, style_for
 from bocage.study.explain.cases import Case, EnsembleCases, TreeCases
 from bocage.study.explain.paths import Paths
 from bocage.task.task import Task
@@ -58,9 +59,9 @@ def explain(
     *,
     fixed: str | Iterable[str] = (),
     label: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Explanation:
     """Why each row gets its answer.
 
@@ -82,7 +83,7 @@ def explain(
     lang, names, units
         As in `describe`.
     """
-    return Explainer(model, fixed, label, Style(lang, names, units)).explain(X)
+    return Explainer(model, fixed, label, style_for(model, lang, names, units)).explain(X)
 
 
 class Explainer:

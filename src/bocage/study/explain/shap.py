@@ -1,6 +1,5 @@
 """What each column adds to each answer: exact, path-dependent TreeSHAP."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +13,8 @@ from bocage.engine.shap.quadrature import summed_shapley_values
 from bocage.model.ensemble import Link
 from bocage.model.model import Model
 from bocage.study.base.features import bind_features
-from bocage.study.base.result import Pictured, Style
+from bocage.study.base.result import Pictured
+from bocage.study.base.style import Names, Units, style_for
 from bocage.task.task import Task
 
 
@@ -116,9 +116,9 @@ def shap_values(
     model: Any,
     X: Any,
     *,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> ShapValues:
     """Split each row's answer among its columns, exactly.
 
@@ -129,7 +129,7 @@ def shap_values(
     X
         The rows to explain.
     lang, names, units
-        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+        As in `describe`.
 
     Returns
     -------
@@ -137,7 +137,7 @@ def shap_values(
         `base_values + values.sum(axis=1)` is the prediction of a tree or forest, and the score of a
         boosting model before its link.
     """
-    style = Style(lang, names, units)
+    style = style_for(model, lang, names, units)
     rows = bind_features(model, X)
     fitted, matrix = rows.model, rows.data.matrix
     values, base = contributions(fitted, matrix, rows.data.threads)

@@ -17,6 +17,7 @@ from bocage.errors import BocageError
 from bocage.learn.settings import check
 from bocage.model.observations import Provenance
 from bocage.study.base.result import Pictured, Source, Style
+from bocage.study.base.style import Names, Units, overridden, saved_style
 from bocage.study.regions.axis import Axis
 from bocage.study.regions.bins import Bins, bin_means, binned, in_bins, straight_line
 from bocage.study.regions.mapped import MappedModel, read_mapped
@@ -84,9 +85,9 @@ def regions(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Regions:
     """A model's answers as a map over two columns, or as a staircase over one.
 
@@ -113,7 +114,6 @@ def regions(
     lang, names, units
         As in `describe`.
     """
-    style = Style(lang, names, units)
     check("others", others, others in ("rows", "average"), "'rows' or 'average'")
     asked = [int(axis) if isinstance(axis, Integral) else axis for axis in ([x] if y is None else [x, y])]
     if not all(isinstance(axis, str | int) for axis in asked):
@@ -122,6 +122,7 @@ def regions(
         )
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     mapped = read_mapped(model, X, target, asked, **roles)
+    style = overridden(saved_style(mapped.model), mapped.schema, mapped.task, lang, names, units)
     axes = [mapped.column(axis)[0] for axis in asked]
     held = dict(_fixed_cell(mapped.column(name)[0], value) for name, value in (fixed or {}).items())
     ends = dict(_encoded_limits(mapped.column(name)[0], pair) for name, pair in (limits or {}).items())

@@ -22,6 +22,7 @@ from bocage.model.record import Settings, settled
 from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
+from bocage.study.base.style import Names, Units, style_for
 from bocage.study.splits.candidates import Candidate, GainCurve, Lookalike, RowSummary, Splits
 from bocage.study.splits.questions import named_questions
 from bocage.task.selection import task_for
@@ -45,9 +46,9 @@ def splits(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Splits:
     """Every question that a node could ask, and what each would gain.
 
@@ -69,7 +70,7 @@ def splits(
     lang, names, units
         As in `describe`.
     """
-    style = Style(lang, names, units)
+    style = style_for(model, lang, names, units)
     rows = bind(model, X, y, sample_weight=sample_weight, groups=groups, exposure=exposure, time=time)
     require_tree(rows.model, "splits")
     return CandidateScorer(rows).at(node, ask=ask, points=points, style=style)

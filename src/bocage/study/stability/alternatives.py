@@ -20,6 +20,7 @@ from bocage.study.base.refits import folds_of, is_list_of_splits, on_sample, why
 from bocage.study.base.result import Result, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import sampled_rows
+from bocage.study.base.style import Names, Units, style_for
 from bocage.study.stability.disagreement import Disagreement, find_disagreement
 from bocage.task.intervals import Z
 from bocage.task.task import Task
@@ -95,9 +96,9 @@ def alternatives(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Alternatives:
     """Trees of about the same size that cross-validate as well, but use other columns or start elsewhere.
 
@@ -119,7 +120,7 @@ def alternatives(
     lang, names, units
         As in `describe`.
     """
-    style = Style(lang, names, units)
+    style = style_for(model, lang, names, units)
     rows = bind(model, X, y, sample_weight=sample_weight, groups=groups, exposure=exposure, time=time)
     found = alternatives_rows(rows, style, count=count, tolerance=tolerance, max_rows=max_rows, cv=cv)
     if isinstance(model, Model):

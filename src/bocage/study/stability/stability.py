@@ -1,6 +1,6 @@
 """How much of a model would survive another sample of the same size."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
@@ -22,6 +22,7 @@ from bocage.study.base.refits import Basis, absent_roles, refit, require_refit, 
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import some_rows
+from bocage.study.base.style import Names, Units, style_for
 from bocage.study.stability.split_matching import SplitMatcher, top_of
 from bocage.task.task import Task
 
@@ -115,9 +116,9 @@ def stability(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
-    names: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
+    lang: str | None = None,
+    names: Names = None,
+    units: Units = None,
 ) -> Stability:
     """Over bootstrap resamples: how often each question recurs, and how far thresholds and predictions move.
 
@@ -132,9 +133,9 @@ def stability(
     sample_weight, groups, exposure, time
         As in `fit`. By default, the columns that played these roles in training. Groups are drawn whole.
     lang, names, units
-        "en" or "fr"; and by column, the name to display and the unit to print after its values.
+        As in `describe`.
     """
-    style = Style(lang, names, units)
+    style = style_for(model, lang, names, units)
     rows = bind(model, X, y, sample_weight=sample_weight, groups=groups, exposure=exposure, time=time)
     return stability_rows(rows, style, n_resamples=n_resamples)
 

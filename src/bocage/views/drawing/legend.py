@@ -16,7 +16,8 @@ def colour_key(answers: ColourScale, room: float) -> Part:
 def keyed_classes(answers: ColourScale) -> list[int]:
     """The commonest classes, in their own order."""
     shares = answers.average
-    return sorted(sorted(range(len(shares)), key=lambda at: -shares[at])[:_MOST_CLASSES])
+    commonest = sorted(range(len(shares)), key=lambda at: -shares[at])[:_MOST_CLASSES]
+    return [output for output in answers.task.shown_outputs if output in commonest]
 
 
 def _classes(answers: ColourScale, room: float) -> Part:

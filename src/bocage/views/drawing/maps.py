@@ -20,7 +20,11 @@ def series(answers: ColourScale, most: int, colour: str) -> dict[int, str]:
     if not answers.by_class:
         return {answers.output: colour}
     commonest = np.argsort(np.negative(answers.average), kind="stable")[:most]
-    return {output: output_colour(answers.task, output) for output in commonest.tolist()}
+    return {
+        output: output_colour(answers.task, output)
+        for output in answers.task.shown_outputs
+        if output in commonest
+    }
 
 
 def step_line(axis: Axis, heights: NDArray, sloped: bool = False) -> tuple[NDArray, NDArray]:

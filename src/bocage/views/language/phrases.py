@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from bocage.data.schema import Column, Kind
 from bocage.model.conditions import Condition, Rule
 from bocage.study.base.result import Source
-from bocage.views.language.wording import Wording, printable
+from bocage.views.language.wording import Wording
 
 MOST_LISTED = 5
 _MOST_NAMED = 4
@@ -21,9 +21,10 @@ _NEEDS_QUOTES = re.compile(
 )
 
 
-def level_name(level: str) -> str:
+def level_name(column: Column, level: str, words: Wording) -> str:
     """Quoted where it could be taken for a list, or for part of the sentence."""
-    text = printable(level if len(level) <= _LONGEST_LEVEL else level[: _LONGEST_LEVEL - 1] + "…")
+    text = words.level(column.name, level)
+    text = text if len(text) <= _LONGEST_LEVEL else text[: _LONGEST_LEVEL - 1] + "…"
     return f'"{text}"' if _NEEDS_QUOTES.search(text) else text
 
 
@@ -32,11 +33,10 @@ def cell(column: Column, value: float, words: Wording) -> str:
     if math.isnan(value):
         return words.say("missing")
     if column.kind.has_levels:
-        return (
-            level_name(column.levels[int(value)]) if 0 <= value < len(column.levels) else words.say("other")
-        )
+        is_known = 0 <= value < len(column.levels)
+        return level_name(column, column.levels[int(value)], words) if is_known else words.say("other")
     if column.kind == Kind.BOOLEAN and value in (0, 1):
-        return words.label(bool(value))
+        return words.level(column.name, bool(value))
     try:
         if column.kind == Kind.DATE:
             return (_EPOCH + dt.timedelta(days=value)).date().isoformat()
@@ -127,7 +127,7 @@ def _levels(column: Column, indices: frozenset[int], words: Wording, most: int) 
     """The largest first, where their rows are known."""
     rows = (column.coverage and column.coverage.level_rows) or {}
     ranked = sorted(indices, key=lambda index: (-rows.get(column.levels[index], 0), index))
-    names = [level_name(column.levels[index]) for index in ranked[: max(most, MOST_LISTED)]]
+    names = [cell(column, index, words) for index in ranked[: max(most, MOST_LISTED)]]
     if len(indices) <= most:
         return names
     brief = [*names[: most - 1], words.say_count("{count} other", "{count} others", len(indices) - most + 1)]
@@ -148,7 +148,7 @@ def _interval(condition: Condition, name: str, words: Wording) -> str:
     low = math.floor(low) + 1.0 if closed and low is not None else low
     high = float(math.floor(high)) if high is not None and is_step(high) else high
     if column.kind == Kind.BOOLEAN:
-        return words.say("{name} is {levels}", name=name, levels=words.label(low is not None))
+        return words.say("{name} is {levels}", name=name, levels=words.level(column.name, low is not None))
     if column.kind == Kind.ORDERED:
         first = low or 0
         last = len(column.levels) - 1 if high is None else high

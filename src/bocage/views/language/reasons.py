@@ -26,7 +26,7 @@ _FORMULA_DIGITS = 7
 
 def cell_text(column: Column, cell: str | float | None, words: Wording) -> str:
     if isinstance(cell, str):
-        return phrases.level_name(cell)
+        return phrases.level_name(column, cell, words)
     if column.formula and cell is not None:
         cell = float(f"{cell:.{_FORMULA_DIGITS}g}")
     return phrases.cell(column, np.nan if cell is None else cell, words)

@@ -35,6 +35,13 @@ def signed(text: str, number: float) -> str:
     return f"+{text}" if number > 0 else text
 
 
+def runners_up(task: Task, shares: Sequence[float], answer: int, most: int) -> list[int]:
+    """The likeliest classes after the answer: from the likeliest, unless they have an order of their own."""
+    others = [output for output in task.shown_outputs if output != answer and shares[output] > 0]
+    kept = sorted(others, key=lambda output: -shares[output])[:most]
+    return sorted(kept, key=others.index) if task.target.order else kept
+
+
 class ValueFormat:
     """Writes and names means, and is the base of the other measures' formats.
 

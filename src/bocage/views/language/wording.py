@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bocage.data.encoding import level_text
 from bocage.data.schema import Column
 from bocage.study.base.result import Style
 
@@ -86,10 +87,15 @@ class Wording:
         return self.say_count("{count} leaf", "{count} leaves", count)
 
     def label(self, label: Any) -> str:
-        """A class or a level."""
-        if isinstance(label, bool):
-            return self.say("true") if label else self.say("false")
-        return printable(label) if isinstance(label, str) else self.exact(label)
+        """A class."""
+        return self.level(self.style.target, label)
+
+    def level(self, column: str, level: Any) -> str:
+        """One of a column's levels or truth values, under its display name if it has one."""
+        level = self.style.levels.get(column, {}).get(level_text(level), level)
+        if isinstance(level, bool):
+            return self.say("true") if level else self.say("false")
+        return printable(level) if isinstance(level, str) else self.exact(level)
 
     def count(self, count: float) -> str:
         return self.fixed(count, 0)

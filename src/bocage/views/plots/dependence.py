@@ -25,7 +25,7 @@ def draw(
     found: PartialDependence, words: Wording, ax: Axes | None, label: Any = None, band: bool = False
 ) -> Axes:
     """`label` chooses a class, instead of those that move most. `band` adds the spread of the rows."""
-    outputs = found.outputs_by_movement()[:_MOST_CLASSES]
+    outputs = found.shown_outputs(_MOST_CLASSES)
     outputs = outputs if label is None else [found.task.focus(label) or 0]
     if len(found.sweeps) == 2:
         ax = _map(found, outputs[0], words, ax)

@@ -62,7 +62,7 @@ def _calibration(ax: Axes, result: Evaluation, words: Wording) -> None:
 
 def _confusion(ax: Axes, result: Evaluation, confusion: Confusion, words: Wording) -> None:
     totals = confusion.counts.sum(axis=1)
-    kept = confusion.commonest(_MOST_CLASSES)
+    kept = confusion.commonest(_MOST_CLASSES, result.task)
     counts = confusion.counts[np.ix_(kept, kept)]
     shares = counts / np.where(totals > 0, totals, 1)[kept, None]
     axes(ax, grid=None).imshow(shares, cmap=_SHADES, vmin=0, vmax=1, aspect="auto", interpolation="nearest")

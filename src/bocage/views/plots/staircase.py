@@ -18,7 +18,7 @@ _MOST_CLASSES = 6
 def draw_staircase(ax: Axes, regions: Regions, answers: ColourScale, *, points: bool, key: bool) -> None:
     words, bins = answers.words, regions.bins
     name = words.say("mean answer") if regions.free else words.say("model")
-    for output, colour in sorted(series(answers, _MOST_CLASSES, MAIN).items()):
+    for output, colour in series(answers, _MOST_CLASSES, MAIN).items():
         heights = np.asarray(regions.values)[0, :, output]
         label = words.label(regions.task.label(output)) if answers.by_class else name
         x, y = step_line(regions.x, heights, sloped=not (regions.zones or regions.free))

@@ -44,8 +44,8 @@ def spread_over(count: int, most: int) -> NDArray[np.intp]:
 
 def render(found: PartialDependence, words: Wording) -> str:
     first = found.sweeps[0]
-    outputs = found.outputs_by_movement()[:_MOST_ACROSS]
-    output = outputs[0]
+    outputs = found.shown_outputs(_MOST_ACROSS)
+    output = found.shown_outputs(1)[0]
     corner = words.name(first.column.name)
     if len(found.sweeps) == 2:
         second = found.sweeps[1]
@@ -69,7 +69,8 @@ def render(found: PartialDependence, words: Wording) -> str:
         rows=words.rows(found.n_rows),
     )
     lines = [caption, grid([[corner, *heads], *([names[at], *map(written, table[at])] for at in shown)])]
-    if len(shown) * len(heads) < found.mean[..., found.outputs_by_movement()].size or len(shown) < len(names):
+    n_values = found.mean[..., found.shown_outputs(found.task.n_outputs)].size
+    if len(shown) * len(heads) < n_values or len(shown) < len(names):
         lines.append(words.say("This is a selection; to_frame() has every value."))
     return "\n".join(lines)
 

@@ -9,7 +9,7 @@ from bocage.study.base.scores import Score
 from bocage.study.describe.description import Description, ShownNode
 from bocage.views.language.phrases import phrase, rule_phrase, skill_name, source_name
 from bocage.views.language.score_names import drift_lines, folds_name
-from bocage.views.language.values import value_format, weight_format
+from bocage.views.language.values import runners_up, value_format, weight_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.findings import finding_lines
 from bocage.views.text.grid import grid
@@ -17,7 +17,8 @@ from bocage.views.text.pruning import size_lines
 from bocage.views.text.summary import score_table
 from bocage.views.text.wrapping import glued, headed, paragraph, room_beside, wrap
 
-_NARROWEST = 30
+_NARROWEST, _WIDEST_SHARES = 30, 48
+_MOST_OTHERS = 2
 
 
 def render(tree: Description, words: Wording) -> str:
@@ -80,7 +81,23 @@ def _title(tree: Description, words: Wording) -> str:
         rows=words.rows(tree.nodes[0].rows),
     )
     key = value_format(tree.task, words).key(tree.provenance, tree.task.label(tree.task.focus()))
+    if _has_share_columns(tree, words):
+        key = {
+            "observed": "",
+            "both": words.say(
+                "Each class has its share as observed in training. The estimate is for the answer."
+            ),
+            "estimated": words.say("Showing each class's share: the tree's estimate, not a count of rows."),
+        }[tree.provenance]
     return f"{title}\n{paragraph(key)}" if key else title
+
+
+def _has_share_columns(tree: Description, words: Wording) -> bool:
+    """Among many classes each has a column, if they fit. Otherwise a leaf names its next likeliest."""
+    if tree.task.focus() is not None or tree.task.n_outputs < 2:
+        return False
+    names = map(words.label, tree.target.classes or ())
+    return sum(max(len(name), len("100.0%")) + 2 for name in names) <= _WIDEST_SHARES
 
 
 def _outline(tree: Description, width: int, words: Wording) -> Iterator[list[str]]:
@@ -108,15 +125,30 @@ def _branches(tree: Description, words: Wording) -> str:
     weighted = any(abs(node.weight - node.rows) > 1e-9 * node.rows for node in tree.nodes)
     weight = weight_format(root.weight, words)
 
+    estimate, observed = values.heads(tree.provenance, tree.task.label(tree.task.focus()))
+    heads: list[str | None] = [*values.answer_heads(), estimate, observed]
+    listed = tree.task.shown_outputs if _has_share_columns(tree, words) else []
+    if listed:
+        heads[-2:] = estimate if observed else None, None
+        heads += [words.label(tree.task.label(output)) for output in listed]
+    has_others = tree.task.focus() is None and tree.task.n_outputs > 1 and not listed
+    heads += [words.say("next likeliest") if has_others else None]
+    heads += [words.say("rows"), values.weight_name() if weighted else None]
+
     def line(node: ShownNode) -> list[str]:
-        shown = int(tree.task.followed(np.array(node.value)))
-        observed = values(node.observed[shown]) if node.observed else ""
-        figures = [values(node.value[shown]), observed, words.count(node.rows), weight(node.weight)]
-        return [*values.answer_cells(node.value), *figures]
+        shown, shares = int(tree.task.followed(np.array(node.value))), node.observed or node.value
+        others = runners_up(tree.task, shares, shown, _MOST_OTHERS) if has_others else []
+        return [
+            *values.answer_cells(node.value),
+            values(node.value[shown]),
+            values(node.observed[shown]) if node.observed else "",
+            *(values(shares[output]) for output in listed),
+            ", ".join(f"{words.label(tree.task.label(at))} {words.percent(shares[at], 0)}" for at in others),
+            words.count(node.rows),
+            weight(node.weight),
+        ]
 
     cells = {number: line(node) for number, node in answered.items()}
-    heads = [*values.answer_heads(), *values.heads(tree.provenance, tree.task.label(tree.task.focus()))]
-    heads += [words.say("rows"), values.weight_name() if weighted else None]
     figures = headed(heads, (cells.get(node.node, []) for node in tree.nodes))
     rows = [["", *figures[0]]]
     for (first, *others), own in zip(_outline(tree, room_beside(figures), words), figures[1:], strict=True):

@@ -58,12 +58,12 @@ def _scores(result: Evaluation, words: Wording) -> str:
 def _confusion(result: Evaluation, confusion: Confusion, words: Wording) -> str:
     names = [words.label(label) for label in result.task.target.classes or ()]
     counts = confusion.counts
+    kept = confusion.commonest(_MOST_CLASSES, result.task)
     if len(names) <= _MOST_IN_MATRIX:
-        rows = [[words.say("actual ↓  answer →"), *names, words.say("recall")]]
-        for name, line, recall in zip(names, counts, confusion.recall, strict=True):
-            rows.append([name, *map(words.count, line), words.percent(recall)])
-        return grid([*rows, [words.say("precision"), *map(words.percent, confusion.precision)]])
-    kept = confusion.commonest(_MOST_CLASSES)
+        rows = [[words.say("actual ↓  answer →"), *(names[at] for at in kept), words.say("recall")]]
+        for at in kept:
+            rows.append([names[at], *map(words.count, counts[at, kept]), words.percent(confusion.recall[at])])
+        return grid([*rows, [words.say("precision"), *map(words.percent, confusion.precision[kept])]])
     mistakes = (counts - np.diag(counts.diagonal()))[kept]
     taken = (f"{names[row.argmax()]} ({words.count(row.max())})" if row.any() else "" for row in mistakes)
     table = Table(words, notes=smaller_ones(len(names) - _MOST_CLASSES, words))

@@ -169,3 +169,27 @@ def columns(rules: Rules, words: Wording) -> dict[str, Any]:
     if leaves[0].supplied:
         table["contradicted"] = [leaf.contradicted for leaf in leaves]
     return table | {"estimate": [leaf.estimate for leaf in leaves]}
+
+
+def file_headers(words: Wording) -> dict[str, str]:
+    """What a file of rules calls each of the `columns`. In English, it is their own names."""
+    figures = {
+        "rows": words.say("rows"),
+        "weight": words.say("weight"),
+        "exposure": words.say("exposure"),
+        "value": words.say("value"),
+        "low": words.say("low"),
+        "high": words.say("high"),
+        "lift": words.say("lift"),
+        "covered": words.say("covered"),
+        "captured": words.say("captured"),
+    }
+    return {
+        "leaf": words.say("leaf"),
+        "rule": words.say("rule"),
+        "label": words.say("label"),
+        "contradicted": words.say("contradicted"),
+        "estimate": words.say("estimate"),
+        **{f"training_{name}": words.say("training_{figure}", figure=text) for name, text in figures.items()},
+        **{f"supplied_{name}": words.say("supplied_{figure}", figure=text) for name, text in figures.items()},
+    }
