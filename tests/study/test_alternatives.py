@@ -24,7 +24,7 @@ def twins(n_rows=1_500):
 
 @pytest.fixture(scope="module")
 def found():
-    return alternatives(TreeClassifier().fit(twins(), "y"), twins())
+    return alternatives(TreeClassifier(ccp_alpha="cv").fit(twins(), "y"), twins())
 
 
 def test_it_tells_needed_columns_from_interchangeable_ones(found):

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from bocage.data.schema import Column, Kind
+from bocage.data.schema import Column, Coverage, Kind
 from bocage.model.conditions import Condition
 from bocage.study.base.result import Style
 from bocage.views.language.phrases import phrase, rule_phrase
@@ -25,6 +27,11 @@ def on(column, **fields):
         (on(NUMBER, present=False, missing=True), "x is missing"),
         (on(NUMBER), "x is not missing"),
         (on(WHOLE, low=2.5), "n ≥ 3"),
+        (on(WHOLE, low=2.0), "n ≥ 3"),
+        (on(WHOLE, low=117.0, high=142.5), "118 ≤ n ≤ 142"),
+        (on(TOWN, levels={0, 2}, negated=True), "town is neither a nor c"),
+        (on(TOWN, levels={0, 2, 3}, negated=True), "town is none of a, c or d"),
+        (on(replace(TOWN, coverage=Coverage(9, 0, {"a": 2, "c": 7})), levels={0, 2}), "town is c or a"),
         (on(WHOLE, low=1.5, high=2.5), "n = 2"),
         (on(WHOLE, high=-0.5), "n ≤ -1"),
         (on(Column("ok", Kind.BOOLEAN), low=0.5), "ok is true"),

@@ -68,9 +68,11 @@ def fit(
     from bocage.cli.leaks import with_score_without_leaks
     from bocage.cli.source import open_source
     from bocage.cli.training import tell_too_few_rows
+    from bocage.data.dataset import Dataset
     from bocage.engine.runtime.threads import ThreadBudget
     from bocage.study.base.result import Style
     from bocage.study.base.style import overridden, with_style
+    from bocage.study.compare.rivals import with_rivals
     from bocage.task.selection import task_for
 
     check_outputs(outputs, settings.model, inputs=[file, test])
@@ -96,6 +98,8 @@ def fit(
             if settings.prunes_by_validation:
                 tell_too_few_rows(fitted, training)
             fitted = with_score_without_leaks(fitted, source, training, parameters)
+            if isinstance(training.data, Dataset):
+                fitted = with_rivals(fitted, training.data)
             held_out = training.held_out
             if test:
                 held_out = source.unseen(fitted, training, source.labelled(fitted, test, outputs.by))

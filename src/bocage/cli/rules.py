@@ -21,7 +21,7 @@ def rules(
     /,
     *,
     label: str | None = None,
-    max_rules: Positive = 30,
+    max_rules: Positive = None,
     output: Path | None = None,
     sql: SqlDialect = None,
     display: DisplayOptions = AS_NAMED,
@@ -37,7 +37,7 @@ def rules(
     label
         The class whose rate ranks the rules. By default the second of two, or else each rule's answer.
     max_rules
-        How many rules to print. JSON holds them all.
+        How many rules to print: by default 30, or two per class if that is more. JSON holds them all.
     output
         Also write every rule and its figures to a .csv, .tsv, .parquet or .xlsx file.
     """
@@ -54,7 +54,7 @@ def rules(
         style = display.style(fitted)
         with open_source([file], reading, cluster) as source:
             rows = None if file is None else source.labelled(fitted, file)
-            ranked = rank_rules(fitted, rows, label=label, max_rules=max_rules, **style)
+            ranked = rank_rules(fitted, rows, label=label, max_rules=max_rules or "auto", **style)
     if output:
         write_rules(ranked, fitted, output, sql)
     emit(ranked, json)

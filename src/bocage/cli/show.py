@@ -6,7 +6,7 @@ def show(
     model: SavedModel,
     /,
     *,
-    max_leaves: Positive = 20,
+    max_leaves: Positive = None,
     display: DisplayOptions = AS_NAMED,
     json: Json = False,
 ) -> None:
@@ -14,12 +14,12 @@ def show(
     Parameters
     ----------
     max_leaves
-        How many leaves to show before folding the rest.
+        How many leaves to show before folding the rest: by default 20, or two per class if that is more.
     """
     from bocage.model.file import load_model
     from bocage.study.describe.description import describe
 
     with working():
         fitted = load_model(model)
-        result = describe(fitted, max_leaves=max_leaves, **display.style(fitted))
+        result = describe(fitted, max_leaves=max_leaves or "auto", **display.style(fitted))
     emit(result, json)

@@ -12,13 +12,12 @@ from bocage.data.dataset import Dataset
 from bocage.engine.cart import state
 from bocage.errors import BocageError, Setting
 from bocage.learn.folds import Folds
+from bocage.model.folding import screenful
 from bocage.model.record import settled
 from bocage.task.selection import task_for
 
 PRUNE_RULES = ("paired", "best", "1se")
 SEARCHES = ("auto", "refined", "greedy", "optimal")
-#: A refined tree has at most this many leaves, or two per class, unless the user says otherwise.
-DEFAULT_BUDGET = 20
 OBJECTIVES = ("misclassification", "brier")
 
 
@@ -114,7 +113,7 @@ class TreeSettings:
 
     def budget(self, n_outputs: int) -> int:
         """The most leaves of a refined tree."""
-        return int(self.max_leaf_nodes or max(DEFAULT_BUDGET, 2 * n_outputs))
+        return int(self.max_leaf_nodes or screenful(n_outputs))
 
     def columns_per_node(self, n_columns: int) -> int:
         if self.max_features is None:

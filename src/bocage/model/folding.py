@@ -13,6 +13,11 @@ from bocage.engine.nodes import LEAF, Tree, best_first
 SCREENFUL = 20
 
 
+def screenful(n_outputs: int) -> int:
+    """The most leaves of a default tree, which is always shown whole: two per class, if that is more."""
+    return max(SCREENFUL, 2 * n_outputs)
+
+
 def opened_splits(tree: Tree, max_leaves: int | None) -> NDArray[np.bool_]:
     """Mark the most useful splits, those that pruning would keep longest, up to `max_leaves` ends."""
     if max_leaves is None or tree.n_leaves <= max_leaves:

@@ -136,6 +136,18 @@ class FidelityRecord(TypedDict):
     constant_agreement: float | None
 
 
+class RivalRecord(TypedDict):
+    """A kind of model that clearly beat a tree on the tree's own folds."""
+
+    family: Family
+    #: Those of `bocage fit` that give it.
+    options: str
+    #: Its skill less the tree's.
+    gain: float
+    #: It was found on only some of the rows.
+    sampled: bool
+
+
 class ClusterRecord(TypedDict):
     """Where a fit on a cluster differs from one in memory."""
 
@@ -169,6 +181,7 @@ class Record(TypedDict, total=False):
     cross_validated: CrossValidatedRecord
     #: From the earlier periods of a tree's training rows to the last.
     drift: DriftRecord
+    rivals: list[RivalRecord]
     held_out: HeldOutRecord
     held_out_losses: list[float]
     out_of_bag: OutOfBagRecord

@@ -63,6 +63,11 @@ def curve_columns(result: DepthCurve | PruningTable) -> dict[str, Any]:
     return arrays
 
 
+def greedy_lines(curve: DepthCurve, words: Wording) -> list[str]:
+    line = words.say("These trees are plain CART. Your refined tree is not one of them.")
+    return [line] if curve.is_refined else []
+
+
 def fixed_size_lines(result: DepthCurve | PruningTable, words: Wording) -> list[str]:
     line = words.say(
         "The folds' figures compare each size with a single leaf. They are not the model's score: the best "

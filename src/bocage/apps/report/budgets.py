@@ -17,6 +17,8 @@ _CLASSES_PER_TABLE = {"tree": 50, "forest": 50, "boosting": 8}
 _MOST_BOOSTED_CLASSES, _MOST_BOOSTED_CELLS = 30, 2_000_000
 #: Cells over all the resamples of a tree.
 _RESAMPLED_CELLS, _FEWEST_RESAMPLES, _MOST_RESAMPLES = 20_000_000, 20, 100
+#: Each of these teaches an ensemble first, which costs about as much on a table of any size.
+_REFINED_RESAMPLES = 10
 
 
 class Budget(NamedTuple):
@@ -51,6 +53,8 @@ def affords_boosting(data: Dataset) -> bool:
     return data.target.n_outputs <= _MOST_BOOSTED_CLASSES and n_cells <= _MOST_BOOSTED_CELLS
 
 
-def affordable_resamples(data: Dataset) -> int:
+def affordable_resamples(data: Dataset, is_refined: bool) -> int:
+    if is_refined:
+        return _REFINED_RESAMPLES
     count = _RESAMPLED_CELLS // (data.n_rows * _cells_per_row(data, "tree"))
     return min(max(count, _FEWEST_RESAMPLES), _MOST_RESAMPLES)

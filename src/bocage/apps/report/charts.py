@@ -12,7 +12,7 @@ from bocage.study.describe.pruning import PruningTable
 from bocage.study.evaluate.depths import DepthCurve
 from bocage.study.regions.axis import FARTHEST
 from bocage.study.splits.candidates import GainCurve
-from bocage.views.curves import ScoreSeries, score_limits, score_series
+from bocage.views.curves import ScoreSeries, greedy_lines, score_limits, score_series
 from bocage.views.drawing.palette import ACCENT, INK, MAIN, SOURCES
 from bocage.views.drawing.shapes import Text, text_width
 from bocage.views.drawing.svg import markup, pixels
@@ -55,7 +55,8 @@ def depth_chart(curve: DepthCurve, sample: str, words: Wording) -> Chart:
     last = int(curve.depth[-1])
     ticks = [(float(depth), words.count(depth)) for depth in range(0, last + 1, 2 if last > 10 else 1)]
     note = words.say("Unpruned trees. The gap between the curves is what a tree has learnt by heart.")
-    own = curve.model_depth if curve.model_depth <= last else None
+    note = " ".join([note, *greedy_lines(curve, words)])
+    own = curve.model_depth if curve.model_depth <= last and not curve.is_refined else None
     heading, series = words.say("By depth"), score_series(curve)
     return _scores(heading, curve.depth, ticks, words.say("depth"), series, own, f"{note} {sample}", words)
 

@@ -17,14 +17,15 @@ from bocage.errors import BocageError
 from bocage.learn.findings.search import with_findings
 from bocage.learn.observing import with_observations
 from bocage.model.model import Family, Model
+from bocage.model.record import is_refined
 from bocage.model.totals import subtree_totals
 from bocage.study.base.held_out import bind_test, split_test
-from bocage.study.base.refits import folds_of, on_sample, why_no_refit
+from bocage.study.base.refits import folds_of, on_sample, why_no_refit, without_refit
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import sample_of
 from bocage.study.compare.comparison import Comparison, compare_rows
-from bocage.study.describe.description import SCREENFUL, Description, describe_tree
+from bocage.study.describe.description import Description, describe_tree
 from bocage.study.describe.distillation import Fidelity, distil_model, fidelity_of
 from bocage.study.describe.pruning import PruningTable, pruning_table
 from bocage.study.describe.rules import Rules, rules
@@ -126,7 +127,7 @@ def gather(
     planes = best_planes(mapped, ranked, [mapped.column(name)[0] for name in axes])
 
     taken = (budgets.FOR_A_TREE if single else budgets.FOR_AN_ENSEMBLE).sample(data, fitted.family)
-    main = on_sample(rows, taken)
+    main = without_refit(rows, taken) if single else on_sample(rows, taken)
     # A tree's own score takes one fit at most, so it is never that of a sample.
     scored = tested or (rows if single else main)
     if by_column and scored is main and taken is not None:
@@ -151,7 +152,7 @@ def gather(
         style=style,
         tree=tree,
         fidelity=None if single else fidelity_of(tree, style),
-        description=describe_tree(tree, SCREENFUL, style),
+        description=describe_tree(tree, "auto", style),
         slider=slider,
         most_splits=most_splits,
         maps=[map_of(slider, mapped, plane) for plane in planes],
@@ -204,7 +205,7 @@ def _stability(rows: Rows, style: Style) -> tuple[Stability, int | None]:
     model, single = rows.model, rows.model.ensemble is None
     most = (budgets.FOR_A_TREE if single else budgets.FOR_MANY_TREES).most_rows(rows.data, model.family)
     data = sample_of(rows.data, most)
-    count = budgets.affordable_resamples(data) if single else None
+    count = budgets.affordable_resamples(data, is_refined(model.settings)) if single else None
     return stability_rows(Rows(model, data), style, n_resamples=count), most
 
 
@@ -215,6 +216,8 @@ def _alternatives(rows: Rows, style: Style) -> Alternatives | None:
     most = budgets.FOR_MANY_TREES.most_rows(rows.data)
     found, rare = alternatives_rows(rows, style, max_rows=most), RareLevels(sample_of(rows.data, most))
     first, *others = found.trees
+    if not found.starts_with_model and first.first and rare.named_by(first.first):
+        return None
     others = [tree for tree in others if not (tree.first and rare.named_by(tree.first))]
     return replace(found, trees=(first, *others), dispute=replace(found.dispute, hotbed=None))
 

@@ -16,6 +16,7 @@ from bocage.views.language.phrases import named, phrase, question_phrase
 from bocage.views.language.values import weight_format
 from bocage.views.language.wording import Wording
 from bocage.views.table import Bars, Table
+from bocage.views.text.splits import why_not_best
 
 _MOST_RIVALS, _MOST_CLASSES, _MOST_LISTED, _MOST_CONDITIONS = 4, 4, 3, 12
 
@@ -162,6 +163,8 @@ def _rivals(splits: Splits, contents: ReportContents, words: Wording) -> Table:
     notes = [words.say("Gain is the share of this node's error that a question removes.")]
     if splits.chosen.is_best and (ties := tuple(one.conditions[0].column for one in rivals if one.is_best)):
         notes.append(words.say("Exactly as good: {columns}.", columns=named(ties, words)))
+    if splits.looks_ahead and splits.rank != 1:
+        notes.append(why_not_best(splits, words))
     notes.append(sample_note(contents.questions_sample, words))
     table = Table(words, notes=notes, own=0)
     table.add(words.say("Its question, and the rivals"), map(text, questions), "text")

@@ -173,7 +173,7 @@ def pruned(model: Model, n_leaves: int | None = None, ccp_alpha: float | None = 
     model = model.with_facts(search=None) if size else model
     model = replace(model, trees=(sizes.tree_at(size),), sizes=sizes.at(size), fold_models=None)
     return model.with_settings(ccp_alpha=alpha).with_facts(
-        cross_validated=_score_at_given_size(model), drift=None
+        cross_validated=_score_at_given_size(model), drift=None, rivals=None
     )
 
 

@@ -188,6 +188,7 @@ def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
         search=None,
         cross_validated=None,
         drift=None,
+        rivals=None,
         held_out=None,
         distilled=None,
         findings=None,

@@ -208,14 +208,20 @@ def refit(family: Family, settings: Mapping[str, Any], data: Dataset) -> Model:
 
 def on_sample(rows: Rows, taken: NDArray | None) -> Rows:
     """A sample of training rows comes with a model fitted on it, so that studies still hold rows out."""
+    if taken is None or not rows.is_training or why_no_refit(rows.model):
+        return without_refit(rows, taken)
+    model, data = rows.model, rows.data.take(taken)
+    require_roles(model, data)
+    return Rows(refit(model.family, model.settings, data), data)
+
+
+def without_refit(rows: Rows, taken: NDArray | None) -> Rows:
+    """A sample, with the model as it stands."""
     if taken is None:
         return rows
     model, data = rows.model, rows.data.take(taken)
     if not rows.is_training:
         return Rows(model, data)
-    if not why_no_refit(model):
-        require_roles(model, data)
-        return Rows(refit(model.family, model.settings, data), data)
     # It has still seen these rows, so its figures on them must still read as training ones.
     return Rows(replace(model, fingerprint=data.fingerprint, settings=for_other_rows(model.settings)), data)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from bocage.data.schema import Target
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.nodes import LEAF
 from bocage.model.conditions import Condition, Rule, walk_tree
-from bocage.model.folding import SCREENFUL, leaves_below, opened_splits
+from bocage.model.folding import leaves_below, opened_splits, screenful
 from bocage.model.model import Model, as_model
 from bocage.model.observations import Provenance
+from bocage.model.record import RivalRecord
 from bocage.study.base.checks import check_limit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.scores import Score, still_ranks
@@ -73,6 +74,8 @@ class Description(Pictured):
     leaking: tuple[str, ...] = ()
     #: The model has no score of its own, as in format 1, so the folds' figure at its size stands in.
     at_fixed_size: bool = False
+    #: The kinds of model that `bocage fit` found to be clearly better.
+    rivals: tuple[RivalRecord, ...] = ()
 
     @property
     def target(self) -> Target:
@@ -98,7 +101,7 @@ class Description(Pictured):
 def describe(
     model: Any,
     *,
-    max_leaves: int | None = SCREENFUL,
+    max_leaves: int | Literal["auto"] | None = "auto",
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
@@ -112,7 +115,8 @@ def describe(
     model
         A fitted estimator.
     max_leaves
-        A larger tree shows its most useful splits and folds the rest. None shows all.
+        A larger tree shows its most useful splits and folds the rest. "auto" is 20, or two per class if that
+        is more. None shows all.
     lang, names, units
         "en" or "fr"; the name to display for a column, or for a `(column, level)` or `(target, class)`; and
         by column, the unit to print after its values. They override those of `model.with_display`.
@@ -121,7 +125,8 @@ def describe(
     return summarise(fitted, style) if fitted.ensemble else describe_tree(fitted, max_leaves, style)
 
 
-def describe_tree(fitted: Model, max_leaves: int | None, style: Style) -> Description:
+def describe_tree(fitted: Model, max_leaves: int | Literal["auto"] | None, style: Style) -> Description:
+    max_leaves = screenful(fitted.task.n_outputs) if max_leaves == "auto" else max_leaves
     check_limit("max_leaves", max_leaves, 1)
     tree, sizes = fitted.tree, fitted.sizes
     nodes = shown_nodes(fitted, max_leaves)
@@ -140,6 +145,7 @@ def describe_tree(fitted: Model, max_leaves: int | None, style: Style) -> Descri
         search=fitted.record.get("search"),
         leaking=tuple(leak["column"] for leak in fitted.record.get("leaks", ()) if leak["column"] in used),
         at_fixed_size="cross_validated" not in fitted.record,
+        rivals=tuple(fitted.record.get("rivals", ())),
         style=style,
     )
     if not description.beats_average:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from bocage.data.schema import Label
 from bocage.errors import BocageError
 from bocage.learn.observing import observe
 from bocage.model.conditions import Rule, walk_tree
+from bocage.model.folding import screenful
 from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
 from bocage.model.observations import ObservedTree, Provenance
@@ -90,7 +91,7 @@ def rules(
     y: Any = None,
     *,
     label: Any = None,
-    max_rules: int | None = SCREENFUL,
+    max_rules: int | Literal["auto"] | None = "auto",
     sample_weight: Any = None,
     groups: Any = None,
     exposure: Any = None,
@@ -110,7 +111,8 @@ def rules(
     label
         The class whose rate ranks the rules. By default the second of two; among more, each rule's answer.
     max_rules
-        How many rules to print or draw. `to_frame` holds them all.
+        How many rules to print or draw. "auto" is 30, or two per class if that is more. `to_frame`
+        holds them all.
     sample_weight, groups, exposure, time
         As in `fit`.
     lang, names, units
@@ -119,6 +121,8 @@ def rules(
     style = style_for(model, lang, names, units)
     fitted = as_model(model)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
+    if max_rules == "auto":
+        max_rules = max(SCREENFUL, screenful(fitted.task.n_outputs))
     check_limit("max_rules", max_rules, 1)
     if X is None and any(given is not None for given in (y, *roles.values())):
         raise BocageError("A target or a weight was given without its rows. Give X too.")

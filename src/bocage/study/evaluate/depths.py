@@ -17,6 +17,7 @@ from bocage.learn.settings import TreeSettings, check, is_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.validation import FoldTree, size_scores
 from bocage.model.model import Model
+from bocage.model.record import is_refined
 from bocage.model.sizes import Scores
 from bocage.study.base.checks import require_tree
 from bocage.study.base.held_out import bind_test, seen_as
@@ -50,6 +51,8 @@ class DepthCurve(Pictured):
     train_accuracy: NDArray[np.float64]
     cv_accuracy: NDArray[np.float64]
     test_accuracy: NDArray[np.float64]
+    #: The model is refined, unlike the trees of the curve.
+    is_refined: bool = False
 
 
 def depth_curve(
@@ -68,9 +71,10 @@ def depth_curve(
     names: Names = None,
     units: Units = None,
 ) -> DepthCurve:
-    """Training, cross-validated and test scores of unpruned trees, by depth.
+    """Training, cross-validated and test scores of unpruned greedy trees, by depth.
 
     The trees are grown on these rows with the model's settings, less its limits on depth and on leaves.
+    They are CART even if the model is refined.
 
     Parameters
     ----------
@@ -147,6 +151,7 @@ def depth_curve_rows(
         train_accuracy=training.accuracy,
         cv_accuracy=validated.accuracy,
         test_accuracy=tested.accuracy,
+        is_refined=is_refined(model.settings),
         style=style,
     )
 

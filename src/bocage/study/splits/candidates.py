@@ -91,6 +91,17 @@ class Splits(Pictured):
     curves: tuple[GainCurve, ...]
     #: Of the `leading` question, the closest first.
     lookalikes: tuple[Lookalike, ...]
+    #: The tree's search chose each question for what follows it, rather than for its own gain.
+    looks_ahead: bool = False
+
+    @property
+    def rank(self) -> int | None:
+        """Of the tree's question by its own gain, among the best of the other columns. The first is 1."""
+        if (chosen := self.chosen) is None:
+            return None
+        merit = chosen.gain - sum(one.charge for one in self.candidates if one.column == chosen.column)
+        others = (one for one in self.candidates if one.column != chosen.column)
+        return 1 if chosen.is_best else 1 + sum(one.gain - one.charge > merit for one in others)
 
     @property
     def leading(self) -> Candidate | None:

@@ -81,6 +81,8 @@ class CandidateScorer:
 
     def __init__(self, rows: Rows) -> None:
         self.tree, self.data, self.source = rows.model.tree, rows.data, rows.source
+        is_searched = settled(rows.model.settings).get("search") in ("refined", "optimal")
+        self.looks_ahead = is_searched and "edits" not in rows.model.record
         given = {name: value for name, value in settled(rows.model.settings).items() if name in _SETTINGS}
         settings = greedy_settings(replace(rows.model, settings=cast(Settings, given)), self.data)
         self.grower = grower = TreeGrower(self.data, settings, self.data.threads)
@@ -128,6 +130,7 @@ class CandidateScorer:
             asked=tuple(self._asked(ask or {}, rows, parent)),
             curves=tuple(curves[found.column] for found in candidates if found.column in curves),
             lookalikes=self._lookalikes(leading.conditions[0], rows, positions) if leading else (),
+            looks_ahead=self.looks_ahead,
             style=style or Style(),
         )
 

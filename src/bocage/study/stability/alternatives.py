@@ -15,8 +15,9 @@ from bocage.learn.tree.editing import with_new_tree
 from bocage.learn.tree.variants import Restriction, Variant, VariantGrower
 from bocage.model.conditions import Condition, branches
 from bocage.model.model import Model
+from bocage.model.record import is_refined
 from bocage.study.base.checks import check_limit, require_tree
-from bocage.study.base.refits import folds_of, is_list_of_splits, on_sample, why_no_refit
+from bocage.study.base.refits import folds_of, is_list_of_splits, on_sample, why_no_refit, without_refit
 from bocage.study.base.result import Result, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import sampled_rows
@@ -77,6 +78,8 @@ class Alternatives(Result):
     #: Groups of columns of which any one will do, though one is needed.
     interchangeable: tuple[tuple[str, ...], ...]
     dispute: Disagreement
+    #: The cross-validated skill of a refined model, for which the first tree stands in.
+    refined_skill: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         plain = Result.to_dict(replace(self, models=()))
@@ -101,6 +104,9 @@ def alternatives(
     units: Units = None,
 ) -> Alternatives:
     """Trees of about the same size that cross-validate as well, but use other columns or start elsewhere.
+
+    They are grown greedily. So that like is compared with like, a tree that was made another way, as a
+    refined one is, is stood in for by the greedy tree of its size. `starts_with_model` says which it is.
 
     Parameters
     ----------
@@ -145,13 +151,14 @@ def alternatives_rows(
     taken = sampled_rows(whole.data.n_rows, max_rows)
     if taken is not None and is_list_of_splits(cv):
         raise BocageError("These splits number the rows of the whole table, so they need max_rows=None.")
-    rows = on_sample(whole, taken)
+    refined = is_refined(whole.model.settings)
+    rows = without_refit(whole, taken) if refined else on_sample(whole, taken)
     model, names = rows.model, rows.data.schema.names
     plan = folds_of(rows, cv)
     grower = VariantGrower(model, rows.data, plan.folds)
     first = grower.variant(Restriction())
     # Folds repeat greedy growth, so their score says nothing of a tree that was made another way.
-    is_greedy = model.settings.get("search") != "optimal" and not why_no_refit(model)
+    is_greedy = model.settings.get("search") != "optimal" and not (refined or why_no_refit(model))
     if keeps_model := rows.is_training and is_greedy:
         first = first._replace(tree=model.tree)
     if tolerance is None:
@@ -166,6 +173,7 @@ def alternatives_rows(
     starts_with_model = keeps_model and rows is whole
     if starts_with_model and cv is None and (own := model.record.get("cross_validated")):
         chosen = [_beside_own_score(variant, first, own) for variant in chosen]
+    score = whole.model.record.get("cross_validated") if refined and whole.is_training else None
     dispute, disagreements = find_disagreement(models, whole.data)
     return Alternatives(
         task=model.task,
@@ -179,6 +187,7 @@ def alternatives_rows(
         needed={names[column]: lost for column, lost in needed.items()},
         interchangeable=tuple(tuple(names[column] for column in group) for group in groups),
         dispute=dispute,
+        refined_skill=score["skill"] if score else None,
         style=style,
     )
 
@@ -290,6 +299,7 @@ def _as_model(variant: Variant, model: Model, grower: VariantGrower) -> Model:
         "without": [names[column] for column in sorted(without)],
         "first": None if first is None else names[first],
     }
+    model = model.with_settings(search="greedy") if is_refined(model.settings) else model
     return with_new_tree(model.with_facts(edits=None), grower.grower, variant.tree, edit)
 
 

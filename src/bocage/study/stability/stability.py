@@ -1,6 +1,7 @@
 """How much of a model would survive another sample of the same size."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
@@ -12,11 +13,14 @@ from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.draws import bootstrap_counts
 from bocage.engine.runtime.threads import ThreadBudget
+from bocage.errors import BocageError
 from bocage.learn.folds import units_of
+from bocage.learn.refined.grower import RefinedGrower
 from bocage.learn.settings import TreeSettings, is_count
-from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.grower import NO_WEIGHT, TreeGrower
 from bocage.model.conditions import Condition, Rule, branches, walk_tree
 from bocage.model.model import Model
+from bocage.model.record import is_refined
 from bocage.study.base.checks import check_limit
 from bocage.study.base.refits import Basis, absent_roles, refit, require_refit, seed_of
 from bocage.study.base.result import Pictured, Style
@@ -26,7 +30,7 @@ from bocage.study.base.style import Names, Units, style_for
 from bocage.study.stability.split_matching import SplitMatcher, top_of
 from bocage.task.task import Task
 
-_RESAMPLES_OF_A_TREE, _RESAMPLES_OF_AN_ENSEMBLE = 100, 10
+_RESAMPLES_OF_A_TREE, _RESAMPLES_OF_A_REFINED_TREE, _RESAMPLES_OF_AN_ENSEMBLE = 100, 20, 10
 _MOST_QUESTIONS = 19
 _WATCHED_ROWS = 3_000
 #: The share of a table's rows that a resample holds at least once.
@@ -125,11 +129,12 @@ def stability(
     Parameters
     ----------
     model
-        A fitted tree, forest or boosting model. The resamples of a pruned tree are cut to its size.
+        A fitted tree, forest or boosting model. The resamples of a pruned tree are cut to its size. Those
+        of a refined tree repeat its search, in the quick form that its folds use.
     X, y
         A table, and its target: a series or a column's name, by default the training one.
     n_resamples
-        By default 100 for a tree, and 10 for an ensemble.
+        By default 100 for a greedy tree, 20 for a refined one, and 10 for an ensemble.
     sample_weight, groups, exposure, time
         As in `fit`. By default, the columns that played these roles in training. Groups are drawn whole.
     lang, names, units
@@ -145,7 +150,8 @@ def stability_rows(rows: Rows, style: Style, *, n_resamples: int | None = None) 
     task, seed, single = model.task, seed_of(model), model.ensemble is None
     check_limit("n_resamples", n_resamples, 2)
     if n_resamples is None:
-        n_resamples = _RESAMPLES_OF_A_TREE if single else _RESAMPLES_OF_AN_ENSEMBLE
+        of_a_tree = _RESAMPLES_OF_A_REFINED_TREE if is_refined(model.settings) else _RESAMPLES_OF_A_TREE
+        n_resamples = of_a_tree if single else _RESAMPLES_OF_AN_ENSEMBLE
     require_refit(model, "stability")
     top, nodes = top_of(model.trees[0], _MOST_QUESTIONS + 1 if single else 1)
     watched, weight = _watched_rows(top, data, seed)
@@ -222,17 +228,26 @@ def _tree_grower(model: Model, data: Dataset) -> tuple[Callable[[NDArray], Model
         for name, least in (("min_samples_leaf", 1), ("min_samples_split", 2))
         if is_count(limit := getattr(settings, name), 1)
     }
-    if pruned:
+    refined = settings.search == "refined"
+    if pruned and not refined:
         depth = int(model.tree.depth.max()) + _EXTRA_DEPTH
         limits["max_depth"] = min(depth, settings.max_depth or depth)
     grower = TreeGrower(data, replace(settings, **limits), data.threads)
     quiet = replace(data.threads.at_most(1), report=None)
 
     def regrow(counts: NDArray) -> Model:
-        tree = grower.grow(quiet, counts=counts)
+        tree = _refined_tree(grower, counts, quiet) if refined else grower.grow(quiet, counts=counts)
         return Model(model.schema, grower.task, (top_of(tree, model.tree.n_leaves)[0] if pruned else tree,))
 
     return regrow, units_of(data, grower.ranks)[0]
+
+
+def _refined_tree(grower: TreeGrower, counts: NDArray, threads: ThreadBudget) -> Tree:
+    resample = copy(grower)
+    resample.weight = counts if grower.weight is None else counts * grower.weight
+    if not resample.weight.any():
+        raise BocageError(NO_WEIGHT)
+    return RefinedGrower.of(resample).grow(threads, np.flatnonzero(counts))
 
 
 def _ensemble_grower(model: Model, data: Dataset) -> tuple[Callable[[NDArray], Model], NDArray | None]:

@@ -52,7 +52,14 @@ def headline(found: Alternatives, words: Wording) -> str:
         )
     else:
         first = words.say("Tree 1 is not yours: it is grown greedily on these rows, to the same size.")
-    return f"{title}\n{how} {first}"
+    lines = [title, f"{how} {first}"]
+    if found.refined_skill is not None:
+        own = words.say(
+            "Your refined tree scores {score}. All these trees are greedy, and are compared with tree 1.",
+            score=words.fixed(found.refined_skill),
+        )
+        lines.append(own)
+    return "\n".join(lines)
 
 
 def trees_table(found: Alternatives, words: Wording) -> Table:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bocage.study.evaluate.depths import DepthCurve
-from bocage.views.curves import add_scores, curve_columns, fixed_size_lines
+from bocage.views.curves import add_scores, curve_columns, fixed_size_lines, greedy_lines
 from bocage.views.language.phrases import skill_name
 from bocage.views.language.score_names import basis_name, basis_notes
 from bocage.views.language.wording import Wording, capital
@@ -14,7 +14,10 @@ _MOST_LINES = 31
 
 
 def title(curve: DepthCurve, words: Wording) -> str:
-    return capital(words.say("{skill} by depth", skill=skill_name(curve.task.loss, words)))
+    skill = skill_name(curve.task.loss, words)
+    if curve.is_refined:
+        return capital(words.say("{skill} of greedy trees by depth", skill=skill))
+    return capital(words.say("{skill} by depth", skill=skill))
 
 
 def render(curve: DepthCurve, words: Wording) -> str:
@@ -28,9 +31,8 @@ def render(curve: DepthCurve, words: Wording) -> str:
     add_scores(table, curve, depths)
     table.add("", ("← " + ", ".join(marks[at]) if at in marks else "" for at in depths), "text")
     head = f"{title(curve, words)} – {basis_name(curve.basis, words)}"
-    return "\n".join(
-        [head, *basis_notes(curve.basis, words), table_text(table), *fixed_size_lines(curve, words)]
-    )
+    notes = [*basis_notes(curve.basis, words), *greedy_lines(curve, words)]
+    return "\n".join([head, *notes, table_text(table), *fixed_size_lines(curve, words)])
 
 
 def columns(curve: DepthCurve, words: Wording) -> dict[str, Any]:

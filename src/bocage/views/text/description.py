@@ -50,7 +50,26 @@ def render(tree: Description, words: Wording) -> str:
         parts.append(_search(tree.search, words))
     if not tree.beats_average:
         parts.append(words.say("This tree is no better than always answering the average."))
+    if tree.rivals:
+        parts.append(paragraph(_rivals(tree, words)))
     return "\n\n".join(parts)
+
+
+def _rivals(tree: Description, words: Wording) -> str:
+    names = {"tree": words.say("a larger tree"), "boosting": words.say("boosting")}
+    leads = [
+        words.say(
+            "{gain} with {model} ({options})",
+            gain=words.fixed(rival["gain"], 2),
+            model=names.get(rival["family"], rival["family"]),
+            options=glued(rival["options"]),
+        )
+        for rival in tree.rivals
+    ]
+    fields = {"skill": skill_name(tree.task.loss, words), "leads": words.either(leads)}
+    if tree.rivals[0]["sampled"]:
+        return words.say("On a sample of the same folds, {skill} rises by about {leads}.", **fields)
+    return words.say("On the same folds, {skill} rises by about {leads}.", **fields)
 
 
 def _search(search: Mapping[str, Any], words: Wording) -> str:

@@ -137,7 +137,7 @@ def _remarks(splits: Splits, words: Wording) -> list[str]:
             words.say("This node is a leaf. The sum is that of the question that it would ask next.")
         )
     elif not splits.chosen.is_best:
-        remarks.append(words.say("On these rows, the tree's question is not the one that gains most."))
+        remarks += [why_not_best(splits, words), _rank(splits, words)]
     if tied := [phrase(question.conditions[0], words) for question in splits.ties[:_MOST_CANDIDATES]]:
         questions = words.both([phrase(best.conditions[0], words), *tied])
         tie = words.say("Exact tie between {questions}.", questions=questions)
@@ -150,6 +150,20 @@ def _remarks(splits: Splits, words: Wording) -> list[str]:
     if any(question.charge for question in splits.candidates[:_MOST_CANDIDATES]):
         remarks.append(words.say("A column of many levels is charged for what chance alone would gain it."))
     return remarks + [_lookalike(one, splits.weighted, words) for one in splits.lookalikes[:_MOST_LOOKALIKES]]
+
+
+def why_not_best(splits: Splits, words: Wording) -> str:
+    if not splits.looks_ahead:
+        return words.say("On these rows, the tree's question is not the one that gains most.")
+    return words.say("This question was chosen for what follows it, not for its own gain alone.")
+
+
+def _rank(splits: Splits, words: Wording) -> str:
+    assert splits.chosen is not None
+    if splits.rank == 1:
+        return words.say("By its own gain it beats every other column, but not the best cut of its own.")
+    count = len({splits.chosen.column, *(one.column for one in splits.candidates)})
+    return words.say("By its own gain it ranks {rank} of {count} columns.", rank=splits.rank, count=count)
 
 
 def _lookalike(lookalike: Lookalike, weighted: bool, words: Wording) -> str:
