@@ -99,7 +99,7 @@ def main(folder: Path, season: Path | None) -> None:
     show("court", court(small))
     show("gain", bocage.splits(small, X, y, node=2, units=UNITS), column="distance")
 
-    # Deeper trees learn noise. By default, cross-validation chooses the size.
+    # Deeper trees learn noise. By default, the tree is refined and cross-validation chooses its size.
     pruned = bocage.TreeRegressor().fit(X, y)
     show("depth", bocage.depth_curve(pruned, X, y, test=test, max_depth=20))
     show("pruning", pruned.pruning_)

@@ -18,7 +18,7 @@ def main(folder: Path) -> None:
 
     small = bocage.TreeClassifier(max_depth=2).fit(passengers, "survived")
     pruned = bocage.TreeClassifier().fit(passengers, "survived")
-    models = {"three questions": small, "pruned tree": pruned, "forest": "forest"}
+    models = {"three questions": small, "refined tree": pruned, "forest": "forest"}
     results = {
         "tree": bocage.describe(small, **style),
         "rules": bocage.rules(small, **style),
