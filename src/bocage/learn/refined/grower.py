@@ -37,14 +37,18 @@ from bocage.model.sizes import Sizes
 _MOST_CLASSES = 32
 #: A teacher has nothing to tell from fewer rows, and little to add to more.
 _FEWEST_TAUGHT, _MOST_TAUGHT = 30, 15_000
+#: From this many rows, a search on the real outcomes alone may beat one on a teacher's.
+_FEWEST_UNTAUGHT = 1_500
+#: A smooth model helps a teacher only on a small table.
+_MOST_FOR_RIDGE = 5_000
 #: A teacher reads at most this many cells.
 _TEACHER_CELLS = 600_000
 #: Under absolute error, the search clips this share of the outcomes at each end.
 _CLIPPED_SHARE = 0.025
-#: What a greedy tree gains by chance for each of its leaves, in rows' worth of loss.
-_OPTIMISM_PER_LEAF = 14
+#: What a tree gains by chance for each of its leaves, in rows' worth of loss.
+_OPTIMISM_PER_LEAF = 13
 #: The same among formulas, which were themselves chosen on these rows.
-_OPTIMISM_WITH_FORMULAS = 40
+_OPTIMISM_WITH_FORMULAS = 30
 #: So many levels of a tree on the real outcomes propose the formulas that a teacher reads.
 _TAUGHT_LEVELS = 2
 #: The search guesses the price of a leaf before any fold has spoken, and errs on the side of more leaves.
@@ -61,7 +65,7 @@ class Effort(NamedTuple):
 
 
 #: For the model's own tree: with a teacher, and on a table that is too large to need one.
-THOROUGH = Effort(GuideSize(20, 127, 14_000, TeacherSize(200, 40, 100, True)), Breadth(20, 4), _MOST_TAUGHT)
+THOROUGH = Effort(GuideSize(20, 127, 20_000, TeacherSize(200, 40, 100, True)), Breadth(20, 4), _MOST_TAUGHT)
 THOROUGH_AT_SCALE = Effort(GuideSize(12, 127, 0, None), Breadth(6, 1), 60_000)
 #: For folds and resamples. Their trees are a little worse, so their score flatters nothing.
 QUICK = Effort(GuideSize(14, 63, 4_000, TeacherSize(200, 12, 40, False)), Breadth(3, 0), _MOST_TAUGHT)
@@ -167,21 +171,24 @@ class RefinedGrower:
         return self._finish(simpler, guide, guided=searched is not None)
 
     def _search(self, start: _Start, guide: Guide, threads: ThreadBudget) -> Tree | None:
-        """The tree that lookahead finds on the guide, unless the greedy one is plainly better."""
+        """The best tree that lookahead finds, unless the greedy one is plainly better."""
         effort, is_final, rows, greedy, sample, _ = start
         grower, noise = self.grower, estimates.unexplained_share(greedy)
-        limits = grower.limits_for(len(rows), float(len(sample)))
-        table = search_table(guide, limits, self.by_entropy, noise)
-        share = (
-            0.0 if self.is_spent else _PRICE_MARGIN * leaf_price(1 - noise, len(rows)) / max(1 - noise, 1e-12)
-        )
-        cuts = LookaheadSearch(table, threads).run(self.budget, effort.breadth, share)
-        searched = build_tree(outline_from(cuts, guide), grower, rows if is_final else sample)
-        per_leaf = noise * (_OPTIMISM_WITH_FORMULAS if grower.schema.derived else _OPTIMISM_PER_LEAF)
-        # Each tree has fitted the noise of the rows that measure it, unless a teacher stood in between.
-        price, own_noise = share * (1 - noise), 0.0 if guide.taught else per_leaf / searched.rows[0]
-        wins = self._worth(searched, price + own_noise) > self._worth(greedy, price + per_leaf / len(rows))
-        return searched if wins else None
+        explained, limits = max(1 - noise, 1e-12), grower.limits_for(len(rows), float(len(sample)))
+        price = 0.0 if self.is_spent else _PRICE_MARGIN * leaf_price(explained, len(rows))
+        # A tree has fitted the noise of the rows that measure it, unless a teacher stood in between.
+        optimism = noise * (_OPTIMISM_WITH_FORMULAS if grower.schema.derived else _OPTIMISM_PER_LEAF)
+        # The greedy tree is the fallback, for rules so sharp that bins and teachers blur them.
+        best, most = None, self._worth(greedy, price + 1.3 * optimism / len(rows))
+        also_untaught = is_final and guide.taught and len(sample) >= _FEWEST_UNTAUGHT
+        for one in (guide, guide.untaught()) if also_untaught else (guide,):
+            search = LookaheadSearch(search_table(one, limits, self.by_entropy, noise), threads)
+            cuts = search.run(self.budget, effort.breadth, price / explained)
+            tree = build_tree(outline_from(cuts, one), grower, rows if is_final else sample)
+            worth = self._worth(tree, price + (0.0 if one.taught else optimism / tree.rows[0]))
+            if worth > most:
+                best, most = tree, worth
+        return best
 
     def _worth(self, tree: Tree, price: float) -> float:
         """The merit of its best subtree within the budget, less the price of its questions."""
@@ -216,7 +223,7 @@ class RefinedGrower:
         if teacher is not None:
             teacher = teacher._replace(
                 n_columns=min(teacher.n_columns, _TEACHER_CELLS // len(rows)),
-                additive=teacher.additive and len(rows) < size.n_rows / 3,
+                additive=teacher.additive and len(rows) < _MOST_FOR_RIDGE,
                 loss="poisson" if grower.criterion == state.POISSON else None,
             )
         usefulness, seed = self._usefulness(rows, greedy), grower.settings.random_state

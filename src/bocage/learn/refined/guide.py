@@ -20,6 +20,8 @@ from bocage.model.record import FEWEST_ROWS
 
 #: A made-up row is a real one, with this share of its cells taken from the nearest of so many others.
 _SWAPPED_SHARE, _NEIGHBOUR_TRIES = 0.3, 40
+#: Made-up rows bend the links between columns, so a table with rows enough gets none.
+_REAL_WORTH = 4
 _LEVEL_BINS = 255
 
 
@@ -28,7 +30,7 @@ class GuideSize(NamedTuple):
 
     n_columns: int
     n_bins: int
-    #: Rows are made up until there are this many in all.
+    #: So many rows are made up, less `_REAL_WORTH` for each real one.
     n_rows: int
     #: None takes the real rows as they are.
     teacher: TeacherSize | None
@@ -87,7 +89,7 @@ class Guide:
         if teacher is None:
             return guide
 
-        own, donors = guide._recombine(max(size.n_rows - data.n_rows, 0), seed)
+        own, donors = guide._recombine(max(size.n_rows - _REAL_WORTH * data.n_rows, 0), seed)
         sources = [own] * len(positions)
         for column, rows in zip(kept, donors, strict=True):
             sources[column] = rows
@@ -117,6 +119,12 @@ class Guide:
         donors = np.tile(own, (len(self.bins), 1))
         np.copyto(donors[:, n_real:], neighbours, where=swapped)
         return own, donors
+
+    def untaught(self) -> "Guide":
+        """The real rows alone, with their own outcomes."""
+        data, bins = self.data, self.bins[:, : self.data.n_rows]
+        labels = outcome_matrix(data)
+        return replace(self, bins=bins, matrix=data.matrix, labels=labels, weight=data.weights, taught=False)
 
     def whole_matrix(self, n_columns: int) -> Matrix:
         """With each column at its place in the whole table, so that a tree can be applied."""
