@@ -14,6 +14,7 @@ from bocage.engine.nodes import LEAF, Tree, left_children
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
+from bocage.task.decision import Decision
 from bocage.task.selection import task_for
 
 ODD_NAME = 'l\'"été" `a`]\\\n  %s ${x}'
@@ -135,6 +136,11 @@ def numeric_leaf():
     return TreeRegressor(categorical_features=["code"]).fit(table(), np.full(len(table()), 0.25)).model_
 
 
+def _deciding(name, decision, class_weights=None):
+    return _BUILDERS[name]().with_facts(class_weights=class_weights).deciding(decision)
+
+
+_COSTS = Decision.of_costs(np.array([[0, 1, 1], [2, 0, 1.5], [1, 1, -0.25]]))
 _BUILDERS = {
     "regression tree": lambda: _tree(0, leaves=150),
     "another regression tree": lambda: _tree(1, leaves=150),
@@ -148,6 +154,13 @@ _BUILDERS = {
     "two boosted classes": lambda: _boosted("logistic", [0.1], [False, True]),
     "three boosted classes": lambda: _boosted("softmax", [0.1, -0.2, 0.0], [-1, 5, 9]),
     "overconfident classes": lambda: _boosted("softmax", [0.1, -0.2, 0.0], [0.5, 1.0, 2.0], factor=5_000),
+    "tree with costs": lambda: _deciding("classification tree", _COSTS),
+    "two-class forest with a cutoff": lambda: _deciding("two-class forest", Decision("cutoff", 0, 0.25)),
+    "forest with a cutoff": lambda: _deciding("three-class forest", Decision("cutoff", 1, 0.25), [1, 2, 0.8]),
+    "forest with costs": lambda: _deciding("three-class forest", _COSTS),
+    "boosting with a cutoff": lambda: _deciding("two boosted classes", Decision("cutoff", 1, 0.2), [1, 3]),
+    "boosting with costs": lambda: _deciding("three boosted classes", _COSTS, [1, 2, 0.8]),
+    "overconfident with costs": lambda: _deciding("overconfident classes", _COSTS),
 }
 NAMES = list(_BUILDERS)
 

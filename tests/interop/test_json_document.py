@@ -54,6 +54,17 @@ def interpret(document, row):
     return node["id"], [math.exp(scores[0])] if document["link"] == "exp" else list(scores)
 
 
+def answer(document, values):
+    classes, rule = document["target"]["classes"], document.get("decision")
+    if rule is None:
+        return classes[np.argmax(values)]
+    odds = np.multiply(values, rule["factors"])
+    if "costs" in rule:
+        return classes[np.argmin(odds @ rule["costs"])]
+    chances = dict(zip(classes, odds / odds.sum(), strict=True))
+    return rule["label"] if chances.pop(rule["label"]) >= rule["cutoff"] else max(chances, key=chances.get)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_reader_of_the_documented_schema_answers_as_the_model_does(name):
     model, rows = case(name)
@@ -62,6 +73,6 @@ def test_a_reader_of_the_documented_schema_answers_as_the_model_does(name):
     classes = document["target"]["classes"]
     found = {
         "values": values,
-        "prediction": [classes[np.argmax(one)] if classes else one[0] for one in values],
+        "prediction": [answer(document, one) if classes else one[0] for one in values],
     }
     assert_same(found | ({} if model.ensemble else {"leaf": list(leaves)}), expected(model, rows))

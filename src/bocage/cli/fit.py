@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 from bocage.cli.column_options import EVERY_COLUMN, ColumnOptions
 from bocage.cli.console import emit, naming_options, working
+from bocage.cli.decision_options import DECISION_FLAGS, LIKELIEST, DecisionOptions
 from bocage.cli.model_options import DEFAULT_MODEL, ModelOptions
 from bocage.cli.options import (
     AS_FOUND,
@@ -34,6 +35,7 @@ def fit(
     columns: ColumnOptions = EVERY_COLUMN,
     outputs: OutputOptions = NO_FILES,
     settings: ModelOptions = DEFAULT_MODEL,
+    answering: DecisionOptions = LIKELIEST,
     test: Annotated[str | None, Parameter(metavar="FILE", group=SCORING)] = None,
     holdout: Annotated[Share, Parameter(group=SCORING)] = None,
     display: DisplayOptions = AS_NAMED,
@@ -62,7 +64,9 @@ def fit(
     if columns.exposure and settings.criterion not in (None, "poisson"):
         raise BocageError("--exposure makes the target a count, which needs --criterion poisson.")
     request = columns.request(target, outputs.by)
-    parameters = settings.parameters()
+    parameters, wanted = settings.parameters(), answering.request(label)
+    if wanted and wanted.costs and settings.model == "tree":
+        parameters["costs"] = wanted.costs
 
     from bocage.cli.delivery import check_outputs, deliver
     from bocage.cli.leaks import with_score_without_leaks
@@ -76,7 +80,7 @@ def fit(
     from bocage.task.selection import task_for
 
     check_outputs(outputs, settings.model, inputs=[file, test])
-    with working(), naming_options(settings.options()):
+    with working(), naming_options(settings.options() | DECISION_FLAGS):
         if cluster.serves(file, reading) and outputs.report:
             raise BocageError("--report needs the rows on one machine. Leave it out, or fit a sample.")
         with open_source([file, test], reading, cluster, outputs.paths) as source:
@@ -85,12 +89,16 @@ def fit(
             if settings.objective and not training.classify:
                 raise BocageError("--objective is for classes, and this target is a number. Leave it out.")
             style, task = display.style_for(training.frame.columns), None
+            decision = None
             # What names a class is settled first, so that a long fit is not lost to a typing mistake.
-            if label is not None or order or settings.monotonic or settings.class_weight or display.name:
+            if label is not None or any(
+                (order, wanted, settings.monotonic, settings.class_weight, display.name)
+            ):
                 data = source.outline(training)
                 task = task_for(data.target).following(label)
                 task = task.in_order(split_names(order)) if order else task
                 parameters |= settings.for_task(task, data.schema.names)
+                decision = wanted.decision_for(task) if wanted else None
                 overridden(Style(), data.schema, task, **style)
             parameters["categorical_features"] = training.categorical or None
             fitted = source.fit(settings.model, training, parameters).with_facts(**training.record)
@@ -100,6 +108,8 @@ def fit(
             fitted = with_score_without_leaks(fitted, source, training, parameters)
             if isinstance(training.data, Dataset):
                 fitted = with_rivals(fitted, training.data)
+            if decision:
+                fitted = source.decide(fitted.deciding(decision), training)
             held_out = training.held_out
             if test:
                 held_out = source.unseen(fitted, training, source.labelled(fitted, test, outputs.by))

@@ -29,7 +29,7 @@ from bocage.cli.training import Training, choose_columns, choose_task, flag_susp
 from bocage.cluster.fitting import fit_partitions
 from bocage.cluster.runtime.files import as_dask, as_polars, connected, in_order
 from bocage.cluster.runtime.workers import Workers, current_workers, shared
-from bocage.cluster.studies import DaskRows, score_held_out
+from bocage.cluster.studies import DaskRows, decide_on_partitions, score_held_out
 from bocage.cluster.table.partitions import Partitions
 from bocage.cluster.table.sharding import ShardedTable
 from bocage.cluster.table.summary import ClusterTable
@@ -120,6 +120,9 @@ class FolderSource:
         model = fit_partitions(family, training.data, parameters, classify=training.classify, validate=True)
         _tell_differences(model)
         return _as_written(model)
+
+    def decide(self, model: Model, training: Training) -> Model:
+        return decide_on_partitions(model, training.data)
 
     def without(self, training: Training, schema: Schema, names: Sequence[str]) -> Training:
         others = tuple(column for column in schema.columns if column.name not in names)

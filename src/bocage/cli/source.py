@@ -39,6 +39,9 @@ class DataSource(Protocol):
 
     def fit(self, family: Family, training: "Training", parameters: dict[str, Any]) -> Model: ...
 
+    def decide(self, model: Model, training: "Training") -> Model:
+        """With the target of its decision met on the training rows, and with what that decision gives."""
+
     def without(self, training: "Training", schema: Schema, names: Sequence[str]) -> "Training":
         """The same rows, with some of the schema's columns hidden from the learner."""
 
@@ -75,6 +78,11 @@ class FileSource:
         from bocage.learn.fitting import fit_model
 
         return with_findings(fit_model(family, training.data, parameters, validate=True), training.data)
+
+    def decide(self, model: Model, training: "Training") -> Model:
+        from bocage.study.deciding import decide_on_rows
+
+        return decide_on_rows(model, bind(model, training.frame))
 
     def without(self, training: "Training", schema: Schema, names: Sequence[str]) -> "Training":
         return replace(training, data=training.data.leaving_out(names))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bocage.cluster.fitting import check_for_cluster, fit_partitions
 from bocage.cluster.runtime.workers import Workers, current_workers
-from bocage.cluster.table.condensing import Condensed, condense
+from bocage.cluster.table.condensing import Condensed, condense, in_pieces
 from bocage.cluster.table.partitions import Partition, Partitions
 from bocage.cluster.table.profile import ColumnProfile
 from bocage.cluster.table.sharding import ShardedTable
@@ -24,10 +24,11 @@ from bocage.data.schema import Kind, Target
 from bocage.data.values import Values
 from bocage.engine.columns.matrix import Matrix, hash_rows
 from bocage.engine.runtime.threads import ThreadBudget
+from bocage.errors import BocageError, Setting
 from bocage.learn.settings import check, is_count
 from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
-from bocage.model.record import Record
+from bocage.model.record import Record, Source
 from bocage.study.base.checks import check_top
 from bocage.study.base.refits import (
     Basis,
@@ -38,17 +39,20 @@ from bocage.study.base.refits import (
     seed_of,
     why_no_refit,
 )
-from bocage.study.base.result import Source, Style
+from bocage.study.base.result import Style
 from bocage.study.base.rows import RemoteRows, with_defaults
 from bocage.study.base.scores import Score
+from bocage.study.deciding import measured
 from bocage.study.evaluate.breakdown import Grouping, read_by
 from bocage.study.evaluate.evaluation import TOP, Evaluation, evaluate_predictions, find_label
 from bocage.task.intervals import mean_interval
 from bocage.task.scorer import Estimate
+from bocage.task.task import Task
 
 #: The groups of `by` are drawn from at most about this many values.
 _MOST_GROUPED = 1_000_000
 _FOLDS = 5
+_MOST_PIECES = 50_000
 
 
 class _ScoringPlan(NamedTuple):
@@ -58,6 +62,8 @@ class _ScoringPlan(NamedTuple):
     label: int
     grouping: Grouping | None
     n_rows: int
+    #: That of the whole model, whose decision the folds' models follow.
+    task: Task
 
 
 class _Scored(NamedTuple):
@@ -106,7 +112,7 @@ def _scored_fields(plan: _ScoringPlan, data: Dataset, values: NDArray) -> tuple[
         return [], [values[:, 0] - centre * linear, data.y - values[:, 0], *exposure]
     own = values[np.arange(data.n_rows), data.y.astype(np.intp)]
     measures = [values[:, plan.label], own, values.max(axis=1), np.square(values).sum(axis=1)]
-    return [data.y, plan.model.task.decide(values)], measures
+    return [data.y, plan.task.decide(values)], measures
 
 
 def _add_scored(found: Sequence[_Scored | None]) -> _Scored | None:
@@ -171,9 +177,10 @@ class _ScoredTable:
         grouping = None
         if "by" in partitions.given:
             grouping = _grouping(*workers.reduce(self.partitions.map(_profile_by), _merge_by))
-        self.plan = _ScoringPlan(self.model, target, position, grouping, table.n_rows)
+        self.plan = _ScoringPlan(self.model, target, position, grouping, table.n_rows, model.task)
         self.rows, fingerprint = workers.reduce(self.partitions.map(_score_part, self.plan), _add_scored)
-        self.is_training = model.learnt_from(fingerprint_of(fingerprint, self.model.schema))
+        self.fingerprint = fingerprint_of(fingerprint, self.model.schema)
+        self.is_training = model.learnt_from(self.fingerprint)
 
     def dataset(self, rows: Condensed) -> Dataset:
         (y, exposure, *_), (repeats, weight, squares) = rows.example, rows.sums
@@ -194,6 +201,11 @@ class _ScoredTable:
         data = self.dataset(rows)
         values, weights = rows.example[2:].T, self.model.class_weights
         return Predictions(data, np.arange(data.n_rows), values, flat, class_weights=weights)
+
+    def by_fold(self, folds: Sequence[Condensed]) -> tuple[Condensed, Predictions]:
+        """As the choice of a cutoff needs them."""
+        rows, fold = in_pieces(folds, _MOST_PIECES)
+        return rows, replace(self.predictions(rows, _is_flat(folds)), fold=fold)
 
     def cross_validate(self, n_folds: int) -> _Folded:
         model, sharded = self.model, ShardedTable(self.table)
@@ -245,6 +257,9 @@ class DaskRows(RemoteRows):
         fitted, by = as_model(model), options.pop("by")
         return _evaluate(fitted, self.partitions(fitted, y, roles, by), style, **options)
 
+    def decide(self, model: Model, y: Any, roles: dict[str, Any]) -> Model:
+        return decide_on_partitions(model, self.partitions(model, y, roles))
+
     def find_leaves(self, model: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
         fitted = as_model(model)
         with current_workers() as workers:
@@ -252,11 +267,10 @@ class DaskRows(RemoteRows):
         return scored.dataset(scored.rows), scored.rows.labels[0], scored.is_training
 
 
-def _evaluate(
-    fitted: Model, partitions: Partitions, style: Style, label: Any, top: float, cv: Any
-) -> Evaluation:
-    check_top(top)
-    check("cv", cv, cv is None or is_count(cv, 2), "a number of folds of 2 or more on a Dask table")
+def _predict_fairly(
+    fitted: Model, partitions: Partitions, label: Any, cv: Any
+) -> tuple[_ScoredTable, _Folded, Predictions | None]:
+    """As `refits.fair_models`. With folds, the model's own predictions for its training rows come last."""
     with current_workers() as workers:
         scored = _ScoredTable(workers, fitted, partitions, label)
         folds, in_training, caveat = [scored.rows], None, why_no_refit(fitted)
@@ -272,10 +286,46 @@ def _evaluate(
             matters = caveat and (scored.is_training or fitted.fingerprint is None)
             source: Source = "training" if scored.is_training else "supplied"
             basis = Basis(source, _count(scored.rows), caveats=(caveat,) if caveat and matters else ())
-    rows = condense(folds)
+    return scored, _Folded(folds, basis, record), in_training
+
+
+def decide_on_partitions(model: Model, partitions: Partitions) -> Model:
+    """As `deciding.decide`, for a model that already holds the decision that was asked for."""
+    decision = model.task.decision
+    assert decision is not None
+    label = model.task.label(decision.output)
+    scored, (folds, basis, _), in_training = _predict_fairly(model, partitions, label, None)
+    found = scored.by_fold(folds)[1]
+    if decision.target is None:
+        return measured(model, found, basis.source)
+    if basis.source == "training":
+        raise BocageError(
+            "This model cannot be refitted on a cluster, so ",
+            Setting(decision.goal),
+            " needs rows that it did not learn from.",
+        )
+    chooser = found.chooser(model, in_training)
+    model = model.deciding(replace(chooser.chosen(), chosen_on=scored.fingerprint))
+    return measured(model, replace(found, answers=chooser.fair_answers()), basis.source)
+
+
+def _evaluate(
+    fitted: Model, partitions: Partitions, style: Style, label: Any, top: float, cv: Any
+) -> Evaluation:
+    check_top(top)
+    check("cv", cv, cv is None or is_count(cv, 2), "a number of folds of 2 or more on a Dask table")
+    scored, folded, in_training = _predict_fairly(fitted, partitions, label, cv)
+    (folds, basis, record), decision = folded, fitted.task.decision
+    chose_here = decision is not None and decision.chosen_on == scored.fingerprint
+    if chose_here and in_training:
+        rows, found = scored.by_fold(folds)
+        found = replace(found, answers=found.chooser(fitted, in_training).fair_answers())
+    else:
+        rows = condense(folds)
+        found = scored.predictions(rows, _is_flat(folds))
+        basis = replace(basis, caveats=(*basis.caveats, "chose_cutoff")) if chose_here else basis
     if grouping := scored.plan.grouping:
         grouping.codes = rows.labels[1]
-    found = scored.predictions(rows, _is_flat(folds))
     evaluation = evaluate_predictions(scored.model, basis, found, in_training, style, grouping, label, top)
     evaluation = replace(evaluation, drift=record.get("drift", evaluation.drift))
     if not (score := record.get("cross_validated")) or not score["error"]:
@@ -308,4 +358,5 @@ def score_held_out(model: Model, partitions: Partitions) -> Score:
         auc=auc,
         n_rows=basis.n_rows,
         drift=evaluation.drift,
+        policy=evaluation.policy,
     )

@@ -19,6 +19,8 @@ def plain_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 def plain_setting(name: str, value: Any) -> Any:
     """What cannot be made plain is left as it is, for its own check to accept or refuse."""
+    if name == "costs" and isinstance(value, Mapping):
+        return {_pair(key): _scalar(cost) for key, cost in value.items()}
     if name not in _COLLECTIONS:
         return _scalar(value)
     if hasattr(value, "iloc") and value.ndim == 1:
@@ -43,6 +45,10 @@ def _from_series(name: str, series: Any) -> Any:
         return dict(zip(labels, items, strict=True))
     is_mask = all(isinstance(item, bool | np.bool_) for item in items)
     return [str(label) for label, item in zip(labels, items, strict=True) if item] if is_mask else items
+
+
+def _pair(key: Any) -> Any:
+    return tuple(map(_label, key)) if isinstance(key, tuple) else key
 
 
 def _scalar(value: Any) -> Any:

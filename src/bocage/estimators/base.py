@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import copy
 from inspect import Parameter, signature
 from numbers import Integral
 from typing import Any, ClassVar, Self, cast
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted
 
 from bocage.data.dataset import Inputs, learn_dataset
 from bocage.data.frames import open_frame
 from bocage.data.outcomes import encode_target
-from bocage.data.parameters import plain_parameters
+from bocage.data.parameters import plain_parameters, plain_setting
 from bocage.data.partitioned import is_partitioned, require_in_memory
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
@@ -29,6 +31,7 @@ from bocage.model.model import Family, Model
 from bocage.model.plain import from_plain, to_plain
 from bocage.study.base.style import Names, Units, with_display
 from bocage.task.classes import Classes
+from bocage.task.decision import Decision
 
 
 class Estimator(BaseEstimator):
@@ -145,9 +148,9 @@ class Estimator(BaseEstimator):
         return apply_lazily(self._model, X, method, name, labels)
 
     def predict(self, X: Any) -> NDArray:
-        """The likeliest class, or the number, for each row. Columns are matched by name.
+        """The class, or the number, for each row. Columns are matched by name.
 
-        A Dask table gives a lazy Dask Series.
+        The class is the likeliest, unless the model has a decision. A Dask table gives a lazy Dask Series.
         """
         return self._apply(X, Model.answers, "prediction")
 
@@ -268,6 +271,55 @@ class Classifier(_Scoring, ClassifierMixin, Estimator):
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
+
+    def with_decision(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        label: Any = None,
+        costs: Mapping[tuple[Any, Any], float] | None = None,
+        cutoff: float | None = None,
+        recall: float | None = None,
+        precision: float | None = None,
+        share: float | None = None,
+        **roles: Any,
+    ) -> Self:
+        """A copy that answers by a rule of yours. Its questions and its probabilities do not change.
+
+        Give one of `costs`, `cutoff`, `recall`, `precision` and `share`.
+
+        Parameters
+        ----------
+        X, y, **roles
+            Rows with outcomes, as in `fit`. The training table is predicted out of fold, and other rows by
+            the model as it stands. `costs` and `cutoff` need none, but the decision then goes unmeasured.
+        label
+            The class to act on. By default, the one that the model follows.
+        costs
+            Maps `(actual, answered)` to a cost. Other errors cost 1, and right answers 0.
+        cutoff
+            Answer `label` wherever its probability is at least this.
+        recall
+            Catch at least this share of the class, on as few rows as possible.
+        precision
+            Act on as many rows as possible, while at least this share of them are of the class.
+        share
+            Act on at most this share of the rows, the likeliest first.
+        """
+        from bocage.estimators.studies import remote_if_partitioned
+        from bocage.study.deciding import DecisionRequest, decide
+
+        request = DecisionRequest(label, plain_setting("costs", costs), cutoff, recall, precision, share)
+        check_is_fitted(self)
+        decided = copy(self)
+        decided.model_ = decide(self, remote_if_partitioned(X), y, request, roles)
+        return decided
+
+    @property
+    def decision_(self) -> Decision | None:
+        """The rule that the model answers by, with its `cutoff`. None if it answers the likeliest class."""
+        return self._model.task.decision
 
 
 class Regressor(_Scoring, RegressorMixin, Estimator):

@@ -65,6 +65,8 @@ class _Forest(Estimator):
     def oob_score_(self) -> float:
         """Out-of-bag accuracy for classes; for a number, R² or the criterion's own skill."""
         held_out = self._measured(self._model.record.get("held_out"), "oob_score")
+        if self._model.task.decision:
+            raise AttributeError("A decision is not scored out of bag. `bocage.evaluate` scores it.")
         return held_out["skill" if held_out["accuracy"] is None else "accuracy"]
 
     @property

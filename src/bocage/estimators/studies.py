@@ -11,7 +11,7 @@ from bocage.study.evaluate import evaluation
 _Study = TypeVar("_Study", bound=Callable[..., Any])
 
 
-def _remote_if_partitioned(table: Any) -> Any:
+def remote_if_partitioned(table: Any) -> Any:
     if not is_partitioned(table):
         return table
     from bocage.cluster.studies import DaskRows
@@ -23,9 +23,9 @@ def _taking_dask(study: _Study) -> _Study:
     @wraps(study)
     def run(*arguments: Any, **options: Any) -> Any:
         if "X" in options:
-            options["X"] = _remote_if_partitioned(options["X"])
+            options["X"] = remote_if_partitioned(options["X"])
         elif len(arguments) > 1:
-            arguments = (arguments[0], _remote_if_partitioned(arguments[1]), *arguments[2:])
+            arguments = (arguments[0], remote_if_partitioned(arguments[1]), *arguments[2:])
         return study(*arguments, **options)
 
     run.__module__ = __name__  # Where pickle looks for it.

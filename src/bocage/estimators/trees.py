@@ -191,7 +191,10 @@ class TreeClassifier(Classifier, _SingleTree):
     objective : "misclassification" or "brier"
         What an optimal search minimises. With a rare class, use "brier".
     class_weight : mapping or "balanced", optional
-        Multiplies the weights of each class's rows.{_PARAMETERS}"""
+        Multiplies the weights of each class's rows.
+    costs : mapping, optional
+        Maps `(actual, answered)` to a cost; other errors cost 1. The tree answers the class that should cost
+        least, and a refined tree spends its leaves where that answer turns.{_PARAMETERS}"""
 
     def __init__(
         self,
@@ -205,6 +208,7 @@ class TreeClassifier(Classifier, _SingleTree):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         class_weight: Any = None,
+        costs: Any = None,
         monotonic_cst: Any = None,
         categorical_features: Any = None,
         ccp_alpha: float | str = "auto",

@@ -44,7 +44,7 @@ def _cards(tree: Description) -> Iterator[_Card]:
         if node.is_end and node.n_leaves > 1:
             lines.append(words.say("[{count} leaves folded]", count=words.count(node.n_leaves)))
         elif node.is_end and answers.classes and not answers.by_class:
-            lines.append(f"→ {answers.likeliest(node.value)}")
+            lines.append(f"→ {answers.answer_name(node.value)}")
         branch = textwrap.wrap(phrase(node.condition, words), _LINE) if node.condition else []
         yield _Card(node.node, lines, answers.colour(node.value), path[-1] if path else None, branch)
         path.append(node.node)

@@ -10,10 +10,11 @@ from bocage.engine.nodes import Tree
 from bocage.model.conditions import Condition, branches
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
+from bocage.task.task import Task
 
 FORMAT = "bocage-export"
-#: Only a model that asks about formulas needs a reader of the second version.
-VERSION, VERSION_WITH_FORMULAS = 1, 2
+#: Only a model that asks about formulas, or that has a decision, needs a reader of the second version.
+FIRST_VERSION, VERSION = 1, 2
 
 _compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
@@ -23,13 +24,13 @@ def to_json(model: Model) -> str:
     ensemble = model.ensemble or Ensemble((0.0,) * model.task.n_outputs, "sum", "identity", (0,))
     head = {
         "format": FORMAT,
-        "version": VERSION_WITH_FORMULAS if model.asks_formulas else VERSION,
+        "version": VERSION if model.asks_formulas or model.task.decision else FIRST_VERSION,
         "family": model.family,
         "target": {"name": model.target.name, "classes": model.target.classes},
         "base": ensemble.base,
         "combine": ensemble.combine,
         "link": ensemble.link,
-    }
+    } | _decision(model.task)
     trees = [
         f'{{"first_score": {first}, "nodes": {_array(list(map(_compact, _nodes(tree, model.schema))), 3)}}}'
         for tree, first in zip(model.trees, ensemble.first_score, strict=True)
@@ -42,6 +43,15 @@ def to_json(model: Model) -> str:
         "trees": _array(trees, 2),
     }
     return "{\n" + ",\n".join(f'  "{name}": {text}' for name, text in members.items()) + "\n}\n"
+
+
+def _decision(task: Task) -> dict[str, Any]:
+    if (decision := task.decision) is None:
+        return {}
+    rule: dict[str, Any] = {"factors": task.chance_factors.tolist()}
+    if decision.least_chance is None:
+        return {"decision": rule | {"costs": decision.ranked_costs.tolist()}}
+    return {"decision": rule | {"label": task.label(decision.output), "cutoff": decision.least_chance}}
 
 
 def _array(items: list[str], depth: int) -> str:

@@ -15,6 +15,7 @@ from bocage.interop.levels import code_values, holds_codes, usual_forms
 from bocage.interop.onnx_trees import FIRST_LEVEL, MISSING_CODE, UNSEEN_CODE, tree_attributes
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
+from bocage.task.task import Task
 
 try:
     from onnx import TensorProto, helper, numpy_helper
@@ -95,9 +96,9 @@ def to_onnx(model: Model, *, missing_text: str = "") -> bytes:
     if classes is None:
         graph.output("prediction", graph.column_of(values, 0), np.float64)
     else:
-        labels = model.task.answers(np.eye(model.task.n_outputs))
+        labels = model.task.decode(np.arange(model.task.n_outputs))
         labels = labels.astype(str).astype(object) if labels.dtype == object else labels
-        best = graph.add("ArgMax", values, axis=1, keepdims=0)
+        best = _answers(graph, model.task, values)
         graph.output("prediction", graph.add("Gather", labels, best), labels.dtype)
         graph.output("probabilities", values, np.float64, len(classes))
     if model.ensemble is None:
@@ -118,6 +119,22 @@ def to_onnx(model: Model, *, missing_text: str = "") -> bytes:
     facts = {"target": model.target.name, "classes": json.dumps(classes), "missing_text": missing_text}
     helper.set_model_props(proto, facts)
     return proto.SerializeToString()
+
+
+def _answers(graph: _Graph, task: Task, values: str) -> str:
+    """As `Task.decide`."""
+    if (decision := task.decision) is None:
+        return graph.add("ArgMax", values, axis=1, keepdims=0)
+    odds = graph.add("Mul", values, task.chance_factors)
+    chances = graph.add("Div", odds, graph.add("ReduceSum", odds, np.array([1], np.int64)))
+    if decision.least_chance is None:
+        return graph.add("ArgMin", graph.add("MatMul", chances, decision.ranked_costs), axis=1, keepdims=0)
+    acts = graph.add(
+        "GreaterOrEqual", graph.column_of(chances, decision.output), np.array(decision.least_chance)
+    )
+    others = graph.add("Sub", chances, 2.0 * (np.arange(task.n_outputs) == decision.output))
+    otherwise = graph.add("ArgMax", others, axis=1, keepdims=0)
+    return graph.add("Where", acts, np.array(decision.output, np.int64), otherwise)
 
 
 def _check(model: Model) -> None:

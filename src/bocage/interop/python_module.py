@@ -17,6 +17,7 @@ from bocage.interop.outline import Clause, NestedCases, indented
 from bocage.model.conditions import Condition
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
+from bocage.task.task import Task
 from bocage.views.language.phrases import cell
 from bocage.views.language.wording import Wording
 
@@ -74,13 +75,29 @@ _REGRESSOR = '''def predict(row):
     """The predicted number."""
     return _values(row)[0]'''
 
-_CLASSIFIER = '''def predict(row):
+_LIKELIEST = '''def predict(row):
     """The likeliest class."""
     values = _values(row)
-    return CLASSES[values.index(max(values))]
+    return CLASSES[values.index(max(values))]'''
 
+_BY_CUTOFF = '''def predict(row):
+    """LABEL if its chance reaches CUTOFF, or else the likeliest of the other classes."""
+    chances = dict(zip(CLASSES, _chances(row)))
+    return LABEL if chances.pop(LABEL) >= CUTOFF else max(chances, key=chances.get)'''
 
-def predict_proba(row):
+_BY_COSTS = '''def predict(row):
+    """The class that should cost least. COSTS has a line for each answer, by actual class."""
+    chances = _chances(row)
+    costs = [sum(chance * cost for chance, cost in zip(chances, line)) for line in COSTS]
+    return CLASSES[costs.index(min(costs))]'''
+
+_CHANCES = '''def _chances(row):
+    """The probabilities, with any class weights undone."""
+    odds = [value * factor for value, factor in zip(_values(row), _FACTORS)]
+    total = sum(odds)
+    return [odd / total for odd in odds]'''
+
+_PROBABILITIES = '''def predict_proba(row):
     """The probability of each of CLASSES."""
     return list(_values(row))'''
 
@@ -91,7 +108,9 @@ def to_python(model: Model) -> str:
     imports, runtime = inspect.getsource(python_runtime).split('"""', 2)[2].strip().split("\n\n", 1)
     constants, predict = [f"TARGET = {model.target.name!r}"], _REGRESSOR
     if classes is not None:
-        constants, predict = [*constants, f"CLASSES = {list(classes)!r}"], _CLASSIFIER
+        terms, functions = _answering(model.task)
+        constants += [f"CLASSES = {list(classes)!r}", *terms]
+        predict = "\n\n\n".join([*functions, _PROBABILITIES])
     columns = [model.schema.columns[position] for position in model.used_inputs]
     constants += ["COLUMNS = {", *(f"    {column.name!r}: {_reading(column)}," for column in columns), "}"]
     blocks = [
@@ -109,6 +128,17 @@ def to_python(model: Model) -> str:
         trees = [f"    (_tree_{at}, _LEAVES_{at}, {first})," for at, first in enumerate(ensemble.first_score)]
         blocks.append("\n".join([f"_BASE = {list(map(float, ensemble.base))}", "_TREES = [", *trees, "]"]))
     return "\n\n\n".join([*blocks, runtime]) + "\n"
+
+
+def _answering(task: Task) -> tuple[list[str], list[str]]:
+    """The constants and the functions that choose a class."""
+    if (decision := task.decision) is None:
+        return [], [_LIKELIEST]
+    factors = f"_FACTORS = {task.chance_factors.tolist()}"
+    if decision.least_chance is None:
+        return [f"COSTS = {decision.ranked_costs.T.tolist()}", factors], [_BY_COSTS, _CHANCES]
+    terms = [f"LABEL = {task.label(decision.output)!r}", f"CUTOFF = {decision.least_chance!r}", factors]
+    return terms, [_BY_CUTOFF, _CHANCES]
 
 
 def _apply(model: Model) -> str:

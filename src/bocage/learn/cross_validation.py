@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.learn.drift import drift_over_folds
 from bocage.learn.folds import Folds
+from bocage.learn.policies import measure_policy
 from bocage.learn.tree.grower import exponent_of
 from bocage.model.model import Model
 from bocage.model.record import CrossValidatedRecord
@@ -152,8 +153,16 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
             )
         )
     score = sum(parts[1:], parts[0]).record(constant=scored.y.min() == scored.y.max())
-    return replace(model, fold_models=FoldModels.of(plan, models, data)).with_facts(
+    model = replace(model, fold_models=FoldModels.of(plan, models, data)).with_facts(
         cross_validated=score, drift=drift_over_folds(task, data, plan, by_fold)
+    )
+    if task.decision is None:
+        return model
+    if units is not None:
+        scored = replace(scored, groups=units[np.concatenate([fold.test for fold in plan.folds])])
+    values = np.concatenate(by_fold)
+    return model.with_facts(
+        policy=measure_policy(task, scored, values, task.decide(values), "cross-validated")
     )
 
 

@@ -42,12 +42,12 @@ class CutoffChooser:
     """
 
     def __init__(
-        self, decision: Decision, data: Dataset, chances: NDArray, fold: NDArray, own: Gains | None
+        self, decision: Decision, data: Dataset, chances: NDArray, fold: NDArray | None, own: Gains | None
     ) -> None:
         assert decision.target is not None
         self.decision, self.target, self.data, self.own = decision, decision.target, data, own
         self.chances, self.chance = chances, chances[:, decision.output]
-        fold = fold if fold.min() < fold.max() else _dealt(data)
+        fold = fold if fold is not None and fold.min() < fold.max() else _dealt(data)
         self.parts = [np.flatnonzero(fold == number) for number in np.unique(fold)]
         self.gains = [self._gains(rows) for rows in self.parts]
 

@@ -69,6 +69,7 @@ class TreeSettings:
     prune_rule: str = "paired"
     search: str = "greedy"
     pairs: bool = False
+    costs: Mapping[tuple[Any, Any], float] | None = None
     objective: str = "misclassification"
     time_limit: float | None = 60.0
     random_state: Any = 0

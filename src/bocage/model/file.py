@@ -169,7 +169,7 @@ def _read_model(archive: zipfile.ZipFile) -> Model:
 
 def _read_setting(name: str, value: Any) -> Any:
     if isinstance(value, dict) and "pairs" in value:
-        return dict(value["pairs"])
+        return {tuple(key) if name == "costs" else key: item for key, item in value["pairs"]}
     if isinstance(value, dict):  # Format 1 wrote a pandas Series so, and its fit had read it by position.
         return list(value.values())
     return np.inf if value == "inf" and name != "categorical_features" else value

@@ -25,11 +25,15 @@ from bocage.model.quantiles import LeafTargets
 from bocage.model.record import Family, Record, Settings, settled
 from bocage.model.sizes import Sizes
 from bocage.model.wrappers import inner_estimator
+from bocage.task.decision import Decision
 from bocage.task.moments import Moments
 from bocage.task.task import Task
 
 if TYPE_CHECKING:
     from bocage.learn.cross_validation import FoldModels
+
+#: The entries of a record that hold an accuracy.
+_SCORES = ("cross_validated", "held_out")
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +133,24 @@ class Model:
     def with_class_weights(self, factors: NDArray | None) -> Self:
         return self if factors is None else self.with_facts(class_weights=factors.tolist())
 
+    def deciding(self, decision: Decision | None) -> Self:
+        """A copy that answers by this rule, without the figures that were those of its old answers."""
+        task = self.task.deciding(decision and decision.under(self.class_weights))
+        if task.decision == self.task.decision:
+            return self
+        record: Any = self.record
+        stale = {name: record[name] | {"accuracy": None} for name in _SCORES if name in record}
+        model = replace(self, task=task, sizes=self.sizes and self.sizes.answering(task))
+        return model.with_facts(policy=None, **stale)
+
+    def with_decision_unchecked(self) -> Self:
+        """For a model whose questions have changed. Its cutoff stays, but what that gives is unknown."""
+        if (decision := self.task.decision) is None:
+            return self
+        task = self.task.deciding(decision.without_target().under(self.class_weights))
+        model = replace(self, task=task, sizes=self.sizes and replace(self.sizes, task=task))
+        return model.with_facts(policy=None)
+
     def with_settings(self, **settings: Any) -> Self:
         """What "auto" stood for is written out first, since the new settings could change its meaning."""
         return replace(self, settings=cast(Settings, {**settled(self.settings), **settings}))
@@ -198,7 +220,7 @@ class Model:
         return scores if self.ensemble is None else self.ensemble.apply_link(scores)
 
     def answers(self, matrix: Matrix, threads: ThreadBudget) -> NDArray:
-        """The likeliest class, or the number, for each row."""
+        """The class that is answered, or the number, for each row."""
         if self.ensemble is None:
             return self._node_answers.take(self.leaves(matrix, threads))
         return self.task.answers(self.values(matrix, threads))

@@ -19,6 +19,7 @@ from bocage.model.model import Model
 from bocage.model.observations import ObservedTree, from_nodes
 from bocage.model.quantiles import LeafTargets
 from bocage.model.sizes import Scores, Sizes
+from bocage.task.decision import Decision
 from bocage.task.moments import Moments
 from bocage.task.selection import task_of_fit
 from bocage.task.task import Task
@@ -32,7 +33,11 @@ VERSION = 2
 def _from_version_1(plain: Plain) -> Plain:
     columns = [{"coverage": None, "left_out": False, "formula": None} | column for column in plain["columns"]]
     target = {"label": None, "order": None} | plain["target"]
-    return plain | {"columns": columns, "target": target, "observed": None} | _observed_in_version_1(plain)
+    return (
+        plain
+        | {"columns": columns, "target": target, "observed": None, "decision": None}
+        | _observed_in_version_1(plain)
+    )
 
 
 def _observed_in_version_1(plain: Plain) -> Plain:
@@ -69,6 +74,7 @@ def to_plain(model: Model) -> Plain:
         "version": VERSION,
         "family": model.family,
         "target": to_builtins(model.target),
+        "decision": to_builtins(model.task.decision),
         "named": model.schema.named,
         "columns": to_builtins(model.schema.columns),
         "trees": [tree.arrays() for tree in model.trees],
@@ -129,6 +135,7 @@ def from_plain(plain: Plain) -> Model:
     """The model that was described, by this release or an earlier one. `checked_model` also checks it."""
     plain = upgraded(plain)
     task = task_of_fit(msgspec.convert(plain["target"], Target), plain["settings"], plain["roles"])
+    task = task.deciding(msgspec.convert(plain["decision"], Decision | None))
     trees = tuple(_tree(arrays, plain["observed"]) for arrays in plain["trees"])
     return Model(
         schema=Schema(msgspec.convert(plain["columns"], tuple[Column, ...]), plain["named"]),

@@ -12,6 +12,8 @@ from bocage.data.schema import Kind, Notation
 from bocage.model.findings import FindingRecord
 
 Family = Literal["tree", "forest", "boosting"]
+#: Which rows a figure was measured on.
+Source = Literal["training", "cross-validated", "held-out", "supplied"]
 
 
 class Settings(TypedDict, total=False):
@@ -38,6 +40,7 @@ class Settings(TypedDict, total=False):
     prune_rule: str
     search: str
     pairs: bool
+    costs: Any
     objective: str
     time_limit: float | None
     # Forests.
@@ -102,6 +105,31 @@ class DriftRecord(TypedDict):
     after: list[float]
     #: The model ranks the later rows better than chance, whatever their level.
     ranks: bool
+
+
+class PolicyFigures(TypedDict):
+    """What one way of answering gives. None where the rows cannot tell, or no costs are known."""
+
+    #: Of the rows, those that are acted on.
+    share: float | None
+    recall: float | None
+    precision: float | None
+    #: Per row.
+    cost: float | None
+
+
+class PolicyRecord(TypedDict):
+    """What a model's decision gives on some rows, beside three other ways of answering them."""
+
+    source: Source
+    n_rows: int
+    #: The decision's figures, and the ends of their 95% intervals.
+    own: PolicyFigures
+    low: PolicyFigures
+    high: PolicyFigures
+    likeliest: PolicyFigures
+    everyone: PolicyFigures
+    no_one: PolicyFigures
 
 
 class OutOfBagRecord(TypedDict):
@@ -182,6 +210,7 @@ class Record(TypedDict, total=False):
     #: From the earlier periods of a tree's training rows to the last.
     drift: DriftRecord
     rivals: list[RivalRecord]
+    policy: PolicyRecord
     held_out: HeldOutRecord
     held_out_losses: list[float]
     out_of_bag: OutOfBagRecord

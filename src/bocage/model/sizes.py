@@ -11,6 +11,7 @@ from bocage.engine.cart.pruning import LEAST_PRICE, collapse_prices
 from bocage.engine.cart.state import TIE
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
+from bocage.model.observations import ObservedTree
 from bocage.task.task import Task
 
 
@@ -71,6 +72,21 @@ class Sizes:
         copy = object.__new__(Sizes)
         vars(copy).update(vars(self), chosen=chosen, **changes)
         return copy
+
+    def answering(self, task: Task) -> "Sizes":
+        """Under a task that answers otherwise. Held-out accuracies are lost, since they need the rows."""
+        unknown = np.full(len(self), np.nan)
+        accuracy = unknown
+        if isinstance(self.largest, ObservedTree):
+            seen, answers = self.largest.observations(task), task.decide(self.largest.value)
+            hits = seen.weight * np.nan_to_num(seen.value[np.arange(len(answers)), answers])
+            accuracy = self.over_leaves(hits) / seen.weight[0]
+        return replace(
+            self,
+            task=task,
+            validated=self.validated and self.validated._replace(accuracy=unknown),
+            measured=self.training._replace(accuracy=accuracy),
+        )
 
     def __len__(self) -> int:
         return len(self.path.prices)

@@ -19,6 +19,7 @@ from bocage.model.plain import Plain, from_plain, to_builtins, upgraded
 from bocage.model.quantiles import leaf_sizes
 from bocage.model.record import Family, Record, Settings
 from bocage.model.sizes import FoldsRecord
+from bocage.task.decision import Decision
 
 
 class _SavedSizes(msgspec.Struct):
@@ -37,6 +38,7 @@ class _SavedObservations(msgspec.Struct):
 _TYPES: dict[str, Any] = {
     "family": Family,
     "target": Target,
+    "decision": Decision | None,
     "named": bool,
     "columns": list[Column],
     "ensemble": Ensemble | None,
@@ -89,6 +91,9 @@ def _check_model(model: Model) -> None:
     if (factors := model.record.get("class_weights")) is not None:
         is_valid = len(factors) == len(classes or ()) and all(0 <= factor < np.inf for factor in factors)
         require(is_valid, "its class weights are wrong")
+    decision = model.task.decision
+    require(decision is None or decision.suits(len(classes or ())), "its decision is wrong")
+    require(decision or "policy" not in model.record, "it has figures of a decision, but no decision")
     if drift := model.record.get("drift"):
         require(len(drift["before"]) == len(drift["after"]) == model.task.n_outputs, "its drift is wrong")
     if bag := model.record.get("out_of_bag"):

@@ -25,7 +25,7 @@ _LEAST_PROBABILITY = 1e-15
 
 @dataclass(frozen=True)
 class Classes(Task):
-    """Estimates are the probabilities of the target's classes, and the answer is the likeliest."""
+    """Estimates are the probabilities of the target's classes, and by default the likeliest answers."""
 
     criteria: ClassVar = {"gini": state.GINI, "entropy": state.ENTROPY, "log_loss": state.ENTROPY}
     nodes_hold_errors: ClassVar = True
@@ -68,7 +68,9 @@ class Classes(Task):
         return 1 - 2 * np.where(known, own, 0.0) + np.einsum("ij,ij->i", estimates, estimates)
 
     def decide(self, estimates: NDArray) -> NDArray:
-        return np.argmax(estimates, axis=-1)
+        if self.decision is None:
+            return np.argmax(estimates, axis=-1)
+        return self.decision.answers(self.chances(estimates))
 
     def answers(self, estimates: NDArray) -> NDArray:
         return self.labels.take(self.decide(estimates))
@@ -76,7 +78,7 @@ class Classes(Task):
     def focus(self, label: Any = None) -> int | None:
         label = self.target.label if label is None else label
         if label is not None:
-            return self._index(label)
+            return self.output_of(label)
         return 1 if self.n_outputs == 2 else None
 
     @cached_property
@@ -85,7 +87,7 @@ class Classes(Task):
         places = {label: place for place, label in enumerate(self.target.order or ())}
         return sorted(range(self.n_outputs), key=lambda output: places.get(self.classes[output], len(places)))
 
-    def _index(self, label: Any) -> int:
+    def output_of(self, label: Any) -> int:
         """A command line gives every class as text, in any case."""
         if label in (classes := self.classes):
             return classes.index(label)

@@ -6,7 +6,7 @@ their columns: a class's index, or 0.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, cast
 
@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Label, Target
 from bocage.engine.nodes import Tree
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Setting
+from bocage.task.decision import Decision, read_costs
 from bocage.task.intervals import Interval
 from bocage.task.moments import Moments, Total
 from bocage.task.scales import EffectScale, MeanScale
@@ -32,6 +33,8 @@ class Task(ABC):
     """A target, and the loss that its estimates aim at."""
 
     target: Target
+    #: How a class is chosen, if it is not simply the likeliest.
+    decision: Decision | None = field(default=None, kw_only=True)
 
     #: The criteria that a tree may be grown by, with the engine's code for each. The first is the usual one.
     criteria: ClassVar[Mapping[str, int]]
@@ -84,6 +87,33 @@ class Task(ABC):
     def decide(self, estimates: NDArray) -> NDArray:
         """The answers, as `y` would hold them. One vector of estimates gives one answer."""
 
+    def deciding(self, decision: Decision | None) -> Self:
+        return replace(self, decision=decision)
+
+    def require_classes(self, parameter: str) -> None:
+        if len(self.target.classes or ()) < 2:
+            found = "only one class" if self.target.classes else "numbers"
+            raise BocageError(
+                Setting(parameter), f" is for choosing among classes, but {self.target.name!r} holds {found}."
+            )
+
+    def decision_by_costs(self, costs: Any, label: Any = None) -> Decision:
+        """`costs` maps pairs of an actual class and an answer to their cost."""
+        self.require_classes("costs")
+        table = read_costs(costs, self.target.classes or (), self.output_of)
+        return Decision.of_costs(table, self.focus(label))
+
+    def chances(self, estimates: NDArray) -> NDArray[np.float64]:
+        """The estimates as the decision reads them, which is with class weights undone."""
+        weights = self.decision and self.decision.class_weights
+        return self.unweighted(estimates, np.array(weights) if weights else None)
+
+    @property
+    def chance_factors(self) -> NDArray[np.float64]:
+        """`chances` are in proportion to the estimates times these."""
+        factors = self.chances(np.ones(self.n_outputs))
+        return factors / factors.max()
+
     @abstractmethod
     def answers(self, estimates: NDArray) -> NDArray:
         """The answers in the user's terms."""
@@ -108,6 +138,10 @@ class Task(ABC):
     def shown_outputs(self) -> list[int]:
         """The outputs, in the order in which they are listed."""
         return [0]
+
+    def output_of(self, label: Any) -> int:
+        """The output behind a class."""
+        raise BocageError(f"{self.target.name!r} has no classes, so there is no class {label!r}.")
 
     @abstractmethod
     def followed(self, estimates: NDArray, label: Any = None) -> NDArray[np.intp]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.study.base.result import Source
+from bocage.model.record import Source
 from bocage.study.describe.pruning import PruningTable
 from bocage.study.evaluate.depths import DepthCurve
 from bocage.views.language.phrases import source_name

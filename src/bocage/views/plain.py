@@ -19,6 +19,7 @@ def plain(value: Any, words: Wording) -> Any:
         entries = {item.name: getattr(value, item.name) for item in fields(value) if item.name != "style"}
         if task := entries.pop("task", None):
             entries = {"target": task.target, "loss": task.loss, "measure": task.measure} | entries
+            entries |= {"decision": task.decision} if task.decision else {}
         return plain(entries, words)
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist(), words)

@@ -42,7 +42,7 @@ class TwoColourScale(ColourScale):
         return self.words.percent(number, 0)
 
     def text(self, value: Value) -> str:
-        return f"{self.likeliest(value)} ({self.figure(value)})"
+        return f"{self.answer_name(value)} ({self.figure(value)})"
 
     def colour(self, value: Value) -> str:
         return blend(PAPER, RED if value[1] > value[0] else MAIN, 0.05 + 0.33 * abs(value[1] - value[0]))

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from bocage.apps.report.contents import ReportContents, by_importance
 from bocage.apps.web.size_slider import FEWEST_ROWS
+from bocage.model.record import Source
 from bocage.study.base.refits import Basis
-from bocage.study.base.result import Source
 from bocage.study.base.scores import still_ranks
 from bocage.study.compare.comparison import ComparedModel
 from bocage.study.describe.rules import Figures, Leaf
@@ -14,6 +14,7 @@ from bocage.views.drawing.palette import PAPER, blend, ink_on
 from bocage.views.language.phrases import clauses, named, phrase, source_name
 from bocage.views.language.score_names import basis_name, basis_notes, drift_lines, top_share
 from bocage.views.language.wording import Wording
+from bocage.views.text.policy import outcome_sentence, policy_sentence
 
 #: A segment is large if it holds this share of the rows, this part of an even share, or this many rows.
 _LEAST_SHARE, _LEAST_OF_EVEN, _ENOUGH_ROWS = 0.02, 0.5, 400
@@ -66,7 +67,7 @@ def header(contents: ReportContents, answers: ColourScale) -> ReportHeader:
     performance = _performance(contents, answers, source) if useful else []
     return ReportHeader(
         kind=f"{kinds[contents.rows.model.family]} · {rows}",
-        sentences=[_what_it_predicts(contents, words), *performance],
+        sentences=[_what_it_predicts(contents, words), *performance, *_policy(contents, source, words)],
         basis=f"{words.say('Scores: {basis}.', basis=scored)} {refits_note(contents, words)}".rstrip(),
         caption=answers.format.title(),
         highlights=_highlights(contents, answers) if useful else [],
@@ -148,25 +149,35 @@ def _what_it_predicts(contents: ReportContents, words: Wording) -> str:
     )
 
 
+def _where(source: str, words: Wording) -> str:
+    seen = {
+        "training": words.say("On the rows that it learnt from"),
+        "supplied": words.say("On the rows supplied"),
+    }
+    return seen.get(source, words.say("On rows that it had not seen"))
+
+
+def _policy(contents: ReportContents, source: str, words: Wording) -> list[str]:
+    task, policy = contents.rows.model.task, contents.evaluation.policy
+    if policy is None:
+        return []
+    return [f"{policy_sentence(task, words)} {outcome_sentence(task, policy, _where(source, words), words)}"]
+
+
 def _performance(contents: ReportContents, answers: ColourScale, source: str) -> list[str]:
     words, result = answers.words, contents.evaluation
     scores = result.scores
     comparison = next(iter(contents.comparisons), None)
     rivals = {one.kind: one for one in comparison.models[1:]} if comparison else {}
-    where = {
-        "training": words.say("On the rows that it learnt from"),
-        "supplied": words.say("On the rows supplied"),
-    }
-    unseen = words.say("On rows that it had not seen")
     first = words.say(
         "{where}, it removes {share} of the error made by always answering the average.",
-        where=where.get(source, unseen),
+        where=_where(source, words),
         share=_share(scores["skill"].value, words),
     )
     if "linear" in rivals:
         first += " " + _against_line(rivals["linear"], words)
     second = []
-    if "accuracy" in scores and "average" in rivals:
+    if "accuracy" in scores and "average" in rivals and not result.policy:
         second.append(
             words.say(
                 "It gives the right answer {own} of the time, against {usual} for always giving the same "

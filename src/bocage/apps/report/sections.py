@@ -30,6 +30,7 @@ from bocage.views.text.comparison import model_name, scores_table
 from bocage.views.text.evaluation import groups_table
 from bocage.views.text.findings import finding_sentences
 from bocage.views.text.importance import importance_table
+from bocage.views.text.policy import policy_sentence, policy_table
 from bocage.views.text.stability import questions_table, uses_table
 
 _MOST_GROUPS, _MOST_COLUMNS, _MOST_QUESTIONS = 100, 12, 12
@@ -48,13 +49,39 @@ class Section:
 
 
 def sections(contents: ReportContents, answers: ColourScale) -> list[Section]:
-    makers = (_segments, _shapes, _size, _comparison, _groups, _importance, _stability, _alternatives)
+    makers = (
+        _decision,
+        _segments,
+        _shapes,
+        _size,
+        _comparison,
+        _groups,
+        _importance,
+        _stability,
+        _alternatives,
+    )
     return [section for make in makers if (section := make(contents, answers))]
 
 
 def _left_off(shown: int, count: int, words: Wording) -> list[str]:
     text = words.say("These are the {shown} largest of {count}.", shown=shown, count=words.count(count))
     return [text] if shown < count else []
+
+
+def _decision(contents: ReportContents, answers: ColourScale) -> Section | None:
+    words, result, task = answers.words, contents.evaluation, contents.rows.model.task
+    if task.decision is None or result.policy is None:
+        return None
+    table = policy_table(task, result.policy, words)
+    table.caption = capital(scored_on(contents, result.basis, words))
+    table.notes = list(filter(None, [refits_note(contents, words)]))
+    terms = words.say(
+        "To act on a row is to answer {label}. Recall is the share of that class that is caught, and "
+        "precision the share of the rows acted on that are of it.",
+        label=words.label(task.label(task.decision.output)),
+    )
+    lead = f"{policy_sentence(task, words)} {terms}"
+    return Section("decision", words.say("What does the decision give?"), lead, [table])
 
 
 def _segments(contents: ReportContents, answers: ColourScale) -> Section | None:

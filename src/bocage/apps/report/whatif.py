@@ -120,7 +120,7 @@ def _answer(value: list[float], answers: ColourScale) -> str:
         rate = words.say("chance of {label}: {rate}", **fields)
     else:
         rate = words.say("estimate for {label}: {rate}", **fields)
-    return f"{answers.likeliest(value)} ({rate})"
+    return f"{answers.answer_name(value)} ({rate})"
 
 
 def _input(column: Column, cells: NDArray, named: set[int], words: Wording) -> Input:

@@ -5,7 +5,7 @@ Rows are alike when they share their labels (class, leaf, group) and the leading
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,3 +48,21 @@ def condense(parts: Sequence[Condensed]) -> Condensed:
     order = np.lexsort((priority, keys))
     kept, sums = order[starts], np.add.reduceat(sums[:, order], starts, axis=1)
     return Condensed(labels[:, kept], measures[:, kept], example[:, kept], priority[kept], sums, step)
+
+
+def in_pieces(parts: Sequence[Condensed], most: int) -> tuple[Condensed, NDArray[np.intp]]:
+    """The parts end to end, with each set of rows cut into equal pieces; and the part of each piece.
+
+    There are about `most` pieces, unless there are more sets. A cutoff can then fall among rows that tie.
+    """
+    whole: Any = [np.concatenate([part[field] for part in parts], axis=-1) for field in range(5)]
+    rows = whole[-1][0].astype(np.int64)
+    counts = np.minimum(rows, np.ceil(rows * (most / rows.sum())).astype(np.int64))
+    sets = np.repeat(np.arange(len(rows)), counts)
+    places = np.arange(len(sets)) - (np.cumsum(counts) - counts)[sets]
+    own_rows = (rows[sets] + places) // counts[sets]
+    pieces = Condensed(*(array[..., sets] for array in whole))
+    sums = np.vstack([own_rows, pieces.sums[1:] * (own_rows / rows[sets])])
+    return pieces._replace(sums=sums), np.repeat(
+        np.arange(len(parts)), [part.sums.shape[1] for part in parts]
+    )[sets]

@@ -31,6 +31,7 @@ from bocage.learn.folds import FoldPlan, require_later_rows, usual_advisers
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.cart import choose_size, priced_sizes, tree_model
 from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.validation import with_answers
 from bocage.model.model import Model
 from bocage.model.record import CrossValidatedRecord
 from bocage.model.sizes import Sizes
@@ -40,6 +41,7 @@ from bocage.task.task import Task
 class _SizeRequest(NamedTuple):
     #: Per tree: the fold that it is judged on, or None for every row; itself; its nodes' sizes.
     trials: list[tuple[int | None, Tree, NDArray]]
+    task: Task
     criterion: int
     n_sizes: int
     reference: int
@@ -53,7 +55,9 @@ def _sum_losses(request: _SizeRequest, block: Block) -> list[LossSums]:
         held = hold_out(
             tree.value, tree.parent, since, leaves, block.target[rows], weight[rows], request.criterion
         )
-        sums.append(LossSums.of(held, request.n_sizes, request.reference))
+        sums.append(
+            LossSums.of(with_answers(held, request.task, tree.value), request.n_sizes, request.reference)
+        )
     return sums
 
 
@@ -68,7 +72,7 @@ def _size_scores(
     scaled = [(fold, cluster.for_blocks(tree), since) for fold, tree, since in trials]
 
     def sums_for(reference: int) -> list[LossSums]:
-        request = _SizeRequest(scaled, grower.criterion, n_sizes, reference)
+        request = _SizeRequest(scaled, grower.task, grower.criterion, n_sizes, reference)
         return cluster.workers.total(Job(_sum_losses, _add, request), cluster.blocks)
 
     return CandidateScores(sums_for, grower.task)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bocage.errors import BocageError
 from bocage.interop.outline import Clause, NestedCases, indented
@@ -11,6 +12,7 @@ from bocage.interop.sql.dialects import Dialect
 from bocage.interop.sql.predicates import Predicates
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
+from bocage.task.decision import Decision
 
 Lines = list[str]
 
@@ -90,6 +92,8 @@ class Expressions:
         labels = [self.predicates.label(label) for label in model.target.classes]
         if len(labels) == 1:
             return labels
+        if decision := model.task.decision:
+            return self._decided(ensemble, decision, labels)
         # Every link keeps the order of the scores, and the first class wins a tie.
         scores = [self._score(ensemble, score) for score in range(len(ensemble.base))]
         if len(labels) == 2:
@@ -97,6 +101,41 @@ class Expressions:
             test = [*second[:-1], f"{second[-1]} > {first[0]}", *first[1:]]
             return _within("CASE WHEN ", test, f" THEN {labels[1]} ELSE {labels[0]} END")
         return self._best(scores, labels)
+
+    def _decided(self, ensemble: Ensemble, decision: Decision, labels: list[str]) -> Lines:
+        """As `Decision.answers`. Each of its comparisons is one of weighted sums of the probabilities."""
+        factors, output = self.model.task.chance_factors, decision.output
+        if decision.least_chance is None:
+            savings = -factors * decision.ranked_costs.T
+            return self._best([self._weighted(ensemble, line) for line in savings], labels)
+        others = [other for other in range(len(labels)) if other != output]
+        if len(others) == 1:
+            own, other = (
+                decision.least_chance * factors[others[0]],
+                (1 - decision.least_chance) * factors[output],
+            )
+            test = _within("", self.value(output), f" >= {self.dialect.double(float(own / (own + other)))}")
+            return _within("CASE WHEN ", test, f" THEN {labels[output]} ELSE {labels[others[0]]} END")
+        chances = np.diag(factors)
+        test = self._weighted(ensemble, chances[output] - decision.least_chance * factors)
+        otherwise = self._best(
+            [self._weighted(ensemble, chances[at]) for at in others], [labels[at] for at in others]
+        )
+        return [
+            *_within("CASE WHEN ", test, f" >= 0 THEN {labels[output]} ELSE"),
+            *indented(otherwise),
+            "END",
+        ]
+
+    def _weighted(self, ensemble: Ensemble, weights: NDArray) -> Lines:
+        """A weighted sum of the probabilities of many classes, up to a factor that all such sums share."""
+        terms = []
+        for output in np.flatnonzero(weights).tolist():
+            # Softmax's divisor is that factor, and can be left out unless the odds overflow.
+            is_odds = ensemble.link == "softmax" and not self._may_overflow(ensemble)
+            amount = self._exp(ensemble, self._score(ensemble, output)) if is_odds else self.value(output)
+            terms.append(_within(f"({self.dialect.double(float(weights[output]))} * ", amount, ")"))
+        return _sum(terms or [[self.dialect.double(0.0)]])
 
     def _best(self, scores: list[Lines], labels: list[str]) -> Lines:
         if self.dialect.best:
@@ -156,10 +195,13 @@ class Expressions:
         return _within("(", total, f"{rest})") if rest else total
 
     def _exp(self, ensemble: Ensemble, exponent: Lines) -> Lines:
-        if 2 * (np.abs(ensemble.base).max() + self._reach) > _LARGEST_EXPONENT:
+        if self._may_overflow(ensemble):
             exponent = _listed(self.dialect.least, [exponent, [self.dialect.double(_LARGEST_EXPONENT)]])
             exponent = _listed(self.dialect.greatest, [exponent, [self.dialect.double(-_LARGEST_EXPONENT)]])
         return _within("EXP(", exponent, ")")
+
+    def _may_overflow(self, ensemble: Ensemble) -> bool:
+        return 2 * (np.abs(ensemble.base).max() + self._reach) > _LARGEST_EXPONENT
 
     @cached_property
     def _reach(self) -> float:

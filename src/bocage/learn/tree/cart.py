@@ -172,6 +172,7 @@ def pruned(model: Model, n_leaves: int | None = None, ccp_alpha: float | None = 
     # What a search has proven of a tree does not hold for a part of it.
     model = model.with_facts(search=None) if size else model
     model = replace(model, trees=(sizes.tree_at(size),), sizes=sizes.at(size), fold_models=None)
+    model = model.with_decision_unchecked()
     return model.with_settings(ccp_alpha=alpha).with_facts(
         cross_validated=_score_at_given_size(model), drift=None, rivals=None
     )

@@ -183,7 +183,7 @@ def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
     """The model around another tree, without the scores and the proof that were the old one's."""
     edits = [*model.record.get("edits", ()), edit]
     edited = replace(model, trees=(tree,), sizes=Sizes(tree, model.task), fold_models=None)
-    edited = edited.with_settings(ccp_alpha=_price_of(model))
+    edited = edited.with_settings(ccp_alpha=_price_of(model)).with_decision_unchecked()
     return edited.with_facts(
         search=None,
         cross_validated=None,
@@ -199,9 +199,8 @@ def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
 def with_new_tree(model: Model, grower: TreeGrower, tree: Tree, edit: dict[str, Any]) -> Model:
     """As `with_edit`, for a tree that was built from the grower's rows."""
     data = grower.data
-    moved = replace(
-        model, schema=grower.schema, task=grower.task, roles=data.roles, fingerprint=data.fingerprint
-    )
+    task = grower.task.deciding(model.task.decision)
+    moved = replace(model, schema=grower.schema, task=task, roles=data.roles, fingerprint=data.fingerprint)
     edited = with_edit(moved.with_class_weights(grower.class_factors), tree, edit)
     return _rescored(with_observations(edited, data))
 

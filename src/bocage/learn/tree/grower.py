@@ -60,6 +60,9 @@ class TreeGrower:
         self.class_factors, self.weight = weigh_classes(
             data, settings.class_weight, balance_weights=balance_weights
         )
+        if settings.costs is not None:
+            decision = self.task.decision_by_costs(settings.costs)
+            self.task = self.task.deciding(decision.under(self.class_factors))
         self.target_exponent = 0 if self.n_classes else exponent_of(data.y)
         self.target = _scaled(data.y, -self.target_exponent)
         self._buffers = BufferCache()

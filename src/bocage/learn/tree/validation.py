@@ -15,6 +15,7 @@ from bocage.learn.choice import CandidateScores, LossSums
 from bocage.learn.drift import SliceSums
 from bocage.learn.folds import Fold, side_by_side
 from bocage.learn.tree.grower import TreeGrower
+from bocage.task.task import Task
 
 
 class FoldTree(NamedTuple):
@@ -53,6 +54,11 @@ def typical_prices(prices: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.append(np.sqrt(prices[:-1]) * np.sqrt(prices[1:]), np.inf)
 
 
+def with_answers(held: HeldOut, task: Task, value: NDArray) -> HeldOut:
+    """The kernel counts errors against the likeliest class, unless it is told each node's answer."""
+    return held if task.decision is None else held._replace(vote=task.decide(value))
+
+
 def size_scores(
     grower: TreeGrower, fold_trees: list[FoldTree], sizes: list[NDArray], n_sizes: int, threads: ThreadBudget
 ) -> CandidateScores:
@@ -63,9 +69,10 @@ def size_scores(
     def prepare(index: int) -> HeldOut:
         tree, _, rows, leaves = fold_trees[index]
         value = np.ldexp(tree.value, -grower.target_exponent) if grower.target_exponent else tree.value
-        return hold_out(
+        held = hold_out(
             value, tree.parent, sizes[index], leaves, grower.target[rows], weight[rows], grower.criterion
         )
+        return with_answers(held, grower.task, value)
 
     held = threads.map(prepare, range(len(fold_trees)))
 

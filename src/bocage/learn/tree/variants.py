@@ -50,6 +50,7 @@ class VariantGrower:
     def __init__(self, model: Model, data: Dataset, folds: list[Fold]) -> None:
         self.n_leaves, settings = model.tree.n_leaves, greedy_settings(model, data)
         self.grower = grower = TreeGrower(data, settings, data.threads)
+        grower.task = grower.task.deciding(model.task.decision)
         self.folds = [fold for fold in folds if grower.has_weight(fold.train)]
         if not self.folds:
             raise BocageError("There are too few rows to hold any out, so trees cannot be compared.")

@@ -14,12 +14,13 @@ from bocage.data.dataset import Dataset
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.cross_validation import FOLD_ROLES
+from bocage.learn.cutoffs import CutoffChooser
 from bocage.learn.fitting import fit_model, tree_fold_models
 from bocage.learn.folds import FoldKind, Folds, make_folds, side_by_side
 from bocage.model.model import Family, Model
-from bocage.model.record import Settings
-from bocage.study.base.result import Source
+from bocage.model.record import Settings, Source
 from bocage.study.base.rows import Rows
+from bocage.task.gains import Gains
 from bocage.task.scorer import Estimate, Scorer
 from bocage.task.task import Task
 
@@ -31,6 +32,7 @@ Caveat = Literal[
     "too_few_rows",
     "ignores_weights",
     "class_weight",
+    "chose_cutoff",
     "sample_weight",
     "groups",
     "time",
@@ -41,6 +43,8 @@ _FOLDS = 5
 _EXTRAS = ("oob_score", "oob_importance", "keep_targets")
 #: Below this many cells, one fit cannot keep several threads busy, so folds are fitted side by side.
 _MOST_CELLS_SIDE_BY_SIDE = 2_000_000
+#: Their chances take so many values that a cutoff means the same in every fold.
+_SMOOTH_FAMILIES = ("forest", "boosting")
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,10 @@ class Predictions:
     units: NDArray[np.intp] | None = None
     #: Those of the model, which have moved `values`.
     class_weights: NDArray[np.float64] | None = None
+    #: Per row, the number of its fold.
+    fold: NDArray[np.intp] | None = None
+    #: Where they are not those that the study's task gives to `values`.
+    answers: NDArray | None = None
 
     @classmethod
     def join(
@@ -89,7 +97,8 @@ class Predictions:
         rows, values = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         flat = len(rows) > len(parts) and all((part == part[0]).all() for _, part in parts)
         values = np.pad(values, ((0, 0), (0, table.target.n_outputs - values.shape[1])))
-        return cls(table, rows, values, flat, plan.units if plan else None, class_weights)
+        fold = np.repeat(np.arange(len(parts)), [len(own) for own, _ in parts])
+        return cls(table, rows, values, flat, plan.units if plan else None, class_weights, fold)
 
     @cached_property
     def data(self) -> Dataset:
@@ -108,9 +117,21 @@ class Predictions:
         """`values` as losses and calibration judge them. The answers still come from `values`."""
         return task.unweighted(self.values, self.class_weights)
 
+    def decided(self, task: Task) -> NDArray:
+        return task.decide(self.values) if self.answers is None else self.answers
+
+    def chooser(self, model: Model, in_training: "Predictions | None") -> CutoffChooser:
+        """For the target of a model's decision. `in_training` is None if the model made these predictions."""
+        task, own = model.task, None
+        assert task.decision is not None
+        if in_training is not None and model.family not in _SMOOTH_FAMILIES:
+            output = task.decision.output
+            own = Gains.of(task.chances(in_training.values)[:, output], in_training.data, output)
+        return CutoffChooser(task.decision, self.data, task.chances(self.values), self.fold, own)
+
     def metrics(self, task: Task, output: int, top: float) -> dict[str, Estimate]:
         ranking = np.zeros(len(self.values)) if self.flat else self.values[:, output]
-        return task.metrics(self.scorer, self.chances(task), task.decide(self.values), ranking, output, top)
+        return task.metrics(self.scorer, self.chances(task), self.decided(task), ranking, output, top)
 
 
 class FairModels(NamedTuple):
@@ -119,6 +140,8 @@ class FairModels(NamedTuple):
     basis: Basis
     folds: Sequence[FoldModel]
     plan: Folds | None = None
+    #: The model that the folds' models stand for.
+    whole: Model | None = None
 
     @property
     def class_weights(self) -> NDArray[np.float64] | None:
@@ -127,6 +150,21 @@ class FairModels(NamedTuple):
     def predict(self, data: Dataset) -> Predictions:
         parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in self.folds]
         return Predictions.join(data, parts, self.plan, self.class_weights)
+
+    def whole_predictions(self, data: Dataset) -> Predictions | None:
+        """Those of the model that the folds stand for, on its training rows. None without folds."""
+        return as_it_stands(Rows(self.whole, data)).predict(data) if self.whole and self.plan else None
+
+    def predict_fairly(self, data: Dataset) -> Predictions:
+        """As `predict`. If a cutoff was chosen on these rows, each fold is answered by that of the others."""
+        found, model = self.predict(data), self.whole
+        if model is None or self.basis.source == "training" or not chose_cutoff_on(model, data):
+            return found
+        return replace(found, answers=found.chooser(model, self.whole_predictions(data)).fair_answers())
+
+
+def chose_cutoff_on(model: Model, data: Dataset) -> bool:
+    return model.task.decision is not None and model.task.decision.chosen_on == data.fingerprint
 
 
 def why_no_refit(model: Model) -> Caveat | None:
@@ -212,7 +250,10 @@ def on_sample(rows: Rows, taken: NDArray | None) -> Rows:
         return without_refit(rows, taken)
     model, data = rows.model, rows.data.take(taken)
     require_roles(model, data)
-    return Rows(refit(model.family, model.settings, data), data)
+    decision = model.task.decision
+    if decision and chose_cutoff_on(model, rows.data):
+        decision = replace(decision, chosen_on=data.fingerprint)
+    return Rows(refit(model.family, model.settings, data).deciding(decision), data)
 
 
 def without_refit(rows: Rows, taken: NDArray | None) -> Rows:
@@ -244,9 +285,9 @@ _refits: WeakKeyDictionary[Rows, FairModels] = WeakKeyDictionary()
 def fair_models(rows: Rows, cv: Any = None) -> FairModels:
     """Studies given the same `rows` and the default folds share the refits."""
     if cv is not None:
-        return _fit_folds(rows, cv)
+        return _fit_folds(rows, cv)._replace(whole=rows.model)
     if rows not in _refits:
-        _refits[rows] = _fit_folds(rows, None)
+        _refits[rows] = _fit_folds(rows, None)._replace(whole=rows.model)
     return _refits[rows]
 
 

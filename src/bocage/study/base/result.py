@@ -4,17 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from bocage.errors import BocageError
+from bocage.model.record import Source as Source
 
 if TYPE_CHECKING:
     import polars as pl
 
 LANGUAGES = ("en", "fr")
-
-#: Which rows a figure was measured on.
-Source = Literal["training", "cross-validated", "held-out", "supplied"]
 
 
 @dataclass(frozen=True)

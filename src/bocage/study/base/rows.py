@@ -18,7 +18,8 @@ from bocage.errors import BocageError
 from bocage.model.feed import warn_of_broken_feed
 from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
-from bocage.study.base.result import Source, Style
+from bocage.model.record import Source
+from bocage.study.base.result import Style
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class RemoteRows(ABC):
     @abstractmethod
     def evaluate(self, model: Any, y: Any, roles: dict[str, Any], style: Style, **options: Any) -> Any:
         """The whole of `evaluate`."""
+
+    @abstractmethod
+    def decide(self, model: Model, y: Any, roles: dict[str, Any]) -> Model:
+        """The model with its decision's target met on these rows, if it has one, and with what it gives."""
 
     @abstractmethod
     def find_leaves(self, model: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:

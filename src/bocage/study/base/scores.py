@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.learn.drift import drift_from
+from bocage.learn.policies import measure_policy
 from bocage.model.model import Model
-from bocage.model.record import DriftRecord
-from bocage.study.base.result import Source
+from bocage.model.record import DriftRecord, PolicyRecord, Source
 from bocage.task.scorer import area_under_curve
 
 
@@ -25,6 +25,7 @@ class Score:
     auc: float | None = None
     n_rows: int | None = None
     drift: DriftRecord | None = None
+    policy: PolicyRecord | None = None
 
 
 def score_rows(model: Model, data: Dataset, source: Source) -> Score:
@@ -38,6 +39,7 @@ def score_rows(model: Model, data: Dataset, source: Source) -> Score:
         auc=auc,
         n_rows=data.n_rows,
         drift=drift_since_training(model, data, values),
+        policy=measure_policy(model.task, data, values, model.task.decide(values), source),
     )
 
 

@@ -16,7 +16,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.study.base.checks import check_top
 from bocage.study.base.held_out import named_roles, split_test, without_copies
-from bocage.study.base.refits import Basis, require_refit
+from bocage.study.base.refits import Basis, Predictions, require_refit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.style import Names, Units, overridden, saved_style
@@ -213,7 +213,9 @@ class _Tables:
         if fitted is not None:
             require_refit(fitted, "Giving a model other columns")
         settings = entry.model.get_params(deep=False) if fitted is None else fitted.settings
-        return runner.run_family(entry.family, settings, data, asked)
+        run = runner.run_family(entry.family, settings, data, asked)
+        # Refits know nothing of a decision that was added after the fit.
+        return run._replace(found=replace(run.found, answers=None)) if fitted else run
 
     def _features(self, entry: Entry, runner: Runner) -> tuple[Dataset, Matrix]:
         marks = getattr(entry.model, "categorical_features", None) if entry.family else None
@@ -221,6 +223,16 @@ class _Tables:
             return runner.features
         data = self.train.learn(entry.columns or runner.data.schema.names, marks)
         return data, data.matrix if self.test is self.train else self.test.encode(data.schema)
+
+
+def _answering(task: Task, entry: Entry, found: Predictions) -> Task:
+    """For a run that brings no answers. A baseline follows the leader's decision, and any other its own."""
+    if isinstance(entry.model, str):
+        return task.deciding(task.decision and task.decision.under(None))
+    if fitted := entry.fitted:
+        return task.deciding(fitted.task.decision)
+    costs = getattr(entry.model, "costs", None) if entry.family else None
+    return task.deciding(None if costs is None else task.decision_by_costs(costs).under(found.class_weights))
 
 
 def _score(
@@ -238,7 +250,7 @@ def _score(
             number=keys[: at + 1].count(key) if keys.count(key) > 1 else 0,
             basis=replace(basis, n_copied=runner.n_copied),
             sampled=sampled,
-            scores=found.metrics(task, output, top),
+            scores=found.metrics(_answering(task, entries[at], found), output, top),
             gain=scorer.ratio(first - task.losses(found.chances(task), scorer.data.y), base),
             by=break_down(task, found, runner.by, output) if runner.by else None,
         )

@@ -22,6 +22,7 @@ from bocage.study.base.refits import (
     Basis,
     FairModels,
     Predictions,
+    chose_cutoff_on,
     fair_models,
     folded_basis,
     folds_of,
@@ -111,7 +112,19 @@ class Runner:
             raise BocageError(NO_WEIGHT)
         parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in fair.folds]
         aligned = [(rows, self._aligned(values, data.target)) for rows, values in parts]
-        return ModelRun(fair.basis, self._joined(aligned, fair.folds[0].model))
+        model = fair.whole or fair.folds[0].model
+        found = self._joined(aligned, fair.folds[0].model)
+        if chose_cutoff_on(model, data):
+            return ModelRun(fair.basis, self._answered(found, model, fair.predict_fairly(data).answers))
+        return ModelRun(fair.basis, self._answered(found, model))
+
+    def _answered(self, found: Predictions, model: Model, answers: NDArray | None = None) -> Predictions:
+        """With the model's own answers, whatever the rule of the model that leads the comparison."""
+        if (classes := model.target.classes) is None:
+            return found
+        places = np.array(list(map(self.scored.target.classes.index, classes)))  # type: ignore[union-attr]
+        answers = model.task.decide(found.values[:, places]) if answers is None else answers
+        return replace(found, answers=places[answers])
 
     def _joined(self, parts: list[tuple[NDArray, NDArray]], model: Model | None = None) -> Predictions:
         weights = None
@@ -145,7 +158,8 @@ class Runner:
     def _apply(self, rows: Rows, basis: Basis, parts: list[NDArray]) -> ModelRun:
         values = rows.model.values(rows.data.matrix, rows.data.threads)
         values = self._aligned(values, rows.model.target)
-        return ModelRun(basis, self._joined([(part, values[part]) for part in parts], rows.model))
+        found = self._joined([(part, values[part]) for part in parts], rows.model)
+        return ModelRun(basis, self._answered(found, rows.model))
 
     def _aligned(self, values: NDArray, target: Target) -> NDArray:
         """Probabilities in the order of the scored rows' classes."""

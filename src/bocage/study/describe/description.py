@@ -14,7 +14,7 @@ from bocage.model.conditions import Condition, Rule, walk_tree
 from bocage.model.folding import leaves_below, opened_splits, screenful
 from bocage.model.model import Model, as_model
 from bocage.model.observations import Provenance
-from bocage.model.record import RivalRecord
+from bocage.model.record import PolicyRecord, RivalRecord
 from bocage.study.base.checks import check_limit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.scores import Score, still_ranks
@@ -76,6 +76,8 @@ class Description(Pictured):
     at_fixed_size: bool = False
     #: The kinds of model that `bocage fit` found to be clearly better.
     rivals: tuple[RivalRecord, ...] = ()
+    #: What the model's decision gives, if it has one and that was measured.
+    policy: PolicyRecord | None = None
 
     @property
     def target(self) -> Target:
@@ -144,6 +146,7 @@ def describe_tree(fitted: Model, max_leaves: int | Literal["auto"] | None, style
         smaller=table.thinned(_SMALLER_SIZES, tree.n_leaves) if folded and table else None,
         search=fitted.record.get("search"),
         leaking=tuple(leak["column"] for leak in fitted.record.get("leaks", ()) if leak["column"] in used),
+        policy=fitted.record.get("policy"),
         at_fixed_size="cross_validated" not in fitted.record,
         rivals=tuple(fitted.record.get("rivals", ())),
         style=style,

@@ -60,6 +60,8 @@ def distil_model(
         )
     kind = _MimicGrower if model.target.classes is None else _ClassMimicGrower
     grower = kind(data, answers, max_leaf_nodes, max_depth)
+    decision = model.task.decision and model.task.decision.without_target()
+    grower.grower.task = grower.grower.task.deciding(decision)
     mimic, tested = grower.model(), np.concatenate([fold.test for fold in folds])
     figures = grower.fidelity(np.concatenate([grower.predict(fold) for fold in folds]), tested)
     facts = {"family": model.family, "n_leaves": mimic.tree.n_leaves, "n_rows": len(tested), **figures}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bocage.model.model import Family, Model
+from bocage.model.record import PolicyRecord
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.scores import Score
 from bocage.task.task import Task
@@ -30,6 +31,8 @@ class Summary(Pictured):
     skill_by_trees: Mapping[int, float]
     #: and the skill that a tree loses when a column is shuffled, with its standard error.
     permutation: Mapping[str, tuple[float, float]]
+    #: What the model's decision gives, if it has one and that was measured.
+    policy: PolicyRecord | None = None
 
 
 def summarise(model: Model, style: Style) -> Summary:
@@ -47,5 +50,6 @@ def summarise(model: Model, style: Style) -> Summary:
         importance={names[at]: float(model.importances[at]) for at in order},
         skill_by_trees=dict(zip(bag.get("n_trees", ()), bag.get("skill", ()), strict=True)),
         permutation=dict(zip(names, shuffled, strict=False)),
+        policy=model.record.get("policy"),
         style=style,
     )

@@ -121,7 +121,7 @@ def depth_curve_rows(
 
     # Class weights shape the trees, but scores count each row as `evaluate` does.
     unweighted = copy(grower)
-    unweighted.weight = data.weight
+    unweighted.weight, unweighted.task = data.weight, grower.task.deciding(model.task.decision)
 
     def scores(part: slice) -> Scores:
         since = [

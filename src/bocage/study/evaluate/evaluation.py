@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Label
 from bocage.learn.drift import drift_over_folds
+from bocage.learn.policies import measure_policy
 from bocage.model.model import Model
-from bocage.model.record import DriftRecord
+from bocage.model.record import DriftRecord, PolicyRecord
 from bocage.study.base.checks import check_top
-from bocage.study.base.refits import Basis, Predictions, as_it_stands, fair_models
+from bocage.study.base.refits import Basis, Predictions, as_it_stands, chose_cutoff_on, fair_models
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.study.base.scores import drift_since_training
 from bocage.study.base.style import Names, Units, style_for
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
+from bocage.study.evaluate.cutoff_curves import CutoffCurves, cutoff_curves
 from bocage.task.intervals import Interval
 from bocage.task.moments import Moments
 from bocage.task.scorer import Estimate
@@ -87,6 +89,9 @@ class Evaluation(Pictured):
     by: Breakdown | None
     #: Of the average outcome: since training, or over the periods of the folds.
     drift: DriftRecord | None = None
+    #: What every cutoff on the chance of `label` would give, and what the model's decision gives.
+    curves: CutoffCurves | None = None
+    policy: PolicyRecord | None = None
 
 
 def evaluate(
@@ -152,8 +157,10 @@ def evaluate_rows(
     find_label(model.task, data, label)  # A mistake is told before any refit.
     fair = fair_models(rows, cv)
     in_training = as_it_stands(rows).predict(data) if fair.plan else None
-    found = fair.predict(data)
-    evaluation = evaluate_predictions(model, fair.basis, found, in_training, style, by, label, top)
+    found, basis = fair.predict_fairly(data) if fair.plan else fair.predict(data), fair.basis
+    if basis.source == "supplied" and chose_cutoff_on(model, data):
+        basis = replace(basis, caveats=(*basis.caveats, "chose_cutoff"))
+    evaluation = evaluate_predictions(model, basis, found, in_training, style, by, label, top)
     if fair.plan is None:
         return evaluation
     by_fold = np.split(found.values, np.cumsum([len(fold.rows) for fold in fair.folds[:-1]]))
@@ -193,6 +200,8 @@ def evaluate_predictions(
         residuals=None if confusion or data.exposure is not None else _residuals(found),
         by=break_down(task, found, by, output) if by else None,
         drift=None if in_training else drift_since_training(model, found.data, found.values),
+        curves=cutoff_curves(task, found, output),
+        policy=measure_policy(task, found.data, found.values, found.decided(task), basis.source),
         style=style,
     )
 
@@ -200,6 +209,8 @@ def evaluate_predictions(
 def find_label(task: Task, data: Dataset, label: Any) -> int:
     """The output of interest: that of `label`, the task's natural one, or else the commonest class."""
     focus = task.focus() if label is None else replace(task, target=data.target).focus(label)
+    if focus is None and task.decision is not None:
+        return task.decision.output
     return int(task.decide(task.baseline(data))) if focus is None else focus
 
 
@@ -208,7 +219,7 @@ def _calibrate(task: Task, found: Predictions, output: int, *, of_answers: bool)
     chances = found.chances(task)
     predicted, outcomes = chances[:, output], task.outcomes(data.y, output)
     if of_answers:
-        answers = task.decide(found.values)
+        answers = found.decided(task)
         predicted, outcomes = chances[np.arange(len(answers)), answers], answers == data.y
     keys = np.zeros(len(predicted)) if found.flat else predicted
     if len(cuts := np.unique(keys)) > _BINS:
@@ -222,7 +233,7 @@ def _calibrate(task: Task, found: Predictions, output: int, *, of_answers: bool)
 
 def _confuse(task: Task, found: Predictions) -> Confusion:
     data, n_classes = found.data, found.values.shape[1]
-    cells = data.y.astype(np.intp) * n_classes + task.decide(found.values)
+    cells = data.y.astype(np.intp) * n_classes + found.decided(task)
     mean_weight = data.weights.sum() / data.count_rows()[0]
     counts = (np.bincount(cells, data.weights, n_classes**2) / mean_weight).reshape(n_classes, -1)
     with np.errstate(invalid="ignore"):

@@ -16,7 +16,8 @@ from bocage.data.schema import UNSEEN, Column, Kind
 from bocage.errors import BocageError
 from bocage.learn.settings import check
 from bocage.model.observations import Provenance
-from bocage.study.base.result import Pictured, Source, Style
+from bocage.model.record import Source
+from bocage.study.base.result import Pictured, Style
 from bocage.study.base.style import Names, Units, overridden, saved_style
 from bocage.study.regions.axis import Axis
 from bocage.study.regions.bins import Bins, bin_means, binned, in_bins, straight_line

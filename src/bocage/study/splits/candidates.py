@@ -9,7 +9,8 @@ from bocage.data.names import listed
 from bocage.data.schema import Kind
 from bocage.errors import BocageError
 from bocage.model.conditions import Condition, Rule
-from bocage.study.base.result import Pictured, Source
+from bocage.model.record import Source
+from bocage.study.base.result import Pictured
 from bocage.task.task import Task
 
 

@@ -26,7 +26,7 @@ def output_colour(task: Task, output: int) -> str:
 class ColourScale:
     """A number, or the rate of the class that is followed, is shaded by its distance from `average`.
 
-    If no class is followed, the hue is that of the likeliest, and deepens with its probability.
+    If no class is followed, the hue is that of the answer, and deepens with its probability.
     """
 
     def __init__(
@@ -58,16 +58,16 @@ class ColourScale:
         return self.format(number)
 
     def figure(self, value: Value) -> str:
-        return self.number(max(value) if self.by_class else value[self.output])
+        return self.observed_figure(value, value)
 
     def _answer(self, value: Value) -> int:
         return int(self.task.decide(np.asarray(value)))
 
-    def likeliest(self, value: Value) -> str:
+    def answer_name(self, value: Value) -> str:
         return self.words.label(self.classes[self._answer(value)])
 
     def text(self, value: Value) -> str:
-        return f"{self.likeliest(value)} ({self.figure(value)})" if self.by_class else self.figure(value)
+        return f"{self.answer_name(value)} ({self.figure(value)})" if self.by_class else self.figure(value)
 
     def observed_figure(self, estimate: Value, observed: Value) -> str:
         """The counterpart of `figure(estimate)`."""
@@ -86,7 +86,7 @@ class ColourScale:
         if not self.by_class:
             return self.scale.colour(value[self.output])
         chance = 1 / len(value)
-        certainty = (max(value) - chance) / (1 - chance) if len(value) > 1 else 1.0
+        certainty = max(value[self._answer(value)] - chance, 0.0) / (1 - chance) if len(value) > 1 else 1.0
         return blend(PAPER, output_colour(self.task, self._answer(value)), 0.15 + 0.6 * certainty)
 
     @property

@@ -159,7 +159,7 @@ class Layout:
         figure = answers.figure(node.value)
         lines = [(figure, min(_FIGURE, (width - _GAP) / text_width(figure, 1, True)), True)]
         if answers.by_class:
-            name = clipped(answers.likeliest(node.value), width - 4, _LABEL, 2, bold=True)
+            name = clipped(answers.answer_name(node.value), width - 4, _LABEL, 2, bold=True)
             lines = [*((line, _LABEL, True) for line in name), (figure, _LABEL, False)]
         notes = [words.rows(node.rows)]
         if answers.provenance == "both" and node.observed:
@@ -176,7 +176,7 @@ class Layout:
             marks += _share_bar(answers.task, node.value, width, height + 3)
             height += 9
         elif answers.classes:
-            answer = clipped("→\xa0" + answers.likeliest(node.value), width, _SMALL, 1)[0]
+            answer = clipped("→\xa0" + answers.answer_name(node.value), width, _SMALL, 1)[0]
             marks.append(Text(0, height + 13, answer, _SMALL, MUTED))
             height += 16
         return Part(tuple(marks), height)

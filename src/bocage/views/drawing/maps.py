@@ -52,7 +52,7 @@ def answer_ticks(answers: ColourScale, low: float, high: float) -> list[tuple[fl
 
 
 def zone_label(answers: ColourScale, value: Value) -> str:
-    return answers.likeliest(value) if answers.by_class else answers.figure(value)
+    return answers.answer_name(value) if answers.by_class else answers.figure(value)
 
 
 def outcome_colour(answers: ColourScale, outcome: float) -> str:

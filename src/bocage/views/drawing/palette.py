@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from bocage.study.base.result import Source
+from bocage.model.record import Source
 
 INK = "#1f2933"
 MUTED = "#5f6b78"

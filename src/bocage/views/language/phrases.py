@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from bocage.data.schema import Column, Kind
 from bocage.model.conditions import Condition, Rule
-from bocage.study.base.result import Source
+from bocage.model.record import Source
 from bocage.views.language.wording import Wording
 
 MOST_LISTED = 5

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bocage.model.record import DriftRecord
+from bocage.model.record import DriftRecord, Source
 from bocage.study.base.refits import Basis, Caveat
-from bocage.study.base.result import Source
 from bocage.study.evaluate.breakdown import Breakdown, Group
 from bocage.study.evaluate.evaluation import Evaluation
 from bocage.task.scorer import Estimate
@@ -57,6 +56,7 @@ def caveat_lines(caveats: Iterable[Caveat], words: Wording) -> list[str]:
         "class_weight": words.say(
             "Class weights move this model's estimates. Skill and calibration are scored with them undone."
         ),
+        "chose_cutoff": words.say("The cutoff was chosen on these rows, so they flatter it a little."),
         "sample_weight": words.say(
             "The model was fitted with weights, which are absent here. Give them again."
         ),

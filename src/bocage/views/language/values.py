@@ -237,6 +237,8 @@ class _ShareFormat(ValueFormat):
 
     def title(self) -> str:
         if (label := self.task.label(self.task.focus())) is None:
+            if self.task.decision:
+                return self.words.say("Answer for {target}", target=self.target)
             return self.words.say("Likeliest {target}", target=self.target)
         return self.words.say("Share where {target} is {label}", **self._of_class(label))
 

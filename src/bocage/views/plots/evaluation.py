@@ -1,5 +1,6 @@
-"""Calibration; the confusion matrix or the residuals; and the groups."""
+"""Calibration; the confusion matrix or the residuals; the groups; and the curves of every cutoff."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,23 +13,35 @@ from bocage.study.evaluate.evaluation import Confusion, Evaluation, Residuals
 from bocage.views.drawing.palette import FAINT, INK, MAIN, PAPER, SOURCES, blend, ink_on
 from bocage.views.language.phrases import source_name
 from bocage.views.language.wording import Wording
+from bocage.views.plots.cutoff_curves import CURVES, draw_curve
 from bocage.views.plots.groups import draw_groups
 from bocage.views.plots.theme import FONT_SIZE, axes, label, name_ticks, number_ticks, panels
 from bocage.views.text.evaluation import calibrated_name
 
 _MOST_CLASSES, _MOST_NUMBERED = 30, 8
-_LONGEST_CLASS = 18
+_LONGEST_CLASS, _MOST_IN_LINE = 18, 3
 _SHADES = LinearSegmentedColormap.from_list("shares", [PAPER, MAIN])
 
 
 def draw(result: Evaluation, words: Wording, ax: Any, *, show: str | Sequence[str] | None = None) -> Any:
-    """`show` picks among "calibration", "confusion", "residuals" and "by". One panel returns one axes."""
+    """One panel returns one axes.
+
+    `show` picks among "calibration", "confusion", "residuals" and "by"; and among "roc", "precision_recall",
+    "gains" and "cost", which "curves" stands for. A model that has a decision shows those too by default.
+    """
     known = [name for name in ("calibration", "confusion", "residuals", "by") if getattr(result, name)]
-    asked = [show] if isinstance(show, str) else show
-    shown = known if asked is None else list(asked)
+    curves = list(CURVES) if result.curves else []
+    if show is None:
+        shown = known + curves if result.task.decision else known
+    else:
+        asked = [show] if isinstance(show, str) else show
+        shown = [one for name in asked for one in (CURVES if name == "curves" else [name])]
+    known = known + curves
     if not shown or not set(shown) <= set(known):
         raise BocageError(f"show must be among {', '.join(map(repr, known))}, not {show!r}.")
-    found = panels(ax, len(shown), (4.8 * len(shown) + (1.5 if "by" in shown else 0), 4.4))
+    n_lines = 1 if len(shown) <= _MOST_IN_LINE else 2
+    width = 4.8 * math.ceil(len(shown) / n_lines) + (1.5 if "by" in shown else 0)
+    found = panels(ax, len(shown), (width, 4.4 * n_lines), n_lines=n_lines)
     for name, panel in zip(shown, found, strict=False):
         if name == "calibration":
             _calibration(panel, result, words)
@@ -36,6 +49,8 @@ def draw(result: Evaluation, words: Wording, ax: Any, *, show: str | Sequence[st
             _confusion(panel, result, result.confusion, words)
         elif name == "residuals" and result.residuals:
             _residuals(panel, result, result.residuals, words)
+        elif name in CURVES and result.curves:
+            draw_curve(panel, name, result, result.curves, words)
         elif result.by:
             draw_groups(panel, {words.say("predicted"): result.by}, result, words)
     return found if len(found) > 1 else found[0]

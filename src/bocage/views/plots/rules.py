@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from bocage.study.base.result import Source
+from bocage.model.record import Source
 from bocage.study.describe.rules import Leaf, Rules
 from bocage.views.drawing.palette import FAINT, INK, MAIN, MUTED, SOURCES
 from bocage.views.language.phrases import clauses, phrase, source_name

@@ -47,7 +47,11 @@ def axes(ax: Axes | None = None, size: tuple[float, float] = SIZE, grid: Grid = 
 
 
 def panels(
-    ax: Axes | Sequence[Axes] | None, count: int, size: tuple[float, float] = (10.0, 4.2), grid: Grid = "y"
+    ax: Axes | Sequence[Axes] | None,
+    count: int,
+    size: tuple[float, float] = (10.0, 4.2),
+    grid: Grid = "y",
+    n_lines: int = 1,
 ) -> list[Axes]:
     """`count` axes side by side: the caller's several, or new ones in the place of the caller's one."""
     if ax is not None and not isinstance(ax, Axes):
@@ -60,7 +64,7 @@ def panels(
         parts = [whole.inset_axes((at / count, 0, 0.85 / count, 1)) for at in range(count)]
     else:
         figure = whole.figure
-        cells = place.subgridspec(1, count)
+        cells = place.subgridspec(n_lines, math.ceil(count / n_lines))
         whole.remove()
         parts = [figure.add_subplot(cells[at]) for at in range(count)]
     return [axes(part, grid=grid) for part in parts]

@@ -13,6 +13,7 @@ from bocage.views.language.values import runners_up, value_format, weight_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.findings import finding_lines
 from bocage.views.text.grid import grid
+from bocage.views.text.policy import policy_parts
 from bocage.views.text.pruning import size_lines
 from bocage.views.text.summary import score_table
 from bocage.views.text.wrapping import glued, headed, paragraph, room_beside, wrap
@@ -43,6 +44,7 @@ def render(tree: Description, words: Wording) -> str:
         parts.append(score_table(tree.task, tree.scores, sources, words, root.observed or root.value))
     for score in [score for score in tree.scores if score.drift][-1:]:
         parts += drift_lines(score.drift, score.source, tree.task, words)
+    parts += policy_parts(tree.task, [tree.policy, *(score.policy for score in tree.scores)], words)
     if tree.leaking:
         names = words.both(list(map(words.name, tree.leaking)))
         parts.append(words.say("These scores may be too good: possible leak through {names}.", names=names))

@@ -15,6 +15,7 @@ from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, capital
 from bocage.views.table import Bars, Table, figure
 from bocage.views.text.grid import grid, table_text
+from bocage.views.text.policy import policy_parts
 
 _MOST_IN_MATRIX = 8
 _MOST_CLASSES = 30
@@ -30,6 +31,7 @@ def render(result: Evaluation, words: Wording) -> str:
     head = "\n".join([title, *score_names.caveat_lines(result.basis.caveats, words)])
     parts = [head, _scores(result, words)]
     parts += score_names.drift_lines(result.drift, result.basis.source, result.task, words)
+    parts += policy_parts(result.task, [result.policy], words)
     if result.confusion is not None:
         parts.append(_confusion(result, result.confusion, words))
     if result.residuals is not None:

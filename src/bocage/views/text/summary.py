@@ -11,6 +11,7 @@ from bocage.views.language.score_names import drift_lines
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
+from bocage.views.text.policy import policy_parts
 from bocage.views.text.wrapping import headed
 
 _MOST_COLUMNS = 12
@@ -34,6 +35,7 @@ def render(summary: Summary, words: Wording) -> str:
             names[0] = words.say("out of bag") if summary.family == "forest" else words.say("early stopping")
         parts.append(score_table(summary.task, summary.scores, names, words))
         parts += drift_lines(summary.scores[-1].drift, summary.scores[-1].source, summary.task, words)
+    parts += policy_parts(summary.task, [summary.policy, *(score.policy for score in summary.scores)], words)
     return "\n\n".join(parts)
 
 
@@ -59,7 +61,7 @@ def score_table(
     """Scores over the baseline's. A tree gives its `root`'s estimate, and has room for standard errors."""
     heads = [
         "",
-        None if scores[0].accuracy is None else words.say("accuracy"),
+        None if all(score.accuracy is None for score in scores) else words.say("accuracy"),
         skill_name(task.loss, words),
         "" if root else None,
         None if all(score.auc is None for score in scores) else "AUC",
