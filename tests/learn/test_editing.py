@@ -157,8 +157,3 @@ def test_a_loaded_model_can_ask_about_levels_that_its_file_left_out(tmp_path):
 def test_a_wrong_question_is_refused_in_words(tree, node, question, message):
     with pytest.raises(BocageError, match=message):
         tree.set_question(node, TABLE, **question)
-
-
-def test_a_tree_under_monotonic_constraints_is_not_edited():
-    with pytest.raises(BocageError, match="monotonic"):
-        TreeRegressor(max_depth=2, monotonic_cst={"age": 1}).fit(TABLE, "amount").collapse(1)

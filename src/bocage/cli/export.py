@@ -1,15 +1,16 @@
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from bocage.cli.console import naming_options, working
-from bocage.cli.options import AS_NAMED, Display, Positive, SavedModel
+from bocage.cli.options import AS_NAMED, NO_EXTRAS, Display, Extras, Positive, SavedModel
 from bocage.errors import BocageError
 from bocage.spelling import flag
 
-Format = Literal["sql", "onnx", "python", "json", "dot", "mermaid", "svg"]
+Format = Literal["sql", "onnx", "python", "json", "dot", "mermaid", "svg", "png", "pdf"]
 
 _SQL, _PICTURES = Parameter(group="SQL"), Parameter(group="Pictures")
 #: An option is repeated where Python takes a dictionary.
@@ -23,6 +24,8 @@ _BY_SUFFIX = {
     ".gv": "dot",
     ".mmd": "mermaid",
     ".svg": "svg",
+    ".png": "png",
+    ".pdf": "pdf",
 }
 
 
@@ -41,6 +44,8 @@ def export(
     column: Annotated[tuple[str, ...], _SQL, Parameter(metavar="NAME=OTHER")] = (),
     missing_text: Annotated[str | None, Parameter(group="ONNX")] = None,
     max_leaves: Annotated[Positive, _PICTURES] = None,
+    extras: Annotated[Extras, Parameter(name="*"), _PICTURES] = NO_EXTRAS,
+    dpi: Annotated[Positive, _PICTURES] = None,
     display: Annotated[Display, Parameter(name="*"), _PICTURES] = AS_NAMED,
 ) -> None:
     """
@@ -68,6 +73,8 @@ def export(
         What stands for a missing value in a text column. By default, empty text.
     max_leaves
         Draw this many leaves, and fold the rest.
+    dpi
+        The dots per inch of a PNG, 300 by default.
     """
     from bocage.data.atomic import replacing
     from bocage.data.files.writing import refuse_overwrite
@@ -78,9 +85,11 @@ def export(
     output = None if output == Path("-") else output
     format = to or (output and _BY_SUFFIX.get(output.suffix.lower()))
     if not format:
-        raise BocageError("Say what to write, with --to sql, onnx, python, json, dot, mermaid or svg.")
-    if format == "onnx" and output is None and sys.stdout.isatty():
-        raise BocageError("ONNX is not text. Write it to a file, with --output model.onnx.")
+        raise BocageError(
+            "Say what to write, with --to sql, onnx, python, json, dot, mermaid, svg, png or pdf."
+        )
+    if format in ("onnx", "png", "pdf") and output is None and sys.stdout.isatty():
+        raise BocageError(f"{format.upper()} is not text. Write it to a file, with --output model.{format}.")
     if leaf + rules + (where is not None) + (probability is not None) > 1:
         raise BocageError(
             "An export gives one thing. Choose one of --probability, --leaf, --where and --rules."
@@ -96,6 +105,8 @@ def export(
         "columns": dict(map(_renaming, column)) or None,
         "missing_text": missing_text,
         "max_leaves": max_leaves,
+        "dpi": dpi,
+        **{name: asked or None for name, asked in asdict(extras).items()},
     }
     with working():
         fitted = load_model(model)

@@ -110,6 +110,28 @@ DisplayOptions = Annotated[Display, Parameter(name="*", group=DISPLAY)]
 
 
 @dataclass(frozen=True)
+class Extras:
+    """What else a tree's leaves show.
+
+    Parameters
+    ----------
+    counts
+        Show how many of a leaf's training rows are of its class, as "k of n".
+    intervals
+        Show the 95% interval of what each leaf observed.
+    leaf_numbers
+        Show each leaf's number.
+    """
+
+    counts: bool = False
+    intervals: bool = False
+    leaf_numbers: bool = False
+
+
+NO_EXTRAS = Extras()
+
+
+@dataclass(frozen=True)
 class Outputs:
     """The files that `bocage fit` writes.
 

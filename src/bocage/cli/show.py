@@ -1,5 +1,11 @@
-from bocage.cli.console import emit, working
-from bocage.cli.options import AS_NAMED, DisplayOptions, Json, Positive, SavedModel
+from dataclasses import asdict
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from bocage.cli.console import emit, naming_options, working
+from bocage.cli.options import AS_NAMED, NO_EXTRAS, DisplayOptions, Extras, Json, Positive, SavedModel
+from bocage.spelling import flag
 
 
 def show(
@@ -7,6 +13,7 @@ def show(
     /,
     *,
     max_leaves: Positive = None,
+    extras: Annotated[Extras, Parameter(name="*")] = NO_EXTRAS,
     display: DisplayOptions = AS_NAMED,
     json: Json = False,
 ) -> None:
@@ -19,7 +26,7 @@ def show(
     from bocage.model.file import load_model
     from bocage.study.describe.description import describe
 
-    with working():
+    with working(), naming_options({name: flag(name) for name in asdict(extras)}):
         fitted = load_model(model)
-        result = describe(fitted, max_leaves=max_leaves or "auto", **display.style(fitted))
+        result = describe(fitted, max_leaves=max_leaves or "auto", **asdict(extras), **display.style(fitted))
     emit(result, json)

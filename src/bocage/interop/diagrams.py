@@ -9,6 +9,7 @@ from bocage.errors import BocageError, Setting
 from bocage.model.model import Model
 from bocage.study.base.style import Names, Units, style_for
 from bocage.study.describe.description import Description, describe_tree
+from bocage.study.describe.extras import NodeExtras
 from bocage.views.drawing.colour_scale import answers_for
 from bocage.views.drawing.palette import FAINT, INK, ink_on
 from bocage.views.drawing.svg import tree_svg
@@ -40,7 +41,9 @@ def _cards(tree: Description) -> Iterator[_Card]:
         if tree.provenance == "both" and node.observed:
             observed = answers.observed_figure(node.value, node.observed)
             lines.append(words.say("observed {value}", value=observed))
-        lines.append(words.rows(node.rows))
+        lines += answers.extra_notes(node, tree.extras.leaf_numbers)
+        if node.is_end:
+            lines += map(" ".join, answers.other_shares(node.value))
         if node.is_end and node.n_leaves > 1:
             lines.append(words.say("[{count} leaves folded]", count=words.count(node.n_leaves)))
         elif node.is_end and answers.classes and not answers.by_class:
@@ -50,32 +53,34 @@ def _cards(tree: Description) -> Iterator[_Card]:
         path.append(node.node)
 
 
-def to_svg(
+def pictured(
     model: Model,
     *,
     max_leaves: int | None = None,
+    counts: bool = False,
+    intervals: bool = False,
+    leaf_numbers: bool = False,
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
-) -> str:
-    return tree_svg(describe_tree(model, max_leaves, style_for(model, lang, names, units)))
+) -> Description:
+    """What every format of picture draws. These are their options."""
+    extras = NodeExtras(counts, intervals, leaf_numbers)
+    return describe_tree(model, max_leaves, style_for(model, lang, names, units), extras)
 
 
-def to_dot(
-    model: Model,
-    *,
-    max_leaves: int | None = None,
-    lang: str | None = None,
-    names: Names = None,
-    units: Units = None,
-) -> str:
+def to_svg(tree: Description) -> str:
+    return tree_svg(tree)
+
+
+def to_dot(tree: Description) -> str:
     lines = [
         "digraph tree {",
         "  ordering=out",
         f'  node [shape=box, style="rounded,filled", color="{FAINT}", fontname="Helvetica", fontsize=12]',
         f'  edge [color="{FAINT}", fontcolor="{INK}", fontname="Helvetica", fontsize=11]',
     ]
-    for card in _cards(describe_tree(model, max_leaves, style_for(model, lang, names, units))):
+    for card in _cards(tree):
         colours = f'fillcolor="{card.fill}", fontcolor="{ink_on(card.fill)}"'
         lines.append(f"  n{card.node} [label={_dot_label(card.lines)}, {colours}]")
         if card.parent is not None:
@@ -90,15 +95,7 @@ def _dot_label(lines: list[str]) -> str:
     return '"' + r"\n".join(escaped) + '"'
 
 
-def to_mermaid(
-    model: Model,
-    *,
-    max_leaves: int | None = None,
-    lang: str | None = None,
-    names: Names = None,
-    units: Units = None,
-) -> str:
-    tree = describe_tree(model, max_leaves, style_for(model, lang, names, units))
+def to_mermaid(tree: Description) -> str:
     lines, styles = ["flowchart TD"], []
     for card in _cards(tree):
         arrow = "" if card.parent is None else f"n{card.parent} -->|{_mermaid_label(card.branch)}| "

@@ -17,7 +17,11 @@ _WRITERS = {
     "dot": "diagrams",
     "mermaid": "diagrams",
     "svg": "diagrams",
+    "png": "figures",
+    "pdf": "figures",
 }
+#: The writers of these take a description of the model.
+_PICTURES = ("dot", "mermaid", "svg", "png", "pdf")
 
 
 def export(model: Any, format: str, **options: Any) -> Any:
@@ -26,17 +30,18 @@ def export(model: Any, format: str, **options: Any) -> Any:
     Parameters
     ----------
     model
-        A fitted tree, forest or boosting model. The last three formats draw a single tree.
-    format : "sql", "onnx", "python", "json", "dot", "mermaid" or "svg"
+        A fitted tree, forest or boosting model. The last five formats draw a single tree.
+    format : "sql", "onnx", "python", "json", "dot", "mermaid", "svg", "png" or "pdf"
         What to write.
     **options
         For "sql": `dialect`, `probability`, `leaf`, `where`, `rules`, `table` and `columns`.
-        For "onnx": `missing_text`. For the pictures: `max_leaves`, `lang`, `names` and `units`.
+        For "onnx": `missing_text`. For the pictures, as in `describe`: `max_leaves`, `counts`, `intervals`,
+        `leaf_numbers`, `lang`, `names` and `units`. For "png" also `dpi`, 300 by default.
 
     Returns
     -------
     str
-        But bytes for "onnx", and a dictionary from leaf to SQL with `rules=True`.
+        But bytes for "onnx", "png" and "pdf", and a dictionary from leaf to SQL with `rules=True`.
 
     Examples
     --------
@@ -48,11 +53,23 @@ def export(model: Any, format: str, **options: Any) -> Any:
             raise BocageError(
                 f"The {format} export has no option {name!r}. It takes {', '.join(known) or 'none'}."
             )
-    return _writer(format)(without_data(as_model(model)), **options)
+    source: Any = without_data(as_model(model))
+    if format in _PICTURES:
+        shown = {name: options.pop(name) for name in _options(_pictured()) if name in options}
+        source = _pictured()(source, **shown)
+    return _writer(format)(source, **options)
 
 
 def options_of(format: str) -> list[str]:
-    return list(inspect.signature(_writer(format)).parameters)[1:]
+    return (_options(_pictured()) if format in _PICTURES else []) + _options(_writer(format))
+
+
+def _options(function: Any) -> list[str]:
+    return list(inspect.signature(function).parameters)[1:]
+
+
+def _pictured() -> Any:
+    return import_module("bocage.interop.diagrams").pictured
 
 
 def _writer(format: str) -> Any:

@@ -27,6 +27,7 @@ from bocage.views.language.wording import Wording, capital
 from bocage.views.table import Bars, Cell, Table, figure
 from bocage.views.text import alternatives
 from bocage.views.text.comparison import model_name, scores_table
+from bocage.views.text.description import constraint_lines
 from bocage.views.text.evaluation import groups_table
 from bocage.views.text.findings import finding_sentences
 from bocage.views.text.importance import importance_table
@@ -51,6 +52,7 @@ class Section:
 def sections(contents: ReportContents, answers: ColourScale) -> list[Section]:
     makers = (
         _decision,
+        _constraints,
         _segments,
         _shapes,
         _size,
@@ -147,6 +149,13 @@ def _segments(contents: ReportContents, answers: ColourScale) -> Section | None:
         "hold."
     )
     return Section("segments", words.say("Segments"), lead, [table])
+
+
+def _constraints(contents: ReportContents, answers: ColourScale) -> Section | None:
+    words = answers.words
+    if not (lines := constraint_lines(contents.description, words)):
+        return None
+    return Section("constraints", words.say("Monotonic constraints"), " ".join(lines))
 
 
 def _shapes(contents: ReportContents, answers: ColourScale) -> Section | None:

@@ -20,8 +20,9 @@ from bocage.data.names import find_column
 from bocage.data.schema import Column, Kind, Schema
 from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
-from bocage.errors import BocageError
+from bocage.errors import BocageError, warn
 from bocage.learn.observing import with_observations
+from bocage.learn.refined.estimates import constrained
 from bocage.learn.settings import check, is_count, is_one_of, row_count
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import (
@@ -38,6 +39,7 @@ from bocage.learn.tree.validation import typical_prices
 from bocage.model.conditions import Split
 from bocage.model.folding import leaves_below
 from bocage.model.model import Model
+from bocage.model.monotonicity import find_breaches
 from bocage.model.observations import has_constraints
 from bocage.model.record import is_refined
 from bocage.model.sizes import Sizes
@@ -132,7 +134,7 @@ def set_question(
     elif math.isfinite(question.threshold):
         edit["threshold"] = question.threshold
     missing = "left" if question.missing_left else "right"
-    return editor.finish(outline, edit | {"missing": missing, "regrown": bool(regrow)})
+    return _checked(editor.finish(outline, edit | {"missing": missing, "regrown": bool(regrow)}))
 
 
 def collapse(model: Model, node: int) -> Model:
@@ -142,7 +144,8 @@ def collapse(model: Model, node: int) -> Model:
         raise BocageError(f"Node {node} is already a leaf.")
     places = places_of(tree)
     kept = np.array([not is_within(place, places[node]) for place in places])
-    return _rescored(with_edit(model, tree.collapsed(kept)[0], {"edit": "collapse", "node": int(node)}))
+    edit = {"edit": "collapse", "node": int(node)}
+    return _checked(_rescored(with_edit(model, tree.collapsed(kept)[0], edit)))
 
 
 def regrow(
@@ -157,14 +160,31 @@ def regrow(
         subtree = editor.subtrees.subtree(editor.rows, asked.max_depth, asked.max_leaf_nodes)
         below = editor.without_rare_levels(outline_of(subtree, editor.place), {editor.place: editor.rows})
     edit = {"edit": "regrow", "node": int(node), "max_depth": max_depth, "max_leaf_nodes": max_leaf_nodes}
-    return editor.finish(editor.outside | below, edit)
+    grown = editor.finish(editor.outside | below, edit)
+    if find_breaches(grown) and not find_breaches(model):
+        # The new questions are the learner's own, so they obey as in a fit.
+        grown = with_new_tree(model, editor.grower, constrained(grown.tree, editor.grower.direction), edit)
+    return _checked(grown)
+
+
+def _checked(edited: Model) -> Model:
+    """Say which monotonic constraints no longer hold, and record them with the last edit."""
+    if not has_constraints(edited.settings):
+        return edited
+    breaches = find_breaches(edited)
+    for breach in breaches:
+        (lower, upper), (before, after) = breach.leaves, breach.estimates
+        warn(
+            f"The edited tree breaks the monotonic constraint on {breach.column!r}: as it rises, the "
+            f"estimate goes from {before:.4g} in leaf {lower} to {after:.4g} in leaf {upper}."
+        )
+    *earlier, last = edited.record["edits"]
+    return edited.with_facts(edits=[*earlier, last | {"breaks": [breach.column for breach in breaches]}])
 
 
 def _editable(model: Model, node: int) -> Tree:
     tree = model.tree
     check("node", node, is_count(node, 0) and node < tree.n_nodes, f"between 0 and {tree.n_nodes - 1}")
-    if has_constraints(model.settings):
-        raise BocageError("An edit could break this tree's monotonic constraints. Fit it without them.")
     return tree
 
 
@@ -205,10 +225,15 @@ def with_new_tree(model: Model, grower: TreeGrower, tree: Tree, edit: dict[str, 
     return _rescored(with_observations(edited, data))
 
 
+def _keeps_estimates(model: Model) -> bool:
+    """Its rows alone would not give them again."""
+    return is_refined(model.settings) or has_constraints(model.settings)
+
+
 def _rescored(model: Model) -> Model:
-    """A refined tree's estimates are not its rows' means, so its training scores need both."""
+    """A refined or constrained tree's estimates are not its rows' means, so its training scores need both."""
     sizes, observed = model.sizes, model.observed
-    if not (is_refined(model.settings) and model.task.adds_up and sizes and observed is not None):
+    if not (_keeps_estimates(model) and model.task.adds_up and sizes and observed is not None):
         return model
     weights = model.class_weights
     means = observed.value
@@ -279,6 +304,6 @@ class _Editor:
 
     def finish(self, outline: Outline, edit: dict[str, Any]) -> Model:
         tree, data = build_tree(outline, self.grower), self.grower.data
-        if self.is_refined and self.model.learnt_from(data.fingerprint):
+        if _keeps_estimates(self.model) and self.model.learnt_from(data.fingerprint):
             tree = _with_kept_estimates(tree, self.model.tree, data)
         return with_new_tree(self.model, self.grower, tree, edit)

@@ -1,7 +1,7 @@
 """Growing many trees on one table, which is ranked once. Folds and resamples are rows and weights."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.data.formulas import Formula
-from bocage.data.names import find_column
 from bocage.data.schema import Kind, Schema
 from bocage.engine.cart import state
 from bocage.engine.cart.assemble import assemble
@@ -24,6 +23,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.class_weights import weigh_classes
 from bocage.learn.settings import TreeSettings, check, is_one_of, row_count
+from bocage.model.monotonicity import constraint_signs
 from bocage.task.selection import task_for
 
 NO_WEIGHT = "No row with a weight above zero is left to learn from."
@@ -203,10 +203,7 @@ def directions(constraints: Any, data: Dataset) -> NDArray[np.int64]:
     names = data.schema.inputs.names
     if constraints is None:
         return np.zeros(len(data.schema.columns), np.int64)
-    signs = constraints
-    if isinstance(constraints, Mapping):
-        by_name = {find_column(str(name), names): sign for name, sign in constraints.items()}
-        signs = [by_name.get(name, 0) for name in names]
+    signs = constraint_signs(constraints, names)
     valid = np.shape(signs) == (len(names),) and np.isin(signs, (-1, 0, 1)).all()
     check("monotonic_cst", constraints, bool(valid), f"-1, 0 or 1 for each of the {len(names)} columns")
     if np.any(signs) and data.target.n_outputs > 2:

@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from bocage.errors import BocageError
+from bocage.errors import BocageError, warn
 from bocage.model.record import Source as Source
 
 if TYPE_CHECKING:
@@ -70,4 +70,8 @@ class Pictured(Result):
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw on Matplotlib axes, new ones by default, and return them."""
-        return view_module(f"plots.{self.view}").draw(self, self._words, ax, **options)
+        drawn = view_module(f"plots.{self.view}").draw(self, self._words, ax, **options)
+        panels = drawn if isinstance(drawn, list | tuple) else [drawn]
+        if problem := view_module("plots.fonts").supply_fonts(panels):
+            warn(problem)
+        return drawn

@@ -13,12 +13,14 @@ from bocage.engine.nodes import LEAF
 from bocage.model.conditions import Condition, Rule, walk_tree
 from bocage.model.folding import leaves_below, opened_splits, screenful
 from bocage.model.model import Model, as_model
-from bocage.model.observations import Provenance
+from bocage.model.monotonicity import Breach, find_breaches
+from bocage.model.observations import Provenance, has_constraints
 from bocage.model.record import PolicyRecord, RivalRecord
 from bocage.study.base.checks import check_limit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.scores import Score, still_ranks
 from bocage.study.base.style import Names, Units, style_for
+from bocage.study.describe.extras import NO_EXTRAS, NodeExtras, node_hits, node_intervals
 from bocage.study.describe.findings import OneSided, Reversal, shown_findings
 from bocage.study.describe.pruning import PruningTable, pruning_table
 from bocage.study.describe.summary import Summary, summarise
@@ -46,6 +48,9 @@ class ShownNode:
     observed: tuple[float, ...] | None
     rows: int
     weight: float
+    #: On request, of the class that it shows: its rows, and the 95% interval of what was observed.
+    hits: int | None = None
+    interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,6 +83,9 @@ class Description(Pictured):
     rivals: tuple[RivalRecord, ...] = ()
     #: What the model's decision gives, if it has one and that was measured.
     policy: PolicyRecord | None = None
+    extras: NodeExtras = NO_EXTRAS
+    #: The monotonic constraints that its edits break. None unless it has both constraints and edits.
+    breaches: tuple[Breach, ...] | None = None
 
     @property
     def target(self) -> Target:
@@ -104,6 +112,9 @@ def describe(
     model: Any,
     *,
     max_leaves: int | Literal["auto"] | None = "auto",
+    counts: bool = False,
+    intervals: bool = False,
+    leaf_numbers: bool = False,
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
@@ -119,19 +130,28 @@ def describe(
     max_leaves
         A larger tree shows its most useful splits and folds the rest. "auto" is 20, or two per class if that
         is more. None shows all.
+    counts, intervals, leaf_numbers
+        A tree's text and picture also show each leaf's "k of n", the 95% interval of what it observed,
+        and its number as `apply` gives it.
     lang, names, units
         "en" or "fr"; the name to display for a column, or for a `(column, level)` or `(target, class)`; and
         by column, the unit to print after its values. They override those of `model.with_display`.
     """
     fitted, style = as_model(model), style_for(model, lang, names, units)
-    return summarise(fitted, style) if fitted.ensemble else describe_tree(fitted, max_leaves, style)
+    extras = NodeExtras(counts, intervals, leaf_numbers)
+    if fitted.ensemble and not any(extras):
+        return summarise(fitted, style)
+    return describe_tree(fitted, max_leaves, style, extras)
 
 
-def describe_tree(fitted: Model, max_leaves: int | Literal["auto"] | None, style: Style) -> Description:
+def describe_tree(
+    fitted: Model, max_leaves: int | Literal["auto"] | None, style: Style, extras: NodeExtras = NO_EXTRAS
+) -> Description:
     max_leaves = screenful(fitted.task.n_outputs) if max_leaves == "auto" else max_leaves
     check_limit("max_leaves", max_leaves, 1)
     tree, sizes = fitted.tree, fitted.sizes
-    nodes = shown_nodes(fitted, max_leaves)
+    nodes = _with_extras(shown_nodes(fitted, max_leaves), fitted, extras)
+    is_checked = "edits" in fitted.record and has_constraints(fitted.settings)
     table = pruning_table(fitted) if sizes else None
     folded = table is not None and len(nodes) < tree.n_nodes
     used = {fitted.schema.names[position] for position in fitted.used_inputs}
@@ -149,6 +169,8 @@ def describe_tree(fitted: Model, max_leaves: int | Literal["auto"] | None, style
         policy=fitted.record.get("policy"),
         at_fixed_size="cross_validated" not in fitted.record,
         rivals=tuple(fitted.record.get("rivals", ())),
+        extras=extras,
+        breaches=find_breaches(fitted) if is_checked else None,
         style=style,
     )
     if not description.beats_average:
@@ -178,6 +200,17 @@ def shown_nodes(model: Model, max_leaves: int | None) -> tuple[ShownNode, ...]:
         )
         for step in steps
     )
+
+
+def _with_extras(nodes: tuple[ShownNode, ...], model: Model, extras: NodeExtras) -> tuple[ShownNode, ...]:
+    numbers = [node.node for node in nodes]
+    if extras.counts:
+        hits = node_hits(model, numbers)
+        nodes = tuple(replace(node, hits=own) for node, own in zip(nodes, hits, strict=True))
+    if extras.intervals:
+        intervals = node_intervals(model, numbers)
+        nodes = tuple(replace(node, interval=own) for node, own in zip(nodes, intervals, strict=True))
+    return nodes
 
 
 def _training_score(model: Model, observed: Moments) -> Score:

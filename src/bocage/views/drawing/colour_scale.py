@@ -9,10 +9,11 @@ from bocage.model.observations import Provenance
 from bocage.study.describe.description import Description, ShownNode
 from bocage.task.task import Task
 from bocage.views.drawing.palette import PAPER, Diverging, blend, class_colour
-from bocage.views.language.values import value_format
+from bocage.views.language.values import runners_up, value_format
 from bocage.views.language.wording import Wording
 
 Value = Sequence[float]
+_MOST_OTHERS = 3
 
 
 def output_colour(task: Task, output: int) -> str:
@@ -81,6 +82,21 @@ class ColourScale:
         if self.provenance == "both" and observed:
             answer += ", " + words.say("observed {value}", value=self.observed_figure(estimate, observed))
         return f"{answer}, {words.rows(rows)}"
+
+    def extra_notes(self, node: ShownNode, numbered: bool) -> list[str]:
+        """What a card says of its rows, and then whatever else the description was asked for."""
+        words = self.words
+        notes = [words.rows(node.rows) if node.hits is None else words.share_of(node.hits, node.rows)]
+        if node.interval:
+            notes.append(f"[{self.format.between(*node.interval)}]")
+        if numbered and node.n_leaves == 1:
+            notes.append(words.say("leaf {number}", number=node.node))
+        return notes
+
+    def other_shares(self, value: Value) -> list[tuple[str, str]]:
+        """Among many classes, the name and the share of the next likeliest."""
+        outputs = runners_up(self.task, value, self._answer(value), _MOST_OTHERS) if self.by_class else []
+        return [(self.words.label(self.classes[at]), self.words.percent(value[at], 0)) for at in outputs]
 
     def colour(self, value: Value) -> str:
         if not self.by_class:

@@ -90,7 +90,9 @@ class Layout:
         n_ends = sum(node.is_end for node in tree.nodes)
         wanted = slot or min((WIDTH - 2 * MARGIN) // n_ends, _WIDEST_SLOT)
         figures = (text_width(self.answers.figure(node.value), _LABEL, True) for node in tree.nodes)
-        self.slot = max(wanted, NARROWEST_SLOT, max(figures) + 2 * _GAP)
+        ends = (node for node in tree.nodes if node.is_end and any(tree.extras))
+        notes = (text_width(note, _SMALL) for end in ends for note in self.answers.extra_notes(end, True))
+        self.slot = max(wanted, NARROWEST_SLOT, max(*figures, *notes, 0) + 2 * _GAP)
         self._nameless = Wording(replace(tree.style, names=_asked_columns(tree)))
         self.nodes = self._measure()
         self._place()
@@ -161,7 +163,7 @@ class Layout:
         if answers.by_class:
             name = clipped(answers.answer_name(node.value), width - 4, _LABEL, 2, bold=True)
             lines = [*((line, _LABEL, True) for line in name), (figure, _LABEL, False)]
-        notes = [words.rows(node.rows)]
+        notes = answers.extra_notes(node, self.tree.extras.leaf_numbers)
         if answers.provenance == "both" and node.observed:
             observed = answers.observed_figure(node.value, node.observed)
             notes.insert(0, words.say("obs. {value}", value=observed))
@@ -175,6 +177,11 @@ class Layout:
         if answers.by_class:
             marks += _share_bar(answers.task, node.value, width, height + 3)
             height += 9
+            for label, share in answers.other_shares(node.value):
+                named = clipped(label, width - text_width(f" {share}", _SMALL), _SMALL, 1)[0]
+                height += _LINE
+                marks.append(Text(0, height, f"{named} {share}", _SMALL, MUTED))
+            height += 3
         elif answers.classes:
             answer = clipped("→\xa0" + answers.answer_name(node.value), width, _SMALL, 1)[0]
             marks.append(Text(0, height + 13, answer, _SMALL, MUTED))
@@ -245,6 +252,11 @@ class Layout:
             ),
             "estimated": words.say("These are estimates, not counts of rows. Branch width shows rows."),
         }[self.answers.provenance]
+        if self.tree.extras.intervals:
+            note += " " + words.say("In brackets: the 95% interval of what was observed.")
+        if self.tree.breaches:
+            names = words.both([words.name(breach.column) for breach in self.tree.breaches])
+            note += " " + words.say("Edits break the monotonic constraint on {names}.", names=names)
         title = clipped(self.answers.title, room, 16, 1, bold=True)[0]
         notes = wrapped(note, room, _LABEL)
         marks = [Text(0, 15, title, 16, bold=True, anchor="start")]

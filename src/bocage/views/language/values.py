@@ -287,7 +287,10 @@ class _ShareFormat(ValueFormat):
         return words.say("{target} is {label} in {hits} of {rows} ({value})", hits=hits, **fields)
 
     def _of_class(self, label: Label | None) -> dict[str, str]:
-        return {"target": self.target, "label": self.words.label(label)}
+        """A display name may be a phrase, such as "has left", which a sentence can only quote."""
+        name = self.words.label(label)
+        is_phrase = " " in name and name != Wording().label(label)
+        return {"target": self.target, "label": self.words.say("“{name}”", name=name) if is_phrase else name}
 
 
 _FORMATS: dict[Measure, type[ValueFormat]] = {

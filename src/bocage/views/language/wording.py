@@ -83,6 +83,9 @@ class Wording:
     def rows(self, count: int) -> str:
         return self.say_count("{count} row", "{count} rows", count)
 
+    def share_of(self, some: int, rows: int) -> str:
+        return self.say("{some} of {all}", some=self.count(some), all=self.count(rows))
+
     def leaves(self, count: int) -> str:
         return self.say_count("{count} leaf", "{count} leaves", count)
 

@@ -8,7 +8,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text as Lettering
 
 from bocage.study.describe.description import Description
-from bocage.views.drawing.layout import Layout
+from bocage.views.drawing.layout import Layout, Picture
 from bocage.views.drawing.shapes import Box, Branch, Shape
 from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import axes, safe
@@ -21,7 +21,14 @@ _ALIGNMENTS: dict[str, Any] = {"start": "left", "middle": "center", "end": "righ
 
 def draw(tree: Description, words: Wording, ax: Axes | None) -> Axes:
     picture = Layout(tree).picture()
-    ax = axes(ax, (picture.width / _PIXELS_PER_INCH, picture.height / _PIXELS_PER_INCH), None)
+    return paint(picture, axes(ax, size_in_inches(picture), None))
+
+
+def size_in_inches(picture: Picture) -> tuple[float, float]:
+    return picture.width / _PIXELS_PER_INCH, picture.height / _PIXELS_PER_INCH
+
+
+def paint(picture: Picture, ax: Axes) -> Axes:
     ax.set(xlim=(0, picture.width), ylim=(picture.height, 0), aspect="equal")
     ax.set_axis_off()
     for group in picture.groups:

@@ -48,6 +48,7 @@ def render(tree: Description, words: Wording) -> str:
     if tree.leaking:
         names = words.both(list(map(words.name, tree.leaking)))
         parts.append(words.say("These scores may be too good: possible leak through {names}.", names=names))
+    parts += map(paragraph, constraint_lines(tree, words))
     if tree.search:
         parts.append(_search(tree.search, words))
     if not tree.beats_average:
@@ -72,6 +73,25 @@ def _rivals(tree: Description, words: Wording) -> str:
     if tree.rivals[0]["sampled"]:
         return words.say("On a sample of the same folds, {skill} rises by about {leads}.", **fields)
     return words.say("On the same folds, {skill} rises by about {leads}.", **fields)
+
+
+def constraint_lines(tree: Description, words: Wording) -> list[str]:
+    if tree.breaches is None:
+        return []
+    values = value_format(tree.task, words, (value for one in tree.breaches for value in one.estimates))
+    return [
+        words.say(
+            "The edits break the monotonic constraint on {name}: as it rises, the estimated {figure} goes "
+            "from {before} in leaf {lower} to {after} in leaf {upper}.",
+            name=words.name(breach.column),
+            figure=values.name(tree.task.label(tree.task.focus())),
+            before=values(breach.estimates[0]),
+            after=values(breach.estimates[1]),
+            lower=breach.leaves[0],
+            upper=breach.leaves[1],
+        )
+        for breach in tree.breaches
+    ] or [words.say("The edited tree keeps to its monotonic constraints.")]
 
 
 def _search(search: Mapping[str, Any], words: Wording) -> str:
@@ -155,6 +175,8 @@ def _branches(tree: Description, words: Wording) -> str:
     has_others = tree.task.focus() is None and tree.task.n_outputs > 1 and not listed
     heads += [words.say("next likeliest") if has_others else None]
     heads += [words.say("rows"), values.weight_name() if weighted else None]
+    asked = words.say("count"), words.say("95% interval"), words.say("node")
+    heads += [head if is_asked else None for head, is_asked in zip(asked, tree.extras, strict=True)]
 
     def line(node: ShownNode) -> list[str]:
         shown, shares = int(tree.task.followed(np.array(node.value))), node.observed or node.value
@@ -167,6 +189,9 @@ def _branches(tree: Description, words: Wording) -> str:
             ", ".join(f"{words.label(tree.task.label(at))} {words.percent(shares[at], 0)}" for at in others),
             words.count(node.rows),
             weight(node.weight),
+            "" if node.hits is None else words.share_of(node.hits, node.rows),
+            values.between(*node.interval) if node.interval else "",
+            str(node.node),
         ]
 
     cells = {number: line(node) for number, node in answered.items()}
