@@ -39,8 +39,8 @@ _MOST_CLASSES = 32
 _FEWEST_TAUGHT, _MOST_TAUGHT = 30, 15_000
 #: From this many rows, a search on the real outcomes alone may beat one on a teacher's.
 _FEWEST_UNTAUGHT = 1_500
-#: A smooth model helps a teacher only on a small table.
-_MOST_FOR_RIDGE = 5_000
+#: Past this many rows a smooth model adds nothing, and made-up rows only bend the links between columns.
+_SMALL_TABLE = 5_000
 #: A teacher reads at most this many cells.
 _TEACHER_CELLS = 600_000
 #: Under absolute error, the search clips this share of the outcomes at each end.
@@ -65,7 +65,7 @@ class Effort(NamedTuple):
 
 
 #: For the model's own tree: with a teacher, and on a table that is too large to need one.
-THOROUGH = Effort(GuideSize(20, 127, 20_000, TeacherSize(200, 40, 100, True)), Breadth(20, 4), _MOST_TAUGHT)
+THOROUGH = Effort(GuideSize(20, 127, 14_000, TeacherSize(200, 40, 100, True)), Breadth(20, 4), _MOST_TAUGHT)
 THOROUGH_AT_SCALE = Effort(GuideSize(12, 127, 0, None), Breadth(6, 1), 60_000)
 #: For folds and resamples. Their trees are a little worse, so their score flatters nothing.
 QUICK = Effort(GuideSize(14, 63, 4_000, TeacherSize(200, 12, 40, False)), Breadth(3, 0), _MOST_TAUGHT)
@@ -223,7 +223,7 @@ class RefinedGrower:
         if teacher is not None:
             teacher = teacher._replace(
                 n_columns=min(teacher.n_columns, _TEACHER_CELLS // len(rows)),
-                additive=teacher.additive and len(rows) < _MOST_FOR_RIDGE,
+                additive=teacher.additive and len(rows) < _SMALL_TABLE,
                 loss="poisson" if grower.criterion == state.POISSON else None,
             )
         usefulness, seed = self._usefulness(rows, greedy), grower.settings.random_state
@@ -232,7 +232,7 @@ class RefinedGrower:
             grower.direction,
             usefulness,
             estimates.unexplained_share(greedy),
-            size._replace(teacher=teacher),
+            size._replace(teacher=teacher, n_rows=size.n_rows if len(rows) < _SMALL_TABLE else 0),
             seed,
         )
 

@@ -20,8 +20,6 @@ from bocage.model.record import FEWEST_ROWS
 
 #: A made-up row is a real one, with this share of its cells taken from the nearest of so many others.
 _SWAPPED_SHARE, _NEIGHBOUR_TRIES = 0.3, 40
-#: Made-up rows bend the links between columns, so a table with rows enough gets none.
-_REAL_WORTH = 4
 _LEVEL_BINS = 255
 
 
@@ -30,7 +28,7 @@ class GuideSize(NamedTuple):
 
     n_columns: int
     n_bins: int
-    #: So many rows are made up, less `_REAL_WORTH` for each real one.
+    #: Rows are made up until there are this many in all.
     n_rows: int
     #: None takes the real rows as they are.
     teacher: TeacherSize | None
@@ -89,7 +87,7 @@ class Guide:
         if teacher is None:
             return guide
 
-        own, donors = guide._recombine(max(size.n_rows - _REAL_WORTH * data.n_rows, 0), seed)
+        own, donors = guide._recombine(max(size.n_rows - data.n_rows, 0), seed)
         sources = [own] * len(positions)
         for column, rows in zip(kept, donors, strict=True):
             sources[column] = rows
