@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from bocage.estimators.forests import ForestClassifier as ForestClassifier
     from bocage.estimators.forests import ForestRegressor as ForestRegressor
     from bocage.estimators.loading import load as load
+    from bocage.estimators.scorecards import ScorecardClassifier as ScorecardClassifier
+    from bocage.estimators.scorecards import ScorecardRegressor as ScorecardRegressor
     from bocage.estimators.studies import evaluate as evaluate
     from bocage.estimators.studies import rules as rules
     from bocage.estimators.trees import TreeClassifier as TreeClassifier
@@ -64,6 +66,8 @@ _HOMES = {
     "example": "data.example",
     "ForestClassifier": "estimators.forests",
     "ForestRegressor": "estimators.forests",
+    "ScorecardClassifier": "estimators.scorecards",
+    "ScorecardRegressor": "estimators.scorecards",
     "distill": "estimators.distilling",
     "alternatives": "study.stability.alternatives",
     "report": "apps.report.page",

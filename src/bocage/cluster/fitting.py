@@ -24,6 +24,10 @@ def fit_partitions(
     validate: bool = False,
 ) -> Model:
     """As `learn.fitting.fit_model`."""
+    if family == "scorecard":
+        raise BocageError(
+            "A scorecard is learnt on one machine. Fit it on a sample: it can then predict on a cluster."
+        )
     check_for_cluster(parameters)
     with current_workers() as workers:
         table = ClusterTable(workers, partitions, classify, parameters.get("categorical_features"))

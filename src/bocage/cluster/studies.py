@@ -106,7 +106,7 @@ def _scored_fields(plan: _ScoringPlan, data: Dataset, values: NDArray) -> tuple[
     if plan.target.classes is None:
         # Centred, so that a target far from zero keeps its digits.
         model = plan.model
-        centre = model.trees[0].value[0, 0] if model.family != "boosting" else model.ensemble.base[0]  # type: ignore[union-attr]
+        centre = model.trees[0].value[0, 0] if model.family in ("tree", "forest") else model.scale.base[0]
         exposure = [] if data.exposure is None else [data.exposure]
         linear = model.ensemble is None or model.ensemble.link == "identity"
         return [], [values[:, 0] - centre * linear, data.y - values[:, 0], *exposure]

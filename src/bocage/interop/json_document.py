@@ -13,7 +13,7 @@ from bocage.model.model import Model
 from bocage.task.task import Task
 
 FORMAT = "bocage-export"
-#: Only a model that asks about formulas, or that has a decision, needs a reader of the second version.
+#: Only a scorecard, or a model with formulas or a decision, needs a reader of the second version.
 FIRST_VERSION, VERSION = 1, 2
 
 _compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -22,12 +22,14 @@ _compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 def to_json(model: Model) -> str:
     """One line per column and per node, so that a large model stays small and two versions compare well."""
     ensemble = model.ensemble or Ensemble((0.0,) * model.task.n_outputs, "sum", "identity", (0,))
+    is_card = model.family == "scorecard"
     head = {
         "format": FORMAT,
-        "version": VERSION if model.asks_formulas or model.task.decision else FIRST_VERSION,
+        "version": VERSION if model.asks_formulas or model.task.decision or is_card else FIRST_VERSION,
         "family": model.family,
         "target": {"name": model.target.name, "classes": model.target.classes},
         "base": ensemble.base,
+        **({"step": ensemble.step} if is_card else {}),
         "combine": ensemble.combine,
         "link": ensemble.link,
     } | _decision(model.task)

@@ -222,6 +222,8 @@ def _scores(graph: _Graph, model: Model, ensemble: Ensemble, matrix: str, featur
             total = graph.add("Add", total, values) if index else values
     if ensemble.combine == "mean":
         total = graph.add("Div", total, np.array(float(len(trees))))
+    if ensemble.step != 1:
+        total = graph.add("Mul", total, np.array(ensemble.step))
     return graph.add("Add", total, np.array(ensemble.base, np.float64))
 
 

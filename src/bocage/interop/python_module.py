@@ -15,7 +15,6 @@ from bocage.interop import python_runtime
 from bocage.interop.levels import membership
 from bocage.interop.outline import Clause, NestedCases, indented
 from bocage.model.conditions import Condition
-from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 from bocage.task.task import Task
 from bocage.views.language.phrases import cell
@@ -31,13 +30,11 @@ so it passes a test that starts with `not`.
 
 _APPLY = '''def apply(row):
     """The number of the row's leaf."""
-    return _tree_0(_read(row, COLUMNS))'''
+    return _tree_0({read})'''
 
-_APPLY_WITH_FORMULAS = '''def apply(row):
-    """The number of the row's leaf."""
-    x = _read(row, COLUMNS)
+_WITH_FORMULAS = '''def _with_formulas(x):
 {formulas}
-    return _tree_0(x)
+    return x
 
 
 def _formula(a, b, coefficient=None):
@@ -52,11 +49,11 @@ _TREE_VALUES = """def _values(row):
     return _LEAVES_0[apply(row)]"""
 
 _ENSEMBLE_VALUES = """def _values(row):
-    x, totals = _read(row, COLUMNS), [0.0] * len(_BASE)
+    x, totals = {read}, [0.0] * len(_BASE)
     for tree, leaves, first in _TREES:
         for score, value in enumerate(leaves[tree(x)], first):
             totals[score] += value
-    scores = [base + total{mean} for base, total in zip(_BASE, totals)]
+    scores = [base + total{scaling} for base, total in zip(_BASE, totals)]
 {link}"""
 
 _SOFTMAX = """    top = max(scores)
@@ -116,7 +113,7 @@ def to_python(model: Model) -> str:
     blocks = [
         "\n\n".join([_DOCSTRING.format(family=model.family), imports, "\n".join(constants)]),
         predict,
-        *([_apply(model), _TREE_VALUES] if ensemble is None else [_ensemble_values(ensemble)]),
+        *_prediction(model),
     ]
     words = Wording()
     for index, tree in enumerate(model.trees):
@@ -141,21 +138,23 @@ def _answering(task: Task) -> tuple[list[str], list[str]]:
     return terms, [_BY_CUTOFF, _CHANCES]
 
 
-def _apply(model: Model) -> str:
-    lines = []
+def _prediction(model: Model) -> list[str]:
+    """The functions that take a row to its values."""
+    ensemble, formulas = model.ensemble, []
     for column in (model.schema.columns[position] for position in model.used_columns):
         if formula := column.formula:
             arguments = [f"x[{name!r}]" for name in formula.operands]
             arguments += [] if formula.coefficient is None else [repr(formula.coefficient)]
-            lines.append(f"{_MARGIN}x[{column.name!r}] = _formula({', '.join(arguments)})")
-    if not lines:
-        return _APPLY
-    return _APPLY_WITH_FORMULAS.format(formulas="\n".join(lines), largest=LARGEST, smallest=SMALLEST)
-
-
-def _ensemble_values(ensemble: Ensemble) -> str:
-    mean = " / len(_TREES)" if ensemble.combine == "mean" else ""
-    return _ENSEMBLE_VALUES.format(mean=mean, link=_LINKS[ensemble.link])
+            formulas.append(f"{_MARGIN}x[{column.name!r}] = _formula({', '.join(arguments)})")
+    read, helpers = "_read(row, COLUMNS)", []
+    if formulas:
+        read = f"_with_formulas({read})"
+        helpers = [_WITH_FORMULAS.format(formulas="\n".join(formulas), largest=LARGEST, smallest=SMALLEST)]
+    if ensemble is None:
+        return [_APPLY.format(read=read), *helpers, _TREE_VALUES]
+    scaling = " / len(_TREES)" if ensemble.combine == "mean" else ""
+    scaling += f" * {ensemble.step!r}" if ensemble.step != 1 else ""
+    return [_ENSEMBLE_VALUES.format(read=read, scaling=scaling, link=_LINKS[ensemble.link]), *helpers]
 
 
 def _reading(column: Column) -> tuple[str, Any]:

@@ -56,7 +56,7 @@ class FoldModels(NamedTuple):
     @property
     def is_small(self) -> bool:
         n_bytes = sum(rows.nbytes for fold in self.plan.folds for rows in fold)
-        n_nodes = sum(model.tree.n_nodes for model in self.models)
+        n_nodes = sum(tree.n_nodes for model in self.models for tree in model.trees)
         return n_bytes + _BYTES_PER_NODE * n_nodes <= _MOST_KEPT_BYTES
 
 
@@ -136,9 +136,9 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
     baseline, parts = task.baseline(scored), []
     pairs = list(zip(models, (fold.test for fold in plan.folds), strict=True))
     by_fold = [one.values(data.matrix.take(rows), data.threads) for one, rows in pairs]
-    for (one, rows), values in zip(pairs, by_fold, strict=True):
+    for one, (train, rows), values in zip(models, plan.folds, by_fold, strict=True):
         estimates = np.ldexp(values, -exponent)
-        root, own = np.ldexp(one.tree.value[0], -exponent), None if units is None else units[rows]
+        root, own = _root(one, scaled, train, exponent), None if units is None else units[rows]
         parts.append(
             HeldOutSums.of(
                 task,
@@ -164,6 +164,15 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
     return model.with_facts(
         policy=measure_policy(task, scored, values, task.decide(values), "cross-validated")
     )
+
+
+def _root(model: Model, scaled: Dataset, train: NDArray, exponent: int) -> NDArray[np.float64]:
+    """What a fold's model would answer without any question."""
+    if model.ensemble is None:
+        return np.ldexp(model.tree.value[0], -exponent)
+    average = model.task.baseline(scaled.without_features().take(train))
+    factors = model.class_weights
+    return average if factors is None else average * factors / (average @ factors)
 
 
 def _units_of_scores(plan: Folds) -> NDArray | None:

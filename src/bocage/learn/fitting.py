@@ -28,7 +28,12 @@ def fit_model(
         from bocage.learn.boosting.fit import fit_boosting
 
         return fit_boosting(data, parameters, validate=validate)
-    model = fit_tree(data, TreeSettings.for_data(data, parameters), validate=validate)
+    if family == "scorecard":
+        from bocage.learn.scorecard.fit import fit_scorecard
+
+        model = fit_scorecard(data, parameters)
+    else:
+        model = fit_tree(data, TreeSettings.for_data(data, parameters), validate=validate)
     model = as_asked(model, parameters)
     return replace(model, fold_models=None) if model.fold_models and not model.fold_models.is_small else model
 

@@ -87,7 +87,7 @@ def _stored(tree: dict[str, NDArray], name: str, per: str) -> NDArray:
 def _header(plain: Plain) -> Plain:
     """The plain model as JSON can hold it, with the sizes of its trees in place of their arrays."""
     settings, sizes = plain["settings"], plain["sizes"]
-    n_folds = sizes["folds"].get("count", 5) if sizes else 5
+    n_folds = (sizes or plain["record"]).get("folds", {}).get("count", 5)
     return plain | {
         "columns": [column | {"span": _spelt(column["span"])} for column in plain["columns"]],
         "trees": [

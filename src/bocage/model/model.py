@@ -23,7 +23,7 @@ from bocage.model.findings import findings_about
 from bocage.model.observations import NodeReading, ObservedTree, Provenance, has_equal_rows
 from bocage.model.quantiles import LeafTargets
 from bocage.model.record import Family, Record, Settings, settled
-from bocage.model.sizes import Sizes
+from bocage.model.sizes import FoldsRecord, Sizes
 from bocage.model.wrappers import inner_estimator
 from bocage.task.decision import Decision
 from bocage.task.moments import Moments
@@ -58,7 +58,7 @@ class Model:
     leaf_targets: LeafTargets | None = None
     #: A forest's out-of-bag values for its training rows. Never saved.
     out_of_bag: NDArray[np.float64] | None = None
-    #: The models behind a tree's cross-validated score, if they are small. Neither saved nor pickled.
+    #: The models behind a cross-validated score, if they are small. Neither saved nor pickled.
     fold_models: "FoldModels | None" = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -128,6 +128,10 @@ class Model:
         model = replace(self, task=task, sizes=self.sizes and replace(self.sizes, task=task))
         if task.n_outputs == 2 and "findings" in self.record:
             return model.with_facts(findings=findings_about(self.record["findings"], task.focus() or 0))
+        if "card" in self.record:
+            from bocage.model.card import turned_to_focus
+
+            return cast(Self, turned_to_focus(model))
         return model
 
     def with_class_weights(self, factors: NDArray | None) -> Self:
@@ -170,6 +174,21 @@ class Model:
             raise BocageError(f"This needs a single tree, but the model is a {self.family} model.")
         return self.trees[0]
 
+    @property
+    def scale(self) -> Ensemble:
+        """What turns the total of several trees' leaves, such as a scorecard's points, into an answer."""
+        assert self.ensemble is not None
+        return self.ensemble
+
+    @property
+    def n_questions(self) -> int:
+        return sum(tree.n_leaves - 1 for tree in self.trees)
+
+    @property
+    def folds(self) -> FoldsRecord:
+        """Those of its cross-validated score."""
+        return self.sizes.folds if self.sizes else self.record.get("folds", {})
+
     @cached_property
     def routes(self) -> tuple[Routes, ...]:
         return tuple(map(pack_routes, self.trees))
@@ -196,6 +215,7 @@ class Model:
         """As `values`, but before an ensemble's link."""
         if self.ensemble is None:
             return self.tree.value.take(self.leaves(matrix, threads), axis=0)
+        matrix = with_derived(matrix, self.schema, self.used_columns)
         return self.ensemble.scores(self._packed, matrix, threads)
 
     def encode(self, table: Any, threads: ThreadBudget, owner: str = "the model") -> Matrix:

@@ -10,8 +10,9 @@ from typing import Any, Literal, NotRequired, TypedDict, cast
 from bocage.data.files.options import FileLayout
 from bocage.data.schema import Kind, Notation
 from bocage.model.findings import FindingRecord
+from bocage.model.sizes import FoldsRecord
 
-Family = Literal["tree", "forest", "boosting"]
+Family = Literal["tree", "forest", "boosting", "scorecard"]
 #: Which rows a figure was measured on.
 Source = Literal["training", "cross-validated", "held-out", "supplied"]
 
@@ -43,6 +44,8 @@ class Settings(TypedDict, total=False):
     costs: Any
     objective: str
     time_limit: float | None
+    # Scorecards.
+    max_questions: int
     # Forests.
     n_estimators: int
     bootstrap: bool
@@ -87,7 +90,7 @@ class HeldOutRecord(TypedDict):
 
 
 class CrossValidatedRecord(TypedDict):
-    """A tree's one score, which allows for the choices of its fit. Its folds are those of `Sizes.folds`."""
+    """The one score of a tree or a scorecard, which allows for the choices of its fit. See `Model.folds`."""
 
     skill: float
     #: The standard error, over so many rows, groups or sets of copies. None where it is not known.
@@ -195,6 +198,27 @@ class DisplayRecord(TypedDict):
     levels: dict[str, dict[str, str]]
 
 
+class MomentsRecord(TypedDict):
+    """What some groups of rows showed, as `Moments` has it. -1 stands for NaN."""
+
+    rows: list[int]
+    weight: list[float]
+    value: list[list[float]]
+    error: list[list[float]]
+    n_units: list[float]
+
+
+class CardRecord(TypedDict):
+    """What a scorecard's training rows showed."""
+
+    overall: MomentsRecord
+    #: Per table, an entry for each leaf, in the order of the nodes.
+    lines: list[MomentsRecord]
+    #: The lowest total of each band of totals but the first.
+    band_starts: list[int]
+    bands: MomentsRecord
+
+
 class Record(TypedDict, total=False):
     """Facts about a fit."""
 
@@ -207,6 +231,9 @@ class Record(TypedDict, total=False):
     other_columns: dict[str, ColumnRecord]
     file_layout: FileLayout
     cross_validated: CrossValidatedRecord
+    #: Those of a scorecard. A tree keeps its own with its sizes.
+    folds: FoldsRecord
+    card: CardRecord
     #: From the earlier periods of a tree's training rows to the last.
     drift: DriftRecord
     rivals: list[RivalRecord]

@@ -12,6 +12,7 @@ from bocage.data.limits import MAX_CLASSES, MAX_COLUMNS
 from bocage.data.schema import Column, Kind, Schema, Target
 from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import ModelFileError
+from bocage.model.card import leaves_of, read_moments
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
@@ -82,7 +83,8 @@ def _check_model(model: Model) -> None:
     for column in columns:
         _check_column(column)
     _check_formulas(model.schema)
-    require(model.ensemble is None or not model.schema.derived, "only a single tree may have formulas")
+    may_derive = model.family in ("tree", "scorecard")
+    require(may_derive or not model.schema.derived, "only a single tree or a scorecard may have formulas")
     require(len(set(model.schema.names)) == len(columns), "two columns share a name")
     require(classes is None or 0 < len(set(classes)) == len(classes) <= MAX_CLASSES, "its classes are wrong")
     named = {*(model.target.order or ()), model.target.label} - {None}
@@ -109,6 +111,8 @@ def _check_model(model: Model) -> None:
         _check_tree(tree, has_levels, n_levels)
     require(not any(columns[at].left_out for at in model.used_inputs), "a node asks about a left-out column")
     _check_outputs(model)
+    if model.family == "scorecard":
+        _check_card(model)
     if isinstance(model.trees[0], ObservedTree):
         _check_observations(model, model.trees[0])
     for array in model.leaf_targets or ():
@@ -179,6 +183,24 @@ def _check_observations(model: Model, tree: ObservedTree) -> None:
     require(not (error < 0).any() and not (n_units <= 0).any(), "an observed error is wrong")
 
 
+def _check_card(model: Model) -> None:
+    card, scale = model.record["card"], model.scale
+    for tree in model.trees:
+        points = tree.value[leaves_of(tree)]
+        is_whole = (points == np.rint(points)).all() and np.abs(points).max() < 2**31
+        require(is_whole and points.shape[1] == len(scale.base), "its points are wrong")
+    require(
+        scale.combine == "sum" and card["band_starts"] == sorted(card["band_starts"]), "its scale is wrong"
+    )
+    require("cross_validated" not in model.record or len(model.folds) == 2, "its score has no folds")
+    counts = [1, len(card["band_starts"]) + 1, *(tree.n_leaves for tree in model.trees)]
+    for count, record in zip(counts, [card["overall"], card["bands"], *card["lines"]], strict=True):
+        rows, weight, value, error, n_units = read_moments(record)
+        fits = rows.shape == weight.shape == n_units.shape == (count,) and rows.min() > 0
+        fits = fits and value.shape == error.shape == (count, model.task.n_outputs)
+        require(fits and np.isfinite(value).all(), "its observations do not fit its tables")
+
+
 def _check_outputs(model: Model) -> None:
     ensemble, n_outputs = model.ensemble, model.target.n_outputs
     require((ensemble is None) == (model.family == "tree"), "its family does not match its trees")
@@ -188,6 +210,7 @@ def _check_outputs(model: Model) -> None:
         )
         return
     require(np.isfinite(ensemble.base).all(), "its base is not a number")
+    require(0 < abs(ensemble.step) < np.inf, "its step is wrong")
     require(
         len(ensemble.base) + (ensemble.link == "logistic") == n_outputs, "its scores do not fit its target"
     )

@@ -18,7 +18,7 @@ from bocage.task.intervals import Interval, effective_rows, share_interval
 from bocage.task.moments import Moments, Total
 from bocage.task.scales import MeanScale, OddsScale
 from bocage.task.scorer import Estimate, Scorer
-from bocage.task.task import Measure, Task
+from bocage.task.task import Link, Measure, Task
 
 _LEAST_PROBABILITY = 1e-15
 
@@ -40,6 +40,10 @@ class Classes(Task):
     @property
     def measure(self) -> Measure:
         return "share"
+
+    @property
+    def link(self) -> Link:
+        return "logistic" if self.n_outputs == 2 else "softmax"
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -14,7 +14,7 @@ from bocage.task.intervals import Interval, Z, mean_interval, quantile_intervals
 from bocage.task.moments import Moments, Total
 from bocage.task.scales import MeanScale, MedianScale, RateScale
 from bocage.task.scorer import Estimate, Scorer
-from bocage.task.task import Measure, Task
+from bocage.task.task import Link, Measure, Task
 
 _LEAST_RATE = 1e-100
 
@@ -171,6 +171,10 @@ class Count(NumberTask):
     @property
     def measure(self) -> Measure:
         return "rate" if self.per_exposure else "mean"
+
+    @property
+    def link(self) -> Link:
+        return "exp"
 
     def criteria_for(self, y: NDArray) -> list[str]:
         return ["poisson"] if self.per_exposure else super().criteria_for(y)

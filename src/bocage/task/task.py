@@ -26,6 +26,8 @@ from bocage.task.sums import ScoreSums
 
 #: What an estimate is. Views choose their words and their format by it.
 Measure = Literal["share", "mean", "median", "quantile", "rate"]
+#: How scores that add up become estimates.
+Link = Literal["identity", "exp", "logistic", "softmax"]
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ class Task(ABC):
     @property
     @abstractmethod
     def measure(self) -> Measure: ...
+
+    @property
+    def link(self) -> Link:
+        """The usual one, under which no sum of scores is an impossible estimate."""
+        return "identity"
 
     @property
     def n_outputs(self) -> int:

@@ -11,8 +11,9 @@ from bocage.data.encoding import as_levels, refuse_fractions
 from bocage.data.frames import Frame
 from bocage.data.schema import Kind, Label
 from bocage.errors import BocageError
-from bocage.model.ensemble import Ensemble, Link
+from bocage.model.ensemble import Ensemble
 from bocage.model.model import Family
+from bocage.task.task import Link
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ from bocage.interop.importing.foreign import (
     link_for,
     refusal,
 )
-from bocage.model.ensemble import Ensemble, Link
+from bocage.model.ensemble import Ensemble
+from bocage.task.task import Link
 
 _LINKS: dict[Link, str] = {
     "identity": "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",

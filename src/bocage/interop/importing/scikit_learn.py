@@ -14,8 +14,9 @@ from bocage.data.schema import Kind
 from bocage.interop.importing.foreign import Draft, Feature, Foreign, codes_in, refusal
 from bocage.interop.importing.thresholds import at_most32
 from bocage.learn.settings import row_count
-from bocage.model.ensemble import Ensemble, Link
+from bocage.model.ensemble import Ensemble
 from bocage.model.model import Family
+from bocage.task.task import Link
 
 _TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
 _FORESTS = (

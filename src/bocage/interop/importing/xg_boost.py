@@ -26,7 +26,8 @@ from bocage.interop.importing.sparse import (
     with_zero_as_missing,
 )
 from bocage.interop.importing.thresholds import below32
-from bocage.model.ensemble import Ensemble, Link
+from bocage.model.ensemble import Ensemble
+from bocage.task.task import Link
 
 _LINKS: dict[Link, str] = {
     "identity": "reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "

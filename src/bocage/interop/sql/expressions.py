@@ -191,6 +191,7 @@ class Expressions:
         ]
         total = _sum(terms or [[double(0.0)]])
         rest = f" / {len(trees)}" if ensemble.combine == "mean" else ""
+        rest += f" * {double(ensemble.step)}" if ensemble.step != 1 else ""
         rest += f" + {double(float(ensemble.base[score]))}" if ensemble.base[score] else ""
         return _within("(", total, f"{rest})") if rest else total
 
@@ -201,7 +202,7 @@ class Expressions:
         return _within("EXP(", exponent, ")")
 
     def _may_overflow(self, ensemble: Ensemble) -> bool:
-        return 2 * (np.abs(ensemble.base).max() + self._reach) > _LARGEST_EXPONENT
+        return 2 * (np.abs(ensemble.base).max() + abs(ensemble.step) * self._reach) > _LARGEST_EXPONENT
 
     @cached_property
     def _reach(self) -> float:

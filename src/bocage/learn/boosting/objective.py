@@ -12,7 +12,8 @@ from bocage.engine.boosting import state
 from bocage.engine.boosting.state import TargetArrays
 from bocage.learn.boosting.settings import BoostingSettings
 from bocage.learn.tree.grower import criterion_of, exponent_of
-from bocage.model.ensemble import Ensemble, Link
+from bocage.model.ensemble import Ensemble
+from bocage.task.task import Link
 
 #: The share given to a class, or to a count, that no training row has.
 _LEAST_SHARE = 1e-12

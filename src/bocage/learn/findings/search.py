@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import product
-from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from bocage.data.dataset import Dataset
+from bocage.learn.blas import one_blas_thread
 from bocage.learn.copies import find_copies
 from bocage.learn.findings.additive import AdditiveFit, AdjustedEffect
 from bocage.learn.findings.contrasts import Contrast, Proposals
@@ -33,8 +32,6 @@ _LEAST_LOG_RATIO = 0.1
 #: Ratios are a second check, and are imprecise where a rate is near its bound.
 _NOT_EXPLAINED = {False: 2.5, True: 1.0}
 _TIME_BLOCKS = 50
-#: The limit on BLAS threads is the whole process's, so two fits must not set and restore it at once.
-_LIMITING = Lock()
 
 
 def with_findings(model: Model, data: Dataset) -> Model:
@@ -44,8 +41,7 @@ def with_findings(model: Model, data: Dataset) -> Model:
     splits = np.flatnonzero(opened_splits(model.tree, SCREENFUL)).tolist()
     if len(splits) < 2:
         return model.with_facts(findings=[])
-    # On one thread, sums come out the same on every machine, and these small ones come out sooner.
-    with _LIMITING, _libraries().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         tester = _Tester(model, data.with_formulas(model.schema.formulas), splits)
         return model.with_facts(findings=[*tester.reversals(), *tester.interactions()])
 
@@ -54,11 +50,6 @@ def with_findings_if_read(model: Model, data: Dataset) -> Model:
     """A large tree of a given size is grown to predict, so its fit spends nothing on findings."""
     is_large = model.trees[0].n_leaves > SCREENFUL and not (model.sizes and model.sizes.validated)
     return model if is_large else with_findings(model, data)
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 class _Tester:

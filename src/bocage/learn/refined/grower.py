@@ -82,7 +82,7 @@ def fit_refined(grower: TreeGrower, *, validate: bool) -> Model:
     return pruned_model(grower, *grow_with_folds(refined.grow, grower, folds, threads), plan)
 
 
-class _Start(NamedTuple):
+class SearchStart(NamedTuple):
     """What a search starts from."""
 
     effort: Effort
@@ -114,49 +114,58 @@ class RefinedGrower:
 
     def grow(self, threads: ThreadBudget, rows: NDArray | None = None) -> Tree:
         """The tree of all the rows, with its questions in their simplest form; or a quick one of some."""
-        return self._grow_from(self._start(threads, rows), threads)
+        return self._grow_from(self.start(threads, rows), threads)
 
     def grow_with_formulas(self, threads: ThreadBudget, rows: NDArray | None) -> tuple[Tree, Schema]:
         """As `grow`, with the formulas that these rows propose. The schema numbers the tree's columns."""
+        paired, start = self.start_with_formulas(threads, rows)
+        return paired._grow_from(start, threads), paired.grower.schema
+
+    def start_with_formulas(
+        self, threads: ThreadBudget, rows: NDArray | None
+    ) -> tuple["RefinedGrower", SearchStart]:
+        """A grower with the formulas that these rows propose, and its start."""
         size = FOR_THE_MODEL if rows is None else FOR_A_FOLD
         # A teacher blurs a sharp slanted boundary, so it is given those that the real outcomes make plain.
         first = formulas_of_rows(
             self.grower, rows, size._replace(depth=_TAUGHT_LEVELS) if self.searches else size
         )
         taught = self._with_formulas(first)
-        start, more = taught._start(threads, rows), []
+        start, more = taught.start(threads, rows), []
         if start.guide is not None:
             noise = estimates.unexplained_share(start.greedy)
             more = formulas_of_guide(start.guide, taught.grower, noise, len(start.rows), size)
         if start.guide is None or not more:
-            return taught._grow_from(start, threads), taught.grower.schema
+            return taught, start
         paired = self._with_formulas(first + more)
         start = start._replace(
             greedy=paired.greedy.grow(replace(threads, report=None), rows),
             guide=with_formulas(start.guide, more, paired.grower.schema, start.effort.guide.n_bins),
         )
-        return paired._grow_from(start, threads), paired.grower.schema
+        return paired, start
 
     def _with_formulas(self, formulas: list[Formula]) -> "RefinedGrower":
-        return RefinedGrower(self.grower.with_formulas(formulas), self.budget, is_spent=self.is_spent)
+        return type(self)(self.grower.with_formulas(formulas), self.budget, is_spent=self.is_spent)
 
-    def _start(self, threads: ThreadBudget, rows: NDArray | None) -> _Start:
-        grower, is_final = self.grower, rows is None
+    def effort(self, is_final: bool) -> Effort:
         # The whole table decides, so that its folds are grown as its own tree is.
-        at_scale = grower.data.n_rows > _MOST_TAUGHT
-        efforts = (QUICK_AT_SCALE, THOROUGH_AT_SCALE) if at_scale else (QUICK, THOROUGH)
-        effort = efforts[is_final]
+        at_scale = self.grower.data.n_rows > _MOST_TAUGHT
+        return ((QUICK_AT_SCALE, THOROUGH_AT_SCALE) if at_scale else (QUICK, THOROUGH))[is_final]
+
+    def start(self, threads: ThreadBudget, rows: NDArray | None) -> SearchStart:
+        grower, is_final = self.grower, rows is None
+        effort = self.effort(is_final)
         greedy = self.greedy.grow(threads, rows)
         rows = np.arange(grower.data.n_rows) if rows is None else rows.astype(np.intp)
         rows = rows if grower.weight is None else rows[grower.weight[rows] > 0]
         if greedy.n_leaves == 1 or not self.searches:
-            return _Start(effort, is_final, rows, greedy, rows, None)
+            return SearchStart(effort, is_final, rows, greedy, rows, None)
         sample = self._sample(rows, effort.n_rows * 4 // max(grower.task.n_outputs + 2, 4))
-        return _Start(
+        return SearchStart(
             effort, is_final, rows, greedy, sample, self._guide(sample, greedy, effort.guide, threads)
         )
 
-    def _grow_from(self, start: _Start, threads: ThreadBudget) -> Tree:
+    def _grow_from(self, start: SearchStart, threads: ThreadBudget) -> Tree:
         grower, rows, greedy, guide = self.grower, start.rows, start.greedy, start.guide
         if greedy.n_leaves == 1:
             return greedy
@@ -170,7 +179,7 @@ class RefinedGrower:
             simpler = replace(simpler, merit=tree.merit)  # These are charged for a column's many levels.
         return self._finish(simpler, guide, guided=searched is not None)
 
-    def _search(self, start: _Start, guide: Guide, threads: ThreadBudget) -> Tree | None:
+    def _search(self, start: SearchStart, guide: Guide, threads: ThreadBudget) -> Tree | None:
         """The best tree that lookahead finds, unless the greedy one is plainly better."""
         effort, is_final, rows, greedy, sample, _ = start
         grower, noise = self.grower, estimates.unexplained_share(greedy)

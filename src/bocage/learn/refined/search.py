@@ -22,7 +22,7 @@ from bocage.model.conditions import Split
 #: Questions beyond the budget, to take the place of those that are dropped afterwards.
 SPARE_QUESTIONS = 4
 #: A teacher has smoothed some of the chance out of a level's mean.
-_TAUGHT_CHARGE = 0.5
+TAUGHT_CHARGE = 0.5
 
 
 def search_table(guide: Guide, limits: GrowthLimits, by_entropy: bool, noise: float) -> SearchTable:
@@ -58,7 +58,7 @@ def search_table(guide: Guide, limits: GrowthLimits, by_entropy: bool, noise: fl
         min_rows=float(limits.min_leaf),
         min_weight=limits.min_leaf_weight,
         max_depth=limits.max_depth,
-        charge=float(chance * CHARGE_PER_LEVEL * (_TAUGHT_CHARGE if guide.taught else 1.0)),
+        charge=float(chance * CHARGE_PER_LEVEL * (TAUGHT_CHARGE if guide.taught else 1.0)),
     )
 
 
@@ -114,12 +114,12 @@ class LookaheadSearch:
 
 def outline_from(cuts: dict[int, ChosenCut], guide: Guide) -> Outline:
     return {
-        place: _as_split(int(guide.positions[cut.column]), guide.binnings[cut.column], cut.goes_left > 0)
+        place: as_split(int(guide.positions[cut.column]), guide.binnings[cut.column], cut.goes_left > 0)
         for place, cut in cuts.items()
     }
 
 
-def _as_split(position: int, binning: Binning, goes_left: NDArray[np.bool_]) -> Split:
+def as_split(position: int, binning: Binning, goes_left: NDArray[np.bool_]) -> Split:
     missing_left, left = bool(goes_left[binning.n_bins]), goes_left[: binning.n_bins]
     if not binning.by_level:
         threshold = math.inf if left.all() else float(binning.edges[left.sum() - 1])

@@ -18,7 +18,7 @@ from bocage.model.record import FEWEST_ROWS
 #: A simpler question may lose this share of the root's loss, and no more than half of one row's loss.
 _TOLERANCE, _ROWS_LOST = 1e-4, 0.5
 #: It may send this share of its node's rows the other way.
-_MOST_MOVED = 0.03
+MOST_MOVED = 0.03
 #: A share or a mean loss is known well enough from this many rows.
 _ENOUGH_ROWS = 10_000
 _CLOCK_STEPS = (86_400, 3_600, 1_800, 900, 60)
@@ -57,7 +57,7 @@ class Simplifier:
         split = self.splits[node]
         left = split.sends_left(cells)
         for other in self._simpler(split, cells):
-            if np.mean(other.sends_left(_thinned(cells)) != _thinned(left)) > _MOST_MOVED:
+            if np.mean(other.sends_left(_thinned(cells)) != _thinned(left)) > MOST_MOVED:
                 continue
             moved = np.flatnonzero(other.sends_left(cells) != left)
             leaves, losses = self._crossing(node, rows[moved], left[moved])
@@ -74,9 +74,7 @@ class Simplifier:
         if np.isnan(cells).any():
             yield _is_missing(split)
         for rounder in rounder_thresholds(split.threshold, self.grower.schema.columns[split.position]):
-            # A cell at the threshold itself would change sides wherever it is held as a single float.
-            is_exact = abs(rounder) < 1e38 and float(np.float32(rounder)) == rounder
-            if is_exact or not (np.abs(cells - rounder) <= 1e-7 * abs(rounder)).any():
+            if not is_fragile(rounder, cells):
                 yield replace(split, threshold=rounder)
 
     def _fewer_levels(self, node: int, rows: NDArray, cells: NDArray, left: NDArray) -> Split:
@@ -90,7 +88,7 @@ class Simplifier:
         named = np.array(sorted(split.levels), np.intp)
         named = named[(counts[named] > 0) & (in_table[named] >= FEWEST_ROWS)]
         small = named[np.argsort(counts[named], kind="stable")][:-1]
-        small = small[np.cumsum(counts[small]) <= _MOST_MOVED * len(rows)]
+        small = small[np.cumsum(counts[small]) <= MOST_MOVED * len(rows)]
         moved = np.flatnonzero(np.isin(cells, small))
         leaves, losses = self._crossing(node, rows[moved], left[moved])
         by_level = np.bincount(cells[moved].astype(np.intp), losses, n_levels)[small]
@@ -141,6 +139,12 @@ def _is_missing(split: Split) -> Split:
     if split.by_level:
         return replace(split, levels=frozenset(), negated=not split.missing_left)
     return split if split.missing_left else replace(split, threshold=math.inf)
+
+
+def is_fragile(threshold: float, cells: NDArray) -> bool:
+    """A cell at the threshold itself would change sides wherever it is held as a single float."""
+    is_exact = abs(threshold) < 1e38 and float(np.float32(threshold)) == threshold
+    return not is_exact and bool((np.abs(cells - threshold) <= 1e-7 * abs(threshold)).any())
 
 
 def rounder_thresholds(threshold: float, column: Column) -> Iterator[float]:

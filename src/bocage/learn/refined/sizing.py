@@ -42,12 +42,16 @@ def matched_by_leaves(sizes: Sizes, tree: Tree) -> NDArray[np.int64]:
 
 def worthwhile_size(sizes: Sizes, scores: CandidateScores) -> int:
     """The size past which leaves add too little skill."""
-    root = len(sizes) - 1
+    return size_by_merit(merit_by_size(sizes), sizes.n_leaves, int(sizes.largest.rows[0]), scores)
+
+
+def size_by_merit(merit: NDArray, n_leaves: NDArray, n_rows: int, scores: CandidateScores) -> int:
+    """The same for any candidates, from the merit of each and the leaves that it must pay for."""
+    root = len(merit) - 1
     excess, error, _ = scores.measure(root)
     if not (-excess > _LEAST_ERRORS * error + _ROUNDING * scores.loss[root]).any():
         return root
-    merit = merit_by_size(sizes)
     skill = merit * (-excess @ merit) / (scores.loss[root] * merit @ merit)
     if not skill[0] > 0:
         return scores.choose("paired")  # Only a small tree holds, so merit is no guide.
-    return int(np.argmax(skill - leaf_price(skill[0], int(sizes.largest.rows[0])) * sizes.n_leaves))
+    return int(np.argmax(skill - leaf_price(skill[0], n_rows) * n_leaves))

@@ -56,6 +56,8 @@ def _training_average(model: Model) -> NDArray | None:
         return None
     if model.ensemble is None:
         return None if model.observed is None else model.observed.value[0]
+    if card := model.record.get("card"):
+        return np.array(card["overall"]["value"][0])
     if model.settings.get("class_weight") is not None:
         return None
     if model.family == "forest":

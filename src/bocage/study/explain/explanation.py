@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from bocage.data.frames import open_frame
 from bocage.data.names import find_column
 from bocage.data.schema import Column
-from bocage.model.ensemble import Link
 from bocage.model.model import as_model
 from bocage.model.observations import Provenance
 from bocage.study.base.result import Pictured, Style, view_module
@@ -15,7 +14,7 @@ from bocage.study.base.rows import threads_for
 from bocage.study.base.style import Names, Units, style_for
 from bocage.study.explain.cases import Case, EnsembleCases, TreeCases
 from bocage.study.explain.paths import Paths
-from bocage.task.task import Task
+from bocage.task.task import Link, Task
 
 if TYPE_CHECKING:
     import polars as pl

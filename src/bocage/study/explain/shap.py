@@ -10,12 +10,11 @@ from bocage.data.schema import Column, Kind
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.engine.shap.quadrature import summed_shapley_values
-from bocage.model.ensemble import Link
 from bocage.model.model import Model
 from bocage.study.base.features import bind_features
 from bocage.study.base.result import Pictured
 from bocage.study.base.style import Names, Units, style_for
-from bocage.task.task import Task
+from bocage.task.task import Link, Task
 
 
 def contributions(
@@ -30,8 +29,8 @@ def contributions(
         model.trees, ensemble.first_score, len(ensemble.base), matrix, threads
     )
     count = len(model.trees) if ensemble.combine == "mean" else 1
-    values /= count
-    return values, ensemble.base + base / count
+    values /= count / ensemble.step
+    return model.schema.by_input(values, axis=1), ensemble.base + base / count * ensemble.step
 
 
 @dataclass(frozen=True, eq=False, repr=False)

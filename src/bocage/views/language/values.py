@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bocage.data.schema import Label
-from bocage.model.ensemble import Link
 from bocage.model.observations import Provenance
 from bocage.task.numbers import Quantile
-from bocage.task.task import Measure, Task
+from bocage.task.task import Link, Measure, Task
 from bocage.views.language.wording import Wording, capital, decimals_for
 
 

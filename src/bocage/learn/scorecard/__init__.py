@@ -1,0 +1,1 @@
+"""Scorecards: a sum of small trees whose leaves hold whole points."""

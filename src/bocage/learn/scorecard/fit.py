@@ -1,0 +1,201 @@
+"""A scorecard, from a Dataset: searched for on a guide, sized by its folds, and put into whole points."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.errors import BocageError, Setting
+from bocage.learn.blas import one_blas_thread
+from bocage.learn.choice import CandidateScores, choose
+from bocage.learn.cross_validation import cross_validated
+from bocage.learn.folds import Fold, side_by_side
+from bocage.learn.refined.estimates import unexplained_share
+from bocage.learn.refined.grower import Effort, RefinedGrower
+from bocage.learn.refined.sizing import size_by_merit
+from bocage.learn.scorecard.draft import CardQuestion, Draft
+from bocage.learn.scorecard.losses import LOSSES, SquaredProductLoss
+from bocage.learn.scorecard.observing import with_observed_lines
+from bocage.learn.scorecard.points import PointsMaker, empty_card
+from bocage.learn.scorecard.search import CardSearch
+from bocage.learn.settings import DEFAULT_BUDGET, TreeSettings, check, is_count
+from bocage.learn.tree.cart import plan_folds
+from bocage.learn.tree.grower import TreeGrower
+from bocage.learn.tree.questions import build_tree, cells_of
+from bocage.model.card import turned_to_focus
+from bocage.model.ensemble import apply_link
+from bocage.model.levels import without_idle_formulas
+from bocage.model.model import Model
+from bocage.model.record import FEWEST_ROWS, settings_of
+
+MOST_CLASSES, MOST_QUESTIONS = 32, 100
+#: A card asks about more columns than a tree does.
+_COLUMNS_FOR_THE_MODEL, _COLUMNS_FOR_A_FOLD = 30, 20
+#: A guide has at most this many rows for each real one.
+_ROWS_PER_REAL_ROW = 25
+_EXCHANGE_ROUNDS = 4
+#: A question adds one line to a card, where a tree's leaf lengthens a rule. It costs this share as much.
+_PRICE_SHARE = 0.5
+#: Points multiply an amount, instead of adding to it, where that leaves at most this share of the loss.
+_PRODUCT_SHARE = 0.97
+#: The settings that a tree has too.
+_SHARED = (
+    "criterion",
+    "min_samples_leaf",
+    "pairs",
+    "class_weight",
+    "monotonic_cst",
+    "categorical_features",
+    "cv",
+    "random_state",
+    "n_jobs",
+)
+
+
+def fit_scorecard(data: Dataset, parameters: Mapping[str, Any]) -> Model:
+    """With its cross-validated score, if any rows can be held out."""
+    budget = parameters.get("max_questions", DEFAULT_BUDGET)
+    is_valid = is_count(budget, 1) and budget <= MOST_QUESTIONS
+    check("max_questions", budget, is_valid, f"a whole number from 1 to {MOST_QUESTIONS}")
+    grower = TreeGrower(data, _tree_settings(data, parameters), data.threads)
+    plan, folds = plan_folds(grower, validate=True)
+    threads = data.threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
+
+    def search(fold: Fold | None, share: ThreadBudget) -> _CardSizes:
+        return _CardSizes(grower, None if fold is None else fold.train, int(budget), share)
+
+    with one_blas_thread():
+        whole, *of_folds = side_by_side(search, [None, *folds], data, threads)
+        if not folds:
+            return _finished(whole.model(0), data, budget)
+        choice = choose(_scores(grower, of_folds, folds), whole.worthwhile, plan.advisers())
+        model = _finished(whole.model(budget - choice.chosen), data, budget)
+        models = [one.model(budget - less) for one, less in zip(of_folds, choice.by_fold, strict=False)]
+    model = model.with_facts(folds={"count": len(plan.folds), "kind": plan.kind})
+    return cross_validated(model, data, plan, models)
+
+
+def _tree_settings(data: Dataset, parameters: Mapping[str, Any]) -> TreeSettings:
+    given = {"min_samples_leaf": FEWEST_ROWS} | {
+        name: parameters[name] for name in _SHARED if name in parameters
+    }
+    if given.get("criterion") == "absolute_error":
+        raise BocageError(
+            "Medians do not add up as points do, so a scorecard cannot have ",
+            Setting("criterion", "absolute_error"),
+            ".",
+        )
+    if data.target.n_outputs > MOST_CLASSES:
+        raise BocageError(
+            f"A scorecard has a column of points for each class, up to {MOST_CLASSES}, but "
+            f"{data.target.name!r} has {data.target.n_outputs:,} classes. Fit a tree, or merge some classes."
+        )
+    return TreeSettings.for_data(data, given | {"search": "refined"})
+
+
+def _finished(model: Model, data: Dataset, budget: int) -> Model:
+    model = without_idle_formulas(model).with_settings(max_questions=budget)
+    return turned_to_focus(with_observed_lines(model, data.with_formulas(model.schema.formulas)))
+
+
+def _scores(grower: TreeGrower, of_folds: list["_CardSizes"], folds: list[Fold]) -> CandidateScores:
+    weight = np.ones(grower.data.n_rows) if grower.weight is None else grower.weight / grower.weight.max()
+    losses = [sizes.losses(fold.test) for sizes, fold in zip(of_folds, folds, strict=True)]
+    return CandidateScores.of_losses(losses, [weight[fold.test] for fold in folds], grower.task)
+
+
+class _CardStarter(RefinedGrower):
+    """Makes guides that suit a card."""
+
+    def effort(self, is_final: bool) -> Effort:
+        effort, data = super().effort(is_final), self.grower.data
+        # Each row costs more for every class past two.
+        affordable = effort.guide.n_rows * 4 // max(data.target.n_outputs + 2, 4)
+        guide = effort.guide._replace(
+            n_columns=_COLUMNS_FOR_THE_MODEL if is_final else _COLUMNS_FOR_A_FOLD,
+            n_rows=min(affordable, _ROWS_PER_REAL_ROW * data.n_rows),
+        )
+        return effort._replace(guide=guide)
+
+
+class _CardSizes:
+    """The cards of some rows, at every number of questions. As candidates, they run from the largest."""
+
+    def __init__(self, grower: TreeGrower, rows: NDArray | None, budget: int, threads: ThreadBudget) -> None:
+        """`rows` are those of a fold, whose search is a quick one; or None for all."""
+        self.budget, self.is_thorough = budget, rows is None
+        starter: RefinedGrower = _CardStarter.of(grower)
+        if grower.settings.pairs:
+            starter, start = starter.start_with_formulas(threads, rows)
+        else:
+            start = starter.start(threads, rows)
+        self.grower, self.rows = starter.grower, start.rows if self.is_thorough else start.sample
+        self.search: CardSearch | None = None
+        #: By number of questions allowed: the questions, and their effects.
+        self.drafts: list[Draft] = []
+        if start.guide is None:
+            return
+        noise, min_rows = unexplained_share(start.greedy), grower.limits_for(len(start.rows), 1.0).min_leaf
+        search = CardSearch(start.guide, LOSSES[grower.task.link], noise, min_rows, threads)
+        draft = search.grown(search.empty, budget)
+        if search.loss.link == "identity" and grower.target[self.rows].min() > 0:
+            other = CardSearch(start.guide, SquaredProductLoss, noise, min_rows, threads)
+            product = other.grown(other.empty, budget)
+            if other.loss.total(product.scores) < _PRODUCT_SHARE * search.loss.total(draft.scores):
+                search, draft = other, product
+        draft = search.improved(draft, _EXCHANGE_ROUNDS if self.is_thorough else 0, budget)
+        self.search, self.merits = search, np.zeros(budget + 1)
+        for size in range(budget, -1, -1):
+            while len(draft.questions) > size:
+                draft = search.smaller(draft)
+            self.merits[budget - size] = search.empty.cost - draft.cost
+            self.drafts.insert(0, replace(draft))  # Without the arrays that it has worked out.
+
+    def losses(self, rows: NDArray) -> NDArray[np.float64]:
+        """By candidate and row, in the grower's units."""
+        grower, y = self.grower, self.grower.target[rows]
+        if self.search is None:
+            average = np.ldexp(build_tree({}, grower, self.rows).value[0], -grower.target_exponent)
+            return np.tile(grower.task.losses(average[None], y), (self.budget + 1, 1))
+        asked: dict[CardQuestion | None, CardQuestion] = {}
+        for one in self.drafts[-1].questions:
+            left = one.split.sends_left(cells_of(grower, one.split.position, rows))
+            asked[one] = replace(one, left=left, parent=asked.get(one.parent))
+        loss, losses = self.search.loss, []
+        for draft in reversed(self.drafts):
+            design = np.array([np.ones(len(rows)), *(asked[one].contrast for one in draft.questions)])
+            scores = loss.centre + loss.unit * (draft.effects @ design).T
+            losses.append(grower.task.losses(apply_link(loss.link, scores), y))
+        return np.array(losses)
+
+    def worthwhile(self, scores: CandidateScores) -> int:
+        """The candidate past which questions add too little skill."""
+        if self.search is None or not self.drafts[-1].questions:
+            return self.budget
+        return size_by_merit(
+            self.merits, np.arange(self.budget, -1, -1) * _PRICE_SHARE, len(self.rows), scores
+        )
+
+    def model(self, n_questions: int) -> Model:
+        grower, search = self.grower, self.search
+        if search is None or not (draft := self.drafts[n_questions]).questions:
+            trees, ensemble = empty_card(grower, self.rows)
+        else:
+            if self.is_thorough:
+                draft = search.improved(draft, 2 if n_questions < self.budget else 0, n_questions)
+                draft = search.with_round_thresholds(draft, grower.schema)
+            trees, ensemble = PointsMaker(search, grower, self.rows).card(draft)
+        return Model(
+            schema=grower.schema,
+            task=grower.task,
+            trees=trees,
+            family="scorecard",
+            ensemble=ensemble,
+            settings=settings_of(grower.settings, _SHARED),
+            roles=grower.data.roles,
+            fingerprint=grower.data.fingerprint,
+        ).with_class_weights(grower.class_factors)
