@@ -9,7 +9,15 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 from support import FEATURES, mixed_table
 
-from bocage import BocageError, ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
+from bocage import (
+    BocageError,
+    ForestClassifier,
+    ForestRegressor,
+    ScorecardClassifier,
+    ScorecardRegressor,
+    TreeClassifier,
+    TreeRegressor,
+)
 
 RESAMPLED = dict.fromkeys(
     ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
@@ -22,6 +30,8 @@ EXCUSES = [
     (TreeClassifier(ccp_alpha="cv"), None),
     (TreeRegressor(ccp_alpha="cv"), None),
     (TreeClassifier(ccp_alpha=0), None),
+    (ScorecardClassifier(3, cv=2), COUNTED),
+    (ScorecardRegressor(3, cv=2), COUNTED),
     (ForestClassifier(5), RESAMPLED),
     (ForestRegressor(5), RESAMPLED),
 ]

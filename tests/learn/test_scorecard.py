@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import bocage
 from bocage import BocageError, ModelFileError, ScorecardClassifier, ScorecardRegressor
-from bocage.learn.scorecard.draft import CardQuestion, Draft
+from bocage.learn.scorecard.draft import CardDraft, CardQuestion
 from bocage.learn.scorecard.losses import LogisticLoss, SoftmaxLoss, SquaredLoss
 from bocage.model.conditions import Split
 
@@ -75,8 +75,9 @@ def test_following_the_other_class_turns_the_points_round_and_predicts_the_same(
 
 def test_effects_that_add_up_get_a_table_each_with_round_thresholds():
     card = fitted("amount")
-    assert card.points(clients()[0]).columns == ["age", "debt", "job"]
-    age, debt, _ = card.model_.trees
+    tables = dict(zip(card.points(clients()[0]).columns, card.model_.trees, strict=True))
+    assert tables.keys() == {"age", "debt", "job"}
+    age, debt = tables["age"], tables["debt"]
     assert sorted(np.floor(age.threshold[age.splits])) == [30, 60]
     assert 50 in debt.threshold
     fresh, truth = clients(200, 5)
@@ -154,7 +155,7 @@ def test_a_file_whose_observations_do_not_fit_is_refused(tmp_path):
 def test_the_effects_are_those_of_a_ridge_logistic_regression(kind, loss):
     y, score = outcome(kind), clients()[1]
     questions = [CardQuestion(0, Split(0), score <= cut) for cut in (-1, 0, 1)]
-    draft = Draft.empty(loss((y[:, None] == np.unique(y)).astype(float), np.ones(500)), 2.0)
+    draft = CardDraft.empty(loss((y[:, None] == np.unique(y)).astype(float), np.ones(500)), 2.0)
     for question in questions:
         draft = draft.adding(question)
     oracle = LogisticRegression(C=0.5, tol=1e-9).fit(draft.design[1:].T, y)
@@ -164,5 +165,5 @@ def test_the_effects_are_those_of_a_ridge_logistic_regression(kind, loss):
 def test_a_candidates_gain_is_what_a_joint_refit_gains():
     y, score = outcome("amount"), clients()[1]
     first, second = (CardQuestion(0, Split(0), score <= cut) for cut in (0, 1))
-    draft = Draft.empty(SquaredLoss(y[:, None], np.ones(500)), 1e-6).adding(first)
+    draft = CardDraft.empty(SquaredLoss(y[:, None], np.ones(500)), 1e-6).adding(first)
     assert draft.gains([second])[0] == pytest.approx(draft.cost - draft.adding(second).cost, rel=1e-5)

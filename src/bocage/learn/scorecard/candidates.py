@@ -7,24 +7,30 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.engine.cart.categories import CHARGE_PER_LEVEL
 from bocage.engine.cart.state import MOST_FEW_LEVELS, UNLIMITED
 from bocage.engine.refined import state
 from bocage.engine.refined.lookahead import GREEDY, split_node
 from bocage.engine.refined.state import OpenNode, SearchTable, new_scratch
 from bocage.learn.refined.guide import Guide
-from bocage.learn.refined.search import as_split
-from bocage.learn.scorecard.draft import CardQuestion, Draft, Questions, group_tables, lines_of
+from bocage.learn.refined.search import TAUGHT_CHARGE, as_split
+from bocage.learn.scorecard.draft import CardDraft, CardQuestion, Questions, group_tables, lines_of
 
 #: The most columns in a table, and the most lines in one that has several columns.
 MOST_COLUMNS, MOST_LINES = 3, 8
+#: A question below another has many more places to choose among. It pays this many gains by chance.
+_NESTING_CHARGE = 4.0
 
 
 class CandidateFinder:
     """Finds the best question for each line of a draft's tables, and for each column that has no table."""
 
-    def __init__(self, guide: Guide, n_scores: int, min_rows: int, charge: float) -> None:
-        """`charge` is what a question pays for each level beyond two that it could choose among."""
-        self.guide, self.n_scores, self.min_rows, self.charge = guide, n_scores, min_rows, charge
+    def __init__(self, guide: Guide, n_scores: int, min_rows: int, chance: float) -> None:
+        """`chance` is what one question gains by chance on the real outcomes."""
+        self.guide, self.n_scores, self.min_rows = guide, n_scores, min_rows
+        #: What a question pays for each level beyond two that it could choose among.
+        self.charge = chance * CHARGE_PER_LEVEL * (TAUGHT_CHARGE if guide.taught else 1)
+        self.nesting = chance * _NESTING_CHARGE
         stride = -(-(state.FIRST_SUM + n_scores) // state.QUAD) * state.QUAD
         self.sums = np.zeros((len(guide.weight), stride), np.float32)
         self.sums[:, state.ROWS], self.sums[: guide.data.n_rows, state.REAL_ROWS] = 1, 1
@@ -33,7 +39,7 @@ class CandidateFinder:
         self.free = tuple(np.flatnonzero(guide.direction == 0).tolist())
         self.scratch = new_scratch(self._table(tuple(range(len(guide.binnings)))))
 
-    def read(self, draft: Draft) -> None:
+    def read(self, draft: CardDraft) -> None:
         """Take the derivatives that the next questions are found from."""
         slope, curvature = draft.derivatives
         self.sums[:, state.WEIGHT] = curvature.mean(axis=0)
@@ -60,7 +66,7 @@ class CandidateFinder:
             for on_left in (True, False):
                 found = None if (parent, on_left) in taken else self._best(columns, parent.side(on_left))
                 if found and asked != (found.column,):
-                    yield replace(found, parent=parent, on_left=on_left)
+                    yield replace(found, parent=parent, on_left=on_left, charge=found.charge + self.nesting)
 
     def question(self, column: int, goes_left: NDArray[np.bool_], charge: float = 0.0) -> CardQuestion:
         """From the side of each of a column's bins."""

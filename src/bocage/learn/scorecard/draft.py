@@ -39,7 +39,7 @@ class CardQuestion:
     #: The question above it, and whether it is asked on that one's left. None asks every row.
     parent: "CardQuestion | None" = None
     on_left: bool = False
-    #: What it would gain by chance alone, for having had many levels to choose among.
+    #: What it would gain by chance alone, for having had many levels or places to choose among.
     charge: float = 0.0
 
     @cached_property
@@ -90,7 +90,7 @@ def exchanged(questions: Questions, old: CardQuestion, new: CardQuestion) -> Que
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class CardDraft:
     """Questions, parents first, and their effects."""
 
     loss: CardLoss
@@ -100,7 +100,7 @@ class Draft:
     effects: NDArray[np.float64]
 
     @classmethod
-    def empty(cls, loss: CardLoss, ridge: float) -> "Draft":
+    def empty(cls, loss: CardLoss, ridge: float) -> "CardDraft":
         return cls(loss, ridge, (), loss.start()[:, None])
 
     @cached_property
@@ -156,11 +156,11 @@ class Draft:
         rises = (np.square(self.effects) / np.einsum("kii->ki", self._inverses)).sum(axis=0)[1:] / 2
         return min(self.last_questions, key=lambda one: rises[self.questions.index(one)] - one.charge)
 
-    def adding(self, question: CardQuestion) -> "Draft":
+    def adding(self, question: CardQuestion) -> "CardDraft":
         effects = np.column_stack([self.effects, np.zeros(len(self.effects))])
         return replace(self, questions=(*self.questions, question), effects=effects).fitted()
 
-    def without(self, question: CardQuestion) -> "Draft":
+    def without(self, question: CardQuestion) -> "CardDraft":
         index = 1 + self.questions.index(question)
         # The other effects take over as much of this one as they can.
         shares = self._inverses[:, index] / self._inverses[:, index, index, None]
@@ -168,7 +168,7 @@ class Draft:
         questions = tuple(other for other in self.questions if other is not question)
         return replace(self, questions=questions, effects=effects).fitted()
 
-    def fitted(self) -> "Draft":
+    def fitted(self) -> "CardDraft":
         """With the effects of least cost, by Newton's method."""
         draft, tolerance = self, _CONVERGED * self.loss.weight.sum() * len(self.effects)
         for count in range(_MOST_STEPS):
@@ -182,7 +182,7 @@ class Draft:
             draft = better
         return draft
 
-    def _moved(self, step: NDArray) -> "Draft":
+    def _moved(self, step: NDArray) -> "CardDraft":
         moved = replace(self, effects=self.effects + step)
         vars(moved)["design"] = self.design
         if self.loss.link == "identity":

@@ -16,8 +16,10 @@ from bocage.learn.cross_validation import cross_validated
 from bocage.learn.folds import Fold, side_by_side
 from bocage.learn.refined.estimates import unexplained_share
 from bocage.learn.refined.grower import Effort, RefinedGrower
+from bocage.learn.refined.guide import Guide
 from bocage.learn.refined.sizing import size_by_merit
-from bocage.learn.scorecard.draft import CardQuestion, Draft
+from bocage.learn.refined.teacher import outcome_matrix
+from bocage.learn.scorecard.draft import CardDraft, CardQuestion
 from bocage.learn.scorecard.losses import LOSSES, SquaredProductLoss
 from bocage.learn.scorecard.observing import with_observed_lines
 from bocage.learn.scorecard.points import PointsMaker, empty_card
@@ -37,7 +39,10 @@ MOST_CLASSES, MOST_QUESTIONS = 32, 100
 _COLUMNS_FOR_THE_MODEL, _COLUMNS_FOR_A_FOLD = 30, 20
 #: A guide has at most this many rows for each real one.
 _ROWS_PER_REAL_ROW = 25
-_EXCHANGE_ROUNDS = 4
+#: Where a tree explains nothing, the teacher counts as much as this many real rows.
+_TEACHER_ROWS = 30_000
+_LEAST_NOISE = 1e-4
+_EXCHANGE_ROUNDS = 2
 #: A question adds one line to a card, where a tree's leaf lengthens a rule. It costs this share as much.
 _PRICE_SHARE = 0.5
 #: Points multiply an amount, instead of adding to it, where that leaves at most this share of the loss.
@@ -108,6 +113,17 @@ def _scores(grower: TreeGrower, of_folds: list["_CardSizes"], folds: list[Fold])
     return CandidateScores.of_losses(losses, [weight[fold.test] for fold in folds], grower.task)
 
 
+def _with_real_outcomes(guide: Guide, noise: float) -> Guide:
+    """The more rows there are, and the less noise, the more of the weight their own outcomes take."""
+    n_real = guide.data.n_rows
+    share = n_real / (n_real + _TEACHER_ROWS * noise)
+    labels, weight = guide.labels.copy(), guide.weight * (1 - share)
+    weight[:n_real] += share * guide.data.weights
+    own = share * guide.data.weights / weight[:n_real]
+    labels[:n_real] += own[:, None] * (outcome_matrix(guide.data) - labels[:n_real])
+    return replace(guide, labels=labels, weight=weight)
+
+
 class _CardStarter(RefinedGrower):
     """Makes guides that suit a card."""
 
@@ -136,14 +152,16 @@ class _CardSizes:
         self.grower, self.rows = starter.grower, start.rows if self.is_thorough else start.sample
         self.search: CardSearch | None = None
         #: By number of questions allowed: the questions, and their effects.
-        self.drafts: list[Draft] = []
+        self.drafts: list[CardDraft] = []
         if start.guide is None:
             return
-        noise, min_rows = unexplained_share(start.greedy), grower.limits_for(len(start.rows), 1.0).min_leaf
-        search = CardSearch(start.guide, LOSSES[grower.task.link], noise, min_rows, threads)
+        noise = max(unexplained_share(start.greedy), _LEAST_NOISE)
+        min_rows = grower.limits_for(len(start.rows), 1.0).min_leaf
+        guide = _with_real_outcomes(start.guide, noise)
+        search = CardSearch(guide, LOSSES[grower.task.link], noise, min_rows, threads)
         draft = search.grown(search.empty, budget)
         if search.loss.link == "identity" and grower.target[self.rows].min() > 0:
-            other = CardSearch(start.guide, SquaredProductLoss, noise, min_rows, threads)
+            other = CardSearch(guide, SquaredProductLoss, noise, min_rows, threads)
             product = other.grown(other.empty, budget)
             if other.loss.total(product.scores) < _PRODUCT_SHARE * search.loss.total(draft.scores):
                 search, draft = other, product
@@ -186,7 +204,7 @@ class _CardSizes:
             trees, ensemble = empty_card(grower, self.rows)
         else:
             if self.is_thorough:
-                draft = search.improved(draft, 2 if n_questions < self.budget else 0, n_questions)
+                draft = search.improved(draft, int(n_questions < self.budget), n_questions)
                 draft = search.with_round_thresholds(draft, grower.schema)
             trees, ensemble = PointsMaker(search, grower, self.rows).card(draft)
         return Model(

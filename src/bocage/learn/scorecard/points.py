@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
-from bocage.learn.scorecard.draft import CardQuestion, Draft, Questions, group_tables
+from bocage.learn.scorecard.draft import CardDraft, CardQuestion, Questions, group_tables
 from bocage.learn.scorecard.search import CardSearch
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import ROOT, Outline, build_tree
@@ -49,7 +49,7 @@ class PointsMaker:
             math.ldexp(self.loss.centre, exponent) if is_amount else self.loss.centre + exponent * math.log(2)
         )
 
-    def card(self, draft: Draft) -> tuple[tuple[Tree, ...], Ensemble]:
+    def card(self, draft: CardDraft) -> tuple[tuple[Tree, ...], Ensemble]:
         """The tables, those whose points vary most first, and their scale."""
         if not draft.questions:
             return empty_card(self.grower, self.rows)
@@ -65,7 +65,7 @@ class PointsMaker:
         base = _round_offsets(offsets, step, self.loss.link)
         return tuple(trees), Ensemble(base, "sum", self.loss.link, (0,) * len(trees), step)
 
-    def _table(self, draft: Draft, questions: Questions) -> _Table:
+    def _table(self, draft: CardDraft, questions: Questions) -> _Table:
         n_real = self.search.guide.data.n_rows
         outline = _outline(questions, np.ones(n_real, bool), ROOT)
         for place, split in outline.items():
@@ -79,7 +79,7 @@ class PointsMaker:
         effects[nodes] -= effects[nodes].min(axis=0)
         return _Table(tree, leaves, effects)
 
-    def _step(self, draft: Draft, tables: list[_Table]) -> float:
+    def _step(self, draft: CardDraft, tables: list[_Table]) -> float:
         """What a point is worth: the largest round number that loses little, and keeps every question."""
         widest = max(table.effects.max() for table in tables) * self.unit
         top = math.floor(math.log10(widest))
@@ -92,7 +92,7 @@ class PointsMaker:
                 return step
         return steps[-1]
 
-    def _with_offsets(self, draft: Draft, tables: list[_Table], step: float) -> tuple[NDArray, float]:
+    def _with_offsets(self, draft: CardDraft, tables: list[_Table], step: float) -> tuple[NDArray, float]:
         """For points of this step, in the draft's units: the best offset of each score, and the loss."""
         size, weight = step / self.unit, self.loss.weight
         totals = size * np.sum([np.rint(table.effects / size)[table.leaves] for table in tables], axis=0).T
@@ -115,7 +115,7 @@ def empty_card(grower: TreeGrower, rows: NDArray) -> tuple[tuple[Tree, ...], Ens
     return (tree,), Ensemble(tuple(scores.tolist()), "sum", link, (0,))
 
 
-def _faintest(draft: Draft) -> tuple[CardQuestion, float]:
+def _faintest(draft: CardDraft) -> tuple[CardQuestion, float]:
     """The last question that makes the least difference, and that difference."""
     differences = [(one, float(np.abs(draft.effect_of(one)).max())) for one in draft.last_questions]
     return min(differences, key=lambda entry: entry[1])

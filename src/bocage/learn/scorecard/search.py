@@ -7,20 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.schema import Schema
-from bocage.engine.cart.categories import CHARGE_PER_LEVEL
 from bocage.engine.refined.state import N_FLAGS
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.refined.guide import Guide
-from bocage.learn.refined.search import TAUGHT_CHARGE
 from bocage.learn.refined.simplify import MOST_MOVED, is_fragile, rounder_thresholds
 from bocage.learn.refined.teacher import outcome_matrix
 from bocage.learn.scorecard.candidates import MOST_COLUMNS, MOST_LINES, CandidateFinder
-from bocage.learn.scorecard.draft import CardQuestion, Draft, Questions, exchanged, group_tables, lines_of
+from bocage.learn.scorecard.draft import CardDraft, CardQuestion, Questions, exchanged, group_tables, lines_of
 from bocage.learn.scorecard.losses import CardLoss
 
 #: The penalty on a squared effect, in units of what one question gains by chance.
 _RIDGE = 2.0
-_LEAST_NOISE = 1e-3
 #: A question below another is harder to read, so it counts for this share of its gain.
 _NESTED_SHARE = 0.9
 #: One look at the rows yields candidates for up to this many questions.
@@ -45,20 +42,15 @@ class CardSearch:
         """`noise` is the share of the outcomes' variance that a tree leaves."""
         self.guide, self.min_rows, self.threads = guide, min_rows, threads
         self.loss = loss(guide.labels, guide.weight)
-        real = Draft.empty(loss(outcome_matrix(guide.data), guide.data.weights), 0.0)
+        real = CardDraft.empty(loss(outcome_matrix(guide.data), guide.data.weights), 0.0)
         slope, curvature = real.derivatives
         #: What one question gains by chance on the real outcomes, for each score.
-        self.chance = (
-            max(noise, _LEAST_NOISE) * (np.square(slope).sum() / (curvature.sum() or 1.0) or 1.0) / 2
-        )
-        self.empty = Draft.empty(self.loss, _RIDGE * self.chance)
+        self.chance = noise * (np.square(slope).sum() / (curvature.sum() or 1.0) or 1.0) / 2
+        self.empty = CardDraft.empty(self.loss, _RIDGE * self.chance)
         n_scores = len(slope)
-        charge = (
-            self.chance * max(n_scores - 1, 1) * CHARGE_PER_LEVEL * (TAUGHT_CHARGE if guide.taught else 1)
-        )
-        self.finder = CandidateFinder(guide, n_scores, min_rows, charge)
+        self.finder = CandidateFinder(guide, n_scores, min_rows, self.chance * max(n_scores - 1, 1))
 
-    def improved(self, draft: Draft, n_rounds: int, budget: int) -> Draft:
+    def improved(self, draft: CardDraft, n_rounds: int, budget: int) -> CardDraft:
         """After some rounds of exchanges, which end at the first that gains nothing."""
         draft = self.with_thresholds_moved(draft)
         for _ in range(n_rounds):
@@ -70,7 +62,7 @@ class CardSearch:
             draft = other
         return draft
 
-    def grown(self, draft: Draft, budget: int) -> Draft:
+    def grown(self, draft: CardDraft, budget: int) -> CardDraft:
         """With the best questions added in turn, while any gains."""
         while len(draft.questions) < budget:
             self.threads.advance(0)
@@ -80,7 +72,7 @@ class CardSearch:
             draft = larger
         return draft
 
-    def _after_one_look(self, draft: Draft, budget: int) -> Draft:
+    def _after_one_look(self, draft: CardDraft, budget: int) -> CardDraft:
         self.finder.read(draft)
         candidates = [*self.finder.on_their_own(draft.questions), *self.finder.below_others(draft.questions)]
         least = _LEAST_GAIN * self.guide.data.n_rows
@@ -96,13 +88,13 @@ class CardSearch:
                 break
         return draft
 
-    def _adding(self, draft: Draft, question: CardQuestion) -> Draft | None:
+    def _adding(self, draft: CardDraft, question: CardQuestion) -> CardDraft | None:
         if not self._is_readable((*draft.questions, question), question):
             return None
         larger = draft.adding(question)
         return larger if larger.cost < draft.cost and not self._backward(larger) else None
 
-    def smaller(self, draft: Draft, question: CardQuestion | None = None) -> Draft:
+    def smaller(self, draft: CardDraft, question: CardQuestion | None = None) -> CardDraft:
         """Without one last question, by default the weakest, and without any that this leaves unfit."""
         question = question or draft.weakest()
         draft, parent = draft.without(question), question.parent
@@ -111,12 +103,12 @@ class CardSearch:
             draft = draft.without(parent)
         return self.monotonic(draft)
 
-    def monotonic(self, draft: Draft) -> Draft:
+    def monotonic(self, draft: CardDraft) -> CardDraft:
         while backward := self._backward(draft):
             draft = draft.without(backward[0])
         return draft
 
-    def _backward(self, draft: Draft) -> list[CardQuestion]:
+    def _backward(self, draft: CardDraft) -> list[CardQuestion]:
         """The questions whose effect goes against a constraint."""
         effects = zip(draft.questions, draft.effects[0, 1:], strict=True)
         return [
@@ -134,7 +126,7 @@ class CardSearch:
         lines = lines_of(table, self.guide.data.n_rows)
         return len(lines) == len(table) + 1 and all(np.count_nonzero(line) >= self.min_rows for line in lines)
 
-    def with_thresholds_moved(self, draft: Draft) -> Draft:
+    def with_thresholds_moved(self, draft: CardDraft) -> CardDraft:
         """Each threshold in turn goes where it suits the rows best, given all the effects."""
         for index in range(len(draft.questions)):
             question = draft.questions[index]
@@ -153,7 +145,7 @@ class CardSearch:
                 )
         return self.monotonic(draft.fitted())
 
-    def with_round_thresholds(self, draft: Draft, schema: Schema) -> Draft:
+    def with_round_thresholds(self, draft: CardDraft, schema: Schema) -> CardDraft:
         """Each threshold at the roundest number that the rows cannot tell from it."""
         for index in range(len(draft.questions)):
             question = draft.questions[index]
@@ -179,12 +171,12 @@ class CardSearch:
                         break
         return self.monotonic(draft.fitted())
 
-    def _exchanging(self, draft: Draft, old: CardQuestion, new: CardQuestion) -> Draft:
+    def _exchanging(self, draft: CardDraft, old: CardQuestion, new: CardQuestion) -> CardDraft:
         """The same draft if the new question would spoil its table."""
         questions = exchanged(draft.questions, old, new)
         return replace(draft, questions=questions) if self._is_readable(questions, new) else draft
 
-    def _cost_of_left(self, draft: Draft, question: CardQuestion) -> NDArray[np.float64]:
+    def _cost_of_left(self, draft: CardDraft, question: CardQuestion) -> NDArray[np.float64]:
         """Per row, how much more it loses on a question's left than on its right."""
         reversed_ = exchanged(draft.questions, question, replace(question, left=~question.left))
         scores = draft.scores.copy()
