@@ -24,7 +24,7 @@ from bocage.learn.scorecard.losses import LOSSES, SquaredProductLoss
 from bocage.learn.scorecard.observing import with_observed_lines
 from bocage.learn.scorecard.points import PointsMaker, empty_card
 from bocage.learn.scorecard.search import CardSearch
-from bocage.learn.settings import DEFAULT_BUDGET, TreeSettings, check, is_count
+from bocage.learn.settings import TreeSettings, check, is_count
 from bocage.learn.tree.cart import plan_folds
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import build_tree, cells_of
@@ -34,7 +34,7 @@ from bocage.model.levels import without_idle_formulas
 from bocage.model.model import Model
 from bocage.model.record import FEWEST_ROWS, settings_of
 
-MOST_CLASSES, MOST_QUESTIONS = 32, 100
+_USUAL_QUESTIONS, _MOST_QUESTIONS, _MOST_CLASSES = 20, 100, 32
 #: A card asks about more columns than a tree does.
 _COLUMNS_FOR_THE_MODEL, _COLUMNS_FOR_A_FOLD = 30, 20
 #: A guide has at most this many rows for each real one.
@@ -63,9 +63,9 @@ _SHARED = (
 
 def fit_scorecard(data: Dataset, parameters: Mapping[str, Any]) -> Model:
     """With its cross-validated score, if any rows can be held out."""
-    budget = parameters.get("max_questions", DEFAULT_BUDGET)
-    is_valid = is_count(budget, 1) and budget <= MOST_QUESTIONS
-    check("max_questions", budget, is_valid, f"a whole number from 1 to {MOST_QUESTIONS}")
+    budget = parameters.get("max_questions", _USUAL_QUESTIONS)
+    is_valid = is_count(budget, 1) and budget <= _MOST_QUESTIONS
+    check("max_questions", budget, is_valid, f"a whole number from 1 to {_MOST_QUESTIONS}")
     grower = TreeGrower(data, _tree_settings(data, parameters), data.threads)
     plan, folds = plan_folds(grower, validate=True)
     threads = data.threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
@@ -94,9 +94,9 @@ def _tree_settings(data: Dataset, parameters: Mapping[str, Any]) -> TreeSettings
             Setting("criterion", "absolute_error"),
             ".",
         )
-    if data.target.n_outputs > MOST_CLASSES:
+    if data.target.n_outputs > _MOST_CLASSES:
         raise BocageError(
-            f"A scorecard has a column of points for each class, up to {MOST_CLASSES}, but "
+            f"A scorecard has a column of points for each class, up to {_MOST_CLASSES}, but "
             f"{data.target.name!r} has {data.target.n_outputs:,} classes. Fit a tree, or merge some classes."
         )
     return TreeSettings.for_data(data, given | {"search": "refined"})
