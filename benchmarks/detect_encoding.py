@@ -1,14 +1,13 @@
-"""How many small tables chardet misreads, with the reader's encodings and with each of three more.
+"""How many small tables the reader decodes wrongly, in each encoding that it detects.
 
 The tables are made of the names of places, languages, currencies, months and days in Babel's locales.
 """
 
 import random
 
-import chardet
 from babel import Locale
 
-from bocage.data.files.formats.decoding import ENCODINGS
+from bocage.data.files.formats.decoding import detect_encoding
 
 WESTERN = ("ca", "da", "de", "es", "fi", "fr", "is", "it", "nb", "nl", "pt", "sv")
 OTHERS = {"cp1251": "ru", "cp932": "ja", "gb18030": "zh"}
@@ -46,12 +45,11 @@ def one_word_tables(words):
             yield "x,name,y\n" + f"12,{word},no\n3,other,yes\n" * 5
 
 
-def misread(texts, encoding, candidates):
+def misread(texts, encoding):
     count = 0
     for text in texts:
         content = text.encode(encoding)
-        detected = chardet.detect(content, include_encodings=candidates)["encoding"]
-        count += detected is None or content.decode(detected, errors="replace") != text
+        count += content.decode(detect_encoding(content, "The table"), errors="replace") != text
     return f"{count:,} of {len(texts):,}"
 
 
@@ -59,14 +57,10 @@ def main():
     vocabularies = [SIGNS, *(accented_words(language, "cp1252") for language in WESTERN)]
     western = [text for words in vocabularies for text in tables(words, "cp1252")]
     western += one_word_tables([word for words in vocabularies for word in words])
-    print(f"As it is: {misread(western, 'cp1252', ENCODINGS)} Western tables misread")
+    print(f"cp1252: {misread(western, 'cp1252')} tables misread")
     for encoding, language in OTHERS.items():
-        candidates = (*ENCODINGS, encoding)
         own = list(tables(accented_words(language, encoding), encoding))
-        print(
-            f"With {encoding}: {misread(western, 'cp1252', candidates)} Western tables misread, "
-            f"and {misread(own, encoding, candidates)} in {encoding}"
-        )
+        print(f"{encoding}: {misread(own, encoding)} tables misread")
 
 
 if __name__ == "__main__":

@@ -26,11 +26,24 @@ def test_western_words_that_resemble_other_scripts_stay_western(saved, cells):
     assert read_table(path)["x"].to_list() == cells * 5
 
 
+@pytest.mark.parametrize(
+    ("encoding", "cells"),
+    [
+        ("cp1251", ["Москва", "Казань", "Новосибирск"]),
+        ("cp932", ["とうきょうの店", "おおさかの店", "これはテストです"]),
+        ("gb18030", ["北京市", "上海市", "中华人民共和国"]),
+    ],
+)
+def test_cyrillic_japanese_and_chinese_are_detected(saved, encoding, cells):
+    path = saved(("n,x\n" + "".join(f"1,{cell}\n" for cell in cells * 5)).encode(encoding))
+    assert read_table(path)["x"].to_list() == cells * 5
+
+
 def test_garbled_text_is_shown_with_the_encodings_to_try(saved):
-    path = saved("город,n\nМосква,1\n".encode("cp1251"))
-    assert "as in 'ãîðîä'" in read_file(path, ReadOptions()).notes[0]
-    with pytest.raises(BocageError, match=r"no column 'город'.*--encoding.*cp1251"):
-        read_file(path, ReadOptions(), asked=["город"])
+    path = saved("miejscowość,n\nOpole,1\n".encode("cp1250"))
+    assert "as in 'miejscowoœæ'" in read_file(path, ReadOptions()).notes[0]
+    with pytest.raises(BocageError, match=r"no column 'miejscowość'.*--encoding.*cp1250"):
+        read_file(path, ReadOptions(), asked=["miejscowość"])
 
 
 @pytest.mark.parametrize("encoding", CITIES)

@@ -9,12 +9,13 @@ from bocage.data.files.options import require_text_encoding
 from bocage.data.names import listed
 from bocage.errors import BocageError
 
-#: With any other among them, chardet misreads some Western tables: see benchmarks/detect_encoding.py.
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "cp932", "gb18030")
+#: Of confidence. On a few accented words, chardet prefers another script by up to two thirds of this.
+_WESTERN_HEAD_START = 0.03
 #: A file is streamed, so only this much of it can be held for the detector.
 EXAMINED_BYTES = 2**25
 OTHER_ENCODINGS = "cp1250 (Central Europe), cp1251 (Cyrillic), cp932 (Japanese) or gb18030 (Chinese)"
-_WESTERN = "cp1252"
 _ACCENTED_WORD = re.compile(r"[^\0-\x40]{0,20}[^\0-\x7f][^\0-\x40]{0,20}")
 
 
@@ -46,7 +47,7 @@ class Recoder:
             else:
                 return
             examined = _first_blocks(chain([block], blocks))
-            self.encoding = self._chosen(_detect(b"".join(examined), self._label), block)
+            self.encoding = self._chosen(detect_encoding(b"".join(examined), self._label), block)
             blocks = chain(examined, blocks)
         decoder = codecs.getincrementaldecoder(self.encoding)()
         try:
@@ -60,17 +61,18 @@ class Recoder:
             ) from error
 
     def _chosen(self, detected: str, block: bytes) -> str:
-        if codecs.lookup(detected).name != _WESTERN:
-            if not detected.lower().startswith("utf-8"):
-                self._notes.append(f"Read the text as {detected} (--encoding).")
-            return detected
-        if self._trained:
+        name = codecs.lookup(detected).name
+        if self._trained and not name.startswith("utf"):
             require_text_encoding(self._trained)
             self._notes.append(f"Read the text as {self._trained}, as in training (--encoding).")
             return self._trained
-        word = _ACCENTED_WORD.search(block.decode(_WESTERN, errors="replace"))
+        if name.startswith("utf"):
+            if not name.startswith("utf-8"):
+                self._notes.append(f"Read the text as {detected} (--encoding).")
+            return detected
+        word = _ACCENTED_WORD.search(block.decode(detected, errors="replace"))
         self._notes.append(
-            f"Read the text as Windows-1252, as in {listed([word[0] if word else ''])}. If that is garbled, "
+            f"Read the text as {detected}, as in {listed([word[0] if word else ''])}. If that is garbled, "
             f"give --encoding: {OTHER_ENCODINGS}, for example."
         )
         return detected
@@ -84,10 +86,14 @@ def _first_blocks(blocks: Iterator[bytes]) -> list[bytes]:
     return taken
 
 
-def _detect(content: bytes, label: str) -> str:
+def detect_encoding(content: bytes, label: str) -> str:
     import chardet
 
-    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
+    guesses = chardet.detect_all(content, True, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
+    encoding = max(
+        guesses,
+        key=lambda guess: guess["confidence"] + _WESTERN_HEAD_START * (guess["encoding"] == "Windows-1252"),
+    )["encoding"]
     if encoding is None:
         raise BocageError(
             f"{label} is not a CSV, Excel or Parquet file. If it is text, give its encoding with --encoding."
