@@ -22,8 +22,8 @@ from bocage.model.ensemble import Ensemble
 from bocage.model.findings import findings_about
 from bocage.model.observations import NodeReading, ObservedTree, Provenance, has_equal_rows
 from bocage.model.quantiles import LeafTargets
-from bocage.model.record import Family, Record, Settings, settled
-from bocage.model.sizes import FoldsRecord, Sizes
+from bocage.model.record import Family, FoldsRecord, Record, Settings, settled
+from bocage.model.sizes import Sizes
 from bocage.model.wrappers import inner_estimator
 from bocage.task.decision import Decision
 from bocage.task.moments import Moments

@@ -10,7 +10,6 @@ from typing import Any, Literal, NotRequired, TypedDict, cast
 from bocage.data.files.options import FileLayout
 from bocage.data.schema import Kind, Notation
 from bocage.model.findings import FindingRecord
-from bocage.model.sizes import FoldsRecord
 
 Family = Literal["tree", "forest", "boosting", "scorecard"]
 #: Which rows a figure was measured on.
@@ -63,6 +62,13 @@ class Settings(TypedDict, total=False):
     validation_fraction: float
     n_iter_no_change: int
     tol: float
+
+
+class FoldsRecord(TypedDict, total=False):
+    """How the folds were made. Empty if there were none."""
+
+    count: int
+    kind: str
 
 
 class LeakRecord(TypedDict):

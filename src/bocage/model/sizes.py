@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from bocage.engine.cart.state import TIE
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
 from bocage.model.observations import ObservedTree
+from bocage.model.record import FoldsRecord
 from bocage.task.task import Task
 
 
@@ -33,13 +34,6 @@ class Path(NamedTuple):
     prices: NDArray[np.float64]
     #: Per node, the first size at which it asks nothing.
     since: NDArray[np.int64]
-
-
-class FoldsRecord(TypedDict, total=False):
-    """How the folds were made. Empty if there were none."""
-
-    count: int
-    kind: str
 
 
 @dataclass(frozen=True, eq=False)

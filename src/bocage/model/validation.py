@@ -18,8 +18,7 @@ from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
 from bocage.model.plain import Plain, from_plain, to_builtins, upgraded
 from bocage.model.quantiles import leaf_sizes
-from bocage.model.record import Family, Record, Settings
-from bocage.model.sizes import FoldsRecord
+from bocage.model.record import Family, FoldsRecord, Record, Settings
 from bocage.task.decision import Decision
 
 
