@@ -81,6 +81,14 @@ def test_the_browser_places_nodes_where_python_does(visit, titanic_report, model
     assert dict(drawn) == pytest.approx(placed)
 
 
+def test_a_default_tree_of_twenty_leaves_is_shown_whole(visit, tmp_path):
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    model = bocage.TreeRegressor().fit(X, X.sum(axis=1))
+    page = visit(bocage.report(model, X, X.sum(axis=1), tmp_path / "r.html", ensembles=False))
+    assert page.locator(".tree .node").count() == 2 * model.get_n_leaves() - 1 == 39
+    assert page.eval_on_selector("#tree-view", "view => view.scrollWidth <= view.clientWidth")
+
+
 def test_a_region_lights_its_path_and_a_node_outlines_its_region(visit, titanic_report):
     page = visit(titanic_report)
     leaf = node(page, "sex is female and pclass ≤ 2")

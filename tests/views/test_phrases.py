@@ -71,6 +71,7 @@ def test_french_numbers_take_a_comma_and_the_unit():
 
 
 def test_levels_are_left_out_only_if_that_saves_room():
+    assert phrase(on(TOWN, levels=range(7), negated=True), Wording(), 2) == "town is none of a or 6 others"
     assert phrase(on(TOWN, levels=range(4)), Wording(), 3) == "town is a, b, c or d"
     cities = Column("city", Kind.CATEGORY, ("Lyon", "Nice", "Strasbourg", "Toulouse"))
     assert phrase(on(cities, levels=range(4)), Wording(), 3) == "city is Lyon, Nice or 2 others"

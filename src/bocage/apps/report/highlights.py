@@ -310,6 +310,15 @@ def _unstable(contents: ReportContents, words: Wording) -> list[str]:
         return []
     condition = contents.description.nodes[1].condition
     assert condition is not None
+    if contents.stability.is_refined:
+        # Its search often asks the same questions in another order, which changes nothing.
+        share = contents.stability.questions[0].recurs
+        sentence = words.say(
+            "The first question, {question}, is unstable: only {share} of resamples ask it.",
+            question=phrase(condition, words, _MOST_LISTED),
+            share=words.percent(share, 0),
+        )
+        return [sentence] if share < _STEADY else []
     names = condition.column.formula.operands if condition.column.formula else (condition.column.name,)
     share = min(use.first for use in contents.stability.columns if use.column in names)
     if share >= _STEADY:

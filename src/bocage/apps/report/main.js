@@ -7,6 +7,7 @@ import { TreeView } from "../web/tree.js";
 import { enableTables } from "./tables.js";
 import { trace } from "./whatif.js";
 
+const NARROWEST_FOR_A_WHOLE_TREE = 600;
 const MOST_ENDS_ON_SLIDING = 18;
 
 const scenes = JSON.parse(byId("scenes").textContent);
@@ -28,7 +29,9 @@ function showMap() {
 function showSize(size) {
   const isModel = size === scenes.tree.chosen;
   state.size = slider.value = size;
-  tree.show(scenes.tree, size, isModel ? null : MOST_ENDS_ON_SLIDING);
+  const isWhole = scenes.whole && tree.container.clientWidth >= NARROWEST_FOR_A_WHOLE_TREE;
+  const ownEnds = isWhole ? scenes.tree.sizes[size][0] : null;
+  tree.show(scenes.tree, size, isModel ? ownEnds : MOST_ENDS_ON_SLIDING);
   byId("size-caption").textContent = scenes.sizes[size];
   slider.setAttribute("aria-valuetext", scenes.sizes[size]);
   byId("size-reset").hidden = isModel;

@@ -18,12 +18,15 @@ from bocage.apps.web.size_slider import MOST_SPLITS
 from bocage.apps.web.tree import tree_layout, tree_scene
 from bocage.data.atomic import replacing
 from bocage.errors import BocageError
+from bocage.model.record import is_refined
 from bocage.study.base.style import Names, Units, style_for
 from bocage.views.drawing.svg import tree_svg
 
 MOST_BYTES = 1_500_000
 _FOLDER = Path(__file__).parent
 _SPARE_BYTES = 20_000
+#: A tree that is shown whole takes the page's full width if it has more.
+_MOST_LEAVES_BESIDE_A_MAP = 11
 
 
 def report(
@@ -99,13 +102,16 @@ def render(contents: ReportContents, title: str | None = None, show_rows: bool =
     answers, words = layout.answers, layout.words
     script = assets.script(_FOLDER)
     dots: Literal["rows", "bins"] = "rows" if show_rows else "bins"
+    is_whole = is_refined(contents.tree.settings) and not contents.description.is_folded
     scenes = {
         "tree": tree_scene(contents.slider, layout),
         "maps": [MapScene(one, answers, dots=dots).build() for one in contents.maps],
+        "whole": is_whole,
         "sizes": tree_panel.size_captions(contents, words),
     }
     context = {
         "lang": contents.style.lang,
+        "is_wide": is_whole and contents.description.n_leaves > _MOST_LEAVES_BESIDE_A_MAP,
         "title": title or words.say("What predicts “{target}”?", target=answers.format.target),
         "findings": highlights.header(contents, answers),
         "say": tree_panel.wording(contents, layout),

@@ -32,7 +32,7 @@ from bocage.views.text.evaluation import groups_table
 from bocage.views.text.findings import finding_sentences
 from bocage.views.text.importance import importance_table
 from bocage.views.text.policy import policy_sentence, policy_table
-from bocage.views.text.stability import questions_table, uses_table
+from bocage.views.text.stability import questions_table, search_lines, uses_table
 
 _MOST_GROUPS, _MOST_COLUMNS, _MOST_QUESTIONS = 100, 12, 12
 
@@ -288,7 +288,7 @@ def _stability(contents: ReportContents, answers: ColourScale) -> Section | None
             "less a column's part depends on which rows happened to be there.",
             count=words.count(result.n_resamples),
         )
-    table.notes = [sample_note(contents.stability_sample, words)]
+    table.notes = [*search_lines(result, words), sample_note(contents.stability_sample, words)]
     return Section("stability", heading, lead, [table])
 
 

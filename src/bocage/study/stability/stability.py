@@ -98,6 +98,8 @@ class Stability(Pictured):
     between_rows: float | None
     #: For classes: how often a resample gives a row another answer than the model does.
     changed_answers: float | None
+    #: The resamples repeat the refined search, in its quick form.
+    is_refined: bool = False
 
 
 class _Resample(NamedTuple):
@@ -201,6 +203,7 @@ def stability_rows(rows: Rows, style: Style, *, n_resamples: int | None = None) 
         prediction_spread=float(np.sqrt(weight @ draws.predicted.var(axis=0, ddof=1))),
         between_rows=between_rows if np.isnan(changed) else None,
         changed_answers=None if np.isnan(changed) else changed,
+        is_refined=is_refined(model.settings),
         style=style,
     )
 

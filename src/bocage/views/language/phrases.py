@@ -86,15 +86,15 @@ def phrase(condition: Condition, words: Wording, most_listed: int = MOST_LISTED)
             levels=words.either(levels + ([words.say("missing")] if or_missing else [])),
         )
     levels = _levels(condition.column, condition.levels, words, most_listed)
-    text = _none_of(name, levels, words)
+    text = _none_of(name, levels, len(condition.levels), words)
     return words.say("{condition}, or is missing", condition=text) if or_missing else text
 
 
-def _none_of(name: str, levels: list[str], words: Wording) -> str:
+def _none_of(name: str, levels: list[str], count: int, words: Wording) -> str:
     """Never "is not a or b", which can be read two ways."""
-    if len(levels) == 1:
+    if count == 1:
         return words.say("{name} is not {level}", name=name, level=levels[0])
-    if len(levels) == 2:
+    if count == len(levels) == 2:
         return words.say("{name} is neither {one} nor {other}", name=name, one=levels[0], other=levels[1])
     return words.say("{name} is none of {levels}", name=name, levels=words.either(levels))
 

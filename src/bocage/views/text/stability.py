@@ -24,9 +24,16 @@ def render(result: Stability, words: Wording) -> str:
         count=words.count(result.n_resamples),
         basis=basis_name(result.basis, words),
     )
-    head = "\n".join([title, *caveat_lines(result.basis.caveats, words)])
+    head = "\n".join([title, *caveat_lines(result.basis.caveats, words), *search_lines(result, words)])
     parts = [head, _questions(result, words), _columns(result, words), _predictions(result, words)]
     return "\n\n".join(filter(None, parts))
+
+
+def search_lines(result: Stability, words: Wording) -> list[str]:
+    line = words.say(
+        "Each resample repeats a quick form of the refined search, which may ask in another order."
+    )
+    return [line] if result.is_refined else []
 
 
 def question_name(question: SplitStability, words: Wording) -> str:
