@@ -181,11 +181,12 @@ def test_the_training_score_wherever_it_appears(fit):
 @pytest.mark.parametrize("name", ["two classes", "three classes", "mean"])
 def test_a_model_has_one_cross_validated_score(name):
     model, rows = fitted(name).model, fitted(name).train
+    found = bocage.alternatives(model, rows, count=1)
     others = (
         bocage.evaluate(model, rows).scores["skill"].value,
         bocage.compare(model, rows, baselines=["average"]).models[0].scores["skill"].value,
         bocage.importance(model, rows, n_repeats=1).skill,
-        bocage.alternatives(model, rows, count=1).trees[0].skill,
+        found.trees[0].skill if found.starts_with_model else found.refined_skill,
     )
     assert others == pytest.approx([bocage.describe(model).scores[1].skill] * 4)
 

@@ -115,7 +115,9 @@ def test_the_steps_through_the_pruning_sequence_with_its_scores(visit, titanic_r
     for step in range(table.chosen + 1):
         page.locator("#size-slider").fill(str(step))
         assert n_ends(page) == page.locator(".map .zones path").count() == table.n_leaves[step]
-        assert f"{table.cv_score[step]:z.1%} ±" in page.inner_text("#size-caption")
+        own = f"{bocage.describe(model).scores[1].skill:.1%} of the error removed, cross-validated"
+        caption = own if step == table.chosen else f"{table.cv_score[step]:z.1%} ±"
+        assert caption in page.inner_text("#size-caption")
 
 
 def test_the_keyboard_moves_chooses_folds_zooms_and_sorts(visit, titanic_report):

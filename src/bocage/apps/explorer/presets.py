@@ -106,7 +106,8 @@ def _prices(random: Generator, count: int) -> NDArray:
 
 
 def _pair(random: Generator, count: int) -> NDArray:
-    return np.array([[3.0, 6.0, 0.0], [7.0, 4.0, 1.0]])
+    """Off the whole numbers, or their cut would read "x ≥ 6" beside a line at 5."""
+    return np.array([[2.9, 6.1, 0.0], [7.1, 3.9, 1.0]])
 
 
 def presets(words: Wording) -> dict[str, Preset]:
