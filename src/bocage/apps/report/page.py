@@ -77,13 +77,13 @@ def report(
     lang, names, units
         As in `describe`.
     """
-    style = style_for(model, lang, names, units)
     path = Path(path)
     axes = [axes] if isinstance(axes, str) else list(axes)
     if len(axes) > 2:
         raise BocageError(f"axes takes one or two columns, not {len(axes)}.")
     if path.is_dir() or not path.parent.is_dir():
         raise BocageError(f"Cannot write the report to {path}. Give a file's name in a folder that exists.")
+    style = style_for(model, lang, names, units)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     options = {"test": test, "by": by, "axes": axes, "ensembles": ensembles}
     # Only very long names, in a deep tree, ever call for a second try.
