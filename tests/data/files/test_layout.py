@@ -30,7 +30,7 @@ def test_western_words_that_resemble_other_scripts_stay_western(saved, cells):
     ("encoding", "cells"),
     [
         ("cp1251", ["Москва", "Казань", "Новосибирск"]),
-        ("cp932", ["とうきょうの店", "おおさかの店", "これはテストです"]),
+        ("cp932", ["東京", "大阪", "名古屋", "男性", "女性"]),
         ("gb18030", ["北京市", "上海市", "中华人民共和国"]),
     ],
 )
