@@ -165,3 +165,22 @@ def test_a_folder_is_screened_as_a_file_is(command, scheduler, rows):
     assert "Left out 'prize' as a leak" in there.err
     assert there.err.splitlines()[-1] == here.err.splitlines()[-1]
     assert there.err.splitlines()[-1].startswith("Without 'hint'")
+
+
+@pytest.mark.usefixtures("rows")
+def test_a_folder_takes_the_options_that_name_classes(command, scheduler):
+    frame = mixed_table().select(
+        "age", "size", status=pl.when("bought").then(pl.lit("won")).otherwise(pl.lit("lost"))
+    )
+    frame = frame.cast({"status": pl.Enum(["won", "lost"])}).sort("status")
+    frame.to_pandas().to_parquet("all.parquet")
+    for number in range(3):
+        frame.slice(200 * number, 200).to_pandas().to_parquet(f"parts/{number}.parquet")
+    options = ["--target", "status", "--max-depth", 3, "--min-leaf", "5%", "--class-weight", "won=2"]
+    options += ["--label", "lost", "--monotonic", "age=down", "--name", "status:lost=perdu"]
+    here = command("fit", "all.parquet", *options, "--save", "here.bocage")
+    there = command("fit", "parts", *options, "--save", "there.bocage", "--scheduler", scheduler)
+    assert there.out == here.out
+    assert "rate of status = perdu" in there.out
+    for name in ("here.bocage", "there.bocage"):
+        assert bocage.load(name).model_.target.order == ("won", "lost")

@@ -10,6 +10,10 @@ from sklearn.tree import DecisionTreeClassifier
 from support import ROOT
 
 import bocage
+from bocage.apps.explorer.session import Session
+from bocage.apps.explorer.sources import TableSource
+from bocage.data.dataset import learn_dataset
+from bocage.engine.runtime.threads import ThreadBudget
 
 
 def loans(bad="bad", good="good", n_rows=457):
@@ -93,6 +97,15 @@ def test_results_do_not_depend_on_where_the_class_followed_sorts(kind):
         return [re.findall(r'fill="[^"]*"|>[^<]+<', text) if "<svg" in text else text for text in texts]
 
     assert shown("aaa") == shown("zzz")
+
+
+def test_the_explorer_follows_the_class_of_its_table():
+    table = loans()
+    data = learn_dataset(table, "status", classify=True, threads=ThreadBudget())
+    session = Session(TableSource("loans", data, table))
+    view = str(session.view(next(iter(session.starts.values()))))
+    assert "status is bad" in view
+    assert "status is good" not in view
 
 
 def test_the_command_takes_a_label_and_saves_it(command, tmp_path):

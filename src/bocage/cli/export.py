@@ -112,6 +112,8 @@ def export(
         fitted = load_model(model)
         plain = AS_NAMED.style(fitted)
         options |= {name: value for name, value in display.style(fitted).items() if value != plain[name]}
+        if options.get("lang") == "en" and "lang" not in options_of(format):
+            del options["lang"]  # What runs is in English already.
         given = {name: value for name, value in options.items() if value is not None}
         flags = {name: _SINGULAR.get(name) or flag(name) for name in options}
         if foreign := [name for name in given if name not in options_of(format)]:
