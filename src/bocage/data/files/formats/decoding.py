@@ -11,8 +11,8 @@ from bocage.errors import BocageError
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "cp932", "gb18030")
-#: Another script must be this many times likelier, since a few accented words can pass for one.
-_WESTERN_ODDS = 4
+#: Of confidence. On a few accented words, chardet prefers another script by up to two thirds of this.
+_WESTERN_HEAD_START = 0.03
 #: A file is streamed, so only this much of it can be held for the detector.
 EXAMINED_BYTES = 2**25
 OTHER_ENCODINGS = "cp1250 (Central Europe), cp1251 (Cyrillic), cp932 (Japanese) or gb18030 (Chinese)"
@@ -92,7 +92,7 @@ def detect_encoding(content: bytes, label: str) -> str:
     guesses = chardet.detect_all(content, True, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
     encoding = max(
         guesses,
-        key=lambda guess: guess["confidence"] * (_WESTERN_ODDS if guess["encoding"] == "Windows-1252" else 1),
+        key=lambda guess: guess["confidence"] + _WESTERN_HEAD_START * (guess["encoding"] == "Windows-1252"),
     )["encoding"]
     if encoding is None:
         raise BocageError(
