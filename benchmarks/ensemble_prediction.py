@@ -13,7 +13,7 @@ import numpy as np
 import sklearnex.ensemble
 import ydf
 from boosting import contenders
-from harness import OURS, THREADS, Benchmark, held_out_skill
+from harness import OURS, THREADS, Benchmark, deep_forest, held_out_skill
 from sklearn import ensemble
 from tables import Table, load
 from threadpoolctl import threadpool_limits
@@ -54,7 +54,7 @@ class Yggdrasil:
 def forests(train: Table) -> dict:
     task = "Classifier" if train.classify else "Regressor"
     models = {
-        OURS: getattr(bocage, "Forest" + task)(n_jobs=THREADS),
+        OURS: getattr(bocage, "Forest" + task)(n_jobs=THREADS, **deep_forest(task == "Classifier")),
         "scikit-learn": getattr(ensemble, "RandomForest" + task)(n_jobs=THREADS, random_state=0),
         "intelex": getattr(sklearnex.ensemble, "RandomForest" + task)(n_jobs=THREADS, random_state=0),
     }

@@ -14,7 +14,7 @@ from functools import partial
 
 import sklearn.ensemble
 import sklearnex.ensemble
-from harness import OURS, THREADS, Benchmark, held_out_skill, measure
+from harness import OURS, THREADS, Benchmark, deep_forest, held_out_skill, measure
 from peers import R, Ydf
 from tables import TABLES, Table, generated, load
 
@@ -43,7 +43,8 @@ def timed(name: str, train: Table, test: Table, n_trees: int) -> tuple[float, fl
         library = {OURS: bocage, "scikit-learn": sklearn.ensemble, "intelex": sklearnex.ensemble}[name]
         forest = getattr(library, ("Forest" if name == OURS else "RandomForest") + task)
         forest(2, n_jobs=THREADS).fit(train.X[:500], train.y[:500])
-        call = partial(forest(n_trees, n_jobs=THREADS, random_state=0).fit, train.X, train.y)
+        settings = deep_forest(train.classify) | {"n_jobs": THREADS, "random_state": 0}
+        call = partial(forest(n_trees, **settings).fit, train.X, train.y)
     seconds, model = measure(call)
     return seconds, held_out_skill(model, test)
 

@@ -97,3 +97,8 @@ def held_out_skill(model: Any, test: Any) -> float:
     else:
         truth, answers = test.y.to_numpy(), model.predict(test.X)
     return 1 - float(((truth - answers) ** 2).sum() / ((truth - truth.mean(axis=0)) ** 2).sum())
+
+
+def deep_forest(classify: bool) -> dict[str, Any]:
+    """The settings of scikit-learn's default forest, so that Bocage's does the same job."""
+    return {"min_samples_leaf": 1, "max_features": "sqrt" if classify else 1.0}

@@ -3,8 +3,9 @@
     python benchmarks/quality.py [--model tree] [--set pairs=True] [--peer] [--shuffle SEED] [TABLE ...]
 
 A table's skill is 1 less the squared error over its folds, divided by that of the training mean; classes are
-0-or-1 columns against probabilities. `--peer` adds scikit-learn's tree, grid-searched over five sizes and
-two leaf sizes on five folds, and its time over Bocage's. `--shuffle` deals other folds.
+0-or-1 columns against probabilities. `--shuffle` deals other folds. `--peer` adds a peer, and its time over
+Bocage's: scikit-learn's default forest, CatBoost's defaults for boosting, or else scikit-learn's tree,
+grid-searched over five sizes and two leaf sizes on five folds.
 """
 
 import argparse
@@ -12,13 +13,14 @@ import ast
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from harness import THREADS
-from sklearn import tree
+from sklearn import ensemble, tree
 from sklearn.model_selection import GridSearchCV
 
 import bocage
@@ -58,6 +60,22 @@ def held_out(make: Callable[[], Any], X: pd.DataFrame, y: pd.Series, fold: np.nd
     return Figures(1 - loss / baseline, statistics.mean(sizes), min(seconds))
 
 
+def peer_for(model: str, kind: str, X: pd.DataFrame) -> tuple[Callable[[], Any], pd.DataFrame]:
+    """What makes the peer, and the table as it reads it."""
+    levels = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
+    codes = X.assign(**{name: X[name].factorize(True)[0] for name in levels})
+    if model == "boosting":
+        import catboost
+
+        settings = {"cat_features": levels, "thread_count": THREADS, "allow_writing_files": False}
+        return partial(getattr(catboost, "CatBoost" + kind), verbose=False, **settings), codes
+    if model == "forest":
+        return partial(getattr(ensemble, "RandomForest" + kind), n_jobs=THREADS, random_state=0), codes
+    scoring = "neg_mean_squared_error" if kind == "Regressor" else "neg_brier_score"
+    single = getattr(tree, "DecisionTree" + kind)(random_state=0)
+    return partial(GridSearchCV, single, GRID, scoring=scoring, n_jobs=THREADS), codes
+
+
 def measure(name: str, options: argparse.Namespace) -> list[Figures]:
     table = pd.read_parquet(FOLDER / f"{name}.parquet")
     X, y, fold = table.drop(columns=["target", "fold"]), table["target"], table["fold"].to_numpy()
@@ -67,14 +85,7 @@ def measure(name: str, options: argparse.Namespace) -> list[Figures]:
     ours = getattr(bocage, options.model.title() + kind)
     found = [held_out(lambda: ours(**{"n_jobs": THREADS} | given), X, y, fold)]
     if options.peer:
-        codes = X.apply(
-            lambda cells: cells if pd.api.types.is_numeric_dtype(cells) else cells.factorize(True)[0]
-        )
-        scoring = "neg_mean_squared_error" if kind == "Regressor" else "neg_brier_score"
-        peer = getattr(tree, "DecisionTree" + kind)(random_state=0)
-        found.append(
-            held_out(lambda: GridSearchCV(peer, GRID, scoring=scoring, n_jobs=THREADS), codes, y, fold)
-        )
+        found.append(held_out(*peer_for(options.model, kind, X), y, fold))
     return found
 
 

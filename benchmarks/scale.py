@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from harness import THREADS
+from harness import THREADS, deep_forest
 from tables import generated
 
 import bocage
@@ -23,7 +23,11 @@ JOBS = {
     "Tree of depth 12": (DEPTH_12, (1_000_000, 20), (10_000_000, 20)),
     "Default tree": (DEFAULT_TREE, (100_000, 20), (1_000_000, 20)),
     "Default tree, wider": (DEFAULT_TREE, (10_000, 100), (10_000, 1_000)),
-    "Forest of 10": (bocage.ForestRegressor(10, n_jobs=THREADS), (100_000, 20), (1_000_000, 20)),
+    "Forest of 10": (
+        bocage.ForestRegressor(10, n_jobs=THREADS, **deep_forest(False)),
+        (100_000, 20),
+        (1_000_000, 20),
+    ),
     "Boosting, 100 rounds": (
         bocage.BoostingRegressor(max_iter=100, early_stopping=False, n_jobs=THREADS),
         (300_000, 20),

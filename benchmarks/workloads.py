@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 import shap
 import sklearnex.ensemble
-from harness import THREADS, measure
+from harness import THREADS, deep_forest, measure
 from sklearn import ensemble, inspection, model_selection, tree
 from tables import Table
 
@@ -45,6 +45,10 @@ class Case:
     def theirs(self, **settings: Any) -> Any:
         return getattr(tree, "DecisionTree" + self.task)(random_state=0, **settings)
 
+    @property
+    def deep_forest(self) -> Any:
+        return self.ours("Forest", n_estimators=N_TREES, **deep_forest(self.classify))
+
     @cached_property
     def forests(self) -> dict[str, Any]:
         libraries = {"scikit-learn": ensemble, "intelex": sklearnex.ensemble}
@@ -69,7 +73,7 @@ class Case:
 
     @cached_property
     def forest(self) -> Any:
-        return self.ours("Forest", n_estimators=N_TREES).fit(self.X, self.y)
+        return self.deep_forest.fit(self.X, self.y)
 
     @cached_property
     def booster(self) -> Any:
@@ -143,7 +147,7 @@ LEARNING = [
     Workload(
         "Forest",
         "scikit-learn, intelex",
-        lambda c: _fits(c, c.ours("Forest", n_estimators=N_TREES), *c.forests.values()),
+        lambda c: _fits(c, c.deep_forest, *c.forests.values()),
         True,
     ),
     Workload("Boosting", "LightGBM, XGBoost, scikit-learn", lambda c: _fits(c, *c.boosters.values()), True),

@@ -48,6 +48,8 @@ MODELS = {
     "boosting: median": (bocage.BoostingRegressor("absolute_error", **BOOSTING), "amount", {}),
     "boosting: quantile": (bocage.BoostingRegressor("quantile", quantile=0.8, **BOOSTING), "amount", {}),
     "boosting: count": (bocage.BoostingRegressor("poisson", **BOOSTING), "visits", {}),
+    "boosting: gamma": (bocage.BoostingRegressor("gamma", **BOOSTING), "cost", {}),
+    "boosting: tweedie": (bocage.BoostingRegressor("tweedie", **BOOSTING), "visits", PER_YEAR),
     "boosting: rate": (bocage.BoostingRegressor(**BOOSTING), "visits", PER_YEAR),
 }
 
@@ -109,6 +111,7 @@ def table(n_rows=160):
     years = random.uniform(0.5, 2, n_rows)
     visits = random.poisson(years * np.where(rows["age"] > 45, 4, 1))
     rows = rows.with_columns(years=years, visits=visits, weight=random.uniform(0.5, 3, n_rows))
+    rows = rows.with_columns(cost=pl.col("years") * (pl.col("visits") + 1))
     above = pl.col("age") / pl.col("age").std() + pl.col("size") / pl.col("size").std()
     slanted = 10 * (above > above.median()).fill_null(False) + 3 * (pl.col("town") == "Lyon").fill_null(False)
     return rows.with_columns(slanted=slanted + pl.Series(random.normal(size=n_rows)))

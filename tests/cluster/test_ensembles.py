@@ -16,6 +16,9 @@ from bocage.cluster.tree import forests
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
 
+#: A table that fits on no worker has nothing chosen out of bag.
+GIVEN = {"min_samples_leaf": 1, "max_features": 1}
+
 
 @pytest.fixture
 def too_large(monkeypatch):
@@ -37,9 +40,15 @@ def test_a_forest_on_a_table_that_fits_is_the_forest_of_one_machine(model, targe
 @pytest.mark.parametrize(
     ("model", "target", "roles"),
     [
-        (ForestClassifier(3, max_depth=6, max_features=1, oob_score=True), "tier", {"groups": "family"}),
         (
-            ForestRegressor(3, max_depth=4, max_samples=500, oob_score=True),
+            ForestClassifier(3, max_depth=6, **GIVEN, oob_score=True),
+            "tier",
+            {"groups": "family"},
+        ),
+        (
+            ForestRegressor(
+                3, max_depth=4, **GIVEN | {"max_features": None}, max_samples=500, oob_score=True
+            ),
             "amount",
             {"sample_weight": "weight"},
         ),
@@ -66,6 +75,8 @@ FIXED = {"max_iter": 3, "early_stopping": False, "min_samples_leaf": 5}
     [
         (BoostingRegressor(**FIXED, max_leaf_nodes=12, max_features=0.5, subsample=0.7), "amount", {}),
         (BoostingRegressor(**FIXED, max_depth=3, monotonic_cst={"age": 1}), "claims", {"exposure": "years"}),
+        (BoostingRegressor("tweedie", **FIXED, interaction_cst="pairwise"), "claims", {"exposure": "years"}),
+        (BoostingClassifier(), "bought", {"groups": "family"}),
         (BoostingClassifier(**FIXED, max_leaf_nodes=6, class_weight="balanced"), "tier", {}),
         (
             BoostingClassifier(max_iter=2, max_depth=2),

@@ -29,6 +29,7 @@ def answers():
         "boosted mean": bocage.BoostingRegressor(**small).fit(table, y, sample_weight=weight),
         "boosted median": bocage.BoostingRegressor(**small, loss="absolute_error").fit(table, y),
         "boosted classes": bocage.BoostingClassifier(**small, subsample=0.8).fit(table, labels),
+        "blend": bocage.BoostingRegressor("gamma", interaction_cst=[[0, 2]]).fit(few[:12], weight[:12]),
         "optimal classes": bocage.TreeClassifier(search="optimal", max_depth=2).fit(few, labels[:30]),
         "optimal mean": bocage.TreeRegressor(search="optimal", max_depth=3).fit(few[:14], y[:14]),
         "refined classes": bocage.TreeClassifier(**budget).fit(few[:28], labels[:28]),

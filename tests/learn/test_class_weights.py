@@ -20,8 +20,9 @@ def table(n_rows, seed, shift=-1.2):
 @pytest.mark.parametrize("class_weight", [{0: 1, 1: 10}, {0: 1, 1: 100}, "balanced"], ids=str)
 def test_a_forest_answers_a_heavy_class_about_as_often_as_scikit_learns(class_weight):
     (X, y), new = table(1500, 0, -2.5), table(1000, 1)[0]
-    plain = ForestClassifier(60).fit(X, y).predict(new).mean()
-    forest = ForestClassifier(60, class_weight=class_weight, oob_score=True).fit(X, y)
+    as_theirs = {"min_samples_leaf": 1, "max_features": "sqrt"}
+    plain = ForestClassifier(60, **as_theirs).fit(X, y).predict(new).mean()
+    forest = ForestClassifier(60, class_weight=class_weight, oob_score=True, **as_theirs).fit(X, y)
     theirs = RandomForestClassifier(60, class_weight=class_weight, random_state=0).fit(X, y)
     assert forest.predict(new).mean() > 2 * plain
     assert forest.predict(new).mean() == pytest.approx(theirs.predict(new).mean(), abs=0.05)

@@ -15,7 +15,7 @@ X, Y = TABLE.select(FEATURES), TABLE["amount"].to_numpy()
 
 
 def test_a_forest_is_the_mean_of_exact_trees_on_weighted_resamples():
-    forest = ForestRegressor(4, max_features=None).fit(X, Y)
+    forest = ForestRegressor(4, min_samples_leaf=1, max_features=None).fit(X, Y)
     trees = [TreeRegressor(ccp_alpha=0).fit(X, Y, bootstrap_counts(len(Y), 0, index)) for index in range(4)]
     for member, tree in zip(forest.estimators_, trees, strict=True):
         assert np.array_equal(member.predict(OTHERS), tree.predict(OTHERS))

@@ -61,7 +61,7 @@ def fit(
     """
     if test and holdout:
         raise BocageError("Give --test or --holdout, not both.")
-    if columns.exposure and settings.criterion not in (None, "poisson"):
+    if columns.exposure and settings.criterion not in (None, "poisson", "gamma", "tweedie"):
         raise BocageError("--exposure makes the target a count, which needs --criterion poisson.")
     request = columns.request(target, outputs.by)
     parameters, wanted = settings.parameters(), answering.request(label)

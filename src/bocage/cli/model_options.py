@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _AtLeastTwo = Annotated[int | None, Parameter(validator=validators.Number(gte=2))]
 
+_Criterion = Literal["gini", "entropy", "squared_error", "absolute_error", "poisson", "gamma", "tweedie"]
 _SHARED = {
     "criterion": "criterion",
     "max_depth": "max_depth",
@@ -52,7 +53,8 @@ class ModelRequest:
     model
         One readable tree, or many that predict better.
     criterion
-        What splits reduce. By default gini, squared_error or, with an exposure, poisson.
+        What splits reduce. By default gini, squared_error or, with an exposure, poisson. gamma and tweedie
+        are for boosting.
     max_depth
         The most questions on the way to a leaf.
     max_leaves
@@ -85,7 +87,7 @@ class ModelRequest:
     """
 
     model: Literal["tree", "forest", "boosting"] = "tree"
-    criterion: Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"] | None = None
+    criterion: _Criterion | None = None
     max_depth: Positive = None
     max_leaves: _AtLeastTwo = None
     min_leaf: Annotated[str | None, Parameter(metavar="ROWS")] = None

@@ -21,6 +21,8 @@ def plain_setting(name: str, value: Any) -> Any:
     """What cannot be made plain is left as it is, for its own check to accept or refuse."""
     if name == "costs" and isinstance(value, Mapping):
         return {_pair(key): _scalar(cost) for key, cost in value.items()}
+    if name == "interaction_cst" and isinstance(value, Collection) and not isinstance(value, str):
+        return [plain_setting("categorical_features", columns) for columns in value]
     if name not in _COLLECTIONS:
         return _scalar(value)
     if hasattr(value, "iloc") and value.ndim == 1:

@@ -15,7 +15,7 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from bocage.data.dataset import Inputs, learn_dataset
+from bocage.data.dataset import Dataset, Inputs, learn_dataset
 from bocage.data.frames import open_frame
 from bocage.data.outcomes import encode_target
 from bocage.data.parameters import plain_parameters, plain_setting
@@ -88,12 +88,14 @@ class Estimator(BaseEstimator):
             partitions = Partitions.of(X, y=y, **roles)
             self.model_ = fit_partitions(self.family, partitions, parameters, classify=classify)
             return self
-        categorical, threads = parameters["categorical_features"], ThreadBudget.of(self.n_jobs)
-        data = learn_dataset(
-            X, _one_target(y), classify=classify, categorical=categorical, threads=threads, **roles
-        )
+        data = self._dataset(X, y, roles)
         self.model_ = with_findings_if_read(fit_model(self.family, data, parameters), data)
         return self
+
+    def _dataset(self, X: Any, y: Any, roles: dict[str, Any]) -> Dataset:
+        classify, threads = is_classifier(self), ThreadBudget.of(self.n_jobs)
+        codes = self.categorical_features
+        return learn_dataset(X, one_target(y), classify=classify, categorical=codes, threads=threads, **roles)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
@@ -204,7 +206,7 @@ class Estimator(BaseEstimator):
         return tags
 
 
-def _one_target(y: Any) -> Any:
+def one_target(y: Any) -> Any:
     if y is None:
         raise BocageError("fit requires y to be passed, but the target y is None.")
     if isinstance(y, Integral):  # A column's label, such as a year.
@@ -216,7 +218,7 @@ def _one_target(y: Any) -> Any:
     if shape[1] != 1:
         raise BocageError(f"y has {shape[1]} columns, but a model has one target. Fit a model for each.")
     if isinstance(y, np.ndarray):
-        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
+        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 4)
     return open_frame(y).series(0)
 
 
@@ -230,7 +232,7 @@ class _Scoring:
             from bocage.cluster.scoring import score_partitions
 
             return score_partitions(model, X, y, sample_weight)
-        inputs = Inputs(X, _one_target(y), {"sample_weight": sample_weight})
+        inputs = Inputs(X, one_target(y), {"sample_weight": sample_weight})
         _, actual = encode_target(model.target, inputs.values["y"], all_new_allowed=True)
         estimates = model.values(*self._encode(inputs.frame))
         estimates = estimates if inputs.kept is None else estimates[inputs.kept]

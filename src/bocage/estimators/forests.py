@@ -1,5 +1,6 @@
 """ForestClassifier and ForestRegressor."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,8 +19,11 @@ from bocage.model.sizes import Sizes
 _PARAMETERS = """
     n_estimators : int
         The number of trees.
-    max_features : int, float, "sqrt", "log2" or None
-        How many columns to draw at each node.
+    min_samples_leaf : int, float or "auto"
+        The fewest rows in a leaf. "auto" is chosen out of bag; with `bootstrap=False` or under 100 rows, 1.
+    max_features : int, float, "auto", "sqrt", "log2" or None
+        How many columns to draw at each node. "auto" is chosen out of bag; with `bootstrap=False` or under
+        100 rows, it is "sqrt" for classes and every column for a number.
     bootstrap : bool
         Whether each tree gets its own resample. Groups, and copies of a row, are drawn whole.
     max_samples : int or float, optional
@@ -45,16 +49,23 @@ class _Forest(Estimator):
     def estimators_(self) -> list[Estimator]:
         """Each member, as a fitted tree that every study, picture and export accepts."""
         model = self._model
-        single = Model(
-            model.schema, model.task, (), settings={**model.settings, "ccp_alpha": 0.0}, roles=model.roles
-        )
-        single = single.with_class_weights(model.class_weights).with_facts(
-            display=model.record.get("display")
-        )
+        single = Model(model.schema, model.task, (), settings=model.settings, roles=model.roles)
+        single = single.with_settings(ccp_alpha=0.0, **model.record.get("chosen", {}))
+        if single.settings.get("class_weight") == "balanced_subsample":
+            single = single.with_settings(class_weight="balanced")
+        single = single.with_class_weights(model.class_weights)
+        single = single.with_facts(display=model.record.get("display"))
         return [
             estimator_for(replace(single, trees=(tree,), sizes=Sizes(tree, model.task)))
             for tree in model.trees
         ]
+
+    @property
+    def chosen_params_(self) -> dict[str, Any]:
+        """What each parameter that was left at "auto" came to."""
+        model = self._model
+        chosen: Mapping[str, Any] = model.record.get("chosen", {})
+        return {name: value for name, value in chosen.items() if model.settings.get(name) == "auto"}
 
     def _measured(self, figure: Any, parameter: str) -> Any:
         if figure is None:
@@ -81,7 +92,10 @@ class ForestClassifier(Classifier, _Forest):
     __doc__ = f"""A random forest of exact classification trees.
 
     Parameters
-    ----------{_PARAMETERS}"""
+    ----------
+    class_weight : mapping, "balanced" or "balanced_subsample", optional
+        Multiplies the weights of each class's rows. "balanced_subsample" evens out the classes anew in
+        each tree's resample.{_PARAMETERS}"""
 
     def __init__(
         self,
@@ -90,9 +104,9 @@ class ForestClassifier(Classifier, _Forest):
         criterion: str = "gini",
         max_depth: int | None = None,
         min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
+        min_samples_leaf: float | str = "auto",
         min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "sqrt",
+        max_features: float | str | None = "auto",
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         bootstrap: bool = True,
@@ -128,9 +142,9 @@ class ForestRegressor(Regressor, _Forest):
         criterion: str = "squared_error",
         max_depth: int | None = None,
         min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
+        min_samples_leaf: float | str = "auto",
         min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = 1.0,
+        max_features: float | str | None = "auto",
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         bootstrap: bool = True,

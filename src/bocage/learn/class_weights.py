@@ -21,7 +21,7 @@ def class_factors(target: Target, class_weight: Any, totals: NDArray) -> NDArray
     if class_weight is None or classes is None:
         return None
     if isinstance(class_weight, str):
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, totals.sum())
+        return _balanced(totals)
     unknown = [label for label in class_weight if label not in classes]
     if unknown and not all(label in class_weight for label in classes):
         raise BocageError(
@@ -69,3 +69,13 @@ def thinning(shares: NDArray, y: NDArray, units: NDArray, seed: int, index: int)
         )
         weight[rows] = (counts > 0) / share
     return weight
+
+
+def balancing(y: NDArray, weight: NDArray) -> NDArray[np.float64]:
+    """Per row, the factor that gives every class that has some weight the same total."""
+    labels = y.astype(np.intp)
+    return _balanced(np.bincount(labels, weight))[labels]
+
+
+def _balanced(totals: NDArray) -> NDArray[np.float64]:
+    return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, totals.sum())

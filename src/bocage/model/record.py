@@ -23,7 +23,7 @@ class Settings(TypedDict, total=False):
     loss: str
     quantile: float | None
     max_depth: int | None
-    max_leaf_nodes: int | None
+    max_leaf_nodes: int | str | None
     min_samples_split: float
     min_samples_leaf: float | str
     min_weight_fraction_leaf: float
@@ -53,7 +53,9 @@ class Settings(TypedDict, total=False):
     oob_importance: bool
     keep_targets: bool
     # Boosting.
-    learning_rate: float
+    power: float
+    interaction_cst: str | list[list[int | str]] | None
+    learning_rate: float | str
     max_iter: int
     l2_regularization: float | str
     subsample: float
@@ -148,6 +150,24 @@ class OutOfBagRecord(TypedDict):
     skill: list[float]
     importance: NotRequired[list[float]]
     importance_error: NotRequired[list[float]]
+
+
+class ChosenRecord(TypedDict):
+    """The settings that a forest's trees were grown with, where "auto" stood for one of them."""
+
+    min_samples_leaf: float
+    max_features: int
+
+
+class BlendRecord(TypedDict):
+    """One of the boosted models whose mean is the model."""
+
+    share: float
+    n_rounds: int
+    max_leaf_nodes: int
+    learning_rate: float
+    random_cuts: bool
+    single_levels: bool
 
 
 class SearchRecord(TypedDict):
@@ -246,7 +266,9 @@ class Record(TypedDict, total=False):
     policy: PolicyRecord
     held_out: HeldOutRecord
     held_out_losses: list[float]
+    blend: list[BlendRecord]
     out_of_bag: OutOfBagRecord
+    chosen: ChosenRecord
     search: SearchRecord
     #: Absent where they were not tested.
     findings: list[FindingRecord]
@@ -277,7 +299,8 @@ def settled(settings: Mapping[str, Any]) -> Settings:
     if found.get("search") == "auto":
         is_cart = found.get("max_depth") is not None or found.get("ccp_alpha", "auto") != "auto"
         found["search"] = "greedy" if is_cart else "refined"
-    if found.get("min_samples_leaf") == "auto":
+    # A forest has no `search`, and its "auto" is chosen from the rows.
+    if "search" in found and found.get("min_samples_leaf") == "auto":
         found["min_samples_leaf"] = FEWEST_ROWS if found.get("search") == "refined" else 1
     return cast(Settings, found)
 

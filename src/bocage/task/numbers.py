@@ -195,3 +195,36 @@ class Count(NumberTask):
     def _errors(self, scorer: Scorer, estimates: NDArray) -> dict[str, Estimate]:
         deviance = {"deviance": scorer.ratio(self.losses(estimates, scorer.data.y)).at_least(0)}
         return deviance if self.per_exposure else deviance | super()._errors(scorer, estimates)
+
+
+@dataclass(frozen=True)
+class Tweedie(Count):
+    """The deviance of amounts whose variance grows as a power of their mean. A power of 2 is the gamma's."""
+
+    power: float = 2.0
+
+    usual_power: ClassVar = 1.5
+    value_sets_spread: ClassVar = False
+
+    @property
+    def loss(self) -> str:
+        return "gamma" if self.power == 2 else f"tweedie {self.power}"
+
+    @property
+    def linear_loss(self) -> str:
+        """A deviance needs estimates above zero, which least squares does not promise."""
+        return "poisson"
+
+    def losses(self, estimates: NDArray, y: NDArray) -> NDArray[np.float64]:
+        return tweedie_deviance(estimates[:, 0], y, self.power)
+
+
+def tweedie_deviance(mean: NDArray, y: NDArray, power: float) -> NDArray[np.float64]:
+    """For a power above 1 and up to 2. NaN where `y` is outside the distribution's range."""
+    mean = np.maximum(mean, _LEAST_RATE)
+    with np.errstate(invalid="ignore"):
+        if power == 2:
+            ratio = np.where(y > 0, y, np.nan) / mean
+            return 2 * (ratio - 1 - np.log(ratio))
+        rising, falling = 2 - power, power - 1
+        return 2 * (mean**rising / rising + y / mean**falling / falling - y**rising / (rising * falling))

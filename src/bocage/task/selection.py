@@ -6,7 +6,7 @@ from typing import Any
 
 from bocage.data.schema import Target
 from bocage.task.classes import Classes
-from bocage.task.numbers import Count, Mean, Quantile
+from bocage.task.numbers import Count, Mean, Quantile, Tweedie
 from bocage.task.task import Task
 
 
@@ -17,6 +17,9 @@ def task_for(
     if target.classes is not None:
         return Classes(target)
     loss = parameters.get("criterion", parameters.get("loss"))
+    if loss in ("gamma", "tweedie"):
+        power = 2.0 if loss == "gamma" else float(parameters.get("power", Tweedie.usual_power))
+        return Tweedie(target, "exposure" in roles, power)
     if loss == "poisson" or "exposure" in roles:
         return Count(target, per_exposure="exposure" in roles)
     if loss == "quantile":

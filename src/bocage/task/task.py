@@ -68,6 +68,11 @@ class Task(ABC):
         return "identity"
 
     @property
+    def linear_loss(self) -> str:
+        """The loss that names the linear model to compare with."""
+        return self.loss
+
+    @property
     def n_outputs(self) -> int:
         return self.target.n_outputs
 

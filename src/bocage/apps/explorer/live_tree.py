@@ -22,6 +22,7 @@ from bocage.model.model import Model
 from bocage.study.base.rows import Rows
 from bocage.study.splits.candidates import Splits
 from bocage.study.splits.splits import CandidateScorer
+from bocage.task.selection import task_for
 
 N_TREES = 50
 _CURVE_POINTS = 120
@@ -112,7 +113,9 @@ def fit_live(data: Dataset, controls: Controls, *, validate: bool) -> LiveTree:
         "categorical_features": [one.name for one in data.schema.columns if one.numeric_levels] or None,
     }
     if controls.forest:
-        forest = fit_model("forest", data, parameters | {"n_estimators": N_TREES}, validate=validate)
+        # Nothing is chosen out of bag, so that only the controls change the picture.
+        parameters |= {"n_estimators": N_TREES, "max_features": task_for(data.target).forest_max_features}
+        forest = fit_model("forest", data, parameters, validate=validate)
         return member(LiveTree(data, forest, forest=forest), controls.resample)
     counts = bootstrap_counts(data.n_rows, 0, controls.resample) if controls.resample else None
     parameters["ccp_alpha"] = "cv" if controls.prune == "cv" else 0.0

@@ -14,6 +14,7 @@ from bocage.cluster.boosting.coordination import RoundsRequest, grow_rounds
 from bocage.cluster.boosting.rounds import Round, RoundSums, RoundUpdate, RunSettings
 from bocage.cluster.runtime.relay import MovedError, Relay
 from bocage.cluster.runtime.workers import Job, add_numbers
+from bocage.cluster.table.joining import JoinedTable, join_table
 from bocage.cluster.table.sharding import ShardedTable
 from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.levelwise import MOST_LEAVES
@@ -23,7 +24,9 @@ from bocage.engine.boosting.booster import Grown
 from bocage.engine.cart.partitions.sketch import Sketch
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.learn.boosting.blend import affords_blend
 from bocage.learn.boosting.fit import boost
+from bocage.learn.boosting.fit import fit_boosting as fit_in_memory
 from bocage.learn.boosting.objective import Targets, objective_for
 from bocage.learn.boosting.settings import BoostingSettings
 from bocage.learn.boosting.trainer import BoostingRun, Trainer, count_trials, limits_for
@@ -63,6 +66,8 @@ def _one_row_each(totals: NDArray) -> Targets:
 
 class ClusterTrainer(Trainer):
     """On rows that stay on the workers, of which it knows only sums."""
+
+    n_trials = 0
 
     def __init__(self, table: ClusterTable, settings: BoostingSettings, validate: bool) -> None:
         self.data = data = table.data
@@ -122,7 +127,7 @@ class ClusterTrainer(Trainer):
         run.grow(self.settings, n_rounds, booster.grow_round, validate, threads)
         return run
 
-    def score(self, model: Model, trials: list[BoostingRun]) -> ScoreSums:
+    def score(self, trials: list[BoostingRun]) -> ScoreSums:
         return sum((trial.held_out for trial in trials), ScoreSums())
 
 
@@ -163,8 +168,17 @@ class _ClusterBooster:
         return grown
 
 
+def _fit_joined(validate: bool, table: JoinedTable) -> Model:
+    return fit_in_memory(table.dataset(), table.parameters, validate=validate)
+
+
 def fit_boosting(table: ClusterTable, parameters: Mapping[str, Any], validate: bool) -> Model:
-    trainer = ClusterTrainer(table, BoostingSettings.for_data(table.data, parameters), validate)
+    settings = BoostingSettings.for_data(table.data, parameters)
+    n_scores = objective_for(table.data, settings, 0).n_scores
+    if settings.blends and affords_blend(table.n_rows, table.data.matrix.n_columns, n_scores):
+        joined = join_table(table, {**parameters, "random_state": settings.random_state})
+        return table.workers.each(_fit_joined, [joined], validate)[0]
+    trainer = ClusterTrainer(table, settings, validate)
     with trainer.relay:
         model = boost(trainer)
     differences = {"binned_columns": table.binned_columns, "leaf_bound": None}

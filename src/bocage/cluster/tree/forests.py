@@ -9,13 +9,11 @@ from distributed import as_completed
 from numpy.typing import NDArray
 
 from bocage.cluster.runtime.workers import Job, add_numbers
-from bocage.cluster.table.sharding import ShardedTable
-from bocage.cluster.table.shards import Block, Draw, Shard, as_values, join, sum_scores
+from bocage.cluster.table.joining import JoinedTable, join_table
+from bocage.cluster.table.shards import Block, Draw, sum_scores
 from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.levelwise import LevelwiseGrower
-from bocage.data.dataset import Dataset
 from bocage.data.limits import MAX_ROWS
-from bocage.data.outcomes import number_by_appearance
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
@@ -25,6 +23,7 @@ from bocage.errors import BocageError
 from bocage.learn.forest import ForestGrower
 from bocage.learn.tree.grower import NO_WEIGHT
 from bocage.model.model import Model
+from bocage.model.record import ChosenRecord
 from bocage.task.task import Task
 
 #: What growing whole trees takes on one thread: per cell, for the table and its ranks, then per row.
@@ -40,40 +39,41 @@ def fit_forest(table: ClusterTable, parameters: Mapping[str, Any], validate: boo
     needed = table.n_rows * (_BYTES_PER_CELL * table.data.matrix.n_columns + _BYTES_PER_ROW)
     if table.n_rows <= MAX_ROWS and needed <= _MEMORY_SHARE * table.workers.memory_per_thread:
         settled = {**parameters, "random_state": grower.grower.settings.random_state}
-        return _spread_trees(table, settled, grower.forest.n_estimators, validate)
+        return _spread_trees(table, grower, settled, validate)
     return grow_by_levels(table, grower, validate)
 
 
-def _join_shards(terms: tuple, *shards: Shard) -> tuple[tuple, Shard]:
-    columns, *arrays, _, _ = zip(*shards, strict=True)
-    return terms, Shard([join(parts) for parts in zip(*columns, strict=True)], *map(join, arrays), 0)  # type: ignore[call-arg]
+def _grower_for(table: JoinedTable) -> ForestGrower:
+    return ForestGrower(table.dataset(), table.parameters)
 
 
-def _grower_for(table: tuple[tuple, Shard]) -> ForestGrower:
-    (schema, target, roles, parameters), rows = table
-    groups = number_by_appearance(rows.keys) if "groups" in roles else None
-    data = Dataset(
-        schema, Matrix(rows.columns), target, rows.y, rows.weight, rows.exposure, groups, rows.time, roles
-    )
-    return ForestGrower(data, parameters)
-
-
-def _grow(_: None, table: tuple, indices: Sequence[int]) -> list[Tree]:
+def _choose(_: None, table: JoinedTable) -> ChosenRecord:
     grower = _grower_for(table)
+    grower.choose()
+    return grower.chosen
+
+
+def _grow(chosen: ChosenRecord, table: JoinedTable, indices: Sequence[int]) -> list[Tree]:
+    grower = _grower_for(table)
+    grower.adopt(chosen)
     return [grower.grow(index, ThreadBudget()) for index in indices]
 
 
-def _finish(validate: bool, table: tuple, *batches: list[Tree]) -> Model:
-    return _grower_for(table).model([tree for batch in batches for tree in batch], validate=validate)
+def _finish(terms: tuple[ChosenRecord, bool], table: JoinedTable, *batches: list[Tree]) -> Model:
+    (chosen, validate), grower = terms, _grower_for(table)
+    grower.adopt(chosen)
+    return grower.model([tree for batch in batches for tree in batch], validate=validate)
 
 
-def _spread_trees(table: ClusterTable, parameters: Mapping[str, Any], n_trees: int, validate: bool) -> Model:
-    workers, data, sharded = table.workers, table.data, ShardedTable(table, as_values)
-    terms = data.schema, data.target, data.roles, parameters
-    (joined,) = workers.start([(_join_shards, *sharded.shards)], terms)
+def _spread_trees(
+    table: ClusterTable, outline: ForestGrower, parameters: Mapping[str, Any], validate: bool
+) -> Model:
+    workers, joined = table.workers, join_table(table, parameters)
+    chosen = workers.start([(_choose, joined)])[0].result() if outline.automatic else outline.chosen
+    n_trees = outline.forest.n_estimators
     shares = np.array_split(np.arange(n_trees), min(n_trees, _TASKS_PER_THREAD * workers.n_threads))
-    batches = workers.start([(_grow, joined, share.tolist()) for share in shares])
-    (model,) = workers.start([(_finish, joined, *batches)], validate)
+    batches = workers.start([(_grow, joined, share.tolist()) for share in shares], chosen)
+    (model,) = workers.start([(_finish, joined, *batches)], (chosen, validate))
     threads = ThreadBudget().stage("growing", len(batches))
     for _ in as_completed(batches):
         threads.advance(1)

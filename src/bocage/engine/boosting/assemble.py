@@ -37,7 +37,8 @@ def assemble(grown: Sequence[Grown], binnings: Sequence[Binning], units: Scaling
     records = np.frombuffer(b"".join(tree.nodes for tree in grown), NODE)
     starts = np.cumsum([0, *(len(tree.nodes) // NODE.itemsize for tree in grown)], dtype=np.int64)
     out = _BoostedArrays(*(np.zeros(len(records), dtype) for dtype in ("i8", "i4", "f8", "f8", "f8", "f8")))
-    _lay_out(records, starts, np.array([tree.gain_unit for tree in grown]), out)
+    _lay_out(records, starts, np.array([tree.gain_unit * tree.share for tree in grown]), out)
+    out.value[:] *= np.repeat([tree.share for tree in grown], np.diff(starts))
 
     asks = out.left > 0
     column = np.where(asks, records["column"][out.source], LEAF).astype(np.int32)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bocage.engine.boosting.bundles import BinnedTable
 from bocage.engine.boosting.gather import GROUP_SIZE
-from bocage.engine.boosting.growth import DIFFERENTIATE, GROW, SERVE, act
+from bocage.engine.boosting.growth import DIFFERENTIATE, GROW, GROW_ROUNDS, SERVE, act
 from bocage.engine.boosting.state import (
     AHEAD,
     BLOCK,
@@ -44,6 +44,8 @@ class Grown(NamedTuple):
 
     nodes: bytes  #: Records of `state.NODE`.
     gain_unit: float
+    #: What its values and gains count for in the model.
+    share: float = 1.0
 
 
 class ThreadPlan(NamedTuple):
@@ -122,6 +124,33 @@ class Team:
     def grow(self, round_number: int, score: int) -> Grown:
         gain_unit = self.act(GROW, round_number, score)
         return Grown(self._bytes[: self._n_nodes[0] * NODE.itemsize].tobytes(), gain_unit)
+
+
+class Stepper:
+    """Grows many rounds in each call, on one thread. On a small table a round costs less than a call."""
+
+    def __init__(self, table: BinnedTable, outcome: TargetArrays, limits: BoostingLimits, most: int) -> None:
+        """`most` is the most rounds in a call."""
+        self.arrays = Team(table, outcome, limits, ThreadPlan(1, 1, 1)).arrays
+        self.nodes = np.zeros(most * outcome.n_scores * self.arrays.shards.max_nodes, NODE)
+        self.jobs = np.zeros(most * outcome.n_scores, JOB)
+        self.n_rounds = 0
+
+    def advance(self, n_rounds: int) -> None:
+        act(self.arrays, self.nodes, self.jobs, GROW_ROUNDS, self.n_rounds, n_rounds)
+        self.n_rounds += n_rounds
+
+    def grow(self, n_rounds: int, share: float) -> list[list[Grown]]:
+        """As `advance`, but return the rounds."""
+        self.advance(n_rounds)
+        n_scores, rooms = self.arrays.outcome.n_scores, self.nodes.view(np.uint8).reshape(len(self.jobs), -1)
+        jobs = self.jobs[: n_rounds * n_scores]
+        sizes, units = jobs["n_nodes"] * NODE.itemsize, jobs["hessian_scale"] / jobs["gradient_scale"] ** 2
+        trees = [
+            Grown(room[:size].tobytes(), unit, share)
+            for room, size, unit in zip(rooms, sizes.tolist(), units.tolist(), strict=False)
+        ]
+        return [trees[first : first + n_scores] for first in range(0, len(trees), n_scores)]
 
 
 class Booster:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bocage.engine.boosting.intrinsics import STRIDE, padded
+from bocage.engine.runtime.draws import below
 from bocage.engine.runtime.intrinsics import (
     LANES,
     Pointer,
@@ -100,16 +101,43 @@ def gain_of(choice: int) -> float:
 
 
 @inner
-def _best_cut(
-    terms: GainTerms, gradients: Pointer, packeds: Pointer, count: int, extra: tuple[int, int], direction: int
-) -> int:
-    """The best of `count` cuts, each of which sends a running sum and `extra` left. Zero if none gains."""
-    first, best, most_rows = 0, 0, rows_in(terms, terms.packed) - terms.min_rows
-    # In a small node, or a skewed column, many cuts at each end leave too few rows on one side.
-    while count - first > STRIDE and rows_in(terms, packeds[first + STRIDE - 1] + extra[1]) < terms.min_rows:
+def _useful_cuts(terms: GainTerms, packeds: Pointer, count: int, extra: int) -> tuple[int, int]:
+    """In a small node, or a skewed column, many cuts at each end leave too few rows on one side."""
+    first, most_rows = 0, rows_in(terms, terms.packed) - terms.min_rows
+    while count - first > STRIDE and rows_in(terms, packeds[first + STRIDE - 1] + extra) < terms.min_rows:
         first += STRIDE
-    while count - first >= STRIDE and rows_in(terms, packeds[count - STRIDE] + extra[1]) > most_rows:
+    while count - first >= STRIDE and rows_in(terms, packeds[count - STRIDE] + extra) > most_rows:
         count -= STRIDE
+    return first, count
+
+
+@inner
+def _offered_cuts(terms: GainTerms, packeds: Pointer, count: int, extra: int, draw: int) -> tuple[int, int]:
+    """The useful cuts; or, if there is a `draw`, one of those that leave enough rows on both sides."""
+    first, stop = _useful_cuts(terms, packeds, count, extra)
+    if not draw:
+        return first, stop
+    while first < stop and rows_in(terms, packeds[first] + extra) < terms.min_rows:
+        first += 1
+    while first < stop and rows_in(terms, terms.packed - packeds[stop - 1] - extra) < terms.min_rows:
+        stop -= 1
+    if first == stop:
+        return first, stop
+    first += as_int(below(stop - first, np.uint64(draw)))
+    return first, first + 1
+
+
+@inner
+def _best_cut(
+    terms: GainTerms,
+    gradients: Pointer,
+    packeds: Pointer,
+    cuts: tuple[int, int],
+    extra: tuple[int, int],
+    direction: int,
+) -> int:
+    """The best of a range of cuts, each of which sends a running sum and `extra` left. Zero if none gains."""
+    (first, count), best = cuts, 0
     if terms.constrained:
         for cut in range(first, count):
             gradient, packed = gradients[cut] + extra[0], packeds[cut] + extra[1]
@@ -173,31 +201,34 @@ def _order_levels(terms: GainTerms, sums: Pointer, n_bins: int, scratch: Pointer
 
 
 @inner
-def best_choice(
-    terms: GainTerms,
-    sums: Pointer,
-    n_bins: int,
-    by_level: bool,
-    direction: int,
-    scratch: Pointer,
-    keys: Pointer,
+def best_of_levels(
+    terms: GainTerms, sums: Pointer, n_bins: int, single: bool, scratch: Pointer, keys: Pointer
 ) -> int:
-    """A column's best split, as an integer that grows with its gain. Zero if there is none."""
-    packeds, nothing = packed_part(sums, n_bins), (as_int(0), as_int(0))
-    if by_level:
-        count = _order_levels(terms, sums, n_bins, scratch, keys)
-        choice = _best_cut(terms, scratch, shift(scratch, _ROOM), count - 1, nothing, direction)
-        gain = gain_of(choice) - _CHARGE_PER_LEVEL * terms.dispersion * max(count - _FREE_LEVELS, 0)
-        return signed_bits(gain) & _GAIN_MASK | choice & 255 if gain > 0 else 0
-    # Cuts in the padding leave no row on the right, so they lose.
+    """The best split of a column of levels, as an integer that grows with its gain. Zero if there is none."""
+    count, zero = _order_levels(terms, sums, n_bins, scratch, keys), as_int(0)
+    packeds, nothing = shift(scratch, _ROOM), (zero, zero)
+    if single and count > 1:
+        lowest = _best_cut(terms, scratch, packeds, (zero, zero + 1), nothing, zero)
+        return max(lowest, _best_cut(terms, scratch, packeds, (count - 2, count - 1), nothing, zero))
+    choice = _best_cut(terms, scratch, packeds, _useful_cuts(terms, packeds, count - 1, zero), nothing, zero)
+    gain = gain_of(choice) - _CHARGE_PER_LEVEL * terms.dispersion * max(count - _FREE_LEVELS, 0)
+    return signed_bits(gain) & _GAIN_MASK | choice & 255 if gain > 0 else 0
+
+
+@inner
+def best_of_order(terms: GainTerms, sums: Pointer, n_bins: int, direction: int, draw: int) -> int:
+    """Likewise, of an ordered column. Unless it is zero, `draw` picks the one cut that is tried."""
+    packeds, zero = packed_part(sums, n_bins), as_int(0)
+    # Cuts in the padding leave no row on the right, so they lose. A draw must not fall there.
+    count = n_bins if draw else padded(n_bins)
     missing = _bin_sum(sums, n_bins), _bin_sum(packeds, n_bins)
-    choice = _best_cut(terms, sums, packeds, padded(n_bins), nothing, direction)
+    cuts = _offered_cuts(terms, packeds, count, zero, draw)
+    choice = _best_cut(terms, sums, packeds, cuts, (zero, zero), direction)
     choice |= _MISSING_RIGHT if choice else 0
-    return (
-        max(choice, _best_cut(terms, sums, packeds, padded(n_bins), missing, direction))
-        if missing[1]
-        else choice
-    )
+    if not missing[1]:
+        return choice
+    cuts = _offered_cuts(terms, packeds, count, missing[1], draw)
+    return max(choice, _best_cut(terms, sums, packeds, cuts, missing, direction))
 
 
 @inner

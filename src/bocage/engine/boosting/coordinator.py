@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from bocage.engine.boosting.booster import Grown
 from bocage.engine.boosting.choose import CHOICE_BITS
-from bocage.engine.boosting.growth import draw_columns, pick_column, set_steps, set_units, split_node
+from bocage.engine.boosting.columns import draw_columns
+from bocage.engine.boosting.growth import pick_column, set_steps, set_units, split_node
 from bocage.engine.boosting.leaves import weight_scale
 from bocage.engine.boosting.state import JOB, NODE, BoostingLimits
 from bocage.engine.boosting.team import TeamArrays, judge_columns, total_of
@@ -120,7 +121,7 @@ def _examine(arrays: TeamArrays, nodes: NDArray, jobs: NDArray, examined: NDArra
         node = nodes[index]
         node["gradient"], node["packed"] = total_of(team, node, zero)
         node["rows"] = node["packed"] & ((1 << team.limits.count_bits) - 1)
-        draw_columns(team, node, job, zero)
+        draw_columns(team, nodes, index, job, zero)
         judge_columns(team, node, job, zero, zero, zero, team.table.n_columns)
         pick_column(team, node, zero)
 

@@ -4,6 +4,8 @@ loss        answer           gradient           hessian
 squared     score            answer - y         1
 quantile    score            1 - q, 0 or -q     1
 Poisson     exp(score)       answer - y         answer
+Tweedie     exp(score)       a - b              (2 - p) a + (p - 1) b, with a = answer^(2 - p)
+                                                and b = y answer^(1 - p)
 logistic    sigmoid(score)   answer - y         answer (1 - answer)
 softmax     one per class    as logistic, for each class
 """
@@ -13,7 +15,16 @@ import math
 import numpy as np
 
 from bocage.engine.boosting.intrinsics import ROUNDER, add_loosely
-from bocage.engine.boosting.state import BLOCK, LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED, TargetArrays
+from bocage.engine.boosting.state import (
+    BLOCK,
+    LOGISTIC,
+    POISSON,
+    QUANTILE,
+    SOFTMAX,
+    SQUARED,
+    TWEEDIE,
+    TargetArrays,
+)
 from bocage.engine.runtime.intrinsics import Pointer, double_of, shift, signed_bits
 from bocage.engine.runtime.jit import inner
 
@@ -55,6 +66,11 @@ def find_gradients(outcome: TargetArrays, n_rows: int, block: int, scratch: Poin
             for row in range(count):
                 answer = _exp(score[row])
                 gradient[row], hessian[row] = answer - y[row], answer
+        elif loss == TWEEDIE:
+            rising, falling = 2 - outcome.power, outcome.power - 1
+            for row in range(count):
+                above, below = _exp(rising * score[row]), y[row] * _exp(-falling * score[row])
+                gradient[row], hessian[row] = above - below, rising * above + falling * below
         elif loss == LOGISTIC:
             for row in range(count):
                 answer = 1 / (1 + _exp(-score[row]))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.engine.boosting.choose import CHOICE_BITS, rows_in, settle_levels, settle_order, step_of
+from bocage.engine.boosting.columns import draw_columns
 from bocage.engine.boosting.gradients import choose_units
 from bocage.engine.boosting.leaves import bound_children, restore_monotony, weight_scale
 from bocage.engine.boosting.shards import bounds_of
@@ -25,31 +26,50 @@ from bocage.engine.boosting.team import (
     terms_of,
     total_of,
 )
-from bocage.engine.runtime.draws import below, mix
 from bocage.engine.runtime.intrinsics import Pointer, as_int, pointers, shift
 from bocage.engine.runtime.jit import inner, kernel
 
-SERVE, DIFFERENTIATE, GROW = range(3)
+SERVE, DIFFERENTIATE, GROW, GROW_ROUNDS = range(4)
 #: A node with fewer rows than this, per shard, is gathered by columns: adding up lanes would cost more.
 _LEAST_BY_ROWS = 400
 
 
 @kernel
 def act(arrays: TeamArrays, nodes: NDArray, jobs: NDArray, action: int, first: int, second: int) -> float:
-    """The one way in, so that the actions are compiled once. GROW returns what turns gains into losses."""
+    """The one way in, so that the actions are compiled once. GROW returns what turns gains into losses.
+
+    GROW_ROUNDS is for a team of one. It grows `second` rounds, each tree with a job and nodes of its own.
+    """
     team, job = pointers(arrays), jobs[0]
     if action == SERVE:
         serve(team, nodes, job, first)
     elif action == DIFFERENTIATE:
-        job["first_block"], job["stop_block"] = first, second
-        share_phase(team, nodes, job, as_int(GRADIENTS), team.shards.n_shards)
-    else:
-        job["round"], job["score"] = first, second
-        _start_tree(team, nodes, job)
-        _grow(team, nodes, job)
-        _finish_tree(team, nodes, job)
+        _differentiate(team, nodes, job, first, second)
+    elif action == GROW:
+        _grow_tree(team, nodes, job, first, second)
         return job["hessian_scale"] / job["gradient_scale"] ** 2
+    else:
+        n_scores, n_blocks = team.outcome.n_scores, (team.table.n_rows + BLOCK - 1) // BLOCK
+        for tree in range(second * n_scores):
+            own_nodes, score = nodes[tree * team.shards.max_nodes :], tree % n_scores
+            if not score:
+                _differentiate(team, own_nodes, jobs[tree], as_int(0), n_blocks)
+            _grow_tree(team, own_nodes, jobs[tree], first + tree // n_scores, score)
     return 0.0
+
+
+@inner
+def _differentiate(team: TeamArrays, nodes: NDArray, job: Any, first_block: int, stop_block: int) -> None:
+    job["first_block"], job["stop_block"] = first_block, stop_block
+    share_phase(team, nodes, job, as_int(GRADIENTS), team.shards.n_shards)
+
+
+@inner
+def _grow_tree(team: TeamArrays, nodes: NDArray, job: Any, round_number: int, score: int) -> None:
+    job["round"], job["score"] = round_number, score
+    _start_tree(team, nodes, job)
+    _grow(team, nodes, job)
+    _finish_tree(team, nodes, job)
 
 
 @inner
@@ -120,22 +140,10 @@ def _examine(team: TeamArrays, nodes: NDArray, job: Any, parent: int, gathered: 
     _give_slot(space, nodes, gathered, derived)
     n_sides = 1 if derived == NONE else 2
     for side in range(n_sides):
-        draw_columns(team, nodes[derived if side else gathered], job, side)
+        draw_columns(team, nodes, derived if side else gathered, job, side)
     share_phase(team, nodes, job, as_int(COLUMNS), min(space.n_members, table.n_groups))
     for side in range(n_sides):
         pick_column(team, nodes[derived if side else gathered], side)
-
-
-@inner
-def draw_columns(team: TeamArrays, node: Any, job: Any, side: int) -> None:
-    """The draw follows from what the node holds, not from its number, which a cluster learns only later."""
-    n_columns, limits = team.table.n_columns, team.limits
-    tree = mix(mix(np.uint64(limits.seed), np.uint64(2 * job["round"] + 1)), np.uint64(job["score"]))
-    stream, wanted = mix(mix(tree, np.uint64(node["depth"])), np.uint64(node["rows"])), limits.max_columns
-    for column in range(n_columns if wanted < n_columns else 0):
-        drawn = below(n_columns - column, mix(stream, np.uint64(column))) < wanted
-        team.space.drawn[side * n_columns + column] = drawn
-        wanted -= drawn
 
 
 @inner
@@ -212,7 +220,7 @@ def split_node(team: TeamArrays, nodes: NDArray, job: Any, parent: int) -> None:
     job["n_nodes"] += 2
     for side in range(2):
         child = nodes[node["left"] + side]
-        child["gradient"], child["packed"] = cell
+        child["gradient"], child["packed"], child["parent"] = cell[0], cell[1], parent
         child["rows"], child["depth"], child["left"] = rows_in(terms, cell[1]), node["depth"] + 1, 0
         middle += step_of(terms, cell[0], cell[1]) / 2
         cell = node["gradient"] - cell[0], node["packed"] - cell[1]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-SQUARED, QUANTILE, POISSON, LOGISTIC, SOFTMAX = range(5)
+SQUARED, QUANTILE, POISSON, LOGISTIC, SOFTMAX, TWEEDIE = range(6)
 NONE = -1
 #: Rows are dealt to threads, and their gradients summed, in blocks of this size.
 BLOCK = 1024
@@ -25,11 +25,12 @@ NODE = np.dtype(
         ("packed", "i8"),  # Hessian and rows.
         ("rows", "i8"),
         ("depth", "i8"),
+        ("parent", "i8"),  # Not set at the root.
         ("low", "f8"),  # The bounds that monotonic constraints set on the value.
         ("high", "f8"),
         ("slot", "i8"),  # Where its histogram is.
         ("column", "i8"),
-        ("choice", "i8"),  # As `choose.best_choice` returns it.
+        ("choice", "i8"),  # As `choose.best_of_order` and `best_of_levels` return it.
         ("left", "i8"),  # Zero for a leaf.
         ("cut", "i8"),  # The last bin that goes left, in an ordered column.
         ("right_bins", "i8", 4),  # A bit for each bin, in a column of levels.
@@ -68,6 +69,7 @@ class TargetArrays(NamedTuple):
 
     loss: int
     quantile: float
+    power: float  #: Of a Tweedie loss.
     n_scores: int
     y: NDArray[np.float64]
     weight: NDArray[np.float64]  #: At most 1. Not read unless `weighted`.
@@ -95,6 +97,15 @@ class BoostingLimits(NamedTuple):
     count_bits: int
     constrained: bool
     direction: NDArray[np.int64]
+    #: An ordered column offers one cut drawn at random, and not its best.
+    random_cuts: bool
+    #: A column of levels offers only to part one level from the rest.
+    single_levels: bool
+    #: The most distinct columns on a path.
+    max_interacting: int
+    #: Per column, `n_set_words` words with a bit for each set that it is in. A path stays within one set.
+    column_sets: NDArray[np.int64]
+    n_set_words: int
 
 
 class Shards(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.engine.boosting.bundles import BinnedTable
-from bocage.engine.boosting.choose import GainTerms, best_choice, packed_part, with_own_drop
+from bocage.engine.boosting.choose import GainTerms, best_of_levels, best_of_order, packed_part, with_own_drop
 from bocage.engine.boosting.gather import (
     GROUP_SIZE,
     add_lanes,
@@ -25,6 +25,7 @@ from bocage.engine.boosting.intrinsics import exchange, observe, padded, publish
 from bocage.engine.boosting.leaves import add_leaves, leaf_quantile, weigh_leaves
 from bocage.engine.boosting.shards import bounds_of, deal_rows, send_down
 from bocage.engine.boosting.state import NONE, SCRATCH, BoostingLimits, Shards, Space, TargetArrays
+from bocage.engine.runtime.draws import mix
 from bocage.engine.runtime.intrinsics import Pointer, as_int, shift
 from bocage.engine.runtime.jit import inner
 
@@ -163,6 +164,13 @@ def may_split(limits: BoostingLimits, node: Any) -> bool:
 
 
 @inner
+def stream_of(limits: BoostingLimits, job: Any, node: Any) -> np.uint64:
+    """A node's draws follow from what it holds, not from its number, which a cluster learns only later."""
+    tree = mix(mix(np.uint64(limits.seed), np.uint64(2 * job["round"] + 1)), np.uint64(job["score"]))
+    return mix(mix(tree, np.uint64(node["depth"])), np.uint64(node["rows"]))
+
+
+@inner
 def sums_of(team: TeamArrays, node: Any, column: int) -> Pointer:
     """A column's part of a node's histogram."""
     first_cell = team.table.first_cell
@@ -202,10 +210,14 @@ def judge_columns(
     table, _, limits, _, space = team
     scratch, keys = shift(space.integers, member * SCRATCH), shift(space.keys, member * SCRATCH)
     terms = terms_of(limits, job, node, total_of(team, node, table.grouped[first]))
+    stream = stream_of(limits, job, node) if limits.random_cuts else np.uint64(0)
     for position in range(first, stop):
         column, choice = table.grouped[position], 0
         if may_split(limits, node) and space.drawn[side * table.n_columns + column]:
             sums, n_bins = sums_of(team, node, column), table.n_bins[column]
-            by_level, direction = table.by_level[column] != 0, limits.direction[column]
-            choice = best_choice(terms, sums, n_bins, by_level, direction, scratch, keys)
+            if table.by_level[column]:
+                choice = best_of_levels(terms, sums, n_bins, limits.single_levels, scratch, keys)
+            else:
+                draw = as_int(mix(stream, np.uint64(table.n_columns + column))) if limits.random_cuts else 0
+                choice = best_of_order(terms, sums, n_bins, limits.direction[column], draw)
         space.choices[side * table.n_columns + position] = choice

@@ -216,8 +216,8 @@ def _settings(model: Any, family: Family) -> dict[str, Any]:
         del settings["random_state"]
     if settings.get("criterion") == "friedman_mse":
         settings["criterion"] = "squared_error"
-    if not isinstance(settings.get("class_weight"), Mapping) and settings.get("class_weight") is not None:
-        settings["class_weight"] = "balanced" if isinstance(settings["class_weight"], str) else None
+    if "class_weight" in settings and not isinstance(settings["class_weight"], Mapping | str):
+        settings["class_weight"] = None
     if family != "boosting":
         return settings
     if isinstance(model, _BOOSTING):

@@ -5,14 +5,16 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.engine.boosting import state
 from bocage.engine.boosting.state import TargetArrays
+from bocage.errors import BocageError, Setting
 from bocage.learn.boosting.settings import BoostingSettings
 from bocage.learn.tree.grower import criterion_of, exponent_of
 from bocage.model.ensemble import Ensemble
+from bocage.task.numbers import tweedie_deviance
 from bocage.task.task import Link
 
 #: The share given to a class, or to a count, that no training row has.
@@ -40,26 +42,33 @@ class Objective(ABC):
     loss: int
     link: Link = "identity"
     n_scores = 1
-    quantile = 0.5
+    quantile, power = 0.5, 1.0
     #: The power of the target's unit that the loss is in.
-    degree = 1
+    degree: float = 1
+    #: The hessian of one row, roughly, as a share of the typical weight.
+    row_curvature = 1.0
 
     def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
         self.target_exponent = exponent_of(data.y)
-        self.weight_exponent = self.hessian_exponent = weight_exponent
+        self.weight_exponent = weight_exponent
+        self.hessian_exponent: float = weight_exponent
         #: The power of two that turns a leaf's value into the user's units.
         self.value_exponent = self.target_exponent
+
+    def check_target(self, data: Dataset) -> None:  # noqa: B027
+        """Refuse values that the loss has no meaning for."""
 
     @abstractmethod
     def first_scores(self, rows: Targets) -> NDArray[np.float64]:
         """The best scores that are the same for every row."""
 
     @abstractmethod
-    def _losses(self, scores: NDArray, y: NDArray) -> NDArray: ...
+    def losses(self, scores: NDArray, y: NDArray) -> NDArray:
+        """Of each row."""
 
     def mean_loss(self, scores: NDArray[np.float64], rows: Targets) -> float:
         """`scores` has a row per score, and either a column per row or one for all."""
-        return float(np.average(self._losses(scores, rows.y), weights=rows.weight))
+        return float(np.average(self.losses(scores, rows.y), weights=rows.weight))
 
     def typical_weight(self, n_rows: int, weight: float, counts: float, n_positive: int) -> float:
         """The scale of a hessian, from the totals of the weights and of the weighted targets."""
@@ -69,9 +78,11 @@ class Objective(ABC):
         return np.ldexp(scores, self.value_exponent)
 
     def users_losses(self, losses: list[float]) -> list[float]:
-        with np.errstate(over="ignore"):
-            scaled = np.ldexp(losses, self.target_exponent * self.degree)
+        scaled = _times_power_of_two(losses, self.target_exponent * self.degree)
         return np.minimum(scaled, np.finfo(np.float64).max).tolist()
+
+    def engines_l2(self, l2: float) -> float:
+        return float(_times_power_of_two(l2, -self.hessian_exponent))
 
     def ensemble(self, first_scores: NDArray[np.float64], n_rounds: int) -> Ensemble:
         base = tuple(self.users_scores(first_scores).tolist())
@@ -83,6 +94,7 @@ class Objective(ABC):
         return TargetArrays(
             loss=self.loss,
             quantile=self.quantile,
+            power=self.power,
             n_scores=self.n_scores,
             y=rows.y,
             weight=np.empty(0) if rows.weight is None else rows.weight,
@@ -95,13 +107,18 @@ class Objective(ABC):
         )
 
 
+def _times_power_of_two(values: ArrayLike, exponent: float) -> NDArray[np.float64]:
+    with np.errstate(over="ignore"):
+        return np.ldexp(np.multiply(values, 2.0 ** (exponent % 1)), math.floor(exponent))
+
+
 class _SquaredObjective(Objective):
     loss, degree = state.SQUARED, 2
 
     def first_scores(self, rows: Targets) -> NDArray[np.float64]:
         return np.array([np.average(rows.y, weights=rows.weight)])
 
-    def _losses(self, scores: NDArray, y: NDArray) -> NDArray:
+    def losses(self, scores: NDArray, y: NDArray) -> NDArray:
         return np.square(y - scores[0]) / 2
 
 
@@ -115,7 +132,7 @@ class _QuantileObjective(Objective):
     def first_scores(self, rows: Targets) -> NDArray[np.float64]:
         return np.quantile(rows.y, [self.quantile], weights=rows.weight, method="inverted_cdf")
 
-    def _losses(self, scores: NDArray, y: NDArray) -> NDArray:
+    def losses(self, scores: NDArray, y: NDArray) -> NDArray:
         return (y - scores[0]) * (self.quantile - (y < scores[0]))
 
 
@@ -123,14 +140,17 @@ class _PoissonObjective(Objective):
     loss, link = state.POISSON, "exp"
 
     def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
-        criterion_of(data, "poisson")  # Refuses a target that is no count.
+        self.check_target(data)
         super().__init__(data, settings, weight_exponent)
-        self.value_exponent, self.hessian_exponent = 0, weight_exponent + self.target_exponent
+        self.value_exponent, self.hessian_exponent = 0, weight_exponent + self.target_exponent * self.degree
+
+    def check_target(self, data: Dataset) -> None:
+        criterion_of(data, "poisson")
 
     def first_scores(self, rows: Targets) -> NDArray[np.float64]:
         return np.log(np.maximum([np.average(rows.y, weights=rows.weight)], _LEAST_SHARE))
 
-    def _losses(self, scores: NDArray, y: NDArray) -> NDArray:
+    def losses(self, scores: NDArray, y: NDArray) -> NDArray:
         return np.exp(np.minimum(scores[0], 100)) - y + y * (np.log(np.where(y > 0, y, 1.0)) - scores[0])
 
     def typical_weight(self, n_rows: int, weight: float, counts: float, n_positive: int) -> float:
@@ -140,8 +160,39 @@ class _PoissonObjective(Objective):
         return scores + self.target_exponent * math.log(2)
 
 
+class _TweedieObjective(_PoissonObjective):
+    """With a power of 2, the gamma loss."""
+
+    loss = state.TWEEDIE
+
+    def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
+        self.power = 2.0 if settings.loss == "gamma" else float(settings.power)
+        self.degree = 2 - self.power
+        super().__init__(data, settings, weight_exponent)
+
+    def check_target(self, data: Dataset) -> None:
+        name = data.target.name
+        if self.power == 2 and data.y.min() <= 0:
+            raise BocageError(
+                f"The target {name!r} is zero or less in some rows, but a gamma model needs amounts above "
+                "zero. For amounts that may be zero, use ",
+                Setting("loss", "tweedie"),
+                ".",
+            )
+        if data.y.min() < 0 or not data.y.any():
+            problem = "is negative in some rows" if data.y.any() else "is zero in every row"
+            raise BocageError(f"The target {name!r} {problem}, but a Tweedie model needs amounts.")
+
+    def losses(self, scores: NDArray, y: NDArray) -> NDArray:
+        return tweedie_deviance(np.exp(np.minimum(scores[0], 100)), y, self.power) / 2
+
+    def typical_weight(self, n_rows: int, weight: float, counts: float, n_positive: int) -> float:
+        return weight / max(n_positive, 1) * (counts / weight) ** self.degree
+
+
 class _SoftmaxObjective(Objective):
     loss, link = state.SOFTMAX, "softmax"
+    row_curvature = 0.25
 
     def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
         super().__init__(data, settings, weight_exponent)
@@ -151,7 +202,7 @@ class _SoftmaxObjective(Objective):
     def first_scores(self, rows: Targets) -> NDArray[np.float64]:
         return _log_shares(rows, self.n_scores)
 
-    def _losses(self, scores: NDArray, y: NDArray) -> NDArray:
+    def losses(self, scores: NDArray, y: NDArray) -> NDArray:
         shifted = scores - scores.max(axis=0)
         own = np.take_along_axis(shifted, y.astype(np.intp)[None], axis=0)[0]
         return np.log(np.exp(shifted).sum(axis=0)) - own
@@ -159,6 +210,7 @@ class _SoftmaxObjective(Objective):
 
 class _LogisticObjective(Objective):
     loss, link = state.LOGISTIC, "logistic"
+    row_curvature = 0.25
 
     def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
         super().__init__(data, settings, weight_exponent)
@@ -167,7 +219,7 @@ class _LogisticObjective(Objective):
     def first_scores(self, rows: Targets) -> NDArray[np.float64]:
         return np.diff(_log_shares(rows, 2))
 
-    def _losses(self, scores: NDArray, y: NDArray) -> NDArray:
+    def losses(self, scores: NDArray, y: NDArray) -> NDArray:
         return np.log1p(np.exp(-np.abs(scores[0]))) + np.maximum(scores[0], 0) - y * scores[0]
 
 
@@ -183,6 +235,8 @@ def objective_for(data: Dataset, settings: BoostingSettings, weight_exponent: in
         "absolute_error": _QuantileObjective,
         "quantile": _QuantileObjective,
         "poisson": _PoissonObjective,
+        "gamma": _TweedieObjective,
+        "tweedie": _TweedieObjective,
         "log_loss": _LogisticObjective if data.target.n_outputs == 2 else _SoftmaxObjective,
     }
     return by_loss[settings.loss](data, settings, weight_exponent)

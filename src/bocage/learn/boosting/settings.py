@@ -11,10 +11,19 @@ from bocage.data.dataset import Dataset
 from bocage.engine.boosting.binning import MOST_BINS
 from bocage.errors import BocageError, Setting
 from bocage.learn.settings import TreeSettings, check, is_between, is_count, is_one_of, is_share, seed_from
+from bocage.task.numbers import Tweedie
 
-_NUMBER_LOSSES = ("squared_error", "absolute_error", "quantile", "poisson")
+_NUMBER_LOSSES = ("squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie")
 _LEAST_DRAWN = 4
 _TINY = math.ulp(0)
+#: What "auto" stands for where one model is fitted.
+_USUAL_RATE, _USUAL_LEAVES = 0.1, 31
+#: These say how to learn, rather than what. Giving any of them asks for one model, and not a blend.
+_TUNING = (
+    *("learning_rate", "max_iter", "max_leaf_nodes", "max_depth", "min_samples_leaf", "l2_regularization"),
+    *("max_features", "subsample", "max_bins", "early_stopping", "validation_fraction", "n_iter_no_change"),
+    "tol",
+)
 
 
 @dataclass(frozen=True)
@@ -23,9 +32,10 @@ class BoostingSettings:
 
     loss: str
     quantile: float | None = None
-    learning_rate: float = 0.1
+    power: float = Tweedie.usual_power
+    learning_rate: float | str = "auto"
     max_iter: int = 1000
-    max_leaf_nodes: int | None = 31
+    max_leaf_nodes: int | str | None = "auto"
     max_depth: int | None = None
     min_samples_leaf: float = 20
     l2_regularization: float | str = "auto"
@@ -34,6 +44,7 @@ class BoostingSettings:
     max_bins: int = MOST_BINS
     class_weight: Mapping[Any, float] | str | None = None
     monotonic_cst: Any = None
+    interaction_cst: Any = None
     categorical_features: Any = None
     early_stopping: bool | str = "auto"
     validation_fraction: float = 0.1
@@ -45,16 +56,26 @@ class BoostingSettings:
     def __post_init__(self) -> None:
         # Settled once, so that a study can repeat the fit.
         object.__setattr__(self, "random_state", seed_from(self.random_state))
-        # These three are checked as a single tree's are.
-        TreeSettings(
-            self.loss, self.max_depth, max_leaf_nodes=self.max_leaf_nodes, class_weight=self.class_weight
-        )
+        # These two are checked as a single tree's are.
+        TreeSettings(self.loss, self.max_depth, class_weight=self.class_weight)
         for name, (valid, expected) in _VALID.items():
             check(name, getattr(self, name), valid(getattr(self, name)), expected)
         if self.loss == "quantile":
             check("quantile", self.quantile, _is_inner_share(self.quantile), "between 0 and 1")
         is_number = self.quantile is None or is_between(self.quantile, 0, 1)
         check("quantile", self.quantile, is_number, "between 0 and 1, or None")
+
+    @property
+    def blends(self) -> bool:
+        return all(getattr(self, name) == getattr(BoostingSettings, name) for name in _TUNING)
+
+    @property
+    def rate(self) -> float:
+        return _USUAL_RATE if isinstance(self.learning_rate, str) else float(self.learning_rate)
+
+    @property
+    def max_leaves(self) -> int | None:
+        return _USUAL_LEAVES if isinstance(self.max_leaf_nodes, str) else self.max_leaf_nodes
 
     @property
     def automatic(self) -> bool:
@@ -71,7 +92,7 @@ class BoostingSettings:
         losses = _NUMBER_LOSSES if data.target.classes is None else ("log_loss",)
         settings = cls(**{"loss": losses[0], **parameters})
         check("loss", settings.loss, is_one_of(settings.loss, losses), " or ".join(map(repr, losses)))
-        if data.exposure is None:
+        if data.exposure is None or settings.loss in ("gamma", "tweedie"):
             return settings
         if settings.loss not in ("squared_error", "poisson"):
             raise BocageError(
@@ -92,7 +113,9 @@ _COUNT = (lambda x: is_count(x, 1), "1 or more")
 _SHARE = (lambda x: is_between(x, _TINY, 1), "a share above 0 and up to 1")
 _SIZE = (lambda x: is_between(x, 0, 1e300), "0 or more")
 _VALID: dict[str, tuple[Any, str]] = {
-    "learning_rate": (lambda x: is_between(x, _TINY, 2), "above 0 and up to 2"),
+    "power": (lambda x: is_between(x, 1, 2) and 1 < x < 2, "above 1 and below 2"),
+    "learning_rate": _or_auto(lambda x: is_between(x, _TINY, 2), "above 0 and up to 2"),
+    "max_leaf_nodes": _or_auto(lambda x: x is None or is_count(x, 2), "2 or more, or None"),
     "max_iter": _COUNT,
     "min_samples_leaf": (lambda x: is_count(x, 1) or (is_share(x) and x < 1), "1 or more, or a share"),
     "l2_regularization": _or_auto(*_SIZE),

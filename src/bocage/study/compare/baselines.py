@@ -28,8 +28,6 @@ _LINEAR_CELLS, _FEWEST_LINEAR_ROWS = 1_000_000, 10_000
 #: Ridge's penalty suits levels. Stretching the numbers all but frees them of it, so a line is the usual one.
 _STRETCH = 30.0
 
-_LEAF_SIZES, _FEWEST_LEAVES, _TRIAL_TREES = (256, 64, 16, 4, 1), 40, 20
-
 _NEIGHBOUR_COUNTS = (1, 3, 5, 10, 20, 50, 100)
 _NEIGHBOUR_LEVELS, _NEIGHBOUR_TRIALS = 12, 1_000
 #: Rows to search x rows to predict x the cost of a distance, for one fold.
@@ -82,20 +80,7 @@ def average(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
 
 
 def forest(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
-    """Leaves of one row overfit a noisy target, which would flatter the tree beside the forest."""
-
-    def skill_with(leaf: int) -> float:
-        settings = {"n_estimators": _TRIAL_TREES, "min_samples_leaf": leaf}
-        trial = fit_model("forest", data, settings, validate=True)
-        return trial.record.get("held_out", {}).get("skill", -np.inf)
-
-    best, score = 1, -np.inf
-    for leaf in (size for size in _LEAF_SIZES if size * _FEWEST_LEAVES <= data.n_rows):
-        if (found := skill_with(leaf)) < score:
-            break
-        best, score = leaf, found
-    model = fit_model("forest", data, {"min_samples_leaf": best})
-    return BaselinePredictions(model.values(matrix, data.threads))
+    return BaselinePredictions(fit_model("forest", data, {}).values(matrix, data.threads))
 
 
 def linear(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
@@ -104,7 +89,7 @@ def linear(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
     data, sampled = _sample(data, max(_LINEAR_CELLS // cost, _FEWEST_LINEAR_ROWS))
     if data.y.min() == data.y.max():
         return average(data, matrix, task)
-    fit = {"brier": _logistic, "poisson": _poisson}.get(task.loss, _least_squares)
+    fit = {"brier": _logistic, "poisson": _poisson}.get(task.linear_loss, _least_squares)
     with _good_enough():
         predict = fit(data, data.weights / data.weights.mean())
         return BaselinePredictions(_in_batches(matrix, predict), sampled)

@@ -177,8 +177,8 @@ def skill_name(loss: str, words: Wording) -> str:
         "brier": words.say("Brier skill"),
         "squared_error": "R²",
         "absolute_error": words.say("absolute error removed"),
-        "poisson": words.say("deviance explained"),
-    }.get(loss, words.say("pinball loss removed"))
+        **dict.fromkeys(("poisson", "gamma", "tweedie"), words.say("deviance explained")),
+    }.get(loss.partition(" ")[0], words.say("pinball loss removed"))
 
 
 def source_name(source: Source, words: Wording) -> str:

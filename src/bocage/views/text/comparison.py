@@ -28,7 +28,7 @@ def model_name(model: ComparedModel, result: Comparison, words: Wording) -> str:
         "forest": words.say("forest"),
         "boosting": words.say("boosting"),
         "average": plain.get(result.task.measure) or value_format(result.task, words).name(),
-        "linear": lines.get(result.task.loss, words.say("linear model")),
+        "linear": lines.get(result.task.linear_loss, words.say("linear model")),
         "neighbours": words.say("nearest neighbours"),
         "groups": words.say("mean by {column}", column=words.name(model.by.column) if model.by else ""),
     }.get(model.kind, printable(model.kind))
