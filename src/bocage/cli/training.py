@@ -109,7 +109,7 @@ def prepare(
     screened, leaks = flag_suspects(data, chosen, request)
     if screened != chosen:
         chosen, data = screened, screened.encode(frame, classify, threads)
-    data = _with_notation(data, reading)
+    data = _with_order(_with_notation(data, reading), reading)
     record = chosen.record(frame, leaks, reading.notation)
     if reading.layout:
         record["file_layout"] = _layout(reading.layout, chosen.target)
@@ -210,6 +210,12 @@ def choose_task(target: pl.Series, request: ColumnRequest) -> bool:
     else:
         notice(f"Predicting {target.name!r} as a number (--task classification for classes).")
     return classify
+
+
+def _with_order(data: Dataset, reading: Reading) -> Dataset:
+    levels, classes = reading.orders.get(data.target.name, ()), data.target.classes or ()
+    order = tuple(sorted((label for label in classes if label in levels), key=levels.index))
+    return replace(data, target=replace(data.target, order=order)) if order else data
 
 
 def _with_notation(data: Dataset, reading: Reading) -> Dataset:

@@ -94,7 +94,7 @@ def _segments(contents: ReportContents, answers: ColourScale) -> Section | None:
     largest = {leaf.node for leaf in by_size[: 2 * (contents.most_splits + 1)]}
     leaves = [leaf for leaf in every if leaf.node in largest]
     seen = [observed(contents, leaf) for leaf in leaves]
-    average = overall(contents, answers.task.n_outputs - 1)
+    average = overall(contents, answers.output)
     bars = Bars((one.value for one in seen), 0.0 if answers.format.percent else average)
 
     def name(leaf: Leaf) -> Cell:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
@@ -41,6 +41,8 @@ class Reading:
     layout: FileLayout
     #: The columns of `frame` in which pandas stored the table's index, and which nobody asked for.
     index: list[str]
+    #: As in `Header`.
+    orders: Mapping[str, Sequence[object]]
 
 
 @naming_parameters(PARAMETERS, CHOICES)
@@ -117,6 +119,7 @@ def read_file(
         notation={name: column.notation for name, column in typed.items() if column.notation},
         layout=file.layout,
         index=[name for name in typed if name in file.header.index and name not in needed],
+        orders=file.header.orders,
     )
 
 

@@ -46,7 +46,8 @@ class ParquetFile:
         bounds.check_shape(self._label, self._file.metadata.num_rows, len(wanted))
         with self._explained():
             table = self._file.read(wanted).select(wanted)
-            return _with_orders(_as_frame(table), table)
+            self.header = replace(self.header, orders=_orders(table))
+            return _as_frame(table)
 
     def batches(self) -> Iterator[pl.DataFrame]:
         rows = max(1, BATCH_CELLS // max(1, len(self._schema)))
@@ -99,11 +100,10 @@ def _as_frame(table: pa.Table) -> pl.DataFrame:
     return pl.DataFrame(arrow.in_usual_types(table))
 
 
-def _with_orders(frame: pl.DataFrame, table: pa.Table) -> pl.DataFrame:
+def _orders(table: pa.Table) -> dict[str, list[Any]]:
     """Polars forgets the order of the levels that pandas or R stored."""
-    for position, cells in enumerate(table.columns):
-        column = frame.to_series(position)
-        if getattr(cells.type, "ordered", False) and column.dtype == pl.Categorical:
-            levels = dict.fromkeys(level for chunk in cells.chunks for level in chunk.dictionary.to_pylist())
-            frame.replace_column(position, column.cast(pl.Enum(list(levels))))
-    return frame
+    return {
+        name: list(dict.fromkeys(level for chunk in cells.chunks for level in chunk.dictionary.to_pylist()))
+        for name, cells in zip(table.column_names, table.columns, strict=True)
+        if getattr(cells.type, "ordered", False)
+    }

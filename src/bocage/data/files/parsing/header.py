@@ -42,6 +42,8 @@ class Header:
     percentages: frozenset[str] = frozenset()
     #: The columns in which pandas stored a table's index.
     index: frozenset[str] = frozenset()
+    #: The levels of the columns that a Parquet file marks as ordered, once they are read.
+    orders: Mapping[str, Sequence[object]] = field(default_factory=dict)
     #: Why a column cannot be read, for those that cannot.
     faults: Mapping[str, str] = field(default_factory=dict)
     #: The rows under the names that are not data, by column.
