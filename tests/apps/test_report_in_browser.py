@@ -131,7 +131,7 @@ def test_the_keyboard_moves_chooses_folds_zooms_and_sorts(visit, titanic_report)
     page.keyboard.press("Space")
     assert n_ends(page) == before
     page.press("#segments th:has-text('Rows') button", "Enter")
-    rows = [int(text) for text in page.locator("#segments td:nth-child(4)").all_inner_texts()]
+    rows = [int(text) for text in page.locator("#segments td:nth-child(5)").all_inner_texts()]
     assert rows == sorted(rows, reverse=True) and sum(rows) == 1309
 
 

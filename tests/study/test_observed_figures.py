@@ -74,9 +74,13 @@ def test_a_saved_tree_gives_the_rules_of_its_training_table(name, tmp_path):
 
 @pytest.mark.parametrize("name", DESIGNS)
 def test_intervals_hold_the_truth_though_the_tree_is_too_large(name):
-    held = coverage(name, "slopes", 25, max_leaf_nodes=16)
+    held = coverage(name, "slopes", 25, search="greedy", max_leaf_nodes=16)
     assert 0.92 <= np.mean(held["training"]) <= 0.98
     assert 0.92 <= np.mean(held["supplied"]) <= 0.98
+
+
+def test_a_refined_trees_intervals_hold_the_truth_where_all_its_questions_are_chance():
+    assert 0.92 <= np.mean(coverage("means", "noise", 15, max_leaf_nodes=16)["training"]) <= 0.98
 
 
 @pytest.mark.parametrize("name", ["grouped shares", "weighted means", "overdispersed counts", "amounts"])

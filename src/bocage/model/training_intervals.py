@@ -22,6 +22,8 @@ from bocage.task.task import Task
 
 #: The plain interval already spans part of what chance did. This much more gives 95% in simulations.
 _STRETCH = 0.68
+#: A refined search is guided, so it follows chance less far.
+_REFINED_STRETCH = 0.5
 #: A parent's spread counts for this many rows in its child's, which the search has made look alike.
 _PARENT_ROWS = 20
 #: Neighbouring cuts are nearly one question: those of m values count for about this times ln m.
@@ -30,16 +32,19 @@ _CUTS_PER_LOG = 3
 _LOG_PARTINGS_PER_LEVEL = 1 / np.pi
 
 
-def training_intervals(tree: ObservedTree, schema: Schema, task: Task, output: int) -> Interval:
+def training_intervals(
+    tree: ObservedTree, schema: Schema, task: Task, output: int, *, is_refined: bool = False
+) -> Interval:
     """Per node."""
+    stretch = _REFINED_STRETCH if is_refined else _STRETCH
     observed = tree.observations(task).of_output(output)
     value, low, high = task.interval(observed)
     with np.errstate(all="ignore"):
         spread = _spreads(tree, observed)
         chance = _chance_shifts(tree, observed, spread, _log_questions(tree, schema, observed.rows))
         least = 0.0 if task.value_sets_spread else Z * spread / np.sqrt(observed.weight)
-        wide_low = np.minimum(low, value - least) - _STRETCH * np.maximum(chance, 0)
-        wide_high = np.maximum(high, value + least) - _STRETCH * np.minimum(chance, 0)
+        wide_low = np.minimum(low, value - least) - stretch * np.maximum(chance, 0)
+        wide_high = np.maximum(high, value + least) - stretch * np.minimum(chance, 0)
     # Undoing the search leads back along the path and no further, which also keeps a share within 0 and 1.
     for nodes, parents in _levels_downward(tree):
         low[nodes], high[nodes] = np.fmin(low[nodes], low[parents]), np.fmax(high[nodes], high[parents])

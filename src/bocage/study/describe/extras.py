@@ -8,6 +8,7 @@ import numpy as np
 from bocage.errors import BocageError, Setting
 from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
+from bocage.model.record import is_refined
 from bocage.model.training_intervals import training_intervals
 
 
@@ -42,7 +43,9 @@ def node_intervals(model: Model, nodes: Sequence[int]) -> list[tuple[float, floa
     tree, outputs = _observed_tree(model, "intervals"), model.task.followed(model.tree.value[nodes])
     bounds = np.empty((len(nodes), 2))
     for output in np.unique(outputs).tolist():
-        _, low, high = training_intervals(tree, model.schema, model.task, output)
+        _, low, high = training_intervals(
+            tree, model.schema, model.task, output, is_refined=is_refined(model.settings)
+        )
         bounds[outputs == output] = np.column_stack([low, high])[nodes][outputs == output]
     if np.isnan(bounds).all():
         raise BocageError(
