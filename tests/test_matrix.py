@@ -61,6 +61,7 @@ STUDIES = {
     "splits": (bocage.splits, "town"),
     "regions": (lambda model, rows, **style: bocage.regions(model, "age", "size", X=rows, **style), "size"),
     "evaluate": (partial(bocage.evaluate, by="town", cv=2), "Lyon"),
+    "monitor": (partial(bocage.monitor, by="town"), "Lyon"),
     "compare": (partial(bocage.compare, baselines=["linear"], cv=2), "%"),
     "importance": (partial(bocage.importance, n_repeats=2, cv=2), "age"),
     "stability": (partial(bocage.stability, n_resamples=3), "age"),

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from bocage.estimators.scorecards import ScorecardClassifier as ScorecardClassifier
     from bocage.estimators.scorecards import ScorecardRegressor as ScorecardRegressor
     from bocage.estimators.studies import evaluate as evaluate
+    from bocage.estimators.studies import monitor as monitor
     from bocage.estimators.studies import rules as rules
     from bocage.estimators.trees import TreeClassifier as TreeClassifier
     from bocage.estimators.trees import TreeRegressor as TreeRegressor
@@ -53,6 +54,7 @@ _HOMES = {
     "splits": "study.splits.splits",
     "depth_curve": "study.evaluate.depths",
     "evaluate": "estimators.studies",
+    "monitor": "estimators.studies",
     "compare": "study.compare.comparison",
     "importance": "study.evaluate.importance",
     "stability": "study.stability.stability",

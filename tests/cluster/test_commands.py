@@ -42,7 +42,7 @@ def test_a_folder_gives_the_tree_and_the_scores_of_one_file(command, scheduler):
     assert "Left out 12 rows" in there.err
     found, expected = bocage.load("there.bocage"), bocage.load("here.bocage")
     assert_same_model(found, expected, facts=("target", "fingerprint", "settings"))
-    for study in ("evaluate", "rules"):
+    for study in ("evaluate", "rules", "monitor"):
         on_cluster = command(study, "there.bocage", "parts/*.parquet", "--scheduler", scheduler)
         assert on_cluster.out == command(study, "here.bocage", "all.parquet").out
 

@@ -5,8 +5,15 @@ import pytest
 from clusters import COLUMNS, partitioned, table
 
 import bocage
-from bocage import BocageError, BoostingClassifier, ForestRegressor, TreeClassifier, TreeRegressor
-from bocage.cluster.table import condensing
+from bocage import (
+    BocageError,
+    BoostingClassifier,
+    BoostingRegressor,
+    ForestRegressor,
+    TreeClassifier,
+    TreeRegressor,
+)
+from bocage.data import condensing
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
 
@@ -113,3 +120,27 @@ def test_a_tree_with_formulas_predicts_and_is_evaluated_but_is_not_fitted():
     assert found == pytest.approx(expected)
     with pytest.raises(BocageError, match="one machine"):
         TreeClassifier(pairs=True).fit(parts, "older")
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "roles", "by"),
+    [
+        (TreeRegressor(max_depth=3), "claims", {"exposure": "years"}, "day"),
+        (TreeClassifier(max_depth=3), "tier", {"sample_weight": "weight", "groups": "week"}, "town"),
+    ],
+)
+def test_monitoring_gives_the_figures_of_one_machine(model, target, roles, by):
+    model, frame = fitted(model, target, **roles), table()[500:].sort_values([target, "town"])
+    frame = frame.assign(age=frame["age"] + 30, **{target: frame[target].where(frame["size"] < 1)})
+    expected = bocage.monitor(model, frame, by=by)
+    assert expected.alerts
+    assert_close(bocage.monitor(model, partitioned(frame, 5), by=by).to_dict(), expected.to_dict())
+
+
+@pytest.mark.parametrize(
+    "model", [ForestRegressor(3), BoostingRegressor(max_iter=5, early_stopping=False)], ids=repr
+)
+def test_an_ensemble_gets_the_bands_of_one_machine(model):
+    frame = table()[[*COLUMNS, "amount"]]
+    found = model.fit(partitioned(frame, 4), "amount").model_.record["bands"]
+    assert_close(found, model.fit(frame, "amount").model_.record["bands"])

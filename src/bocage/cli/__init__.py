@@ -22,6 +22,7 @@ _COMMANDS = {
     "rules": "Rank a tree's leaves as rules, and check them on a file.",
     "explain": "Say why one row gets its answer, and what would change it.",
     "evaluate": "Score a saved model on a file. Given its training file, it is refitted on folds.",
+    "monitor": "Compare a new file with the model's training rows, and say what has changed.",
     "alternatives": "Find different trees that are as good as a saved one.",
     "export": "Write a model as SQL, ONNX, Python, JSON or a picture.",
     "explore": "Grow and edit a tree live in the browser, on a plane of points or on a table.",
@@ -50,7 +51,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
     try:
         with warnings_as_notices():
-            _app()(arguments, exit_on_error=False, print_error=False)
+            status = _app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (BocageError, CycloptsError) as error:
         notice(f"error: {error}")
@@ -66,7 +67,7 @@ def run(arguments: Sequence[str]) -> int:
         notice("Stopped.")
         return _INTERRUPTED
     else:
-        return 0
+        return status or 0
     return _MISTAKE
 
 

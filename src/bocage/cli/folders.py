@@ -48,6 +48,7 @@ from bocage.errors import BocageError
 from bocage.model.feed import FeedCounts
 from bocage.model.model import Family, Model
 from bocage.study.base.scores import Score
+from bocage.study.monitor.counting import CountRequest, TableCounts
 
 #: Identifiers are told from the first rows, and leaks from rows drawn across the table.
 _FIRST_ROWS, _DRAWN_ROWS = 200_000, 50_000
@@ -135,6 +136,13 @@ class FolderSource:
     def score(self, model: Model, held_out: DaskRows | Partitions) -> Score:
         rows = held_out.partitions(model, None, {}) if isinstance(held_out, DaskRows) else held_out
         return score_held_out(model, rows)
+
+    def count_for_monitoring(
+        self, model: Model, path: str, by: str | None
+    ) -> tuple[CountRequest, TableCounts | None]:
+        rows = DaskRows(as_dask(_opened(path, [*_columns_of(model), model.target.name, by])))
+        request = CountRequest.of(model, rows.columns, None, by, {})
+        return request, rows.count_for_monitoring(request)
 
     def predict(self, model: Model, path: str, output: Path | None, request: PredictionRequest) -> None:
         terms = shared((replace(model, sizes=None), request))

@@ -72,22 +72,26 @@ def tell_blank_targets(count: int, target: str) -> None:
     notice(f"Left out {counted(count, 'row', 'rows')} where the target {target!r} is missing.")
 
 
-def read_labelled(
-    model: Model, path: str, options: ReadOptions, extra: Sequence[Column] = ()
-) -> pl.DataFrame:
-    """The asked columns, the target, and whichever other features and roles the file has."""
-    classes = model.target.classes or (0,)
+def target_column(model: Model) -> Column:
+    classes, name = model.target.classes or (0,), model.target.name
     if isinstance(classes[0], str):
-        target = Column(model.target.name, Kind.CATEGORY, tuple(map(str, classes)))
-    else:
-        target = other_column(
-            model, model.target.name, Kind.BOOLEAN if isinstance(classes[0], bool) else Kind.NUMBER
-        )
-    roles = [
+        return Column(name, Kind.CATEGORY, tuple(map(str, classes)))
+    return other_column(model, name, Kind.BOOLEAN if isinstance(classes[0], bool) else Kind.NUMBER)
+
+
+def role_columns(model: Model) -> list[Column]:
+    return [
         other_column(model, name, Kind.CATEGORY if role == "groups" else Kind.NUMBER)
         for role, name in model.roles.items()
         if name
     ]
+
+
+def read_labelled(
+    model: Model, path: str, options: ReadOptions, extra: Sequence[Column] = ()
+) -> pl.DataFrame:
+    """The asked columns, the target, and whichever other features and roles the file has."""
+    target, roles = target_column(model), role_columns(model)
     needed = [*needed_columns(model), target, *extra]
     optional = [*model.schema.inputs.columns, *roles]
     frames = [batch.data for batch in read_by_schema(model, path, needed, options, optional)]

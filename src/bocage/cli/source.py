@@ -21,6 +21,7 @@ from bocage.study.base.rows import bind
 if TYPE_CHECKING:
     from bocage.cli.training import Training
     from bocage.study.base.scores import Score
+    from bocage.study.monitor.counting import CountRequest, TableCounts
 
 
 class DataSource(Protocol):
@@ -50,6 +51,11 @@ class DataSource(Protocol):
 
     def score(self, model: Model, held_out: Any) -> "Score": ...
 
+    def count_for_monitoring(
+        self, model: Model, path: str, by: str | None
+    ) -> tuple["CountRequest", "TableCounts | None"]:
+        """In one pass, and in bounded memory."""
+
     def predict(self, model: Model, path: str, output: Path | None, request: PredictionRequest) -> None:
         """If the feed is refused, an output file or folder stays as it was."""
 
@@ -74,10 +80,12 @@ class FileSource:
         return training.data
 
     def fit(self, family: Family, training: "Training", parameters: dict[str, Any]) -> Model:
+        from bocage.learn.bands import with_bands
         from bocage.learn.findings.search import with_findings
         from bocage.learn.fitting import fit_model
 
-        return with_findings(fit_model(family, training.data, parameters, validate=True), training.data)
+        model = fit_model(family, training.data, parameters, validate=True)
+        return with_bands(with_findings(model, training.data), training.data)
 
     def decide(self, model: Model, training: "Training") -> Model:
         from bocage.study.deciding import decide_on_rows
@@ -105,6 +113,13 @@ class FileSource:
 
         test = bind(model, held_out, asked_only=True)
         return score_rows(test.model, test.data, "training" if test.is_training else "held-out")
+
+    def count_for_monitoring(
+        self, model: Model, path: str, by: str | None
+    ) -> tuple["CountRequest", "TableCounts | None"]:
+        from bocage.cli.monitoring import count_file
+
+        return count_file(model, path, self.reading, by)
 
     def predict(self, model: Model, path: str, output: Path | None, request: PredictionRequest) -> None:
         write_predictions(model, path, self.reading, request, output)

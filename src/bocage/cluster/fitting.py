@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bocage.cluster.bands import with_bands_of
 from bocage.cluster.boosting.fit import fit_boosting
 from bocage.cluster.runtime.workers import current_workers
 from bocage.cluster.table.partitions import Partitions
@@ -31,7 +32,7 @@ def fit_partitions(
     check_for_cluster(parameters)
     with current_workers() as workers:
         table = ClusterTable(workers, partitions, classify, parameters.get("categorical_features"))
-        return _LEARNERS[family](table, parameters, validate)
+        return with_bands_of(_LEARNERS[family](table, parameters, validate), table)
 
 
 def check_for_cluster(parameters: Mapping[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""`evaluate` and `rules` on partitioned rows. Workers predict, and the studies read the condensed result."""
+"""`evaluate`, `rules` and `monitor` on partitioned rows. Workers predict, and condense the result."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from bocage.cluster.fitting import check_for_cluster, fit_partitions
 from bocage.cluster.runtime.workers import Workers, current_workers
-from bocage.cluster.table.condensing import Condensed, condense, in_pieces
 from bocage.cluster.table.partitions import Partition, Partitions
 from bocage.cluster.table.profile import ColumnProfile
 from bocage.cluster.table.sharding import ShardedTable
 from bocage.cluster.table.shards import unit_labels
 from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.fit import fit_with_folds
+from bocage.data.condensing import Condensed, condense, in_pieces
 from bocage.data.dataset import Dataset, fingerprint_of, match_inputs
 from bocage.data.encoding import encode_frame, widen_column
 from bocage.data.outcomes import encode_target
@@ -45,6 +45,8 @@ from bocage.study.base.scores import Score
 from bocage.study.deciding import measured
 from bocage.study.evaluate.breakdown import Grouping, read_by
 from bocage.study.evaluate.evaluation import TOP, Evaluation, evaluate_predictions, find_label
+from bocage.study.monitor.counting import CountRequest, TableCounts, add_counts, count_table
+from bocage.study.monitor.reference import Reference
 from bocage.task.intervals import mean_interval
 from bocage.task.scorer import Estimate
 from bocage.task.task import Task
@@ -243,6 +245,10 @@ def _is_flat(folds: Sequence[Condensed]) -> bool:
     )
 
 
+def _count_part(reference: Reference, part: Partition) -> TableCounts | None:
+    return count_table(CountRequest(reference, part.given), part.table, ThreadBudget(), part.number)
+
+
 class DaskRows(RemoteRows):
     """A Dask table, as the studies take it."""
 
@@ -259,6 +265,11 @@ class DaskRows(RemoteRows):
 
     def decide(self, model: Model, y: Any, roles: dict[str, Any]) -> Model:
         return decide_on_partitions(model, self.partitions(model, y, roles))
+
+    def count_for_monitoring(self, request: CountRequest) -> TableCounts | None:
+        partitions = Partitions.of(self.table, **request.given)
+        with current_workers() as workers:
+            return workers.reduce(partitions.map(_count_part, request.reference), add_counts)
 
     def find_leaves(self, model: Any, y: Any, roles: dict[str, Any]) -> tuple[Dataset, NDArray, bool]:
         fitted = as_model(model)

@@ -23,6 +23,7 @@ from bocage.data.partitioned import is_partitioned, require_in_memory
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.learn.bands import with_bands
 from bocage.learn.findings.search import with_findings_if_read
 from bocage.learn.fitting import fit_model
 from bocage.model.feed import warn_of_broken_feed
@@ -89,7 +90,7 @@ class Estimator(BaseEstimator):
             self.model_ = fit_partitions(self.family, partitions, parameters, classify=classify)
             return self
         data = self._dataset(X, y, roles)
-        self.model_ = with_findings_if_read(fit_model(self.family, data, parameters), data)
+        self.model_ = with_bands(with_findings_if_read(fit_model(self.family, data, parameters), data), data)
         return self
 
     def _dataset(self, X: Any, y: Any, roles: dict[str, Any]) -> Dataset:

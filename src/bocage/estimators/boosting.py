@@ -16,6 +16,7 @@ from bocage.engine.predict.walk import find_leaves
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.estimators.base import Classifier, Estimator, Regressor, one_target
+from bocage.learn.bands import with_bands
 from bocage.learn.boosting.fit import fit_boosting
 from bocage.model.model import Model
 from bocage.model.record import BlendRecord
@@ -130,7 +131,8 @@ class _Boosting(Estimator):
         named = {name: cells for name, cells in {"y": y, **roles}.items() if isinstance(cells, str)}
         given = {name: named.get(name) if cells is None else cells for name, cells in given.items()}
         validation = _validation_rows(data, X_val, given, type(self).__name__)
-        self.model_ = fit_boosting(data, plain_parameters(self.get_params(deep=False)), validation=validation)
+        model = fit_boosting(data, plain_parameters(self.get_params(deep=False)), validation=validation)
+        self.model_ = with_bands(model, data)
         return self
 
     def _staged_scores(self, X: Any) -> Iterator[NDArray[np.float64]]:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from bocage.data.partitioned import is_partitioned
 from bocage.study.describe.rules import rules as rank_rules
 from bocage.study.evaluate import evaluation
+from bocage.study.monitor import monitoring
 
 _Study = TypeVar("_Study", bound=Callable[..., Any])
 
@@ -34,3 +35,4 @@ def _taking_dask(study: _Study) -> _Study:
 
 evaluate = _taking_dask(evaluation.evaluate)
 rules = _taking_dask(rank_rules)
+monitor = _taking_dask(monitoring.monitor)

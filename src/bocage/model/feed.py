@@ -125,7 +125,7 @@ def _with_examples(model: Model, position: int, frame: Frame, gaps: Gaps) -> Gap
     return Gaps(frame.n_rows, int(values.missing().sum()), sum(unlisted.values()), examples)
 
 
-def _expected(model: Model, position: int) -> Gaps:
+def expected_gaps(model: Model, position: int) -> Gaps:
     """The most gaps that a fresh table like the training one would have."""
     column = model.schema.columns[position]
     if (coverage := column.coverage) is not None:
@@ -156,7 +156,7 @@ def _evidence(count: int, n_rows: int, usual: int, n_usual_rows: int) -> float:
 def _is_broken(model: Model, position: int, gaps: Gaps) -> bool:
     if gaps.n_rows < FEWEST_ROWS or 2 * gaps.counts[-1] <= gaps.n_rows:
         return False
-    expected = _expected(model, position)
+    expected = expected_gaps(model, position)
     for count, usual in zip(gaps.counts, expected.counts, strict=True):
         now, then = count / gaps.n_rows, usual / expected.n_rows
         is_far = now >= then + _LEAST_RISE and now * (1 - then) >= _ODDS_RATIO * then * (1 - now)
@@ -171,7 +171,7 @@ def _is_notable(model: Model, position: int, gaps: Gaps) -> bool:
         return bool(gaps.counts[-1])
     if column.coverage is None and 2 * gaps.counts[-1] > gaps.n_rows:
         return True
-    expected = _expected(model, position)
+    expected = expected_gaps(model, position)
     return any(
         count and (not usual or _evidence(count, gaps.n_rows, usual, expected.n_rows) > _NOTABLE)
         for count, usual in zip(gaps.counts, expected.counts, strict=True)

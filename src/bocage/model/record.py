@@ -9,6 +9,7 @@ from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from bocage.data.files.options import FileLayout
 from bocage.data.schema import Kind, Notation
+from bocage.model.bands import BandsRecord
 from bocage.model.findings import FindingRecord
 
 Family = Literal["tree", "forest", "boosting", "scorecard"]
@@ -269,6 +270,8 @@ class Record(TypedDict, total=False):
     blend: list[BlendRecord]
     out_of_bag: OutOfBagRecord
     chosen: ChosenRecord
+    #: Of any model but a single tree.
+    bands: BandsRecord
     search: SearchRecord
     #: Absent where they were not tested.
     findings: list[FindingRecord]

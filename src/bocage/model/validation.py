@@ -12,6 +12,7 @@ from bocage.data.limits import MAX_CLASSES, MAX_COLUMNS
 from bocage.data.schema import Column, Kind, Schema, Target
 from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import ModelFileError
+from bocage.model.bands import are_sound
 from bocage.model.card import leaves_of, read_moments
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
@@ -97,6 +98,8 @@ def _check_model(model: Model) -> None:
     require(decision or "policy" not in model.record, "it has figures of a decision, but no decision")
     if drift := model.record.get("drift"):
         require(len(drift["before"]) == len(drift["after"]) == model.task.n_outputs, "its drift is wrong")
+    if bands := model.record.get("bands"):
+        require(are_sound(bands, model.task.n_outputs), "its bands of score are wrong")
     if bag := model.record.get("out_of_bag"):
         require(len(bag["n_trees"]) == len(bag["skill"]), "its out-of-bag curve is wrong")
         lengths = {len(bag.get("importance", ())), len(bag.get("importance_error", ()))}

@@ -188,6 +188,11 @@ class Task(ABC):
         outcomes = (self.outcomes(data.y, output) for output in range(self.n_outputs))
         return Moments.side_by_side([Moments.of_rows(one, data, group, n_groups, gather) for one in outcomes])
 
+    def moments_with_whole(self, data: Dataset, group: NDArray, n_groups: int) -> Moments:
+        """As `moments`, after an entry for all the rows."""
+        parts = self.moments(data, np.zeros_like(group), 1), self.moments(data, group, n_groups)
+        return Moments(*map(np.concatenate, zip(*parts, strict=True)))
+
     def mean_intervals(
         self, data: Dataset, group: NDArray, n_groups: int, output: NDArray | int = 0
     ) -> Interval:

@@ -91,7 +91,7 @@ def _scores(
     if own is not None:
         parts.append(_marker(frame, own, words.say("this tree"), INK))
     key = [(SOURCES[one.source], one.name(words)) for one in series]
-    return Chart(title, _svg(frame, title, parts), key, note)
+    return Chart(title, chart_svg(frame, title, parts), key, note)
 
 
 def gain_chart(curve: GainCurve, column: Column, impurity: float, cut: float | None, words: Wording) -> str:
@@ -118,7 +118,7 @@ def gain_chart(curve: GainCurve, column: Column, impurity: float, cut: float | N
             _marker(frame, cut, "", ACCENT),
             dot(frame.at_x(cut), frame.at_y(np.interp(cut, x, gains)), 4, ACCENT),
         ]
-    return _svg(frame, title, parts)
+    return chart_svg(frame, title, parts)
 
 
 def _marker(frame: ChartAxes, x: float, text: str, colour: str) -> str:
@@ -130,7 +130,7 @@ def _marker(frame: ChartAxes, x: float, text: str, colour: str) -> str:
     return line(frame.path([x, x], frame.y), colour, 1.2, dashed=True) + markup([label] if text else [])
 
 
-def _svg(frame: ChartAxes, title: str, parts: list[str]) -> str:
+def chart_svg(frame: ChartAxes, title: str, parts: list[str]) -> str:
     box = f"0 0 {pixels(frame.width)} {pixels(frame.height)}"
     return (
         f'<svg class="chart" viewBox="{box}" role="img" aria-label="{escape(title)}">{"".join(parts)}</svg>'

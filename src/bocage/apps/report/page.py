@@ -4,14 +4,12 @@ import base64
 import hashlib
 import os
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-import jinja2
-
 from bocage.apps.report import highlights, sections, tree_panel, whatif
 from bocage.apps.report.contents import ReportContents, gather
+from bocage.apps.report.writing import FOLDER, check_destination, template
 from bocage.apps.web import assets
 from bocage.apps.web.map import MapScene
 from bocage.apps.web.size_slider import MOST_SPLITS
@@ -23,7 +21,6 @@ from bocage.study.base.style import Names, Units, style_for
 from bocage.views.drawing.svg import tree_svg
 
 MOST_BYTES = 1_500_000
-_FOLDER = Path(__file__).parent
 _SPARE_BYTES = 20_000
 #: A tree that is shown whole takes the page's full width if it has more.
 _MOST_LEAVES_BESIDE_A_MAP = 11
@@ -81,8 +78,7 @@ def report(
     axes = [axes] if isinstance(axes, str) else list(axes)
     if len(axes) > 2:
         raise BocageError(f"axes takes one or two columns, not {len(axes)}.")
-    if path.is_dir() or not path.parent.is_dir():
-        raise BocageError(f"Cannot write the report to {path}. Give a file's name in a folder that exists.")
+    check_destination(path)
     style = style_for(model, lang, names, units)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     options = {"test": test, "by": by, "axes": axes, "ensembles": ensembles}
@@ -100,7 +96,7 @@ def report(
 def render(contents: ReportContents, title: str | None = None, show_rows: bool = False) -> str:
     layout = tree_layout(contents.slider, contents.style)
     answers, words = layout.answers, layout.words
-    script = assets.script(_FOLDER)
+    script = assets.script(FOLDER)
     dots: Literal["rows", "bins"] = "rows" if show_rows else "bins"
     is_whole = is_refined(contents.tree.settings) and not contents.description.is_folded
     scenes = {
@@ -118,29 +114,13 @@ def render(contents: ReportContents, title: str | None = None, show_rows: bool =
         "panels": tree_panel.panels(contents, layout),
         "sections": sections.sections(contents, answers),
         "still": tree_svg(contents.description),
-        "styles": assets.styles(_FOLDER),
+        "styles": assets.styles(FOLDER),
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
-    page = _template().render(context, scenes=scenes, form=None)
+    page = template("page.html").render(context, scenes=scenes, form=None)
     if contents.fidelity or not contents.tree.used_columns:
         return page
     # The form's tests get whatever room the rest leaves.
     form = whatif.form(contents, answers, MOST_BYTES - _SPARE_BYTES - len(page.encode()))
-    return _template().render(context, scenes=scenes | {"routes": form.routes}, form=form)
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_FOLDER),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    # Jinja writes "<" as six characters, and scenes are mostly markup. Only "</" and "<!" can end a script.
-    environment.filters["embedded"] = lambda value: (
-        whatif.compact(value).replace("</", "<\\/").replace("<!", "\\u003c!")
-    )
-    return environment.get_template("page.html")
+    return template("page.html").render(context, scenes=scenes | {"routes": form.routes}, form=form)

@@ -1,7 +1,6 @@
 """The what-if form, and the tests by which `whatif.js` takes a typed case to its leaf."""
 
 import datetime as dt
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.apps.report.contents import ReportContents, by_importance
+from bocage.apps.report.writing import compact
 from bocage.apps.web.size_slider import FEWEST_ROWS
 from bocage.data.formulas import LARGEST, SMALLEST
 from bocage.data.schema import UNSEEN, Column, Kind
@@ -44,10 +44,6 @@ class Form:
     target: str
     inputs: list[Input]
     routes: dict[str, Any]
-
-
-def compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
 def form(contents: ReportContents, answers: ColourScale, room: int) -> Form:

@@ -20,6 +20,7 @@ from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.draws import counts_of_units
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.learn.bands import with_bands
 from bocage.learn.forest import ForestGrower
 from bocage.learn.tree.grower import NO_WEIGHT
 from bocage.model.model import Model
@@ -62,7 +63,8 @@ def _grow(chosen: ChosenRecord, table: JoinedTable, indices: Sequence[int]) -> l
 def _finish(terms: tuple[ChosenRecord, bool], table: JoinedTable, *batches: list[Tree]) -> Model:
     (chosen, validate), grower = terms, _grower_for(table)
     grower.adopt(chosen)
-    return grower.model([tree for batch in batches for tree in batch], validate=validate)
+    model = grower.model([tree for batch in batches for tree in batch], validate=validate)
+    return with_bands(model, grower.grower.data)
 
 
 def _spread_trees(

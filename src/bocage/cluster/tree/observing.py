@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.cluster.table.condensing import Condensed, condense
 from bocage.cluster.table.partitions import Partition
 from bocage.cluster.table.shards import unit_labels
 from bocage.cluster.table.summary import ClusterTable
+from bocage.data.condensing import Condensed, condense
 from bocage.data.dataset import Dataset, match_inputs
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget

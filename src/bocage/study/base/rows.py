@@ -49,6 +49,12 @@ def threads_for(model: Any) -> ThreadBudget:
 class RemoteRows(ABC):
     """Rows that stay on a cluster. A study that can use them hands them the part that reads rows."""
 
+    columns: Sequence[str]
+
+    @abstractmethod
+    def count_for_monitoring(self, request: Any) -> Any:
+        """As `count_table`."""
+
     @abstractmethod
     def evaluate(self, model: Any, y: Any, roles: dict[str, Any], style: Style, **options: Any) -> Any:
         """The whole of `evaluate`."""

@@ -88,11 +88,11 @@ def read_by(by: Any, table: Any, data: Dataset) -> tuple[str, Values]:
 class Grouping:
     """The groups that a column makes of the rows to score, and the group of each of them."""
 
-    def __init__(self, name: str, values: Values) -> None:
+    def __init__(self, name: str, values: Values, most_unbinned: int = _MOST_UNBINNED) -> None:
         column, cells = learn_column(name, values, False)
         present = np.asarray(cells[cells == cells], np.float64)
         distinct, counts = np.unique(present, return_counts=True)
-        self.binned = not column.kind.has_levels and len(distinct) > _MOST_UNBINNED
+        self.binned = not column.kind.has_levels and len(distinct) > most_unbinned
         self.column = replace(column, whole=bool((distinct == np.floor(distinct)).all()))
         if column.kind.has_levels:
             self._keys = np.sort(distinct[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bocage.model.conditions import Condition
 from bocage.model.record import DriftRecord, Source
 from bocage.study.base.refits import Basis, Caveat
 from bocage.study.evaluate.breakdown import Breakdown, Group
@@ -150,14 +151,18 @@ def span(low: float, high: float, show: Format, words: Wording) -> str:
 
 
 def group_name(by: Breakdown, group: Group, words: Wording) -> str:
-    condition = group.condition
+    return value_name(group.condition, by.binned, words)
+
+
+def value_name(condition: Condition, binned: bool, words: Wording) -> str:
+    """One of the groups that a column makes: by its value, or if `binned` by its range."""
     if not condition.present:
         return words.say("missing")
     if condition.levels is not None:
         return (
             words.say("other") if condition.negated else cell(condition.column, min(condition.levels), words)
         )
-    if by.binned or condition.high is None:
+    if binned or condition.high is None:
         return phrase(condition, words)
     return cell(condition.column, condition.high, words)
 

@@ -1,0 +1,148 @@
+"""Recording an ensemble's or a scorecard's bands of score, from a sample of its training rows.
+
+A model scores its own rows better than fresh ones. A deep forest does so by far, and is recorded out of bag.
+Other models keep their own scores, since no other model's would fall in the same bands. Their flattery is
+worked out instead: a row's residual is taken to grow by one factor when the row is left out, as in a linear
+model whose leverages are equal, and the held-out score gives that factor.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocage.data.dataset import Dataset
+from bocage.data.schema import Kind
+from bocage.model.bands import BandsRecord, BinsRecord, FlatteryRecord, banded_scores, bins_of
+from bocage.model.model import Model
+from bocage.model.record import FEWEST_ROWS
+
+SAMPLED_ROWS = 20_000
+MOST_COLUMNS = 50
+_BINS = 10
+#: A forest is recorded out of bag if it loses this many times more there than on its own rows.
+_BY_HEART = 1.25
+#: Out of bag, a row has a third of the trees. That spreads the scores a little, and too much with fewer.
+_FEWEST_TREES, _OUT_OF_BAG = 50, FlatteryRecord(psi=0.03, slope=1.0)
+#: Where so many rows have the same features, none moves their score much, and new ones get that very score.
+_ALIKE_ROWS = 20
+#: With more flattery than this, the bands say too little of fresh rows.
+_MOST_PSI = 0.5
+
+
+def with_bands(model: Model, data: Dataset) -> Model:
+    """`data` is the training table. A single tree has its leaves instead."""
+    if model.ensemble is None or data.n_rows < FEWEST_ROWS:
+        return model
+    rows = np.arange(data.n_rows)
+    if data.n_rows > SAMPLED_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(data.n_rows, SAMPLED_ROWS, replace=False))
+    if model.family != "forest" or not model.settings["bootstrap"]:
+        return with_bands_of_sample(model, data.take(rows))
+    from bocage.learn.forest import ForestGrower
+
+    forest = ForestGrower(data, {name: model.settings.get(name) for name in ("max_samples", "random_state")})
+    return with_bands_of_sample(model, data.take(rows), lambda tree: np.asarray(forest.counts(tree))[rows])
+
+
+def with_bands_of_sample(model: Model, sample: Dataset, counts_of: Callable | None = None) -> Model:
+    """`counts_of` gives, for one of a forest's trees, how many times it drew each row."""
+    task, estimates = model.task, model.values(sample.matrix, sample.threads)
+    own_skill = task.score_sums(estimates, sample, class_weights=model.class_weights).skill
+    output, record = task.focus() if task.n_outputs <= 2 else None, model.record
+    source: Literal["training", "out-of-bag"] = "training"
+    if counts_of is not None:
+        from bocage.learn.out_of_bag import judge_out_of_bag
+
+        left_out, facts = judge_out_of_bag(model, sample, counts_of, permute=False)
+        record = model.with_facts(**facts).record
+        if "held_out" in facts and 1 - facts["held_out"]["skill"] > _BY_HEART * (1 - own_skill):
+            _, which, counts = np.unique(sample.row_hashes, return_inverse=True, return_counts=True)
+            kept = (counts[which] >= _ALIKE_ROWS) | np.isnan(left_out[:, 0])
+            source, estimates = "out-of-bag", np.where(kept[:, None], estimates, left_out)
+
+    flattery = None
+    if source == "out-of-bag":
+        flattery = _OUT_OF_BAG if len(model.trees) >= _FEWEST_TREES else None
+    elif score := record.get("cross_validated"):
+        flattery = _flattery(model, sample, estimates, own_skill, score["skill"], score["n_units"])
+    elif held := record.get("held_out"):
+        flattery = _flattery(model, sample, estimates, own_skill, held["skill"], held["n_rows"])
+
+    scores = banded_scores(estimates, output)
+    cuts = _bins(scores, np.unique(scores) if output is None else None)["cuts"]
+    moments = task.moments_with_whole(sample, bins_of(scores, cuts), len(cuts) + 1)
+    if not np.isfinite([*moments.value.ravel(), *moments.weight, *moments.n_units]).all():
+        return model
+    bands = BandsRecord(
+        source=source,
+        output=output,
+        cuts=cuts,
+        rows=moments.rows.tolist(),
+        weight=moments.weight.tolist(),
+        value=moments.value.tolist(),
+        error=[[error if math.isfinite(error) else None for error in row] for row in moments.error.tolist()],
+        n_units=moments.n_units.tolist(),
+        flattery=flattery,
+        columns=_column_bins(model, sample),
+    )
+    return model.with_facts(bands=bands)
+
+
+def _flattery(
+    model: Model, sample: Dataset, estimates: NDArray, own_skill: float, held_skill: float, n_held: int
+) -> FlatteryRecord | None:
+    task, weight = model.task, sample.weights / sample.weights.max()
+    outcomes = task.outcomes(sample.y[:, None], np.arange(task.n_outputs))
+    y, own = (
+        (values - np.average(values, axis=0, weights=weight)) / (np.abs(sample.y).max() or 1.0)
+        for values in (outcomes, task.unweighted(estimates, model.class_weights))
+    )
+
+    def covariance(one: NDArray, other: NDArray) -> float:
+        return float(weight @ (one * other).sum(axis=1))
+
+    if not np.ptp(estimates, axis=0).any():
+        return FlatteryRecord(psi=0.0, slope=1.0)
+    # The held-out loss is itself uncertain, so one standard error is added to it.
+    held_loss = (1 - held_skill) * (1 + math.sqrt(2 / n_held))
+    growth = math.sqrt(max(held_loss / max(1 - own_skill, 1e-12), 1.0))
+    fresh = y + growth * (own - y)
+    if not (covariance(y, own) > 0 and covariance(fresh, fresh) > 0):
+        return None
+    ratio = covariance(own, own) / covariance(fresh, fresh)
+    psi = (ratio + 1 / ratio - 2) / 2  # Between two normal laws with this ratio of variances.
+    slope = min(max(ratio * covariance(y, fresh) / covariance(y, own), 0.0), 1.0)
+    return FlatteryRecord(psi=psi, slope=slope) if psi <= _MOST_PSI else None
+
+
+def _bins(values: NDArray, ends: NDArray | None = None) -> BinsRecord:
+    """Cut at round numbers just above some `ends`, by default the deciles. No bin has too few rows."""
+    ordered = np.sort(values).astype(np.float64)
+    ends = ordered[np.arange(1, _BINS) * len(ordered) // _BINS - 1] if ends is None else ends
+    # A value that fills several deciles gets a bin to itself.
+    repeated = ends[1:][ends[1:] == ends[:-1]]
+    above = np.union1d(np.searchsorted(ordered, ends, "right"), np.searchsorted(ordered, repeated, "left"))
+    above = above[(above > 0) & (above < len(ordered))]
+    middles = ordered[above - 1] / 2 + ordered[above] / 2
+    gaps = np.diff([ordered[0], *middles, ordered[-1]]).tolist()
+    cuts, starts = list[float](), [0]
+    for middle, gap in zip(middles.tolist(), map(min, gaps, gaps[1:]), strict=True):
+        cut = round(middle, 1 - math.floor(math.log10(gap))) if 0 < gap < math.inf else middle
+        start = int(np.count_nonzero(bins_of(ordered, [cut]) == 0)) if math.isfinite(cut) else 0
+        if min(start - starts[-1], len(ordered) - start) >= FEWEST_ROWS:
+            cuts.append(cut)
+            starts.append(start)
+    return BinsRecord(cuts=cuts, rows=np.diff([*starts, len(ordered)]).tolist())
+
+
+def _column_bins(model: Model, sample: Dataset) -> dict[str, BinsRecord]:
+    """A category has the rows of its levels in its coverage."""
+    columns, found = model.schema.columns, {}
+    for position in sorted(model.used_inputs, key=lambda at: -model.importances[at])[:MOST_COLUMNS]:
+        cells = sample.matrix.columns[position]
+        if columns[position].kind != Kind.CATEGORY and np.isfinite(cells).sum() >= FEWEST_ROWS:
+            found[columns[position].name] = _bins(cells[cells == cells])
+    return found
