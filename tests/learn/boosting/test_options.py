@@ -155,3 +155,10 @@ def test_validation_rows_choose_the_rounds_and_are_not_learnt_from():
 def test_bad_validation_rows_are_named(given, message):
     with pytest.raises(BocageError, match=message):
         BoostingClassifier(**FIXED).fit(X, X[:, 0] % 2, **given)
+
+
+def test_validation_counts_may_all_be_zero_but_not_negative():
+    model = BoostingRegressor("poisson", **FIXED)
+    assert len(model.fit(X, X[:, 0], X_val=X[:9], y_val=np.zeros(9)).validation_score_) == 9
+    with pytest.raises(BocageError, match="negative"):
+        model.fit(X, X[:, 0], X_val=X[:9], y_val=-np.ones(9))

@@ -165,7 +165,7 @@ class LocalTrainer(Trainer):
     def _hold_out(self, validation: Dataset) -> NDArray[np.uint8]:
         """Add its targets to the table's, and return its bins."""
         objective, own, weight = self.objective, self.targets, validation.weights
-        objective.check_target(validation)
+        objective.check_target(replace(validation, y=np.append(self.data.y, validation.y)))
         if self.class_factors is not None:
             weight = weight * self.class_factors[validation.y.astype(np.intp)]
         if not weight.any():
