@@ -36,6 +36,7 @@ MODELS = {
     "tree: count": (bocage.TreeRegressor(criterion="poisson", **TREE), "visits", {}),
     "tree: rate": (bocage.TreeRegressor(**TREE), "visits", PER_YEAR),
     "tree: pairs": (bocage.TreeRegressor(pairs=True, **TREE), "slanted", {}),
+    "tree: costs": (bocage.TreeClassifier(costs={("top", "mid"): 4}, **TREE), "tier", {}),
     "forest: two classes": (bocage.ForestClassifier(**FOREST), "bought", {}),
     "forest: many classes": (bocage.ForestClassifier(**FOREST), "tier", {}),
     "forest: mean": (bocage.ForestRegressor(**FOREST), "amount", {}),

@@ -144,3 +144,14 @@ def test_an_ensemble_gets_the_bands_of_one_machine(model):
     frame = table()[[*COLUMNS, "amount"]]
     found = model.fit(partitioned(frame, 4), "amount").model_.record["bands"]
     assert_close(found, model.fit(frame, "amount").model_.record["bands"])
+
+
+def test_a_decision_is_chosen_applied_and_scored_on_partitions_as_in_memory():
+    frame = table()[[*COLUMNS, "tier"]]
+    parts, label = partitioned(frame, 3), frame["tier"].iloc[0]
+    model = TreeClassifier(max_depth=3, cv=2).fit(frame, "tier")
+    here, there = (model.with_decision(rows, label=label, recall=0.7) for rows in (frame, parts))
+    assert there.predict(parts).compute().tolist() == here.predict(frame).tolist()
+    policy = there.model_.record["policy"]
+    assert policy["own"] == pytest.approx(here.model_.record["policy"]["own"], abs=0.01)
+    assert bocage.evaluate(there, parts).policy == policy

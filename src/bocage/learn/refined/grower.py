@@ -24,6 +24,7 @@ from bocage.learn.refined.guide import Guide, GuideSize
 from bocage.learn.refined.search import SPARE_QUESTIONS, LookaheadSearch, outline_from, search_table
 from bocage.learn.refined.simplify import Simplifier
 from bocage.learn.refined.sizing import leaf_price, merit_by_size
+from bocage.learn.refined.stakes import by_stakes, with_merit_of_stakes
 from bocage.learn.refined.teacher import TeacherSize
 from bocage.learn.tree.cart import plan_folds, pruned_model
 from bocage.learn.tree.grower import TreeGrower
@@ -191,7 +192,8 @@ class RefinedGrower:
         best, most = None, self._worth(greedy, price + 1.3 * optimism / len(rows))
         also_untaught = is_final and guide.taught and len(sample) >= _FEWEST_UNTAUGHT
         for one in (guide, guide.untaught()) if also_untaught else (guide,):
-            search = LookaheadSearch(search_table(one, limits, self.by_entropy, noise), threads)
+            table = search_table(by_stakes(one, grower.task), limits, self.by_entropy, noise)
+            search = LookaheadSearch(table, threads)
             cuts = search.run(self.budget, effort.breadth, price / explained)
             tree = build_tree(outline_from(cuts, one), grower, rows if is_final else sample)
             worth = self._worth(tree, price + (0.0 if one.taught else optimism / tree.rows[0]))
@@ -201,7 +203,7 @@ class RefinedGrower:
 
     def _worth(self, tree: Tree, price: float) -> float:
         """The merit of its best subtree within the budget, less the price of its questions."""
-        sizes = Sizes(tree, self.grower.task)
+        sizes = Sizes(with_merit_of_stakes(tree, self.grower.task), self.grower.task)
         worth = merit_by_size(sizes) - price * (sizes.n_leaves - 1)
         return float(worth[sizes.n_leaves <= self.budget].max())
 
@@ -259,9 +261,12 @@ class RefinedGrower:
         if tree.n_leaves == 1:
             return tree
         allowed = self._allowed(tree)
+        tree = with_merit_of_stakes(tree, grower.task)
         if guide is not None and guide.taught:
             nodes = estimates.GuidedNodes(tree, guide, grower)
-            gains, total = nodes.gains(self.by_entropy), tree.merit.sum()
+            stakes = by_stakes(guide, grower.task)
+            at_stake = nodes if stakes is guide else estimates.GuidedNodes(tree, stakes, grower)
+            gains, total = at_stake.gains(self.by_entropy), tree.merit.sum()
             tree = estimates.smoothed(tree, nodes, grower.target_exponent) if grower.task.adds_up else tree
             tree = replace(tree, merit=gains * (total / (gains.sum() or 1.0))) if guided else tree
         if grower.direction.any():
