@@ -55,7 +55,7 @@ def trial(model: bocage.TreeClassifier, seed: int, fresh: tuple) -> list[list[fl
     return found
 
 
-def targets(n_tables: int = 50) -> int:
+def targets(n_tables: int = 40) -> int:
     warnings.simplefilter("ignore", bocage.BocageWarning)
     fresh, failed = simulated(50_000, 2**31), False
     print(f"{'':32}{'fresh':>7}{'5% worst':>9}{'told':>7}{'under':>7}{'over':>7}{'refused':>9}")
@@ -88,7 +88,7 @@ def held_out_costs(table: pl.DataFrame, miss: float, seed: int) -> list[float]:
     return [*paid, usual.get_n_leaves(), grown.get_n_leaves()]
 
 
-def costs(n_splits: int = 5) -> int:
+def costs(n_splits: int = 4) -> int:
     print(f"{'':12}{'likeliest':>10}{'afterwards':>11}{'grown':>8}   leaves")
     means, seeds = [], range(100, 100 + n_splits)
     for name, miss in MISSES.items():

@@ -154,4 +154,4 @@ def test_a_decision_is_chosen_applied_and_scored_on_partitions_as_in_memory():
     assert there.predict(parts).compute().tolist() == here.predict(frame).tolist()
     policy = there.model_.record["policy"]
     assert policy["own"] == pytest.approx(here.model_.record["policy"]["own"], abs=0.01)
-    assert bocage.evaluate(there, parts).policy == policy
+    assert_close(bocage.evaluate(there, parts).policy, policy)

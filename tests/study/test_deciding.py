@@ -4,6 +4,7 @@ import warnings
 import zipfile
 from functools import cache
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -20,6 +21,7 @@ MODELS = {
     "tree": TreeClassifier(**TREE),
     "weighted": TreeClassifier(class_weight={"bad": 4}, **TREE),
     "forest": ForestClassifier(n_estimators=15, min_samples_leaf=10, n_jobs=1),
+    "scorecard": bocage.ScorecardClassifier(max_questions=6, cv=2, n_jobs=1),
     "boosting": BoostingClassifier(max_iter=20, max_leaf_nodes=5, early_stopping=False, n_jobs=1),
 }
 
@@ -62,6 +64,15 @@ def test_costs_answer_from_the_break_even_probability_and_change_nothing_else(na
     assert np.array_equal(decided.predict_proba(rows), chances)
     assert decided.score(rows, "status") == np.mean(decided.predict(rows) == rows["status"].to_numpy())
     assert model.decision_ is None
+
+
+@pytest.mark.parametrize("name", ["weighted", "scorecard"])
+def test_exports_answer_as_predict_does(name):
+    decided, rows = fitted(name).with_decision(costs=COSTS), loans(300, 1)
+    exec(bocage.export(decided, "python"), module := {})
+    from_sql = duckdb.from_arrow(rows.to_arrow()).select(bocage.export(decided, "sql")).fetchall()
+    assert list(map(module["predict"], rows.to_dicts())) == decided.predict(rows).tolist()
+    assert [answer for (answer,) in from_sql] == decided.predict(rows).tolist()
 
 
 def test_class_weights_are_undone_before_deciding():
