@@ -215,6 +215,8 @@ def test_a_target_that_cannot_be_reached_is_told():
         stump.with_decision(loans(), precision=0.95)
     with pytest.raises(BocageError, match=r"No cutoff acts on as few as 1.0%"):
         stump.with_decision(loans(), share=0.01)
+    with pytest.raises(BocageError, match="these hold none"):
+        stump.with_decision(loans().filter(status="good"), recall=0.9)
     with pytest.warns(BocageWarning, match=r"No cutoff acts on 90.0% .* next one down on 100.0%"):
         stump.with_decision(loans(), share=0.9)
     with pytest.warns(BocageWarning, match="Only acting on every row"):

@@ -21,6 +21,7 @@ from bocage.task.gains import Gains
 
 #: A few rows reach any precision by luck.
 _FEWEST_ACTED = 30
+_NEARLY_ALL = 0.95
 _FOLDS = 5
 _ROUNDING = 1e-9
 
@@ -78,6 +79,10 @@ class CutoffChooser:
 
     def chosen(self) -> Decision:
         """The decision with its cutoff. An error if none meets the target."""
+        if self.decision.goal != "share" and not any(gains.caught[-1] for gains in self.gains):
+            raise BocageError(
+                Setting(self.decision.goal), " needs rows of the class to act on, and these hold none."
+            )
         levels = self._levels(range(len(self.parts)))
         if (level := self._meeting(levels)) is None:
             raise self._out_of_reach(levels)
@@ -105,9 +110,10 @@ class CutoffChooser:
 
     def _warn_if_coarse(self, levels: _Levels, level: int) -> None:
         goal, share, is_last = self.decision.goal, levels.share[level], level == len(levels.chance) - 1
-        if goal == "recall" and is_last:
+        if goal == "recall" and share >= _NEARLY_ALL:
             nearest = f" The next cutoff up reaches {levels.recall[level - 1]:.1%}." if level else ""
-            warn(f"Only acting on every row reaches a recall of {self.target:.1%}.{nearest}")
+            rows = "every row" if is_last else f"{share:.1%} of the rows"
+            warn(f"Only acting on {rows} reaches a recall of {self.target:.1%}.{nearest}")
         error = np.sqrt(self.target * (1 - self.target) / levels.rows[-1])
         if goal == "share" and not is_last and share < self.target - 2 * error:
             warn(

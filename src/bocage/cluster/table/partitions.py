@@ -22,6 +22,8 @@ class Selection(NamedTuple):
     #: A fold, and whether it is the rows that it holds out that count, or those that it learns from.
     fold: int | None = None
     held_out: bool = False
+    #: The same two for each earlier set of folds, within whose rows the last set was made.
+    within: tuple[tuple[int, bool], ...] = ()
 
 
 class Partition(NamedTuple):
@@ -29,7 +31,7 @@ class Partition(NamedTuple):
 
     number: int
     table: Any
-    #: "y", "by" and the roles, each a column's name, a number or a series; and "folds", a RowFolds.
+    #: "y", "by" and the roles, each a column's name, a number or a series; and a RowFolds per set of folds.
     given: Mapping[str, Any]
     selection: Selection
 
@@ -40,9 +42,9 @@ class Partition(NamedTuple):
             inputs = Inputs(self.table, self.given["y"], roles)
         except NoRowsError:
             return None
-        _, fold, held_out = self.selection
-        if fold is not None:
-            folds = self.given["folds"]
+        _, last, is_held_out, within = self.selection
+        for depth, (fold, held_out) in enumerate(within if last is None else (*within, (last, is_held_out))):
+            folds = self.given[f"folds {depth}"]
             if not (chosen := folds.tested_in == fold if held_out else folds.trains(fold)).any():
                 return None
             inputs.narrow(chosen)
@@ -84,6 +86,13 @@ class Partitions:
 
     def select(self, **changes: Any) -> "Partitions":
         return replace(self, selection=self.selection._replace(**changes))
+
+    def with_folds(self, folds: list[Any]) -> "Partitions":
+        """Given each partition's RowFolds for the rows that count so far, which `select` then picks among."""
+        features, fold, held_out, within = self.selection
+        within = within if fold is None else (*within, (fold, held_out))
+        given = {**self.given, f"folds {len(within)}": folds}
+        return Partitions(self.tables, given, Selection(features, within=within))
 
     def map(self, work: Callable[[Any, Partition], Any], argument: Any = None) -> list[Any]:
         """`work(argument, part)` for each partition, delayed."""

@@ -1,7 +1,6 @@
 """A table's shards on the workers. Rows get the folds of one machine, however they are partitioned."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
@@ -109,7 +108,7 @@ class ShardedTable:
         partitions, calls = self.table.partitions, [(_mark, at, self.before[at]) for at in self.shards]
         folds = dict(zip(self.numbers, self.workers.start(calls, (self.task, self.units, plan)), strict=True))
         marks = [folds.get(number) for number in range(len(partitions.tables))]
-        return replace(partitions, given={**partitions.given, "folds": marks})
+        return partitions.with_folds(marks)
 
     def pack(self, plans: Sequence[FoldPlan], scales: Scales, finish: Callable | None = None) -> Placed:
         """Join each worker's shards into Blocks, and let the shards go. `finish` makes more of a block."""
