@@ -48,6 +48,14 @@ def test_a_folder_gives_the_tree_and_the_scores_of_one_file(command, scheduler):
 
 
 @pytest.mark.usefixtures("rows")
+def test_a_decision_beside_a_holdout_is_measured_as_on_one_file(command, scheduler):
+    options = ["--target", "tier", "--max-depth", 2, "--folds", 2, "--holdout", 0.25, "--cost", "top:mid=4"]
+    there = command("fit", "parts", *options, "--scheduler", scheduler).out
+    assert there == command("fit", "all.parquet", *options).out
+    assert "Acting on top: held-out" in there
+
+
+@pytest.mark.usefixtures("rows")
 def test_predictions_come_in_order_to_a_stream_or_a_folder(command, scheduler):
     command("fit", "all.parquet", "--target", "tier", "--save", "m.bocage")
     expected = command("predict", "m.bocage", "all.parquet", "--explain").out

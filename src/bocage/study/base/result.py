@@ -7,7 +7,6 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from bocage.errors import BocageError, warn
-from bocage.model.record import Source as Source
 
 if TYPE_CHECKING:
     import polars as pl
