@@ -70,6 +70,12 @@ def test_a_series_whose_index_is_in_another_order_is_refused(role):
         TreeClassifier().fit(X, **{"y": Y, role: shuffled})
 
 
+def test_a_series_to_break_scores_down_by_is_refused_in_another_order():
+    model = TreeClassifier(max_depth=2).fit(X, Y)
+    with pytest.raises(BocageError, match=r"index of by .* another order"):
+        bocage.evaluate(model, X, Y, by=X["sex"].sort_values())
+
+
 def test_a_mapping_of_series_in_different_orders_is_refused():
     with pytest.raises(BocageError, match=r"'age' .* another order"):
         TreeClassifier().fit({"sex": X["sex"], "age": X["age"][::-1]}, Y)

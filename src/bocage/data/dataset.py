@@ -25,7 +25,7 @@ from bocage.data.encoding import (
     with_derived,
 )
 from bocage.data.formulas import Formula
-from bocage.data.frames import Frame, is_reordered, open_frame, read_series
+from bocage.data.frames import Frame, open_frame, read_series, refuse_reordered
 from bocage.data.names import find_column, listed
 from bocage.data.parameters import plain_setting
 from bocage.data.partitioned import require_in_memory
@@ -219,12 +219,7 @@ class Inputs:
                 f"The table has {frame.n_rows:,} rows, but {role} has {len(values.cells):,}: inconsistent "
                 "numbers of samples."
             )
-        if is_reordered(frame, cells):
-            raise BocageError(
-                f"The index of {role} holds the labels of the table's rows in another order, so rows would "
-                f"be paired wrongly. Give {role}.loc[X.index] to pair them by label, or {role}.to_numpy() to "
-                "pair them by position."
-            )
+        refuse_reordered(frame, cells, role)
         if label in names:
             if _same(values, frame.values(names.index(label))):
                 self.taken.add(names.index(label))

@@ -128,6 +128,15 @@ def is_reordered(frame: Frame, series: Any) -> bool:
     return bool(ours.isin(theirs).all() and theirs.isin(ours).all())
 
 
+def refuse_reordered(frame: Frame, series: Any, parameter: str) -> None:
+    if is_reordered(frame, series):
+        raise BocageError(
+            f"The index of {parameter} holds the labels of the table's rows in another order, so rows would "
+            f"be paired wrongly. Give {parameter}.loc[X.index] to pair them by label, or "
+            f"{parameter}.to_numpy() to pair them by position."
+        )
+
+
 def _pandas_block(table: Any) -> NDArray | None:
     """pandas takes longer to hand over a short column than to copy it."""
     if len(table) > _SHORT_COLUMN or not all(

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from bocage.data.dataset import Dataset
 from bocage.data.encoding import encode_column, learn_column
-from bocage.data.frames import open_frame, read_series
+from bocage.data.frames import open_frame, read_series, refuse_reordered
 from bocage.data.names import find_column
 from bocage.data.schema import Column, Kind
 from bocage.data.values import Values
@@ -82,6 +82,7 @@ def read_by(by: Any, table: Any, data: Dataset) -> tuple[str, Values]:
         values = read_series(by, name)
         if len(values.cells) != frame.n_rows:
             raise BocageError(f"by has {len(values.cells):,} values, but {frame.n_rows:,} rows are scored.")
+        refuse_reordered(frame, by, "by")
     return name, values if data.kept is None else values.take(data.kept)
 
 
