@@ -144,6 +144,21 @@ def test_a_cell_merged_over_rows_holds_for_each_and_a_merged_remark_is_a_footer(
     assert read_book(book, tmp_path).rows() == [(1, "north"), (2, "north"), (3, None), (4, "south")]
 
 
+def test_a_cell_merged_across_holds_for_each_column_that_has_data(tmp_path):
+    book = openpyxl.Workbook()
+    rows = [["id", None, "am", "pm"], [1, None, "on"], [2], [3, None, "on", "off"], [4, None, "off"]]
+    for row in [*rows, ["Total", None, None, 4]]:
+        book.active.append(row)
+    for cells in ("C2:D3", "C5:D5", "A6:C6", *(f"A{row}:B{row}" for row in range(1, 6))):
+        book.active.merge_cells(cells)
+    assert read_book(book, tmp_path).rows() == [
+        (1, "on", "on"),
+        (2, "on", "on"),
+        (3, "on", "off"),
+        (4, "off", "off"),
+    ]
+
+
 @pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#BUSY!", "#N/A"])
 def test_any_error_is_a_missing_value(book, tmp_path, error):
     book.active.append([None, 1, error])

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -66,41 +67,51 @@ class ExcelFile:
         with self._explained():
             rows = _rows(self._sheet)
         self._fill_merged(rows)
-        names = self.header.names
-        columns = (
-            zip(*rows[self.header.row :], strict=True) if len(rows) > self.header.row else [()] * len(names)
-        )
-        return pl.DataFrame(
-            {name: self._typed(name, cells) for name, cells in zip(names, columns, strict=True)}
-        )
+        names, width = self.header.names, len(rows[0])
+        # Slices of one list are far quicker to make than a transposition by `zip`.
+        cells = list(chain.from_iterable(rows[self.header.row :]))
+        columns = zip(names, (cells[at::width] for at in range(width)), strict=True)
+        return pl.DataFrame({name: self._typed(name, column) for name, column in columns})
 
     def batches(self) -> Iterator[pl.DataFrame]:
         yield self.read(self.header.names, ())
 
     def _typed(self, name: str, cells: Sequence[Any]) -> pl.Series:
         day_zero = self._details.day_zero
-        if "" in cells:  # As a formula leaves a cell blank.
+        kinds = excel_cells.kinds_of(cells)
+        if str in kinds and "" in cells:  # As a formula leaves a cell blank.
             cells = [None if cell == "" else cell for cell in cells]
-        if dates := excel_cells.with_lost_dates(cells, day_zero):
+            kinds = excel_cells.kinds_of(cells)
+        if dates := excel_cells.with_lost_dates(cells, kinds, day_zero):
+            cells, kinds = dates, excel_cells.kinds_of(dates)
             self.notes.append(
                 f"Read the numbers among the dates in {listed([name])} as dates that lost their format."
             )
-        return excel_cells.as_column(dates or cells, day_zero, self._options.decimal)
+        return excel_cells.as_column(cells, kinds, day_zero, self._options.decimal)
 
     def _fill_merged(self, rows: list[list[Any]]) -> None:
-        """A cell merged over several rows of data holds for each. One merged across is a remark."""
+        """A merged cell holds for each row and column that has data besides it. So a remark fills none."""
         ranges = self._sheet.merged_cell_ranges if self._knows_merges else self._details.merged
+        if not ranges:
+            return
+        width, data = len(self.header.names), rows[self.header.row :]
+        in_use = {column for column in range(width) if any(row[column] is not None for row in data)}
         filled = set()
-        for (top, left), (bottom, _) in ranges:
-            column = left - self._margin
-            if self.header.row <= top < len(rows) and 0 <= column < len(self.header.names):
-                for row in rows[top + 1 : bottom + 1]:
-                    if any(cell is not None for cell in row):
-                        row[column] = rows[top][column]
-                        filled.add(column)
+        for (top, left), (bottom, right) in ranges:
+            first, end = left - self._margin, right - self._margin + 1
+            if not (self.header.row <= top < len(rows) and 0 <= first < width):
+                continue
+            for row in rows[top : bottom + 1]:
+                if any(cell is not None for cell in row[:first] + row[end:]):
+                    covered = [
+                        column for column in range(first, end) if column in in_use and row[column] is None
+                    ]
+                    for column in covered:
+                        row[column] = rows[top][first]
+                    filled.update(covered)
         if filled:
             names = [self.header.names[column] for column in sorted(filled)]
-            self.notes.append(f"Gave each row of a merged cell its value, in {listed(names)}.")
+            self.notes.append(f"Gave each part of a merged cell its value, in {listed(names)}.")
 
     def _percentages(self) -> frozenset[str]:
         columns = self._details.percentages

@@ -17,12 +17,11 @@ _DECIMAL_COMMA = re.compile(r"[^.,]*\d,(?:\d\d?|\d{4,})(?:$|[^\d,.])")
 _NUMBERS = (int, float)
 
 
-def as_column(cells: Sequence[Any], day_zero: datetime, decimal: str | None) -> pl.Series:
+def as_column(cells: Sequence[Any], kinds: set[type], day_zero: datetime, decimal: str | None) -> pl.Series:
     """Excel has one kind of number and one kind of date; tell integers, days, times and durations apart."""
-    kinds = _kinds(cells)
     if kinds & {time, timedelta} and len(kinds) > 1:
         cells = [_as_elapsed(cell, day_zero) for cell in cells]
-        kinds = _kinds(cells)
+        kinds = kinds_of(cells)
     if kinds <= {str}:
         return pl.Series(cells, dtype=pl.String)
     if kinds.issubset(_NUMBERS):
@@ -55,9 +54,8 @@ def as_text(cell: Any, decimal: str = ".") -> str | None:
             return str(cell)
 
 
-def with_lost_dates(cells: Sequence[Any], day_zero: datetime) -> list[Any] | None:
+def with_lost_dates(cells: Sequence[Any], kinds: set[type], day_zero: datetime) -> list[Any] | None:
     """The cells, with the serial numbers that stand among dates as dates. None if there are none."""
-    kinds = _kinds(cells)
     if kinds.isdisjoint(_NUMBERS) or kinds.isdisjoint((date, datetime)):
         return None
     serials = [cell for cell in cells if type(cell) in _NUMBERS]
@@ -75,7 +73,7 @@ def with_lost_dates(cells: Sequence[Any], day_zero: datetime) -> list[Any] | Non
     ]
 
 
-def _kinds(cells: Sequence[Any]) -> set[type]:
+def kinds_of(cells: Sequence[Any]) -> set[type]:
     return set(map(type, cells)) - {type(None)}
 
 
