@@ -37,6 +37,26 @@ def read_folder(pattern, asked=()):
     return pl.DataFrame(pa.concat_tables(piece.read(folder.schema) for piece in folder.pieces))
 
 
+def test_ordinary_columns_are_read_alike_beside_an_unusual_one(path):
+    moments = [datetime(1970, 1, 1), datetime(2024, 2, 29, 12), None]
+    columns = {
+        "small": pa.array([1, 255, None], pa.uint8()),
+        "^.*$": pa.array([0.5, float("inf"), None], pa.float32()),
+        "text": ["a", "é", None],
+        "flag": [True, False, None],
+        "day": [date(1, 1, 1), date(9999, 12, 31), None],
+        "local": pa.array(moments, pa.timestamp("ms")),
+        "utc": pa.array(moments, pa.timestamp("ns", "UTC")),
+    }
+    write(path, **columns)
+    alone = read_table(path)
+    write(path, **columns, offset=pa.array(moments, pa.timestamp("ms", "+05:30")))
+    beside = read_table(path, columns=list(columns))
+    assert alone.schema == beside.schema
+    assert alone.rows() == beside.rows()
+    assert alone["small"].to_list() == [1, 255, None]
+
+
 @pytest.mark.parametrize("store_schema", [True, False])
 @pytest.mark.parametrize(
     ("value", "kind", "expected"),

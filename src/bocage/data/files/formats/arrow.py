@@ -15,6 +15,15 @@ _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _MONTHS_IN = {"M": 1, "Q": 3, "Y": 12, "A": 12}
 _SECONDS_IN = {"h": 3_600, "H": 3_600, "min": 60, "T": 60, "s": 1, "S": 1}
 _WIDEST_DECIMAL = 38
+_PLAIN_TYPES = (
+    pa.float32(),
+    pa.float64(),
+    pa.bool_(),
+    pa.date32(),
+    pa.string(),
+    pa.large_string(),
+    pa.string_view(),
+)
 
 
 def open_parquet(source: Any) -> pyarrow.parquet.ParquetFile:
@@ -33,6 +42,16 @@ def stored_index(schema: pa.Schema) -> list[str]:
 
 def is_unnamed_index(name: str) -> bool:
     return re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name) is not None
+
+
+def is_plain(field: pa.Field) -> bool:
+    """Whether it holds ordinary numbers, text, booleans, days or moments, which need no conversion."""
+    kind = field.type
+    if _extension(field)[0]:
+        return False
+    if pa.types.is_timestamp(kind):
+        return kind.unit != "s" and kind.tz in (None, "UTC")
+    return pa.types.is_integer(kind) or kind in _PLAIN_TYPES
 
 
 def in_usual_types(table: pa.Table) -> pa.Table:

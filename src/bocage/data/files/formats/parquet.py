@@ -19,6 +19,8 @@ from bocage.errors import BocageError
 
 BATCH_CELLS = 2**21
 
+_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
 
 class ParquetFile:
     """A Parquet file whose metadata has been read."""
@@ -33,6 +35,7 @@ class ParquetFile:
         with self._explained():
             self._file = _opened(content)
             self._schema = self._file.schema_arrow
+        self._path = source.path
         bounds.check_columns(self._label, len(self._schema))
         index = arrow.stored_index(self._schema)
         self.header = replace(
@@ -44,6 +47,8 @@ class ParquetFile:
     def read(self, wanted: Sequence[str], as_text: Collection[str]) -> pl.DataFrame:
         """The wanted columns only."""
         bounds.check_shape(self._label, self._file.metadata.num_rows, len(wanted))
+        if self._path and self._is_plain:
+            return self._read_plain(self._path, wanted)
         with self._explained():
             table = self._file.read(wanted).select(wanted)
             self.header = replace(self.header, orders=_orders(table))
@@ -60,6 +65,21 @@ class ParquetFile:
                 for batch in self._file.iter_batches(rows, row_groups=[group]):
                     yield _as_frame(pa.Table.from_batches([batch]))
 
+    @property
+    def _is_plain(self) -> bool:
+        """Whether Polars, which is several times quicker, reads it as Arrow does."""
+        stored = self._file.schema
+        has_int96 = any(stored.column(at).physical_type == "INT96" for at in range(len(stored)))
+        return not (has_int96 or self.header.repeated) and all(map(arrow.is_plain, self._schema))
+
+    def _read_plain(self, path: Path, wanted: Sequence[str]) -> pl.DataFrame:
+        position = {name: index for index, name in enumerate(self.header.names)}
+        try:
+            scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            return scan.select(pl.nth([position[name] for name in wanted])).collect()
+        except _POLARS_ERRORS as error:
+            raise self._damaged(error) from error
+
     def close(self) -> None:
         self._file.close()
 
@@ -69,20 +89,19 @@ class ParquetFile:
             yield
         except MemoryError:
             raise
-        except (
-            pa.ArrowNotImplementedError,
-            pl.exceptions.PolarsError,
-            pl.exceptions.PanicException,
-        ) as error:
+        except (pa.ArrowNotImplementedError, *_POLARS_ERRORS) as error:
             raise BocageError(
                 f"{self._label} holds a type of column that cannot be read ({str(error).splitlines()[0]}). "
                 "Save it without that column."
             ) from error
         except (pa.ArrowException, OSError) as error:
-            raise BocageError(
-                f"{self._label} is a damaged or unfinished Parquet file ({str(error).splitlines()[0]}). "
-                "Get a whole copy of it."
-            ) from error
+            raise self._damaged(error) from error
+
+    def _damaged(self, error: BaseException) -> BocageError:
+        return BocageError(
+            f"{self._label} is a damaged or unfinished Parquet file ({str(error).splitlines()[0]}). "
+            "Get a whole copy of it."
+        )
 
 
 def _opened(content: Path | bytes) -> Any:
