@@ -98,6 +98,18 @@ assert 'sklearn' not in sys.modules"""
     assert "Compiling" not in python(code)
 
 
+def test_a_command_imports_only_what_its_job_needs(tmp_path):
+    table, model = str(ROOT / "src/bocage/data/titanic.csv"), str(tmp_path / "m")
+
+    def modules(*arguments):
+        code = f"import sys, bocage.cli; assert not bocage.cli.run({arguments!r}); print(*sys.modules)"
+        return set(python(code).split())
+
+    fitting = modules("fit", table, "--target", "survived", "--max-depth", "2", "--save", model)
+    assert not fitting & {"bocage.engine.boosting", "bocage.engine.refined", "pyarrow"}
+    assert not modules("predict", model, table) & {"scipy.special", "bocage.learn.fitting"}
+
+
 def test_ctrl_c_stops_a_fit_and_its_threads():
     predictions()
     code = """

@@ -12,7 +12,7 @@ from bocage.cli.console import notice, warnings_as_notices
 from bocage.errors import BocageError
 
 _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 #: Each is the function of that name in the module of that name, whose docstring describes its options.
 _COMMANDS = {

@@ -135,7 +135,7 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
     scored = scaled.without_features().take(np.concatenate([fold.test for fold in plan.folds]))
     baseline, parts = task.baseline(scored), []
     pairs = list(zip(models, (fold.test for fold in plan.folds), strict=True))
-    by_fold = [one.values(data.matrix.take(rows), data.threads) for one, rows in pairs]
+    by_fold = [one.values_at(data.matrix, rows, data.threads) for one, rows in pairs]
     for one, (train, rows), values in zip(models, plan.folds, by_fold, strict=True):
         estimates = np.ldexp(values, -exponent)
         root, own = _root(one, scaled, train, exponent), None if units is None else units[rows]

@@ -7,7 +7,6 @@ from typing import Any
 from bocage.data.dataset import Dataset
 from bocage.learn.cross_validation import FoldModels
 from bocage.learn.observing import as_grown
-from bocage.learn.refined.grower import fit_refined
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.cart import fit_greedy
 from bocage.learn.tree.grower import TreeGrower
@@ -45,8 +44,14 @@ def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -
         from bocage.learn.optimal.fit import fit_optimal
 
         return as_grown(fit_optimal(data, settings, validate), data)
-    fit = fit_refined if settings.search == "refined" else fit_greedy
-    model = without_idle_formulas(fit(TreeGrower(data, settings, data.threads), validate=validate))
+    grower = TreeGrower(data, settings, data.threads)
+    if settings.search == "refined":
+        from bocage.learn.refined.grower import fit_refined
+
+        model = fit_refined(grower, validate=validate)
+    else:
+        model = fit_greedy(grower, validate=validate)
+    model = without_idle_formulas(model)
     return as_grown(model, data.with_formulas(model.schema.formulas))
 
 

@@ -239,6 +239,13 @@ class Model:
         scores = self.scores(matrix, threads)
         return scores if self.ensemble is None else self.ensemble.apply_link(scores)
 
+    def values_at(self, matrix: Matrix, rows: NDArray, threads: ThreadBudget) -> NDArray[np.float64]:
+        """The `values` of some rows, given by number. A tree reads them in place."""
+        if self.ensemble is not None or self.asks_formulas:
+            return self.values(matrix.take(rows), threads)
+        leaves = find_leaves(self.routes[0], matrix, threads, np.ascontiguousarray(rows, np.uint32))
+        return self.tree.value.take(leaves, axis=0)
+
     def answers(self, matrix: Matrix, threads: ThreadBudget) -> NDArray:
         """The class that is answered, or the number, for each row."""
         if self.ensemble is None:

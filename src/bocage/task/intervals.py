@@ -7,8 +7,8 @@ A group without rows gets NaN throughout.
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # It loads `special` when first used, which predicting never does.
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import gammainccinv, gammaincinv, ndtr, stdtrit
 
 from bocage.data.dataset import Dataset
 from bocage.task.moments import Moments
@@ -36,7 +36,7 @@ def _freedom(n_units: ArrayLike) -> NDArray[np.float64]:
 def _student(freedom: NDArray) -> NDArray[np.float64]:
     """The counterpart of Z. It is slow to find, and a large tree has few distinct sizes."""
     distinct, index = np.unique(np.maximum(freedom, 1), return_inverse=True)
-    return stdtrit(distinct, ndtr(Z))[index.reshape(np.shape(freedom))]
+    return scipy.special.stdtrit(distinct, scipy.special.ndtr(Z))[index.reshape(np.shape(freedom))]
 
 
 def share_interval(share: ArrayLike, n_rows: ArrayLike) -> Interval:
@@ -84,9 +84,9 @@ def rate_interval(rates: Moments) -> Interval:
         step = say * np.where(is_measured, own, 0) + _POOLED_EVENTS * pooled / rates.weight
         step = np.where(is_measured.any(), step / (say + _POOLED_EVENTS), np.nan)
         events = value / step
-        tail = ndtr(-_student(np.nan_to_num(freedom) + _POOLED_EVENTS))
-        low = np.where(value > 0, gammaincinv(events + 0.5, tail) * step, 0 * step)
-        high = gammainccinv(events + 1, tail) * step
+        tail = scipy.special.ndtr(-_student(np.nan_to_num(freedom) + _POOLED_EVENTS))
+        low = np.where(value > 0, scipy.special.gammaincinv(events + 0.5, tail) * step, 0 * step)
+        high = scipy.special.gammainccinv(events + 1, tail) * step
     is_constant = step == 0
     low, high = np.where(is_constant, value, np.minimum(low, value)), np.where(is_constant, value, high)
     return Interval(value, *(np.where(np.isnan(rates.n_units), np.nan, bound) for bound in (low, high)))

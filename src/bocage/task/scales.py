@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import scipy  # It loads `special` when first used, which predicting never does.
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
 #: Log-odds and log-rates stay within this of their centre, where rows can be told apart perfectly.
 _FURTHEST = 15.0
@@ -73,10 +73,10 @@ class OddsScale(EffectScale):
     is_ratio = True
 
     def start(self, y: NDArray) -> NDArray[np.float64]:
-        return logit((y + y.mean()) / 2)
+        return scipy.special.logit((y + y.mean()) / 2)
 
     def working(self, y: NDArray, predictor: NDArray) -> Working:
-        rate = expit(np.clip(predictor, -_FURTHEST, _FURTHEST))
+        rate = scipy.special.expit(np.clip(predictor, -_FURTHEST, _FURTHEST))
         variance = rate * (1 - rate)
         return Working(y - rate, variance, variance)
 

@@ -14,8 +14,6 @@ from bocage.learn.choice import CandidateScores, Choice, choose
 from bocage.learn.cross_validation import cross_validated
 from bocage.learn.drift import RankingRule, SliceSums, time_slices
 from bocage.learn.folds import Fold, FoldKind, Folds, make_folds
-from bocage.learn.pairs.folds import grow_with_pairs
-from bocage.learn.pairs.greedy import grow_with_formulas
 from bocage.learn.refined.sizing import matched_by_leaves, worthwhile_size
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.grower import TreeGrower
@@ -51,6 +49,9 @@ def fit_greedy(grower: TreeGrower, *, validate: bool) -> Model:
     threads = data.threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
     threads = threads.at_most(data.n_rows * data.matrix.n_columns // _CELLS_PER_THREAD)
     if grower.settings.pairs:
+        from bocage.learn.pairs.folds import grow_with_pairs
+        from bocage.learn.pairs.greedy import grow_with_formulas
+
         grow = partial(grow_with_formulas, grower)
         return pruned_model(*grow_with_pairs(grow, grower, folds, threads), plan)
     return pruned_model(grower, *grow_with_folds(grower.grow, grower, folds, threads), plan)
