@@ -7,7 +7,7 @@ import pytest
 import bocage
 from bocage import BocageError
 from bocage.data.formulas import Formula
-from bocage.learn.fitting import tree_fold_models
+from bocage.learn.fitting import own_fold_models
 from bocage.learn.pairs.candidates import best_cuts
 from bocage.study.base.rows import bind
 
@@ -78,7 +78,7 @@ def test_held_out_outcomes_do_not_reach_a_folds_tree(options):
     ]
     y = np.where(first, rows["x"] + rows["y"] > 11, rows["u"] / rows["v"] > 2).astype(float)
     model = bocage.TreeRegressor(**options | {"cv": splits, "ccp_alpha": 0.01}).fit(rows, y)
-    folds = tree_fold_models(model.model_, bind(model, rows, y).data).models
+    folds = own_fold_models(model.model_, bind(model, rows, y).data).models
     asked = [[one.schema.names[at] for at in one.used_columns] for one in folds]
     assert asked == [["x + y"], ["u / v"]]
 

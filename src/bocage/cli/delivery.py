@@ -7,13 +7,15 @@ import polars as pl
 
 from bocage.cli.console import notice
 from bocage.cli.options import Outputs, split_names
-from bocage.cli.rule_files import check_dialect, write_rules
+from bocage.cli.rule_files import SQL_OF_A_CARD, check_dialect, write_rules
 from bocage.cli.source import DataSource
 from bocage.data.files.writing import refuse_overwrite, writer_for
 from bocage.data.names import find_column
 from bocage.errors import BocageError
 from bocage.model.file import save_model
 from bocage.model.model import Family, Model
+from bocage.model.record import READABLE
+from bocage.study.describe.card import Card
 from bocage.study.describe.description import Description, describe
 from bocage.study.describe.rules import rules
 from bocage.study.describe.summary import Summary
@@ -29,8 +31,12 @@ def check_outputs(outputs: Outputs, family: Family, inputs: list[str | None]) ->
         raise BocageError("--axes and --title shape the report. Give --report too.")
     if len(split_names(outputs.axes)) > 2:
         raise BocageError("--axes takes one or two columns.")
-    if outputs.rules and family != "tree":
+    if outputs.rules and family not in READABLE:
         raise BocageError(f"--rules does not apply to --model {family}. Leave it out.")
+    if outputs.axes and family == "scorecard":
+        raise BocageError("--axes does not apply to --model scorecard. Leave it out.")
+    if outputs.sql and family == "scorecard":
+        raise BocageError(SQL_OF_A_CARD)
     check_dialect(outputs.sql, outputs.rules, "--rules")
     writer_for(outputs.rules)  # Refuses an unknown ending.
     refuse_overwrite(outputs.paths, inputs)
@@ -46,7 +52,7 @@ def deliver(
     held_out: Any,
     outputs: Outputs,
     style: dict[str, Any],
-) -> Description | Summary:
+) -> Description | Card | Summary:
     if outputs.save:
         save_model(model, outputs.save)
         notice(f"Saved the model to {outputs.save}.")

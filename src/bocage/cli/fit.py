@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -24,6 +24,10 @@ from bocage.cli.options import (
 )
 from bocage.errors import BocageError
 
+if TYPE_CHECKING:
+    from bocage.model.model import Model
+    from bocage.study.compare.comparison import Comparison
+
 
 def fit(
     file: str,
@@ -38,6 +42,7 @@ def fit(
     answering: DecisionOptions = LIKELIEST,
     test: Annotated[str | None, Parameter(metavar="FILE", group=SCORING)] = None,
     holdout: Annotated[Share, Parameter(group=SCORING)] = None,
+    compare: Annotated[bool, Parameter(negative="", group=SCORING)] = False,
     display: DisplayOptions = AS_NAMED,
     json: Json = False,
     reading: FileOptions = AS_FOUND,
@@ -58,6 +63,8 @@ def fit(
         Another file, to score the tree on.
     holdout
         A share of the rows, such as 0.25, to set aside and score the tree on.
+    compare
+        Also score a tree, a scorecard and boosting on the same folds, each beside its size.
     """
     if test and holdout:
         raise BocageError("Give --test or --holdout, not both.")
@@ -83,6 +90,8 @@ def fit(
     with working(), naming_options(settings.options() | DECISION_FLAGS):
         if cluster.serves(file, reading) and outputs.report:
             raise BocageError("--report needs the rows on one machine. Leave it out, or fit a sample.")
+        if cluster.serves(file, reading) and compare:
+            raise BocageError("--compare needs the rows on one machine. Leave it out, or fit a sample.")
         with open_source([file, test], reading, cluster, outputs.paths) as source:
             threads = ThreadBudget.of(settings.threads or -1)
             training = source.prepare(file, request, holdout, settings.seed, threads)
@@ -114,6 +123,15 @@ def fit(
             if test:
                 held_out = source.unseen(fitted, training, source.labelled(fitted, test, outputs.by))
             description = deliver(fitted, source, training.frame, held_out, outputs, style)
+            comparison = _compared(fitted, training.frame, style) if compare else None
     told = ("identifiers", "leaks", "skill_without_leaks", "cluster")
     facts = {key: fact for key, fact in fitted.record.items() if key in told}
-    emit(description, json, **facts)
+    emit(description, json, **facts, **({"comparison": comparison.to_dict()} if comparison else {}))
+    if comparison and not json:
+        print(f"\n{comparison}")
+
+
+def _compared(model: "Model", rows: Any, style: dict[str, Any]) -> "Comparison":
+    from bocage.study.compare.comparison import compare, other_families
+
+    return compare([model, *other_families(model)], rows, baselines=["linear"], **style)

@@ -39,6 +39,8 @@ _PARAMETERS = {
         "objective": "objective",
         "time_limit": "time_limit",
     },
+    "scorecard": {option: name for option, name in _SHARED.items() if option not in ("max_depth", "max_leaves")}
+    | {"max_questions": "max_questions", "folds": "cv", "pairs": "pairs"},
     "forest": _SHARED | {"trees": "n_estimators"},
     "boosting": _SHARED | {"trees": "max_iter", "criterion": "loss"},
 }
@@ -51,7 +53,7 @@ class ModelRequest:
     Parameters
     ----------
     model
-        One readable tree, or many that predict better.
+        One readable tree, a card of points to add up, or many trees that predict better.
     criterion
         What splits reduce. By default gini, squared_error or, with an exposure, poisson. gamma and tweedie
         are for boosting.
@@ -59,8 +61,11 @@ class ModelRequest:
         The most questions on the way to a leaf.
     max_leaves
         The most leaves.
+    max_questions
+        The most questions in a scorecard, 20 by default.
     min_leaf
-        The fewest rows in a leaf, or a share of them such as 5%. By default 5 in a refined tree.
+        The fewest rows in a leaf, or a share of them such as 5%. By default 5 in a refined tree or a
+        scorecard.
     monotonic
         The number, or the rate of the class followed, may only go up, or down, as a column rises. Repeatable.
     class_weight
@@ -86,10 +91,11 @@ class ModelRequest:
         By default, every core. The result is the same on any number.
     """
 
-    model: Literal["tree", "forest", "boosting"] = "tree"
+    model: Literal["tree", "scorecard", "forest", "boosting"] = "tree"
     criterion: _Criterion | None = None
     max_depth: Positive = None
     max_leaves: _AtLeastTwo = None
+    max_questions: Positive = None
     min_leaf: Annotated[str | None, Parameter(metavar="ROWS")] = None
     monotonic: Annotated[tuple[str, ...], Parameter(metavar="COLUMN=up|down")] = ()
     class_weight: Annotated[tuple[str, ...], Parameter(metavar="CLASS=WEIGHT")] = ()

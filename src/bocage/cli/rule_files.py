@@ -1,4 +1,4 @@
-"""A tree's rules as a table, for a spreadsheet or a database."""
+"""A tree's rules, or a scorecard, as a table, for a spreadsheet or a database."""
 
 from pathlib import Path
 
@@ -12,6 +12,10 @@ from bocage.model.model import Model
 from bocage.study.describe.rules import Rules
 from bocage.views.language.wording import Wording
 from bocage.views.text.rules import file_headers
+from bocage.study.describe.card import Card
+from bocage.views.text.card import sheet_columns
+
+SQL_OF_A_CARD = "--sql does not apply to a scorecard. `bocage export --to sql` writes the whole card."
 
 
 def check_dialect(dialect: str | None, path: Path | None, path_option: str) -> None:
@@ -24,9 +28,20 @@ def check_dialect(dialect: str | None, path: Path | None, path_option: str) -> N
     find_dialect(dialect)
 
 
-def write_rules(rules: Rules, model: Model, path: Path, dialect: str | None) -> None:
-    # A spreadsheet would take "-3 ≤ x ≤ 2" for a formula. Brackets change nothing in a rule's meaning.
-    table = rules.to_frame().with_columns(pl.col("rule").str.replace(r"^[-+=@].*", "($0)"))
+def _bracketed(column: pl.Expr) -> pl.Expr:
+    """A spreadsheet would take "-3 ≤ x ≤ 2" for a formula. Brackets change nothing in a rule's meaning."""
+    return column.str.replace(r"^[-+=@].*", "($0)")
+
+
+def write_rules(rules: Rules | Card, model: Model, path: Path, dialect: str | None) -> None:
+    if isinstance(rules, Card):
+        if dialect is not None:
+            raise BocageError(SQL_OF_A_CARD)
+        sheet = pl.DataFrame(sheet_columns(rules, Wording(rules.style)))
+        write_batches([sheet.with_columns(_bracketed(pl.nth(1)))], path)
+        notice(f"Wrote the scorecard to {path}.")
+        return
+    table = rules.to_frame().with_columns(_bracketed(pl.col("rule")))
     if dialect is not None:
         conditions = export(model, "sql", dialect=dialect, rules=True)
         table = table.with_columns(pl.Series("sql", [conditions[leaf] for leaf in table["leaf"]]))

@@ -1,4 +1,4 @@
-"""One tree as a picture: Graphviz and Mermaid source, for those tools to lay out, or our own SVG."""
+"""One tree as Graphviz or Mermaid source, for those tools to lay out; or a tree or a scorecard as SVG."""
 
 import re
 import textwrap
@@ -12,7 +12,8 @@ from bocage.study.describe.description import Description, describe_tree
 from bocage.study.describe.extras import NodeExtras
 from bocage.views.drawing.colour_scale import answers_for
 from bocage.views.drawing.palette import FAINT, INK, ink_on
-from bocage.views.drawing.svg import tree_svg
+from bocage.study.describe.card import Card, describe_card
+from bocage.views.drawing.svg import picture_of, picture_svg
 from bocage.views.language.phrases import phrase
 
 _LINE = 28
@@ -20,7 +21,7 @@ _LINE = 28
 _MERMAID_EDGES, _MERMAID_CHARACTERS = 500, 50_000
 
 
-class _Card(NamedTuple):
+class _NodeBox(NamedTuple):
     node: int
     lines: list[str]
     fill: str
@@ -30,7 +31,7 @@ class _Card(NamedTuple):
     branch: list[str]
 
 
-def _cards(tree: Description) -> Iterator[_Card]:
+def _cards(tree: Description) -> Iterator[_NodeBox]:
     answers = answers_for(tree)
     words = answers.words
     path: list[int] = []
@@ -49,7 +50,7 @@ def _cards(tree: Description) -> Iterator[_Card]:
         elif node.is_end and answers.classes and not answers.by_class:
             lines.append(f"→ {answers.answer_name(node.value)}")
         branch = textwrap.wrap(phrase(node.condition, words), _LINE) if node.condition else []
-        yield _Card(node.node, lines, answers.colour(node.value), path[-1] if path else None, branch)
+        yield _NodeBox(node.node, lines, answers.colour(node.value), path[-1] if path else None, branch)
         path.append(node.node)
 
 
@@ -69,8 +70,8 @@ def pictured(
     return describe_tree(model, max_leaves, style_for(model, lang, names, units), extras)
 
 
-def to_svg(tree: Description) -> str:
-    return tree_svg(tree)
+def to_svg(shown: Description | Card) -> str:
+    return picture_svg(picture_of(shown))
 
 
 def to_dot(tree: Description) -> str:

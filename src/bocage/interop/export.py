@@ -30,7 +30,7 @@ def export(model: Any, format: str, **options: Any) -> Any:
     Parameters
     ----------
     model
-        A fitted tree, forest or boosting model. The last five formats draw a single tree.
+        Any fitted model. The last five formats draw a single tree, and the last three a scorecard too.
     format : "sql", "onnx", "python", "json", "dot", "mermaid", "svg", "png" or "pdf"
         What to write.
     **options
@@ -54,6 +54,8 @@ def export(model: Any, format: str, **options: Any) -> Any:
                 f"The {format} export has no option {name!r}. It takes {', '.join(known) or 'none'}."
             )
     source: Any = without_data(as_model(model))
+    if format in ("dot", "mermaid") and source.family == "scorecard":
+        raise BocageError(f"The {format} export draws a single tree. Draw a scorecard as svg, png or pdf.")
     if format in _PICTURES:
         shown = {name: options.pop(name) for name in _options(_pictured()) if name in options}
         source = _pictured()(source, **shown)

@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 
 from bocage.errors import BocageError, Setting
 from bocage.learn.settings import check, is_between
+from bocage.study.describe.card import Card
+from bocage.views.drawing.svg import picture_of
 from bocage.study.describe.description import Description
 from bocage.views.drawing.layout import Layout
 from bocage.views.drawing.palette import PAPER
@@ -18,9 +20,9 @@ from bocage.views.plots.fonts import are_truetype, supply_fonts
 _MOST_PIXELS, _MOST_INCHES = 100_000_000, 200
 
 
-def to_png(tree: Description, *, dpi: float = 300) -> bytes:
+def to_png(shown: Description | Card, *, dpi: float = 300) -> bytes:
     check("dpi", dpi, is_between(dpi, 30, 2400), "between 30 and 2400")
-    figure = _figure(tree)
+    figure = _figure(shown)
     if figure.get_size_inches().prod() * dpi**2 > _MOST_PIXELS:
         raise BocageError(
             "The picture is too large. Lower ",
@@ -32,13 +34,13 @@ def to_png(tree: Description, *, dpi: float = 300) -> bytes:
     return _saved(figure, format="png", dpi=dpi)
 
 
-def to_pdf(tree: Description) -> bytes:
+def to_pdf(shown: Description | Card) -> bytes:
     """Without a date, so that one model gives one file."""
-    return _saved(_figure(tree), format="pdf", metadata={"CreationDate": None})
+    return _saved(_figure(shown), format="pdf", metadata={"CreationDate": None})
 
 
-def _figure(tree: Description) -> Figure:
-    picture = Layout(tree).picture()
+def _figure(shown: Description | Card) -> Figure:
+    picture = picture_of(shown)
     if max(size := size_in_inches(picture)) > _MOST_INCHES:
         raise BocageError("The tree is too large for a page. Fold it, with ", Setting("max_leaves", 20), ".")
     figure = Figure(size, facecolor=PAPER)

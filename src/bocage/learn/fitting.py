@@ -62,18 +62,22 @@ def as_asked(model: Model, parameters: Mapping[str, Any]) -> Model:
     )
 
 
-def tree_fold_models(model: Model, data: Dataset, cv: Any = None) -> FoldModels | None:
-    """The models behind a tree's score on its training table: those that it kept, or the same from one fit.
+def own_fold_models(model: Model, data: Dataset, cv: Any = None) -> FoldModels | None:
+    """The models behind a score on the training table: those that were kept, or the same from one fit.
 
     `cv` replaces the model's own. None if no rows can be held out.
     """
     kept = model.fold_models
     if kept and kept.checksum == data.checksum and (cv is None or cv is kept.plan):
         return kept
-    return fit_fold_models(data, model.settings, cv)
+    return fit_fold_models(data, model.settings, cv, model.family)
 
 
-def fit_fold_models(data: Dataset, parameters: Mapping[str, Any], cv: Any = None) -> FoldModels | None:
-    """The folds' models of one fit of a tree."""
-    settings = TreeSettings.for_data(data, parameters if cv is None else {**parameters, "cv": cv})
-    return fit_tree(data, settings, validate=True).fold_models
+def fit_fold_models(data: Dataset, parameters: Mapping[str, Any], cv: Any = None, family: Family = "tree") -> FoldModels | None:
+    """The folds' models of one fit of a `READABLE` family."""
+    parameters = parameters if cv is None else {**parameters, "cv": cv}
+    if family == "scorecard":
+        from bocage.learn.scorecard.fit import fit_scorecard
+
+        return fit_scorecard(data.without_formulas(), parameters).fold_models
+    return fit_tree(data, TreeSettings.for_data(data, parameters), validate=True).fold_models

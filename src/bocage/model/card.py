@@ -15,6 +15,9 @@ from bocage.model.model import Model
 from bocage.model.record import MomentsRecord
 from bocage.task.moments import Moments
 
+#: A card has a column of points for each class.
+MOST_CARD_CLASSES = 32
+
 
 def leaves_of(tree: Tree) -> NDArray[np.intp]:
     """The nodes that are a table's lines, in the order in which their observations are kept."""

@@ -13,6 +13,8 @@ from bocage.model.bands import BandsRecord
 from bocage.model.findings import FindingRecord
 
 Family = Literal["tree", "forest", "boosting", "scorecard"]
+#: The families that are printed whole, and whose own fit cross-validates them.
+READABLE: tuple[Family, ...] = ("tree", "scorecard")
 #: Which rows a figure was measured on.
 Source = Literal["training", "cross-validated", "held-out", "supplied"]
 

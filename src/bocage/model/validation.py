@@ -19,7 +19,7 @@ from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
 from bocage.model.plain import Plain, from_plain, to_builtins, upgraded
 from bocage.model.quantiles import leaf_sizes
-from bocage.model.record import Family, FoldsRecord, Record, Settings
+from bocage.model.record import READABLE, Family, FoldsRecord, Record, Settings
 from bocage.task.decision import Decision
 
 
@@ -83,7 +83,7 @@ def _check_model(model: Model) -> None:
     for column in columns:
         _check_column(column)
     _check_formulas(model.schema)
-    may_derive = model.family in ("tree", "scorecard")
+    may_derive = model.family in READABLE
     require(may_derive or not model.schema.derived, "only a single tree or a scorecard may have formulas")
     require(len(set(model.schema.names)) == len(columns), "two columns share a name")
     require(classes is None or 0 < len(set(classes)) == len(classes) <= MAX_CLASSES, "its classes are wrong")

@@ -7,7 +7,8 @@ from typing import Any
 
 from bocage.study.base.result import Pictured, Result
 from bocage.study.describe.description import Description, describe
-from bocage.views.drawing.svg import tree_svg
+from bocage.study.describe.card import Card
+from bocage.views.drawing.svg import picture_of, picture_svg
 
 _DOTS_PER_INCH = 192
 
@@ -18,8 +19,8 @@ def result_html(result: Result) -> str:
     if not isinstance(result, Pictured):
         return text
     first_line = escape(repr(result).partition("\n")[0])
-    if isinstance(result, Description):
-        picture = f'<div style="overflow-x:auto">{tree_svg(result)}</div>'
+    if isinstance(result, Description | Card):
+        picture = f'<div style="overflow-x:auto">{picture_svg(picture_of(result))}</div>'
     else:
         png, width = _png(result)
         picture = f'<img src="data:image/png;base64,{png}" alt="{first_line}" width="{width}">'

@@ -12,7 +12,7 @@ _FEWEST_SAMPLED = 2_000
 #: A table that is only this much larger than its sample is used whole.
 _SLACK = 1.2
 #: So many classes cost as much as the table again. Boosting grows a tree for each in every round.
-_CLASSES_PER_TABLE = {"tree": 50, "forest": 50, "boosting": 8}
+_CLASSES_PER_TABLE = {"tree": 50, "scorecard": 8, "forest": 50, "boosting": 8}
 #: Past these, boosting is too slow even on the smallest sample.
 _MOST_BOOSTED_CLASSES, _MOST_BOOSTED_CELLS = 30, 2_000_000
 #: Cells over all the resamples of a tree.

@@ -17,18 +17,18 @@ from bocage.errors import BocageError
 from bocage.learn.findings.search import with_findings
 from bocage.learn.observing import with_observations
 from bocage.model.model import Family, Model
-from bocage.model.record import is_refined
+from bocage.model.record import READABLE, is_refined
 from bocage.model.totals import subtree_totals
 from bocage.study.base.held_out import bind_test, split_test
 from bocage.study.base.refits import folds_of, on_sample, why_no_refit, without_refit
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import sample_of
-from bocage.study.compare.comparison import Comparison, compare_rows
+from bocage.study.compare.comparison import Comparison, compare_rows, other_families
 from bocage.study.describe.description import Description, describe_tree
 from bocage.study.describe.distillation import Fidelity, distil_model, fidelity_of
 from bocage.study.describe.pruning import PruningTable, pruning_table
-from bocage.study.describe.rules import Rules, rules
+from bocage.study.describe.rules import Rules, tree_rules
 from bocage.study.evaluate.breakdown import Grouping, read_by
 from bocage.study.evaluate.depths import DepthCurve, depth_curve_rows
 from bocage.study.evaluate.evaluation import Evaluation, evaluate_rows
@@ -45,11 +45,39 @@ _DEEPEST = 16
 
 
 @dataclass(frozen=True, eq=False)
-class ReportContents:
-    """A study is None where this model or so few rows do not allow it."""
+class ModelStudies:
+    """What the report says of a model of any family. A study is None where so few rows do not allow it."""
 
     rows: Rows
     style: Style
+    #: The rows that are refitted, which may be a sample of so many; and the test rows.
+    refitted: Rows
+    refits_sample: int | None
+    tested: Rows | None
+    evaluation: Evaluation
+    #: The first sets the model against the average and a line. Ensembles may need a second, on a sample.
+    comparisons: Sequence[Comparison]
+    comparison_sample: int | None
+    #: Boosting is left out of them, as it would take too long.
+    skips_boosting: bool
+    importance: Importance
+    stability: Stability | None
+    stability_sample: int | None
+    leaks: Sequence[Leak]
+    left_out_leaks: Sequence[str]
+    #: Identifiers that the fit left out, and columns that look like them but that the model uses.
+    left_out: Sequence[str]
+    used_identifiers: Sequence[str]
+
+    @property
+    def has_test(self) -> bool:
+        return self.tested is not None
+
+
+@dataclass(frozen=True, eq=False)
+class ReportContents(ModelStudies):
+    """Those studies, and the ones of the tree that the report draws."""
+
     #: The model or, for an ensemble, the tree distilled from it; and how well that mimics it.
     tree: Model
     fidelity: Fidelity | None
@@ -60,29 +88,13 @@ class ReportContents:
     maps: Sequence[TreeMap]
     #: By node of the slider.
     questions: Mapping[int, Splits]
-    #: If only a sample, how many rows are behind the questions, and behind the refits.
+    #: If only a sample, how many rows are behind the questions.
     questions_sample: int | None
-    refits_sample: int | None
     rare: RareLevels
     rules: Rules
-    has_test: bool
-    evaluation: Evaluation
-    #: The first sets the model against the average and a line. Ensembles may need a second, on a sample.
-    comparisons: Sequence[Comparison]
-    comparison_sample: int | None
-    #: Boosting is left out of them, as it would take too long.
-    skips_boosting: bool
     pruning: PruningTable | None
     depths: DepthCurve | None
-    importance: Importance
-    stability: Stability | None
-    stability_sample: int | None
     alternatives: Alternatives | None
-    leaks: Sequence[Leak]
-    left_out_leaks: Sequence[str]
-    #: Identifiers that the fit left out, and columns that look like them but that the model uses.
-    left_out: Sequence[str]
-    used_identifiers: Sequence[str]
 
     @property
     def cross_validated(self) -> float | None:
@@ -93,28 +105,72 @@ class ReportContents:
         return score["skill"] if score else None
 
 
-def gather(
-    model: Any,
-    X: Any,
-    y: Any,
-    style: Style,
-    *,
-    test: Any = None,
-    by: Any = None,
-    axes: Sequence[str] = (),
-    ensembles: bool = True,
-    most_splits: int = MOST_SPLITS,
-    **roles: Any,
-) -> ReportContents:
+def study_model(
+    model: Any, X: Any, y: Any, style: Style, *, test: Any = None, by: Any = None, ensembles: bool = True, **roles: Any
+) -> ModelStudies:
     rows = bind(model, X, y, **roles)
     fitted, data = rows.model, rows.data
-    single = fitted.ensemble is None
+    is_readable = fitted.family in READABLE
     tested = bind_test(model, data, test, y, roles)
     if tested is not None and not (by is None or isinstance(by, str)):
         raise BocageError("With test rows, by must be the name of one of their columns.")
     table = X if tested is None else split_test(test, y)[0]
     by_column = None if by is None else read_by(by, table, (tested or rows).data)
 
+    taken = (budgets.FOR_A_TREE if is_readable else budgets.FOR_AN_ENSEMBLE).sample(data, fitted.family)
+    main = without_refit(rows, taken) if is_readable else on_sample(rows, taken)
+    # A readable model's own score takes one fit at most, so it is never that of a sample.
+    scored = tested or (rows if is_readable else main)
+    if by_column and scored is main and taken is not None:
+        by_column = by_column[0], by_column[1].take(taken)
+    evaluation = evaluate_rows(scored, style, by=by_column and Grouping(*by_column))
+    can_fold, can_refit = bool(folds_of(main).folds), not why_no_refit(fitted)
+    rivals = other_families(fitted, ("tree", "scorecard", "forest", "boosting")) if ensembles else []
+    if skips_boosting := "boosting" in rivals and not budgets.affords_boosting(data):
+        rivals.remove("boosting")
+    comparisons, comparison_sample = (
+        _compare(rows if tested or is_readable else main, tested, style, rivals)
+        if can_fold or tested
+        else ([], None)
+    )
+    stability, stability_sample = _stability(rows, style) if can_fold and can_refit else (None, None)
+    recorded = fitted.record.get("leaks")
+    leaks = find_leaks(data.without_formulas()) if recorded is None else [Leak(**leak) for leak in recorded]
+    return ModelStudies(
+        rows=rows,
+        style=style,
+        refitted=main,
+        refits_sample=None if taken is None else len(taken),
+        tested=tested,
+        evaluation=evaluation,
+        comparisons=comparisons,
+        comparison_sample=comparison_sample,
+        skips_boosting=skips_boosting,
+        importance=importance_rows(scored, style),
+        stability=stability,
+        stability_sample=stability_sample,
+        leaks=[leak for leak in leaks if leak.column in fitted.schema.names],
+        left_out_leaks=[leak.column for leak in leaks if leak.column not in fitted.schema.names],
+        left_out=[*fitted.record.get("identifiers", ()), *_left_out_text(fitted)],
+        used_identifiers=_identifiers(fitted, X),
+    )
+
+
+def gather(
+    model: Any,
+    X: Any,
+    y: Any,
+    style: Style,
+    *,
+    axes: Sequence[str] = (),
+    most_splits: int = MOST_SPLITS,
+    **options: Any,
+) -> ReportContents:
+    """`options` are those of `study_model`."""
+    studies = study_model(model, X, y, style, **options)
+    rows, tested = studies.rows, studies.tested
+    fitted, data = rows.model, rows.data
+    single = fitted.ensemble is None
     tree = fitted if single else distil_model(fitted, data)
     if not single or (rows.is_training and fitted.observed is None):
         tree = with_observations(tree, data)
@@ -126,30 +182,10 @@ def gather(
     ranked = by_importance(tree) or by_importance(slider.shown)
     planes = best_planes(mapped, ranked, [mapped.column(name)[0] for name in axes])
 
-    taken = (budgets.FOR_A_TREE if single else budgets.FOR_AN_ENSEMBLE).sample(data, fitted.family)
-    main = without_refit(rows, taken) if single else on_sample(rows, taken)
-    # A tree's own score takes one fit at most, so it is never that of a sample.
-    scored = tested or (rows if single else main)
-    if by_column and scored is main and taken is not None:
-        by_column = by_column[0], by_column[1].take(taken)
-    evaluation = evaluate_rows(scored, style, by=by_column and Grouping(*by_column))
-    can_fold, can_refit = bool(folds_of(main).folds), not why_no_refit(fitted)
-    rivals = [family for family in ("forest", "boosting") if ensembles and family != fitted.family]
-    if skips_boosting := "boosting" in rivals and not budgets.affords_boosting(data):
-        rivals.remove("boosting")
-    comparisons, comparison_sample = (
-        _compare(rows if tested or single else main, tested, style, rivals)
-        if can_fold or tested
-        else ([], None)
-    )
-    most_scored = budgets.FOR_QUESTIONS.most_rows(data)
-    stability, stability_sample = _stability(rows, style) if can_fold and can_refit else (None, None)
-    greedy = single and can_fold and can_refit and "search" not in fitted.record
-    recorded = fitted.record.get("leaks")
-    leaks = find_leaks(data.without_formulas()) if recorded is None else [Leak(**leak) for leak in recorded]
+    most_scored, can_fold = budgets.FOR_QUESTIONS.most_rows(data), bool(folds_of(studies.refitted).folds)
+    greedy = single and can_fold and not why_no_refit(fitted) and "search" not in fitted.record
     return ReportContents(
-        rows=rows,
-        style=style,
+        **vars(studies),
         tree=tree,
         fidelity=None if single else fidelity_of(tree, style),
         description=describe_tree(tree, "auto", style),
@@ -158,24 +194,11 @@ def gather(
         maps=[map_of(slider, mapped, plane) for plane in planes],
         questions=_questions(sample_of(data, most_scored), slider, style) if single else {},
         questions_sample=most_scored,
-        refits_sample=None if taken is None else len(taken),
         rare=RareLevels(data),
-        rules=rules(tree, tested or (rows if single else None), max_rules=None),
-        has_test=tested is not None,
-        evaluation=evaluation,
-        comparisons=comparisons,
-        comparison_sample=comparison_sample,
-        skips_boosting=skips_boosting,
+        rules=tree_rules(tree, style, tested or (rows if single else None), None, {}, None, None),
         pruning=pruning_table(fitted) if fitted.sizes else None,
-        depths=_depths(main, tested, fitted, style) if greedy else None,
-        importance=importance_rows(scored, style),
-        stability=stability,
-        stability_sample=stability_sample,
+        depths=_depths(studies.refitted, tested, fitted, style) if greedy else None,
         alternatives=_alternatives(rows, style) if single and can_fold and tree.used_columns else None,
-        leaks=[leak for leak in leaks if leak.column in fitted.schema.names],
-        left_out_leaks=[leak.column for leak in leaks if leak.column not in fitted.schema.names],
-        left_out=[*fitted.record.get("identifiers", ()), *_left_out_text(fitted)],
-        used_identifiers=_identifiers(fitted, X),
     )
 
 
@@ -188,7 +211,7 @@ def by_importance(model: Model) -> list[Column]:
 def _compare(
     rows: Rows, test: Rows | None, style: Style, rivals: list[str]
 ) -> tuple[list[Comparison], int | None]:
-    """The comparisons; and the size of the sample on which the `rivals`, which are ensembles, are fitted."""
+    """The comparisons; and the size of the sample on which the `rivals` are fitted."""
     plain = ["average", "linear"]
     slowest: Family = "boosting" if "boosting" in (*rivals, rows.model.family) else "forest"
     taken = budgets.FOR_MANY_TREES.sample(rows.data, slowest)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from bocage.apps.report.contents import ReportContents, by_importance
+from bocage.apps.report.contents import ModelStudies, ReportContents, by_importance
 from bocage.apps.web.size_slider import FEWEST_ROWS
-from bocage.model.record import Source
+from bocage.model.record import READABLE, Source
 from bocage.study.base.refits import Basis
 from bocage.study.base.scores import still_ranks
 from bocage.study.compare.comparison import ComparedModel
@@ -53,10 +53,11 @@ class ReportHeader:
     cautions: list[str]
 
 
-def header(contents: ReportContents, answers: ColourScale) -> ReportHeader:
+def header(contents: ModelStudies, answers: ColourScale) -> ReportHeader:
     words, basis = answers.words, contents.evaluation.basis
     kinds = {
         "tree": words.say("Decision tree"),
+        "scorecard": words.say("Scorecard"),
         "forest": words.say("Random forest"),
         "boosting": words.say("Gradient boosting"),
     }
@@ -70,7 +71,7 @@ def header(contents: ReportContents, answers: ColourScale) -> ReportHeader:
         sentences=[_what_it_predicts(contents, words), *performance, *_policy(contents, source, words)],
         basis=f"{words.say('Scores: {basis}.', basis=scored)} {refits_note(contents, words)}".rstrip(),
         caption=answers.format.title(),
-        highlights=_highlights(contents, answers) if useful else [],
+        highlights=_highlights(contents, answers) if useful and isinstance(contents, ReportContents) else [],
         cautions_heading=words.say("Take care"),
         cautions=_cautions(contents, words),
     )
@@ -82,10 +83,10 @@ def sample_note(count: int | None, words: Wording) -> str:
     return words.say("Measured on a random sample of {count} rows.", count=words.count(count))
 
 
-def refits_note(contents: ReportContents, words: Wording) -> str:
-    """Test rows are never sampled, nor those that a single tree is scored on."""
+def refits_note(contents: ModelStudies, words: Wording) -> str:
+    """Test rows are never sampled, nor those that a tree or a scorecard is scored on."""
     return (
-        "" if contents.has_test or contents.fidelity is None else sample_note(contents.refits_sample, words)
+        "" if contents.has_test or contents.rows.model.family in READABLE else sample_note(contents.refits_sample, words)
     )
 
 
@@ -93,14 +94,14 @@ def shown_node(contents: ReportContents, leaf: Leaf) -> int | None:
     return next(iter((contents.slider.own == leaf.node).nonzero()[0].tolist()), None)
 
 
-def given_source(contents: ReportContents) -> Source:
+def given_source(contents: ModelStudies) -> Source:
     """What to call the rows that the rules were checked on."""
     if contents.rows.is_training:
         return "held-out" if contents.has_test else "training"
     return "supplied"
 
 
-def scored_on(contents: ReportContents, basis: Basis, words: Wording) -> str:
+def scored_on(contents: ModelStudies, basis: Basis, words: Wording) -> str:
     """Studies cannot know that the rows given to them were the test rows."""
     return basis_name(replace(basis, source=given_source(contents)) if contents.has_test else basis, words)
 
@@ -124,16 +125,23 @@ def overall(contents: ReportContents, output: int) -> float:
     return float(root[output]) if whole is None else observed(contents, whole).value
 
 
-def _beats_average(contents: ReportContents) -> bool:
+def _beats_average(contents: ModelStudies) -> bool:
     return bool(contents.rows.model.used_columns) and contents.evaluation.scores["skill"].value > 0.0005
 
 
-def _what_it_predicts(contents: ReportContents, words: Wording) -> str:
+def _what_it_predicts(contents: ModelStudies, words: Wording) -> str:
     model = contents.rows.model
-    target = words.name(contents.tree.target.name)
+    target = words.name(model.target.name)
     if not model.used_columns:
         return words.say("The model asks no question: it gives every row the same “{target}”.", target=target)
     columns = named([column.name for column in by_importance(model)], words)
+    if model.family == "scorecard":
+        return words.say(
+            "The scorecard predicts “{target}” from {columns}, by adding up the points of {tables}.",
+            target=target,
+            columns=columns,
+            tables=words.say_count("{count} table", "{count} tables", len(model.trees)),
+        )
     if model.ensemble is not None:
         return words.say(
             "The model predicts “{target}” from {columns}, by combining {trees}.",
@@ -157,14 +165,14 @@ def _where(source: str, words: Wording) -> str:
     return seen.get(source, words.say("On rows that it had not seen"))
 
 
-def _policy(contents: ReportContents, source: str, words: Wording) -> list[str]:
+def _policy(contents: ModelStudies, source: str, words: Wording) -> list[str]:
     task, policy = contents.rows.model.task, contents.evaluation.policy
     if policy is None:
         return []
     return [f"{policy_sentence(task, words)} {outcome_sentence(task, policy, _where(source, words), words)}"]
 
 
-def _performance(contents: ReportContents, answers: ColourScale, source: str) -> list[str]:
+def _performance(contents: ModelStudies, answers: ColourScale, source: str) -> list[str]:
     words, result = answers.words, contents.evaluation
     scores = result.scores
     comparison = next(iter(contents.comparisons), None)
@@ -255,7 +263,7 @@ def _highlights(contents: ReportContents, answers: ColourScale) -> list[Highligh
     return [highlight(*pick) for pick in picks]
 
 
-def _cautions(contents: ReportContents, words: Wording) -> list[str]:
+def _cautions(contents: ModelStudies, words: Wording) -> list[str]:
     result = contents.evaluation
     cautions, skill = (
         drift_lines(result.drift, result.basis.source, result.task, words),
@@ -293,7 +301,13 @@ def _cautions(contents: ReportContents, words: Wording) -> list[str]:
         cautions.append(
             words.say("Left out as identifiers: {columns}.", columns=named(contents.left_out, words))
         )
-    cautions += _unstable(contents, words)
+    if isinstance(contents, ReportContents):
+        cautions += _tree_cautions(contents, words)
+    return cautions + basis_notes(contents.evaluation.basis, words)
+
+
+def _tree_cautions(contents: ReportContents, words: Wording) -> list[str]:
+    cautions = _unstable(contents, words)
     if count := sum(leaf.contradicted for leaf in contents.rules.leaves):
         cautions.append(
             words.say_count(
@@ -302,7 +316,7 @@ def _cautions(contents: ReportContents, words: Wording) -> list[str]:
                 count,
             )
         )
-    return cautions + basis_notes(contents.evaluation.basis, words)
+    return cautions
 
 
 def _unstable(contents: ReportContents, words: Wording) -> list[str]:

@@ -8,14 +8,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bocage.apps.report import highlights, sections, tree_panel, whatif
-from bocage.apps.report.contents import ReportContents, gather
+from bocage.apps.report.contents import ModelStudies, ReportContents, gather, study_model
 from bocage.apps.report.writing import FOLDER, check_destination, template
 from bocage.apps.web import assets
 from bocage.apps.web.map import MapScene
 from bocage.apps.web.size_slider import MOST_SPLITS
 from bocage.apps.web.tree import tree_layout, tree_scene
 from bocage.data.atomic import replacing
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Setting
+from bocage.apps.report.card_panel import card_panel
+from bocage.model.model import as_model
+from bocage.study.describe.card import describe_card
+from bocage.views.drawing.colour_scale import ColourScale
+from bocage.views.language.wording import Wording
 from bocage.model.record import is_refined
 from bocage.study.base.style import Names, Units, style_for
 from bocage.views.drawing.svg import tree_svg
@@ -51,7 +56,7 @@ def report(
     Parameters
     ----------
     model
-        A fitted tree, forest or boosting model. An ensemble is shown through a tree that mimics it.
+        Any fitted model. A forest or boosting model is shown through a tree that mimics it.
     X, y
         The rows that it learnt from, and their target: a series or a column's name, by default the
         training one. Other rows are labelled as supplied.
@@ -66,7 +71,7 @@ def report(
     title
         The page's heading.
     ensembles
-        Whether to fit a forest and a boosting model for the comparison.
+        Whether the comparison also fits the other kinds: a tree, a scorecard, a forest and boosting.
     show_rows
         Puts a sample of the rows on the map. Otherwise the page holds aggregates only.
     sample_weight, groups, exposure, time
@@ -81,22 +86,55 @@ def report(
     check_destination(path)
     style = style_for(model, lang, names, units)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
-    options = {"test": test, "by": by, "axes": axes, "ensembles": ensembles}
-    # Only very long names, in a deep tree, ever call for a second try.
-    for most_splits in (MOST_SPLITS, MOST_SPLITS // 4, MOST_SPLITS // 16):
-        contents = gather(model, X, y, style, most_splits=most_splits, **options, **roles)
-        page = render(contents, title, show_rows).encode()
-        if len(page) < MOST_BYTES:
-            break
+    options = {"test": test, "by": by, "ensembles": ensembles, **roles}
+    if as_model(model).family == "scorecard":
+        if axes or show_rows:
+            raise BocageError("The report of a scorecard has no map. Leave out ", Setting("axes" if axes else "show_rows"), ".")
+        page = render_card(study_model(model, X, y, style, **options), title).encode()
+    else:
+        # Only very long names, in a deep tree, ever call for a second try.
+        for most_splits in (MOST_SPLITS, MOST_SPLITS // 4, MOST_SPLITS // 16):
+            contents = gather(model, X, y, style, axes=axes, most_splits=most_splits, **options)
+            page = render(contents, title, show_rows).encode()
+            if len(page) < MOST_BYTES:
+                break
     with replacing(path) as stream:
         stream.write(page)
     return path
 
 
+def _shared_context(studies: ModelStudies, answers: ColourScale, title: str | None, main: str) -> dict[str, Any]:
+    words, script = answers.words, assets.script(FOLDER, main)
+    return {
+        "lang": studies.style.lang,
+        "title": title or words.say("What predicts “{target}”?", target=answers.format.target),
+        "findings": highlights.header(studies, answers),
+        "contents": words.say("Contents"),
+        "footer": words.say("Made with Bocage. This file works offline, and sends nothing anywhere."),
+        "styles": assets.styles(FOLDER),
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+
+
+def render_card(studies: ModelStudies, title: str | None = None) -> str:
+    card = describe_card(studies.rows.model, studies.style)
+    values = [card.average, card.estimate]
+    answers = ColourScale(card.task, card.average, values, Wording(studies.style), provenance="estimated")
+    panel = card_panel(card, studies.rows, answers)
+    return template("card.html").render(
+        _shared_context(studies, answers, title, "card.js"),
+        panel=panel,
+        say={"heading": panel.heading},
+        sections=sections.card_sections(studies, answers),
+        panels=[],
+        scenes=panel.routes,
+    )
+
+
 def render(contents: ReportContents, title: str | None = None, show_rows: bool = False) -> str:
     layout = tree_layout(contents.slider, contents.style)
     answers, words = layout.answers, layout.words
-    script = assets.script(FOLDER)
     dots: Literal["rows", "bins"] = "rows" if show_rows else "bins"
     is_whole = is_refined(contents.tree.settings) and not contents.description.is_folded
     scenes = {
@@ -105,18 +143,12 @@ def render(contents: ReportContents, title: str | None = None, show_rows: bool =
         "whole": is_whole,
         "sizes": tree_panel.size_captions(contents, words),
     }
-    context = {
-        "lang": contents.style.lang,
+    context = _shared_context(contents, answers, title, "main.js") | {
         "is_wide": is_whole and contents.description.n_leaves > _MOST_LEAVES_BESIDE_A_MAP,
-        "title": title or words.say("What predicts “{target}”?", target=answers.format.target),
-        "findings": highlights.header(contents, answers),
         "say": tree_panel.wording(contents, layout),
         "panels": tree_panel.panels(contents, layout),
         "sections": sections.sections(contents, answers),
         "still": tree_svg(contents.description),
-        "styles": assets.styles(FOLDER),
-        "script": script,
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
     page = template("page.html").render(context, scenes=scenes, form=None)
     if contents.fidelity or not contents.tree.used_columns:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from bocage.apps.report.charts import Chart, depth_chart, pruning_chart
-from bocage.apps.report.contents import ReportContents
+from bocage.apps.report.contents import ModelStudies, ReportContents
 from bocage.apps.report.highlights import (
     given_source,
     observed,
@@ -65,12 +65,17 @@ def sections(contents: ReportContents, answers: ColourScale) -> list[Section]:
     return [section for make in makers if (section := make(contents, answers))]
 
 
+def card_sections(studies: ModelStudies, answers: ColourScale) -> list[Section]:
+    makers = (_decision, _comparison, _groups, _importance, _stability)
+    return [section for make in makers if (section := make(studies, answers))]
+
+
 def _left_off(shown: int, count: int, words: Wording) -> list[str]:
     text = words.say("These are the {shown} largest of {count}.", shown=shown, count=words.count(count))
     return [text] if shown < count else []
 
 
-def _decision(contents: ReportContents, answers: ColourScale) -> Section | None:
+def _decision(contents: ModelStudies, answers: ColourScale) -> Section | None:
     words, result, task = answers.words, contents.evaluation, contents.rows.model.task
     if task.decision is None or result.policy is None:
         return None
@@ -183,7 +188,7 @@ def _size(contents: ReportContents, answers: ColourScale) -> Section | None:
     return Section("size", words.say("Is it the right size?"), lead, charts=charts) if charts else None
 
 
-def _comparison(contents: ReportContents, answers: ColourScale) -> Section | None:
+def _comparison(contents: ModelStudies, answers: ColourScale) -> Section | None:
     words, results = answers.words, contents.comparisons
     if not results:
         return None
@@ -194,7 +199,7 @@ def _comparison(contents: ReportContents, answers: ColourScale) -> Section | Non
     tables[0].notes.append(refits_note(contents, words))
     for table in tables[1:]:
         table.caption = words.say(
-            "Against ensembles, all fitted on a random sample of {count} rows: {basis}",
+            "Against other models, all fitted on a random sample of {count} rows: {basis}",
             count=words.count(contents.comparison_sample or 0),
             basis=table.caption,
         )
@@ -220,7 +225,7 @@ def _models_table(result: Comparison, bars: Bars, words: Wording) -> Table:
     return table
 
 
-def _groups(contents: ReportContents, answers: ColourScale) -> Section | None:
+def _groups(contents: ModelStudies, answers: ColourScale) -> Section | None:
     words, result = answers.words, contents.evaluation
     if (by := result.by) is None:
         return None
@@ -246,7 +251,7 @@ def _groups(contents: ReportContents, answers: ColourScale) -> Section | None:
     return Section("groups", words.say("By {column}", column=words.name(by.column)), lead, [table])
 
 
-def _importance(contents: ReportContents, answers: ColourScale) -> Section | None:
+def _importance(contents: ModelStudies, answers: ColourScale) -> Section | None:
     words, result = answers.words, contents.importance
     used = [one for one in result.columns if one.impurity or one.permutation.value > 0]
     if not (columns := used[:_MOST_COLUMNS]):
@@ -266,10 +271,10 @@ def _importance(contents: ReportContents, answers: ColourScale) -> Section | Non
     return Section("importance", words.say("Which columns matter?"), lead, [table])
 
 
-def _stability(contents: ReportContents, answers: ColourScale) -> Section | None:
+def _stability(contents: ModelStudies, answers: ColourScale) -> Section | None:
     """An ensemble has no questions of its own to look for again, so its columns are shown."""
     words, result = answers.words, contents.stability
-    if result is None or not (result.questions or contents.fidelity):
+    if result is None or not (result.questions or (contents.rows.model.ensemble and contents.rows.model.used_columns)):
         return None
     if result.questions:
         table = questions_table(sorted(result.questions, key=lambda one: one.depth)[:_MOST_QUESTIONS], words)

@@ -66,8 +66,6 @@ def wording(contents: ReportContents, layout: Layout) -> dict[str, str]:
         "plane": words.say("Map"),
         "steps": words.say("Staircase"),
         "node": words.say("Chosen node"),
-        "contents": words.say("Contents"),
-        "footer": words.say("Made with Bocage. This file works offline, and sends nothing anywhere."),
     }
 
 

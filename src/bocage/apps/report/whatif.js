@@ -30,16 +30,26 @@ function goesLeft(value, missing, test, negated) {
   return test === undefined || value <= test;
 }
 
-// Returns the `answer` or a `problem`; the last drawn node on the way; and whether the leaf is `deeper`.
-export function trace(fields, routes) {
+// The child of a split that these values go to.
+export function nextNode([left, field, ...test], values) {
+  return goesLeft(values[field], ...test) ? left : left + 1;
+}
+
+// The fields' values, then those of the formulas. Null if one cannot be read.
+export function readFields(fields, routes) {
   const values = fields.map((field) => encoded(field, routes.decimal));
   fields.forEach((field, at) => field.setAttribute("aria-invalid", values[at] === null));
-  if (values.includes(null)) return { problem: routes.unreadable };
-  values.push(...routes.formulas.map(([a, b, factor]) => derived(values[a], values[b], factor, routes.limits)));
+  if (values.includes(null)) return null;
+  return [...values, ...routes.formulas.map(([a, b, factor]) => derived(values[a], values[b], factor, routes.limits))];
+}
+
+// Returns the `answer` or a `problem`; the last drawn node on the way; and whether the leaf is `deeper`.
+export function trace(fields, routes) {
+  const values = readFields(fields, routes);
+  if (!values) return { problem: routes.unreadable };
   let [node, shown] = [0, 0];
   while (Array.isArray(routes.nodes[node])) {
-    const [left, field, ...test] = routes.nodes[node];
-    node = goesLeft(values[field], ...test) ? left : left + 1;
+    node = nextNode(routes.nodes[node], values);
     shown = routes.shown[node] ?? shown;
   }
   const answer = routes.nodes[node];

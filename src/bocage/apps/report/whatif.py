@@ -13,6 +13,9 @@ from bocage.apps.web.size_slider import FEWEST_ROWS
 from bocage.data.formulas import LARGEST, SMALLEST
 from bocage.data.schema import UNSEEN, Column, Kind
 from bocage.model.conditions import Condition, branches
+from bocage.data.dataset import Dataset
+from bocage.engine.nodes import Tree
+from bocage.model.model import Model
 from bocage.model.folding import opened_splits
 from bocage.study.regions.axis import within_reach
 from bocage.views.drawing.colour_scale import ColourScale
@@ -58,36 +61,54 @@ def form(contents: ReportContents, answers: ColourScale, room: int) -> Form:
         most = max(int(0.9 * most * max(room, 0) / size), 1)
 
 
+class FormFields:
+    """A field for each column that a model reads, the most important first; its formulas are numbered after them."""
+
+    def __init__(self, model: Model) -> None:
+        self.schema = schema = model.schema
+        self.positions = [schema.names.index(column.name) for column in by_importance(model)]
+        self.formulas = {at: formula for at in model.used_columns if (formula := schema.columns[at].formula)}
+        self.slot = {position: at for at, position in enumerate([*self.positions, *self.formulas])}
+        #: The levels that the splits so far name, which a field must offer.
+        self.named: dict[int, set[int]] = {position: set() for position in self.slot}
+
+    def split(self, tree: Tree, node: int) -> list[Any]:
+        test = branches(tree, self.schema, node)[0]
+        self.named[test.position] |= test.levels or set()
+        return [int(tree.left[node]), self.slot[test.position], int(test.missing), *_test(test)]
+
+    def routes(self, words: Wording) -> dict[str, Any]:
+        """What it takes to read the fields."""
+        return {
+            "formulas": [
+                [*(self.slot[at] for at in self.schema.sources(position)), formula.coefficient]
+                for position, formula in self.formulas.items()
+            ],
+            "limits": [SMALLEST, LARGEST],
+            "decimal": words.exact(0.5)[1],
+            "unreadable": words.say("One of the values cannot be read."),
+        }
+
+    def inputs(self, data: Dataset, words: Wording) -> list[Input]:
+        columns = self.schema.columns
+        return [_input(columns[at], data.matrix.columns[at], self.named[at], words) for at in self.positions]
+
+
 def _form(contents: ReportContents, answers: ColourScale, most_leaves: int) -> Form:
-    words, whole = answers.words, contents.tree.tree
+    words, whole, fields = answers.words, contents.tree.tree, FormFields(contents.tree)
     tree, kept = whole.collapsed(opened_splits(whole, most_leaves))
-    data, columns = contents.rows.data, by_importance(contents.tree)
-    place = {data.schema.names.index(column.name): at for at, column in enumerate(columns)}
-    schema = contents.tree.schema
-    formulas = {at: formula for at in contents.tree.used_columns if (formula := schema.columns[at].formula)}
-    slot = place | {position: at for at, position in enumerate(formulas, len(place))}
-    named: dict[int, set[int]] = {position: set() for position in slot}
     nodes: list[Any] = []
     for node in range(tree.n_nodes):
         if tree.left[node]:
-            test = branches(tree, schema, node)[0]
-            named[test.position] |= test.levels or set()
-            nodes.append([int(tree.left[node]), slot[test.position], int(test.missing), *_test(test)])
+            nodes.append(fields.split(tree, node))
         else:
-            nodes.append(None if whole.left[kept[node]] else _answer(tree.value[node].tolist(), answers))
+            nodes.append(None if whole.left[kept[node]] else answer_text(tree.value[node].tolist(), answers))
     own = contents.slider.own
-    routes = {
+    routes = fields.routes(words) | {
         "nodes": nodes,
-        "formulas": [
-            [*(place[at] for at in schema.sources(position)), formula.coefficient]
-            for position, formula in formulas.items()
-        ],
-        "limits": [SMALLEST, LARGEST],
         "shown": {
             int(np.searchsorted(kept, own[node])): int(node) for node in np.flatnonzero(np.isin(own, kept))
         },
-        "decimal": words.exact(0.5)[1],
-        "unreadable": words.say("One of the values cannot be read."),
         "cut": words.say("This case goes deeper than the page has room for. Use the model itself."),
         "deeper": words.say("More questions follow, below the part of the tree that is shown."),
     }
@@ -95,7 +116,7 @@ def _form(contents: ReportContents, answers: ColourScale, most_leaves: int) -> F
         words.say("What if…"),
         words.say("Change a value to follow a case to its answer. A blank is a missing value."),
         words.say("Prediction for {target}", target=words.name(answers.target.name)),
-        [_input(columns[at], data.matrix.columns[one], named[one], words) for one, at in place.items()],
+        fields.inputs(contents.rows.data, words),
         routes,
     )
 
@@ -107,7 +128,7 @@ def _test(condition: Condition) -> list[Any]:
     return [] if condition.high is None else [condition.high]
 
 
-def _answer(value: list[float], answers: ColourScale) -> str:
+def answer_text(value: list[float], answers: ColourScale) -> str:
     if answers.by_class or not answers.classes:
         return answers.text(value)
     words = answers.words

@@ -12,8 +12,8 @@ def styles(folder: Path) -> str:
     return "".join(file.read_text("utf-8") for file in files)
 
 
-def script(folder: Path) -> str:
-    """`main.js` after all that it imports. Modules share one scope, so their top-level names must differ."""
+def script(folder: Path, main: str = "main.js") -> str:
+    """`main` after all that it imports. Modules share one scope, so their top-level names must differ."""
     sources: dict[Path, str] = {}
 
     def add(module: Path) -> None:
@@ -23,5 +23,5 @@ def script(folder: Path) -> str:
                 add((module.parent / name).resolve())
             sources[module] = _EXPORT.sub("", _IMPORT.sub("", source))
 
-    add((folder / "main.js").resolve())
+    add((folder / main).resolve())
     return "\n".join(sources.values())

@@ -28,13 +28,13 @@ from bocage.learn.settings import TreeSettings, check, is_count
 from bocage.learn.tree.cart import plan_folds
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import build_tree, cells_of
-from bocage.model.card import turned_to_focus
+from bocage.model.card import MOST_CARD_CLASSES, turned_to_focus
 from bocage.model.ensemble import apply_link
 from bocage.model.levels import without_idle_formulas
 from bocage.model.model import Model
 from bocage.model.record import FEWEST_ROWS, settings_of
 
-_USUAL_QUESTIONS, _MOST_QUESTIONS, _MOST_CLASSES = 20, 100, 32
+_USUAL_QUESTIONS, _MOST_QUESTIONS = 20, 100
 #: A card asks about more columns than a tree does.
 _COLUMNS_FOR_THE_MODEL, _COLUMNS_FOR_A_FOLD = 30, 20
 #: A guide has at most this many rows for each real one.
@@ -84,6 +84,13 @@ def fit_scorecard(data: Dataset, parameters: Mapping[str, Any]) -> Model:
     return cross_validated(model, data, plan, models)
 
 
+def quick_scorecard(data: Dataset, parameters: Mapping[str, Any], n_questions: int) -> Model:
+    """Of a given size, by the quick search of a fold. It only predicts."""
+    grower = TreeGrower(data.without_formulas(), _tree_settings(data, parameters), data.threads)
+    with one_blas_thread():
+        return _CardSizes(grower, np.arange(data.n_rows), n_questions, data.threads).model(n_questions)
+
+
 def _tree_settings(data: Dataset, parameters: Mapping[str, Any]) -> TreeSettings:
     given = {"min_samples_leaf": FEWEST_ROWS} | {
         name: parameters[name] for name in _SHARED if name in parameters
@@ -94,9 +101,9 @@ def _tree_settings(data: Dataset, parameters: Mapping[str, Any]) -> TreeSettings
             Setting("criterion", "absolute_error"),
             ".",
         )
-    if data.target.n_outputs > _MOST_CLASSES:
+    if data.target.n_outputs > MOST_CARD_CLASSES:
         raise BocageError(
-            f"A scorecard has a column of points for each class, up to {_MOST_CLASSES}, but "
+            f"A scorecard has a column of points for each class, up to {MOST_CARD_CLASSES}, but "
             f"{data.target.name!r} has {data.target.n_outputs:,} classes. Fit a tree, or merge some classes."
         )
     return TreeSettings.for_data(data, given | {"search": "refined"})

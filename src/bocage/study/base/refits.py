@@ -15,10 +15,10 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.cross_validation import FOLD_ROLES
 from bocage.learn.cutoffs import CutoffChooser
-from bocage.learn.fitting import fit_model, tree_fold_models
+from bocage.learn.fitting import fit_model, own_fold_models
 from bocage.learn.folds import FoldKind, Folds, make_folds, side_by_side
 from bocage.model.model import Family, Model
-from bocage.model.record import Settings, Source
+from bocage.model.record import READABLE, Settings, Source
 from bocage.study.base.rows import Rows
 from bocage.task.gains import Gains
 from bocage.task.scorer import Estimate, Scorer
@@ -298,7 +298,7 @@ def _fit_folds(rows: Rows, cv: Any) -> FairModels:
         return as_it_stands(rows, caveat)
     if not (plan := folds_of(rows, cv)).folds:
         return as_it_stands(rows, "too_few_rows")
-    if model.family == "tree" and (found := tree_fold_models(model, data, plan)):
+    if model.family in READABLE and (found := own_fold_models(model, data, plan)):
         return on_folds(found.plan, found.models, absent_roles(rows))
     models = _refit_on_each(model, data, [fold.train for fold in plan.folds])
     return on_folds(plan, models, absent_roles(rows))

@@ -9,8 +9,11 @@ from bocage.data.dataset import Dataset
 from bocage.learn.drift import drift_from
 from bocage.learn.policies import measure_policy
 from bocage.model.model import Model
-from bocage.model.record import DriftRecord, PolicyRecord, Source
+from bocage.model.record import CrossValidatedRecord, DriftRecord, PolicyRecord, Source
 from bocage.task.scorer import area_under_curve
+
+#: A skill below this prints as zero.
+LEAST_SKILL = 0.0005
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Score:
     n_rows: int | None = None
     drift: DriftRecord | None = None
     policy: PolicyRecord | None = None
+
+    @classmethod
+    def of_record(cls, found: CrossValidatedRecord, drift: DriftRecord | None) -> "Score":
+        return cls("cross-validated", found["skill"], found["error"], found["accuracy"], drift=drift)
 
 
 def score_rows(model: Model, data: Dataset, source: Source) -> Score:

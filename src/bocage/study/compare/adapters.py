@@ -20,6 +20,7 @@ from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
 from bocage.model.levels import with_schema
 from bocage.model.model import Family, Model
+from bocage.model.record import READABLE
 from bocage.study.base.refits import Caveat, refit
 from bocage.study.base.rows import Rows
 from bocage.study.compare import baselines
@@ -33,7 +34,8 @@ Learner = Callable[[Dataset, Matrix, Task], BaselinePredictions]
 
 def family_learner(family: Family, settings: Mapping[str, Any]) -> Learner:
     def learn(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
-        return BaselinePredictions(refit(family, settings, data).values(matrix, data.threads))
+        model = refit(family, settings, data)
+        return BaselinePredictions(model.values(matrix, data.threads), n_questions=model.n_questions)
 
     return learn
 
@@ -46,6 +48,7 @@ BASELINES: Mapping[str, Learner] = {
     "forest": baselines.forest,
     "boosting": family_learner("boosting", {}),
 }
+_NAMES = (*BASELINES, *READABLE)
 
 
 @dataclass(frozen=True)
@@ -104,11 +107,11 @@ def _entry(name: str | None, item: Any) -> Entry:
     model, columns = item if _has_columns(item) else (item, None)
     model = "neighbours" if isinstance(model, str) and model == "neighbors" else model
     known = (
-        model in BASELINES if isinstance(model, str) else isinstance(model, Model) or hasattr(model, "fit")
+        model in _NAMES if isinstance(model, str) else isinstance(model, Model) or hasattr(model, "fit")
     )
     if not known or isinstance(model, type) or columns == []:
         raise BocageError(
-            f"Cannot compare {item!r}. Give an estimator or one of {', '.join(map(repr, BASELINES))}; or a "
+            f"Cannot compare {item!r}. Give an estimator or one of {', '.join(map(repr, _NAMES))}; or a "
             "pair of one of those and a list of columns."
         )
     if columns is not None:

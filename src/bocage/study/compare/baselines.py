@@ -42,6 +42,8 @@ class BaselinePredictions(NamedTuple):
     values: NDArray[np.float64]
     #: How many rows the model learnt from, if only a sample.
     sampled: int | None = None
+    #: In all its trees, if it is made of trees.
+    n_questions: int | None = None
 
 
 def _in_batches(matrix: Matrix, predict: _Predictor) -> NDArray[np.float64]:
@@ -80,7 +82,8 @@ def average(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
 
 
 def forest(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
-    return BaselinePredictions(fit_model("forest", data, {}).values(matrix, data.threads))
+    model = fit_model("forest", data, {})
+    return BaselinePredictions(model.values(matrix, data.threads), n_questions=model.n_questions)
 
 
 def linear(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:

@@ -14,6 +14,8 @@ from bocage.data.schema import Label
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.model.card import MOST_CARD_CLASSES
+from bocage.model.model import Family, Model
 from bocage.study.base.checks import check_top
 from bocage.study.base.held_out import named_roles, split_test, without_copies
 from bocage.study.base.refits import Basis, Predictions, require_refit
@@ -51,6 +53,8 @@ class ComparedModel:
     basis: Basis
     #: How many rows it learnt from, if only a sample.
     sampled: int | None
+    #: In the model, or on average in those of its folds. None unless it is made of trees.
+    n_questions: int | None
     scores: Mapping[str, Estimate]
     #: Its skill less the first model's, with the interval of the row-by-row difference.
     gain: Estimate
@@ -94,9 +98,9 @@ def compare(
     ----------
     models
         One model, a list, or a dictionary by name. Each is a Bocage estimator, fitted or not; a scikit-learn
-        estimator, which is cloned and fitted afresh; or "average", "linear", "neighbours", "groups", "forest"
-        or "boosting". A pair `(model, [columns])` gives one its own columns. The others take those of the
-        first fitted Bocage model.
+        estimator, which is cloned and fitted afresh; or "average", "linear", "neighbours", "groups", "tree",
+        "scorecard", "forest" or "boosting". A pair `(model, [columns])` gives one its own columns. The others
+        take those of the first fitted Bocage model.
     X, y
         The rows to learn from, and their target: a series or a column's name, by default the training one.
     test
@@ -133,6 +137,12 @@ def compare_rows(
     runs = [runner.run_fitted(rows, test)]
     runs += [runner.run_baseline(entry.model, *runner.features) for entry in entries[1:]]
     return _score(runner, entries, runs, None, TOP, style)
+
+
+def other_families(model: Model, families: Sequence[Family] = ("tree", "scorecard", "boosting")) -> list[str]:
+    """Those to set beside a model, to see what a readable one costs. A scorecard does not suit every task."""
+    suits_a_card = model.task.adds_up and model.task.n_outputs <= MOST_CARD_CLASSES
+    return [one for one in families if one != model.family and (suits_a_card or one != "scorecard")]
 
 
 def _with_baselines(entries: list[Entry], baselines: Sequence[str], *, grouped: bool) -> list[Entry]:
@@ -250,10 +260,11 @@ def _score(
             number=keys[: at + 1].count(key) if keys.count(key) > 1 else 0,
             basis=replace(basis, n_copied=runner.n_copied),
             sampled=sampled,
+            n_questions=n_questions,
             scores=found.metrics(_answering(task, entries[at], found), output, top),
             gain=scorer.ratio(first - task.losses(found.chances(task), scorer.data.y), base),
             by=break_down(task, found, runner.by, output) if runner.by else None,
         )
-        for at, (key, (basis, found, sampled)) in enumerate(zip(keys, runs, strict=True))
+        for at, (key, (basis, found, sampled, n_questions)) in enumerate(zip(keys, runs, strict=True))
     )
     return Comparison(task, task.label(output), top, tuple(models), style=style)

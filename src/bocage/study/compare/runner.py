@@ -17,6 +17,7 @@ from bocage.learn.fitting import fit_fold_models
 from bocage.learn.folds import Folds
 from bocage.learn.tree.grower import NO_WEIGHT
 from bocage.model.model import Family, Model
+from bocage.model.record import READABLE
 from bocage.study.base.held_out import seen_as
 from bocage.study.base.refits import (
     Basis,
@@ -46,6 +47,12 @@ class ModelRun(NamedTuple):
     found: Predictions
     #: How many rows the model learnt from, if only a sample.
     sampled: int | None = None
+    #: In the model, or on average in those of its folds. None unless it is made of trees.
+    n_questions: int | None = None
+
+
+def _mean_size(sizes: list[Any]) -> int | None:
+    return None if None in sizes else round(float(np.mean(sizes)))
 
 
 @dataclass(frozen=True)
@@ -86,25 +93,29 @@ class Runner:
         task = replace(self.task, target=data.target)
         parts: list[tuple[NDArray, NDArray]] = []
         if self.test is not None:
-            values, sampled = adapter.learner(data, asked, task)
+            values, sampled, size = adapter.learner(data, asked, task)
+            sizes = [size]
             basis, parts = Basis("held-out", asked.n_rows), [(np.arange(asked.n_rows), values)]
         else:
-            threads = data.threads.stage("comparing", len(self.plan.folds))
+            threads, sizes = data.threads.stage("comparing", len(self.plan.folds)), []
             for train, test in self.plan.folds:
-                values, sampled = adapter.learner(data.take(train), asked.take(test), task)
+                values, sampled, size = adapter.learner(data.take(train), asked.take(test), task)
                 parts.append((test, values))
+                sizes.append(size)
                 threads.advance(1)
             basis = folded_basis(self.plan)
         basis = replace(Basis("supplied", basis.n_rows) if adapter.frozen else basis, caveats=adapter.caveats)
         parts = [(rows, self._aligned(values, data.target)) for rows, values in parts]
-        return ModelRun(basis, self._joined(parts), sampled)
+        return ModelRun(basis, self._joined(parts), sampled, _mean_size(sizes))
 
     def run_family(
         self, family: Family, settings: Mapping[str, Any], data: Dataset, asked: Matrix
     ) -> ModelRun:
-        """A tree's folds come from one fit, as they do for its own score."""
-        if family == "tree" and self.test is None and (found := fit_fold_models(data, settings, self.plan)):
-            return self._run_folds(on_folds(found.plan, found.models), data)
+        """The folds of a tree or a scorecard come from one fit, as they do for its own score."""
+        is_one_fit = family in READABLE and self.test is None
+        if is_one_fit and (found := fit_fold_models(data, settings, self.plan, family)):
+            run = self._run_folds(on_folds(found.plan, found.models), data)
+            return run._replace(n_questions=_mean_size([model.n_questions for model in found.models]))
         return self.run(ModelAdapter(family_learner(family, settings), data, asked))
 
     def _run_folds(self, fair: FairModels, data: Dataset) -> ModelRun:
@@ -133,6 +144,11 @@ class Runner:
         return Predictions.join(self.scored, parts, self.plan if self.test is None else None, weights)
 
     def run_baseline(self, name: str, data: Dataset, asked: Matrix) -> ModelRun:
+        if name in READABLE:
+            settings = {"search": "auto", "min_samples_leaf": "auto"} if name == "tree" else {}
+            loss = {"criterion": "poisson"} if self.task.link == "exp" else {}
+            run = self.run_family(name, settings | loss, data, asked)
+            return run._replace(found=replace(run.found, answers=None))  # It follows the leader's decision.
         if name == "groups":
             if self.by is None or self.groups is None:
                 raise BocageError("The baseline 'groups' is the mean of each group, so it needs by=.")
@@ -140,6 +156,9 @@ class Runner:
         return self.run(ModelAdapter(BASELINES[name], data, asked))
 
     def run_fitted(self, rows: Rows, test: Rows | None) -> ModelRun:
+        return self._run_fitted(rows, test)._replace(n_questions=rows.model.n_questions)
+
+    def _run_fitted(self, rows: Rows, test: Rows | None) -> ModelRun:
         """Refit a model that has seen the rows to predict. Otherwise it is applied as it stands."""
         caveat = why_no_refit(rows.model)
         if test is not None:

@@ -18,9 +18,10 @@ from bocage.model.observations import Provenance, has_constraints
 from bocage.model.record import PolicyRecord, RivalRecord
 from bocage.study.base.checks import check_limit
 from bocage.study.base.result import Pictured, Style
-from bocage.study.base.scores import Score, still_ranks
+from bocage.study.base.scores import LEAST_SKILL, Score, still_ranks
 from bocage.study.base.style import Names, Units, style_for
 from bocage.study.describe.extras import NO_EXTRAS, NodeExtras, node_hits, node_intervals
+from bocage.study.describe.card import Card, describe_card
 from bocage.study.describe.findings import OneSided, Reversal, shown_findings
 from bocage.study.describe.pruning import PruningTable, pruning_table
 from bocage.study.describe.summary import Summary, summarise
@@ -28,8 +29,6 @@ from bocage.task.moments import Moments
 from bocage.task.task import Task
 
 _SMALLER_SIZES = 7
-#: A skill below this prints as zero.
-_LEAST_SKILL = 0.0005
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,7 @@ class Description(Pictured):
         """Or at least ranks the rows better, if their level has drifted."""
         fair = [score for score in self.scores if score.source != "training"]
         return self.n_leaves > 1 and (
-            not fair or not fair[-1].skill < _LEAST_SKILL or still_ranks(fair[-1].drift)
+            not fair or not fair[-1].skill < LEAST_SKILL or still_ranks(fair[-1].drift)
         )
 
 
@@ -118,10 +117,10 @@ def describe(
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
-) -> Description | Summary:
+) -> Description | Card | Summary:
     """A tree's questions, answers and scores, and what in it a straight line could not follow.
 
-    A forest or boosting model gets a summary instead: its size, score and most useful columns.
+    A scorecard gets its tables and its scale. A forest or boosting model gets a summary: its size, score and most useful columns.
 
     Parameters
     ----------
@@ -140,7 +139,7 @@ def describe(
     fitted, style = as_model(model), style_for(model, lang, names, units)
     extras = NodeExtras(counts, intervals, leaf_numbers)
     if fitted.ensemble and not any(extras):
-        return summarise(fitted, style)
+        return describe_card(fitted, style) if fitted.family == "scorecard" else summarise(fitted, style)
     return describe_tree(fitted, max_leaves, style, extras)
 
 
@@ -232,8 +231,7 @@ def _scores(model: Model, table: PruningTable) -> tuple[Score, ...]:
     if model.class_weights is not None and model.observed is not None:
         training = _training_score(model, model.observed)
     if found := model.record.get("cross_validated"):
-        figures = found["skill"], found["error"], found["accuracy"]
-        return training, Score("cross-validated", *figures, drift=model.record.get("drift"))
+        return training, Score.of_record(found, model.record.get("drift"))
     skill, error, accuracy = (
         float(array[table.chosen]) for array in (table.cv_score, table.cv_error, table.cv_accuracy)
     )

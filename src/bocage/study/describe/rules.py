@@ -22,6 +22,7 @@ from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.result import Pictured
 from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.study.base.style import Names, Units, style_for
+from bocage.study.describe.card import Card, describe_card
 from bocage.task.intervals import Interval
 from bocage.task.task import Task
 
@@ -100,13 +101,15 @@ def rules(
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
-) -> Rules:
+) -> Rules | Card:
     """A tree's leaves as rules, ranked, each with its rows, value, 95% interval, lift and capture.
+
+    A scorecard gives its card, with what the rows show in each line beside the training figures.
 
     Parameters
     ----------
     model
-        A fitted tree.
+        A fitted tree or scorecard.
     X, y
         Rows to check the rules on. `y` defaults to the target's column of `X`.
     label
@@ -127,6 +130,17 @@ def rules(
     check_limit("max_rules", max_rules, 1)
     if X is None and any(given is not None for given in (y, *roles.values())):
         raise BocageError("A target or a weight was given without its rows. Give X too.")
+    if fitted.family == "scorecard":
+        if isinstance(X, RemoteRows):
+            raise BocageError("A scorecard's lines are checked on one machine. Give a sample of the rows.")
+        return describe_card(fitted, style, label, None if X is None else bind(model, X, y, asked_only=True, **roles))
+    return tree_rules(model, style, X, y, roles, label, max_rules)
+
+
+def tree_rules(
+    model: Any, style: Style, X: Any, y: Any, roles: dict[str, Any], label: Any, max_rules: int | None
+) -> Rules:
+    fitted = as_model(model)
     require_tree(fitted, "rules")
     tree, task = fitted.tree, fitted.task
     focus = task.focus(label)

@@ -14,6 +14,7 @@ from bocage.study.base.rows import threads_for
 from bocage.study.base.style import Names, Units, style_for
 from bocage.study.explain.cases import Case, EnsembleCases, TreeCases
 from bocage.study.explain.paths import Paths
+from bocage.study.explain.points import CardCases
 from bocage.task.task import Link, Task
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class Explanation(Pictured):
     columns: Mapping[str, Column]
     #: The columns that no change may touch.
     fixed: tuple[str, ...]
-    #: A `TreeCase` or an `EnsembleCase` per row.
+    #: A `TreeCase`, a `CardCase` or an `EnsembleCase` per row.
     cases: Sequence[Case]
 
     def __len__(self) -> int:
@@ -65,13 +66,13 @@ def explain(
     """Why each row gets its answer.
 
     A tree gives the row's path, what each question did to the answer, and the smallest change that alters
-    it. A forest or boosting model gives each column's contribution. Both point out values that are missing,
-    unseen or outside the training range.
+    it. A scorecard gives the row's points, and where it gained or lost most. A forest or boosting model gives
+    each column's contribution. All point out values that are missing, unseen or outside the training range.
 
     Parameters
     ----------
     model
-        A fitted tree, forest or boosting model.
+        Any fitted model.
     X
         A table, or one row as a dictionary. Rows are explained as they are read, so leave a table of over
         100,000 rows, which is not copied, unchanged meanwhile.
@@ -101,6 +102,7 @@ class Explainer:
     def explain(self, table: Any) -> Explanation:
         model, frame = self.model, open_frame(table)
         positions = set(map(model.schema.names.index, self.fixed))
+        cases = CardCases if model.family == "scorecard" else EnsembleCases
         return Explanation(
             task=model.task,
             weighted=self.weighted,
@@ -110,6 +112,6 @@ class Explainer:
             fixed=self.fixed,
             cases=TreeCases(self.paths, frame, self.threads, self.label, positions)
             if self.paths
-            else EnsembleCases(model, frame, self.threads, self.label),
+            else cases(model, frame, self.threads, self.label),
             style=self.style,
         )

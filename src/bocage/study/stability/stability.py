@@ -16,6 +16,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.folds import units_of
 from bocage.learn.refined.grower import RefinedGrower
+from bocage.learn.scorecard.fit import quick_scorecard
 from bocage.learn.settings import TreeSettings, is_count
 from bocage.learn.tree.grower import NO_WEIGHT, TreeGrower
 from bocage.model.conditions import Condition, Rule, branches, walk_tree
@@ -131,12 +132,12 @@ def stability(
     Parameters
     ----------
     model
-        A fitted tree, forest or boosting model. The resamples of a pruned tree are cut to its size. Those
-        of a refined tree repeat its search, in the quick form that its folds use.
+        Any fitted model. The resamples of a pruned tree are cut to its size. Those of a refined tree or a
+        scorecard repeat its search, in the quick form that its folds use.
     X, y
         A table, and its target: a series or a column's name, by default the training one.
     n_resamples
-        By default 100 for a greedy tree, 20 for a refined one, and 10 for an ensemble.
+        By default 100 for a greedy tree, 20 for a refined one, and 10 for any other model.
     sample_weight, groups, exposure, time
         As in `fit`. By default, the columns that played these roles in training. Groups are drawn whole.
     lang, names, units
@@ -177,14 +178,16 @@ def stability_rows(rows: Rows, style: Style, *, n_resamples: int | None = None) 
             values, found = other.values(matrix, data.threads), (np.empty(0, bool), np.empty(0))
         used = np.zeros(n_columns, bool)
         used[other.used_inputs] = True
+        # A card's tables are in order of weight, so only the first comes first.
+        leading = other.trees[:1] if other.family == "scorecard" else other.trees
         opening = [
-            at for tree in other.trees if tree.n_leaves > 1 for at in other.schema.sources(tree.column[0])
+            at for tree in leading if tree.n_leaves > 1 for at in other.schema.sources(tree.column[0])
         ]
         first = np.bincount(np.array(opening, np.intp), minlength=n_columns)
         same = task.hits(values, answers)
         changed = np.nan if same is None else weight[~same].sum()
         threads.advance(1)
-        return _Resample(values[followed], changed, other.importances, used, first / len(other.trees), *found)
+        return _Resample(values[followed], changed, other.importances, used, first / len(leading), *found)
 
     each = threads.at_most(threads.size if single else 1).map(draw, range(n_resamples))
     draws: Any = _Resample(*map(np.array, zip(*each, strict=True)))  # type: ignore[arg-type]
@@ -256,6 +259,8 @@ def _refined_tree(grower: TreeGrower, counts: NDArray, threads: ThreadBudget) ->
 def _ensemble_grower(model: Model, data: Dataset) -> tuple[Callable[[NDArray], Model], NDArray | None]:
     def regrow(counts: NDArray) -> Model:
         resample = replace(data, weight=data.weights * counts).take(counts > 0)
+        if model.family == "scorecard":
+            return quick_scorecard(resample, model.settings, model.n_questions)
         return refit(model.family, model.settings, resample)
 
     return regrow, units_of(data, None)[0]

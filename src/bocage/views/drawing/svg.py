@@ -1,17 +1,26 @@
-"""A tree as SVG. It needs no Matplotlib, and holds no script, style sheet or link."""
+"""A tree or a scorecard as SVG. It needs no Matplotlib, and holds no script, style sheet or link."""
 
 from collections.abc import Iterable
 from html import escape
 
 from bocage.study.describe.description import Description
-from bocage.views.drawing.layout import Layout, ShapeGroup
+from bocage.study.describe.card import Card
+from bocage.views.drawing.card import card_picture
+from bocage.views.drawing.layout import Layout, Picture, ShapeGroup
 from bocage.views.drawing.palette import PAPER
 from bocage.views.drawing.shapes import FONTS, Box, Branch, Shape
 
 
 def tree_svg(description: Description) -> str:
     """The described tree as a whole SVG document. Pointing at a node shows its rule."""
-    picture = Layout(description).picture()
+    return picture_svg(Layout(description).picture())
+
+
+def picture_of(shown: Description | Card) -> Picture:
+    return card_picture(shown) if isinstance(shown, Card) else Layout(shown).picture()
+
+
+def picture_svg(picture: Picture) -> str:
     width, height = pixels(picture.width), pixels(picture.height)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '

@@ -78,7 +78,7 @@ def phrase(condition: Condition, words: Wording, most_listed: int = MOST_LISTED)
         text = _interval(condition, name, words)
         return words.say("{condition} or missing", condition=text) if or_missing else text
     seen = condition.seen
-    if not condition.negated or (seen is not None and len(seen) <= len(condition.levels)):
+    if lists_what_passes(condition):
         levels = _levels(condition.column, condition.levels if seen is None else seen, words, most_listed)
         return words.say(
             "{name} is {levels}",
@@ -88,6 +88,12 @@ def phrase(condition: Condition, words: Wording, most_listed: int = MOST_LISTED)
     levels = _levels(condition.column, condition.levels, words, most_listed)
     text = _none_of(name, levels, len(condition.levels), words)
     return words.say("{condition}, or is missing", condition=text) if or_missing else text
+
+
+def lists_what_passes(condition: Condition) -> bool:
+    """Whether a condition on levels is worded by those that pass, rather than by those that do not."""
+    seen = condition.seen
+    return not condition.negated or (seen is not None and len(seen) <= len(condition.levels or ()))
 
 
 def _none_of(name: str, levels: list[str], count: int, words: Wording) -> str:

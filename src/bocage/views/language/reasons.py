@@ -12,6 +12,7 @@ from bocage.study.base.result import Style
 from bocage.study.explain.cases import Case, EnsembleCase, TreeCase, TreeCases
 from bocage.study.explain.explanation import Explanation
 from bocage.study.explain.paths import Reason
+from bocage.study.explain.points import CardCase
 from bocage.views.language import phrases
 from bocage.views.language.values import ValueFormat, signed, value_format
 from bocage.views.language.wording import Wording
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 _MOST_CONTRIBUTIONS = 3
+#: A reason names so many lines of a scorecard each way, if they are this many points from the average.
+_MOST_LINES, _LEAST_POINTS = 2, 0.5
 #: Nobody typed a formula's value, so its last digits mean nothing.
 _FORMULA_DIGITS = 7
 
@@ -42,10 +45,19 @@ class _ScoreFormat(ValueFormat):
         return signed(self(difference), difference)
 
 
+class _PointsFormat(_ScoreFormat):
+    """Points against an average, which is not whole."""
+
+    def __call__(self, value: float) -> str:
+        return self.words.exact(round(value, 1) + 0.0)
+
+
 def step_format(explanation: Explanation, case: Case, words: Wording) -> ValueFormat:
     """For the steps from the average to a row: the values along its path, or its score and contributions."""
     if isinstance(case, TreeCase):
         return value_format(explanation.task, words, (stage.value for stage in case.path))
+    if isinstance(case, CardCase):
+        return _PointsFormat(explanation.task, words)
     assert isinstance(case, EnsembleCase)
     if explanation.link == "identity":
         return value_format(explanation.task, words, [case.base, case.score])
@@ -77,6 +89,8 @@ class ReasonWriter:
     def sentence(self, explanation: Explanation, case: Case) -> str:
         if isinstance(case, TreeCase):
             return self._of_leaf(explanation, case.reason, case.followed)
+        if isinstance(case, CardCase):
+            return self._of_points(explanation, case)
         assert isinstance(case, EnsembleCase)
         words = self.words
         scale = step_format(explanation, case, words)
@@ -88,6 +102,21 @@ class ReasonWriter:
         if not parts:
             return words.say("No column moves the answer from the average.")
         return words.say("What counts most: {columns}.", columns=words.both(parts))
+
+    def _of_points(self, explanation: Explanation, case: CardCase) -> str:
+        words, scale = self.words, step_format(explanation, case, self.words)
+
+        def most(sign: int) -> str:
+            ranked = sorted(case.lines, key=lambda line: -sign * line.gain)[:_MOST_LINES]
+            lines = [line for line in ranked if sign * line.gain >= _LEAST_POINTS]
+            return "; ".join(f"{phrases.rule_phrase(line.rule, words)} ({scale.shift(line.gain)})" for line in lines)
+
+        gained, lost = most(1), most(-1)
+        fields = {"total": words.exact(case.total), "mean": scale(case.mean_total)}
+        sentences = [words.say("The total is {total}, against {mean} on average.", **fields)]
+        sentences += [words.say("Gained most: {lines}.", lines=gained)] if gained else []
+        sentences += [words.say("Lost most: {lines}.", lines=lost)] if lost else []
+        return " ".join(sentences)
 
     def stated(self, columns: Mapping[str, Column], case: Case, name: str) -> str:
         words = self.words

@@ -89,6 +89,9 @@ class Wording:
     def leaves(self, count: int) -> str:
         return self.say_count("{count} leaf", "{count} leaves", count)
 
+    def questions(self, count: int) -> str:
+        return self.say_count("{count} question", "{count} questions", count)
+
     def label(self, label: Any) -> str:
         """A class."""
         return self.level(self.style.target, label)

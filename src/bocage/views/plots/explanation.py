@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from bocage.errors import BocageError
 from bocage.study.explain.cases import EnsembleCase, TreeCase
 from bocage.study.explain.explanation import Explanation
+from bocage.study.explain.points import CardCase
 from bocage.views.drawing.palette import DIVERGING, FAINT, INK
-from bocage.views.language.phrases import phrase
+from bocage.views.language.phrases import phrase, rule_phrase
 from bocage.views.language.reasons import ReasonWriter
 from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import FONT_SIZE, axes, label, name_ticks, number_ticks, safe
@@ -30,6 +31,10 @@ def draw(explanation: Explanation, words: Wording, ax: Axes | None, *, row: int 
         if len(rest := bars[_MOST_QUESTIONS:]) > 1:
             name = words.say("{count} more questions", count=words.count(len(rest)))
             bars[_MOST_QUESTIONS:] = [(name, sum(shift for _, shift in rest))]
+    elif isinstance(case, CardCase):
+        start, axis = case.mean_total, writer.points_name()
+        ranked = sorted(case.lines, key=lambda line: -abs(line.gain))
+        bars = [(rule_phrase(line.rule, words, 3), line.gain) for line in ranked]
     else:
         assert isinstance(case, EnsembleCase)
         start, axis, bars = case.base, writer.score_name(), writer.contributions(case)

@@ -25,6 +25,7 @@ def model_name(model: ComparedModel, result: Comparison, words: Wording) -> str:
     lines = {"brier": words.say("logistic model"), "poisson": words.say("Poisson regression")}
     name = {
         "tree": words.say("tree"),
+        "scorecard": words.say("scorecard"),
         "forest": words.say("forest"),
         "boosting": words.say("boosting"),
         "average": plain.get(result.task.measure) or value_format(result.task, words).name(),
@@ -71,6 +72,9 @@ def scores_table(
     )
     figures = (Cell(show(one.value), note=note) for one, note in zip(skills, phrases, strict=True))
     table.add("", names, "text", capital(words.say("model")))
+    sizes = ["" if model.n_questions is None else words.count(model.n_questions) for model in models]
+    if any(sizes):
+        table.add(words.say("questions"), sizes)
     table.add("", drawn, "bar")
     table.add(skill_name(result.task.loss, words), figures, page_head=capital(words.say("error removed")))
     table.add_intervals(((one.low, one.high) for one in skills), show)

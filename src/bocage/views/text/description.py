@@ -15,7 +15,7 @@ from bocage.views.text.findings import finding_lines
 from bocage.views.text.grid import grid
 from bocage.views.text.policy import policy_parts
 from bocage.views.text.pruning import size_lines
-from bocage.views.text.summary import score_table
+from bocage.views.text.summary import leak_lines, score_table
 from bocage.views.text.wrapping import glued, headed, paragraph, room_beside, wrap
 
 _NARROWEST, _WIDEST_SHARES = 30, 48
@@ -45,9 +45,7 @@ def render(tree: Description, words: Wording) -> str:
     for score in [score for score in tree.scores if score.drift][-1:]:
         parts += drift_lines(score.drift, score.source, tree.task, words)
     parts += policy_parts(tree.task, [tree.policy, *(score.policy for score in tree.scores)], words)
-    if tree.leaking:
-        names = words.both(list(map(words.name, tree.leaking)))
-        parts.append(words.say("These scores may be too good: possible leak through {names}.", names=names))
+    parts += leak_lines(tree.leaking, words)
     parts += map(paragraph, constraint_lines(tree, words))
     if tree.search:
         parts.append(_search(tree.search, words))

@@ -9,6 +9,7 @@ from bocage.views.language.wording import Wording
 def render(fidelity: Fidelity, words: Wording) -> str:
     mimicked = {
         "tree": words.say("Fidelity to the larger tree"),
+        "scorecard": words.say("Fidelity to the scorecard"),
         "forest": words.say("Fidelity to the forest"),
         "boosting": words.say("Fidelity to the boosting model"),
     }[fidelity.family]

@@ -7,7 +7,8 @@ from bocage.data.schema import Kind
 from bocage.study.explain.cases import Case, EnsembleCase, Notice, TreeCase
 from bocage.study.explain.counterfactuals import Counterfactual
 from bocage.study.explain.explanation import Explanation
-from bocage.views.language.phrases import phrase
+from bocage.study.explain.points import CardCase
+from bocage.views.language.phrases import phrase, rule_phrase
 from bocage.views.language.reasons import ReasonWriter, cell_text, step_format
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
@@ -35,7 +36,7 @@ class CaseWriter:
         self.explanation, self.case, self.reasons, self.words = explanation, case, reasons, reasons.words
         self.label = explanation.task.label(case.followed)
         self.steps = self.values = step_format(explanation, case, self.words)
-        if isinstance(case, EnsembleCase):
+        if not isinstance(case, TreeCase):
             self.values = value_format(explanation.task, self.words, case.value)
 
     def text(self) -> str:
@@ -44,6 +45,8 @@ class CaseWriter:
             parts += [self._path(self.case), "\n".join(map(paragraph, self.changes(self.case)))]
         elif isinstance(self.case, EnsembleCase):
             parts.append(self._contribution_table(self.case))
+        elif isinstance(self.case, CardCase):
+            parts.append(self._points_table(self.case))
         parts.append("\n".join(map(paragraph, self.notices())))
         return "\n\n".join(filter(None, parts))
 
@@ -112,6 +115,20 @@ class CaseWriter:
         rows = [["", self.score_name()], [self.words.say("training average"), self.steps(case.base)]]
         rows += [[name, self.steps.shift(added)] for name, added in self.contributions(case)]
         return grid([*rows, [self.words.say("this row"), self.steps(case.score)]])
+
+    def points_name(self) -> str:
+        words = self.words
+        return words.say("points") if self.label is None else words.say("points for {label}", label=words.label(self.label))
+
+    def _points_table(self, case: CardCase) -> str:
+        words, steps = self.words, self.steps
+        rows = [["", words.say("this row"), self.points_name(), words.say("against the average")]]
+        rows += [[words.say("start"), "", words.exact(case.start), ""]] if case.start else []
+        for line in case.lines:
+            cells = ", ".join(self.cell(condition.column.name) for condition in line.rule)
+            rows.append([rule_phrase(line.rule, words), cells, str(line.points), steps.shift(line.gain)])
+        total = [words.say("total"), "", words.exact(case.total), steps.shift(case.total - case.mean_total)]
+        return wrapped_grid([*rows, total])
 
     def change(self, change: Counterfactual) -> str:
         words = self.words
@@ -189,6 +206,8 @@ def columns(explanation: Explanation, words: Wording) -> dict[str, Any]:
             record["base"] = case.base
             for name in explanation.columns:
                 record[f"contribution_{name}"] = case.contributions.get(name, 0.0)
+        elif isinstance(case, CardCase):
+            record |= {"total": case.total} | {f"points_{line.table}": line.points for line in case.lines}
         for name, value in record.items():
             table.setdefault(name, []).append(value)
     return table

@@ -80,6 +80,13 @@ def score_table(
     return grid(headed(heads, [*rows, [value_format(task, words).baseline_name(), accuracy, words.fixed(0)]]))
 
 
+def leak_lines(leaking: Sequence[str], words: Wording) -> list[str]:
+    if not leaking:
+        return []
+    names = words.both(list(map(words.name, leaking)))
+    return [words.say("These scores may be too good: possible leak through {names}.", names=names)]
+
+
 def columns(summary: Summary, words: Wording) -> dict[str, Any]:
     table: dict[str, Any] = {
         "column": list(summary.importance),
