@@ -23,6 +23,7 @@ import bocage
 from bocage import BocageError
 
 TREE = {"max_leaf_nodes": 4, "min_samples_leaf": 10, "cv": 2, "n_jobs": 1}
+CARD = {"max_questions": 4, "cv": 2, "n_jobs": 1}
 FOREST = {"n_estimators": 3, "max_depth": 2, "min_samples_leaf": 10, "n_jobs": 1}
 BOOSTING = {"max_iter": 3, "learning_rate": 0.5, "max_leaf_nodes": 3, "early_stopping": False, "n_jobs": 1}
 PER_YEAR = {"exposure": "years"}
@@ -37,6 +38,10 @@ MODELS = {
     "tree: rate": (bocage.TreeRegressor(**TREE), "visits", PER_YEAR),
     "tree: pairs": (bocage.TreeRegressor(pairs=True, **TREE), "slanted", {}),
     "tree: costs": (bocage.TreeClassifier(costs={("top", "mid"): 4}, **TREE), "tier", {}),
+    "scorecard: two classes": (bocage.ScorecardClassifier(**CARD), "bought", {}),
+    "scorecard: many classes": (bocage.ScorecardClassifier(**CARD), "tier", {}),
+    "scorecard: rate": (bocage.ScorecardRegressor(**CARD), "visits", PER_YEAR),
+    "scorecard: pairs": (bocage.ScorecardRegressor(pairs=True, **CARD), "slanted", {}),
     "forest: two classes": (bocage.ForestClassifier(**FOREST), "bought", {}),
     "forest: many classes": (bocage.ForestClassifier(**FOREST), "tier", {}),
     "forest: mean": (bocage.ForestRegressor(**FOREST), "amount", {}),
@@ -75,6 +80,7 @@ STUDIES = {
 
 #: The studies or formats, the models as a pattern, and what the error says.
 REFUSALS = [
+    ("splits depth_curve alternatives dot mermaid", "scorecard", "single tree"),
     ("rules splits depth_curve alternatives", "forest|boosting", "tree"),
     ("dot mermaid svg", "forest|boosting", "single tree"),
 ]

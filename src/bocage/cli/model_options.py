@@ -39,7 +39,9 @@ _PARAMETERS = {
         "objective": "objective",
         "time_limit": "time_limit",
     },
-    "scorecard": {option: name for option, name in _SHARED.items() if option not in ("max_depth", "max_leaves")}
+    "scorecard": {
+        option: name for option, name in _SHARED.items() if option not in ("max_depth", "max_leaves")
+    }
     | {"max_questions": "max_questions", "folds": "cv", "pairs": "pairs"},
     "forest": _SHARED | {"trees": "n_estimators"},
     "boosting": _SHARED | {"trees": "max_iter", "criterion": "loss"},

@@ -140,7 +140,7 @@ class Outputs:
     save
         The model, for the other commands.
     rules
-        The tree's segments, ranked, with their figures, or the scorecard: a .csv, .tsv, .parquet or .xlsx file.
+        The tree's ranked segments with their figures, or the scorecard: a .csv, .tsv, .parquet or .xlsx file.
     report
         A page of findings, with the tree and its map, as HTML.
     by

@@ -9,11 +9,11 @@ from bocage.data.files.writing import write_batches
 from bocage.errors import BocageError
 from bocage.interop.export import export
 from bocage.model.model import Model
+from bocage.study.describe.card import Card
 from bocage.study.describe.rules import Rules
 from bocage.views.language.wording import Wording
-from bocage.views.text.rules import file_headers
-from bocage.study.describe.card import Card
 from bocage.views.text.card import sheet_columns
+from bocage.views.text.rules import file_headers
 
 SQL_OF_A_CARD = "--sql does not apply to a scorecard. `bocage export --to sql` writes the whole card."
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from bocage.errors import BocageError, Setting
 from bocage.model.model import Model
 from bocage.study.base.style import Names, Units, style_for
+from bocage.study.describe.card import Card
 from bocage.study.describe.description import Description, describe_tree
 from bocage.study.describe.extras import NodeExtras
 from bocage.views.drawing.colour_scale import answers_for
 from bocage.views.drawing.palette import FAINT, INK, ink_on
-from bocage.study.describe.card import Card, describe_card
 from bocage.views.drawing.svg import picture_of, picture_svg
 from bocage.views.language.phrases import phrase
 
@@ -64,10 +64,13 @@ def pictured(
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
-) -> Description:
+) -> Description | Card:
     """What every format of picture draws. These are their options."""
     extras = NodeExtras(counts, intervals, leaf_numbers)
-    return describe_tree(model, max_leaves, style_for(model, lang, names, units), extras)
+    style = style_for(model, lang, names, units)
+    if model.family == "scorecard" and not any(extras):
+        return describe_card(model, style)
+    return describe_tree(model, max_leaves, style, extras)
 
 
 def to_svg(shown: Description | Card) -> str:

@@ -9,10 +9,9 @@ from matplotlib.figure import Figure
 from bocage.errors import BocageError, Setting
 from bocage.learn.settings import check, is_between
 from bocage.study.describe.card import Card
-from bocage.views.drawing.svg import picture_of
 from bocage.study.describe.description import Description
-from bocage.views.drawing.layout import Layout
 from bocage.views.drawing.palette import PAPER
+from bocage.views.drawing.svg import picture_of
 from bocage.views.plots.description import paint, size_in_inches
 from bocage.views.plots.fonts import are_truetype, supply_fonts
 

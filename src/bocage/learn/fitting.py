@@ -73,7 +73,9 @@ def own_fold_models(model: Model, data: Dataset, cv: Any = None) -> FoldModels |
     return fit_fold_models(data, model.settings, cv, model.family)
 
 
-def fit_fold_models(data: Dataset, parameters: Mapping[str, Any], cv: Any = None, family: Family = "tree") -> FoldModels | None:
+def fit_fold_models(
+    data: Dataset, parameters: Mapping[str, Any], cv: Any = None, family: Family = "tree"
+) -> FoldModels | None:
     """The folds' models of one fit of a `READABLE` family."""
     parameters = parameters if cv is None else {**parameters, "cv": cv}
     if family == "scorecard":

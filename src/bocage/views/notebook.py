@@ -6,8 +6,8 @@ from html import escape
 from typing import Any
 
 from bocage.study.base.result import Pictured, Result
-from bocage.study.describe.description import Description, describe
 from bocage.study.describe.card import Card
+from bocage.study.describe.description import Description, describe
 from bocage.views.drawing.svg import picture_of, picture_svg
 
 _DOTS_PER_INCH = 192

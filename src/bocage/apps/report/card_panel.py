@@ -46,7 +46,9 @@ def card_panel(card: Card, rows: Rows, answers: ColourScale) -> CardPanel:
     ]
     routes = fields.routes(words) | {"tables": tables, "total": words.say("Total: {total}", total="{total}")}
     if card.starts:
-        classes = [[words.label(card.task.label(score)), score, card.starts[score]] for score in writer.scores]
+        classes = [
+            [words.label(card.task.label(score)), score, card.starts[score]] for score in writer.scores
+        ]
         routes |= {"classes": classes, "step": card.step, "percent": words.percent(0.5, 0).removeprefix("50")}
     else:
         routes["answers"] = [answer_text(value, answers) for value in estimates_by_total(model).tolist()]

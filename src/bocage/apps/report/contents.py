@@ -106,7 +106,15 @@ class ReportContents(ModelStudies):
 
 
 def study_model(
-    model: Any, X: Any, y: Any, style: Style, *, test: Any = None, by: Any = None, ensembles: bool = True, **roles: Any
+    model: Any,
+    X: Any,
+    y: Any,
+    style: Style,
+    *,
+    test: Any = None,
+    by: Any = None,
+    ensembles: bool = True,
+    **roles: Any,
 ) -> ModelStudies:
     rows = bind(model, X, y, **roles)
     fitted, data = rows.model, rows.data

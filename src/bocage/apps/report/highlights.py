@@ -86,7 +86,9 @@ def sample_note(count: int | None, words: Wording) -> str:
 def refits_note(contents: ModelStudies, words: Wording) -> str:
     """Test rows are never sampled, nor those that a tree or a scorecard is scored on."""
     return (
-        "" if contents.has_test or contents.rows.model.family in READABLE else sample_note(contents.refits_sample, words)
+        ""
+        if contents.has_test or contents.rows.model.family in READABLE
+        else sample_note(contents.refits_sample, words)
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bocage.apps.report import highlights, sections, tree_panel, whatif
+from bocage.apps.report.card_panel import card_panel
 from bocage.apps.report.contents import ModelStudies, ReportContents, gather, study_model
 from bocage.apps.report.writing import FOLDER, check_destination, template
 from bocage.apps.web import assets
@@ -16,14 +17,13 @@ from bocage.apps.web.size_slider import MOST_SPLITS
 from bocage.apps.web.tree import tree_layout, tree_scene
 from bocage.data.atomic import replacing
 from bocage.errors import BocageError, Setting
-from bocage.apps.report.card_panel import card_panel
 from bocage.model.model import as_model
-from bocage.study.describe.card import describe_card
-from bocage.views.drawing.colour_scale import ColourScale
-from bocage.views.language.wording import Wording
 from bocage.model.record import is_refined
 from bocage.study.base.style import Names, Units, style_for
+from bocage.study.describe.card import describe_card
+from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.drawing.svg import tree_svg
+from bocage.views.language.wording import Wording
 
 MOST_BYTES = 1_500_000
 _SPARE_BYTES = 20_000
@@ -89,7 +89,11 @@ def report(
     options = {"test": test, "by": by, "ensembles": ensembles, **roles}
     if as_model(model).family == "scorecard":
         if axes or show_rows:
-            raise BocageError("The report of a scorecard has no map. Leave out ", Setting("axes" if axes else "show_rows"), ".")
+            raise BocageError(
+                "The report of a scorecard has no map. Leave out ",
+                Setting("axes" if axes else "show_rows"),
+                ".",
+            )
         page = render_card(study_model(model, X, y, style, **options), title).encode()
     else:
         # Only very long names, in a deep tree, ever call for a second try.
@@ -103,7 +107,9 @@ def report(
     return path
 
 
-def _shared_context(studies: ModelStudies, answers: ColourScale, title: str | None, main: str) -> dict[str, Any]:
+def _shared_context(
+    studies: ModelStudies, answers: ColourScale, title: str | None, main: str
+) -> dict[str, Any]:
     words, script = answers.words, assets.script(FOLDER, main)
     return {
         "lang": studies.style.lang,

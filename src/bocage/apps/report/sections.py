@@ -274,7 +274,9 @@ def _importance(contents: ModelStudies, answers: ColourScale) -> Section | None:
 def _stability(contents: ModelStudies, answers: ColourScale) -> Section | None:
     """An ensemble has no questions of its own to look for again, so its columns are shown."""
     words, result = answers.words, contents.stability
-    if result is None or not (result.questions or (contents.rows.model.ensemble and contents.rows.model.used_columns)):
+    if result is None or not (
+        result.questions or (contents.rows.model.ensemble and contents.rows.model.used_columns)
+    ):
         return None
     if result.questions:
         table = questions_table(sorted(result.questions, key=lambda one: one.depth)[:_MOST_QUESTIONS], words)

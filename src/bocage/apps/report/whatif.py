@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from bocage.apps.report.contents import ReportContents, by_importance
 from bocage.apps.report.writing import compact
 from bocage.apps.web.size_slider import FEWEST_ROWS
+from bocage.data.dataset import Dataset
 from bocage.data.formulas import LARGEST, SMALLEST
 from bocage.data.schema import UNSEEN, Column, Kind
-from bocage.model.conditions import Condition, branches
-from bocage.data.dataset import Dataset
 from bocage.engine.nodes import Tree
-from bocage.model.model import Model
+from bocage.model.conditions import Condition, branches
 from bocage.model.folding import opened_splits
+from bocage.model.model import Model
 from bocage.study.regions.axis import within_reach
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.language.wording import Wording
@@ -62,7 +62,7 @@ def form(contents: ReportContents, answers: ColourScale, room: int) -> Form:
 
 
 class FormFields:
-    """A field for each column that a model reads, the most important first; its formulas are numbered after them."""
+    """A field for each column that a model reads, the most important first. Its formulas come after them."""
 
     def __init__(self, model: Model) -> None:
         self.schema = schema = model.schema

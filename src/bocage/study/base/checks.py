@@ -18,7 +18,9 @@ def check_top(top: float) -> None:
 
 def require_tree(model: Model, study: str) -> None:
     if model.family == "scorecard":
-        raise BocageError(f"{study} needs a single tree, but this is a scorecard. `describe` shows its tables.")
+        raise BocageError(
+            f"{study} needs a single tree, but this is a scorecard. `describe` shows its tables."
+        )
     if model.ensemble is not None:
         raise BocageError(
             f"{study} needs a single tree, but this is a {model.family} model. `distill` makes a tree of it."

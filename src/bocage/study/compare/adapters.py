@@ -106,9 +106,7 @@ def _has_columns(item: Any) -> bool:
 def _entry(name: str | None, item: Any) -> Entry:
     model, columns = item if _has_columns(item) else (item, None)
     model = "neighbours" if isinstance(model, str) and model == "neighbors" else model
-    known = (
-        model in _NAMES if isinstance(model, str) else isinstance(model, Model) or hasattr(model, "fit")
-    )
+    known = model in _NAMES if isinstance(model, str) else isinstance(model, Model) or hasattr(model, "fit")
     if not known or isinstance(model, type) or columns == []:
         raise BocageError(
             f"Cannot compare {item!r}. Give an estimator or one of {', '.join(map(repr, _NAMES))}; or a "

@@ -121,7 +121,11 @@ def describe_card(model: Model, style: Style, label: Any = None, rows: Rows | No
     model = rows.model if rows else model
     model = model if label is None else model.with_label(label)
     task, scale, record = model.task, model.scale, model.record
-    nodes = None if rows is None or rows.is_training else nodes_of_rows(model, rows.data.matrix, rows.data.threads)
+    nodes = (
+        None
+        if rows is None or rows.is_training
+        else nodes_of_rows(model, rows.data.matrix, rows.data.threads)
+    )
     tables = []
     for index, name in enumerate(table_names(model)):
         lines = table_lines(model, index)
@@ -214,11 +218,16 @@ def _with_scale(card: Card, model: Model, rows: Rows | None, nodes: NDArray | No
     task, record, estimates = model.task, model.record["card"], estimates_by_total(model)
     output, starts, observed = task.focus() or 0, record["band_starts"], read_moments(record["bands"])
     bands = [
-        TotalBand(low, stop - 1, tuple(estimates[[low, stop - 1], output].tolist()), _observation(observed, at, output))
+        TotalBand(
+            low,
+            stop - 1,
+            tuple(estimates[[low, stop - 1], output].tolist()),
+            _observation(observed, at, output),
+        )
         for at, (low, stop) in enumerate(zip([0, *starts], [*starts, len(estimates)], strict=True))
     ]
     if rows and nodes is not None:
-        totals = sum(tree.value[own, 0] for tree, own in zip(model.trees, nodes, strict=True))
+        totals = np.sum([tree.value[own, 0] for tree, own in zip(model.trees, nodes, strict=True)], axis=0)
         supplied = _supplied(rows, np.searchsorted(starts, totals, "right"), [output] * len(bands))
         bands = [replace(band, supplied=one) for band, one in zip(bands, supplied, strict=True)]
     hits, change = task.hits(estimates, np.array(output)), None

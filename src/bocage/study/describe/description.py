@@ -20,8 +20,8 @@ from bocage.study.base.checks import check_limit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.scores import LEAST_SKILL, Score, still_ranks
 from bocage.study.base.style import Names, Units, style_for
-from bocage.study.describe.extras import NO_EXTRAS, NodeExtras, node_hits, node_intervals
 from bocage.study.describe.card import Card, describe_card
+from bocage.study.describe.extras import NO_EXTRAS, NodeExtras, node_hits, node_intervals
 from bocage.study.describe.findings import OneSided, Reversal, shown_findings
 from bocage.study.describe.pruning import PruningTable, pruning_table
 from bocage.study.describe.summary import Summary, summarise

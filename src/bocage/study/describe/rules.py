@@ -19,7 +19,7 @@ from bocage.model.observations import ObservedTree, Provenance
 from bocage.model.record import is_refined
 from bocage.model.training_intervals import training_intervals
 from bocage.study.base.checks import check_limit, require_tree
-from bocage.study.base.result import Pictured
+from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.study.base.style import Names, Units, style_for
 from bocage.study.describe.card import Card, describe_card
@@ -133,7 +133,9 @@ def rules(
     if fitted.family == "scorecard":
         if isinstance(X, RemoteRows):
             raise BocageError("A scorecard's lines are checked on one machine. Give a sample of the rows.")
-        return describe_card(fitted, style, label, None if X is None else bind(model, X, y, asked_only=True, **roles))
+        return describe_card(
+            fitted, style, label, None if X is None else bind(model, X, y, asked_only=True, **roles)
+        )
     return tree_rules(model, style, X, y, roles, label, max_rules)
 
 

@@ -42,16 +42,23 @@ class CardCases(Cases):
         if label is not None and model.task.n_outputs == 2:
             model = model.with_label(model.task.label(label))
         super().__init__(model, frame, threads, label)
-        self.nodes, self.values = nodes_of_rows(model, self.matrix, threads), model.values(self.matrix, threads)
+        self.nodes, self.values = (
+            nodes_of_rows(model, self.matrix, threads),
+            model.values(self.matrix, threads),
+        )
         self.names, self.starts = table_names(model), starting_points(model)
-        self.rules = [{line.node: line.rule for line in table_lines(model, at)} for at in range(len(self.names))]
+        self.rules = [
+            {line.node: line.rule for line in table_lines(model, at)} for at in range(len(self.names))
+        ]
 
     def _case(self, row: int) -> CardCase:
         answer, cells = self._answer(row, self.values[row]), self._encoded(row)
         score = answer["followed"] if self.starts else 0
         start, lines = self.starts[score] if self.starts else 0.0, []
         met: dict[int, list[Condition]] = {}
-        for name, tree, rules, node in zip(self.names, self.model.trees, self.rules, self.nodes[:, row].tolist(), strict=False):
+        for name, tree, rules, node in zip(
+            self.names, self.model.trees, self.rules, self.nodes[:, row].tolist(), strict=False
+        ):
             for condition in rules[node]:
                 met.setdefault(condition.position, []).append(condition)
             rule = tuple(as_met(condition, cells[condition.position]) for condition in rules[node])

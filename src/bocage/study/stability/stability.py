@@ -180,9 +180,7 @@ def stability_rows(rows: Rows, style: Style, *, n_resamples: int | None = None) 
         used[other.used_inputs] = True
         # A card's tables are in order of weight, so only the first comes first.
         leading = other.trees[:1] if other.family == "scorecard" else other.trees
-        opening = [
-            at for tree in leading if tree.n_leaves > 1 for at in other.schema.sources(tree.column[0])
-        ]
+        opening = [at for tree in leading if tree.n_leaves > 1 for at in other.schema.sources(tree.column[0])]
         first = np.bincount(np.array(opening, np.intp), minlength=n_columns)
         same = task.hits(values, answers)
         changed = np.nan if same is None else weight[~same].sum()

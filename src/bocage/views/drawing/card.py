@@ -29,7 +29,7 @@ def card_picture(card: Card) -> Picture:
     writer = CardWriter(card, words)
     tables = [table for table in (writer.start_table(), *map(writer.table, card.tables)) if table]
     scale = writer.scale_table()
-    widths = _column_widths(tables) if tables else [_WIDEST_COLUMN]
+    widths = _column_widths(tables) if tables else [float(_WIDEST_COLUMN)]
     width = max(sum(widths), sum(_column_widths([scale])) if scale else 0)
     widths[0] += width - sum(widths)
     n_columns = 2 if width < _WIDEST_COLUMN and len(tables) > 2 else 1
@@ -38,7 +38,9 @@ def card_picture(card: Card) -> Picture:
     width = sum(widths)
 
     most = max((max(line.points) for line in writer.lines), default=0)
-    head = _stack([_paragraph(writer.title(), whole, _TITLE, INK), _paragraph(writer.instructions(), whole)], 2)
+    head = _stack(
+        [_paragraph(writer.title(), whole, _TITLE, INK), _paragraph(writer.instructions(), whole)], 2
+    )
     body = _side_by_side([_table(table, widths, most) for table in tables], n_columns, width)
     below = _stack([_paragraph(one, width, _TEXT, INK) for one in writer.scale_sentences()], 4)
     below = _stack([below, *(_paragraph(note, width, _SMALL) for note in writer.notes())], 4)
@@ -94,13 +96,20 @@ def _table(table: Table, widths: list[float], most_points: int) -> Part:
     titles = wrapped(caption, room, _TEXT, bold=True)
     top = len(titles) * _LEADING + _ROW_SPACE
     marks: list[Mark] = [Box(0.5, 0.5, width - 1, top - 0.5, _HEAD_FILL)]
-    marks += [Text(_PADDING, (at + 1) * _LEADING, line, _TEXT, INK, True, "start") for at, line in enumerate(titles)]
+    marks += [
+        Text(_PADDING, (at + 1) * _LEADING, line, _TEXT, INK, True, "start") for at, line in enumerate(titles)
+    ]
     for at, column in enumerate(table.columns[1:], 1):
-        marks.append(Text(edges[at + 1] - _PADDING, top - _ROW_SPACE, column.head, _SMALL, MUTED, anchor="end"))
+        marks.append(
+            Text(edges[at + 1] - _PADDING, top - _ROW_SPACE, column.head, _SMALL, MUTED, anchor="end")
+        )
     for row, first in enumerate(table.columns[0].cells):
         lines, baseline = wrapped(first.text, room, _TEXT), top + _LEADING
         marks.append(Box(0.5, top, width - 1, 1, GRID))
-        marks += [Text(_PADDING, baseline + at * _LEADING, line, _TEXT, anchor="start") for at, line in enumerate(lines)]
+        marks += [
+            Text(_PADDING, baseline + at * _LEADING, line, _TEXT, anchor="start")
+            for at, line in enumerate(lines)
+        ]
         for at, column in enumerate(table.columns[1:], 1):
             cell, is_points = column.cells[row], "points" in column.kind
             ink = INK if is_points else MUTED

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from html import escape
 
-from bocage.study.describe.description import Description
 from bocage.study.describe.card import Card
+from bocage.study.describe.description import Description
 from bocage.views.drawing.card import card_picture
 from bocage.views.drawing.layout import Layout, Picture, ShapeGroup
 from bocage.views.drawing.palette import PAPER

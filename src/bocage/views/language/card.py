@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from bocage.model.conditions import Condition, Rule
-from bocage.study.describe.card import Card, CardLine, CardTable, Observation, TotalBand
+from bocage.study.describe.card import Card, CardLine, CardTable, TotalBand
 from bocage.views.language.phrases import clauses, lists_what_passes, phrase
 from bocage.views.language.values import value_format, weight_format
 from bocage.views.language.wording import Wording
@@ -42,7 +41,9 @@ class CardWriter:
     def __init__(self, card: Card, words: Wording) -> None:
         self.card, self.words, self.task = card, words, card.task
         self.lines = [line for table in card.tables for line in table.lines]
-        self.values = value_format(card.task, words, [*card.average, *(one.training.value for one in self.lines)])
+        self.values = value_format(
+            card.task, words, [*card.average, *(one.training.value for one in self.lines)]
+        )
         self.target = self.values.target
         #: The scores whose points are shown, in order.
         self.scores = self.task.shown_outputs if card.starts else [0]
@@ -65,7 +66,9 @@ class CardWriter:
             answer = value_format(self.task, words, card.estimate).answer(card.estimate, self.task.focus())
             return words.say("No question is worth asking, so every row gets {answer}.", answer=answer)
         if card.starts:
-            return words.say("Take one line from each table, and add up the start and the points of each class.")
+            return words.say(
+                "Take one line from each table, and add up the start and the points of each class."
+            )
         return words.say("Take one line from each table, add up the points, and read the total on the scale.")
 
     def point_heads(self) -> list[str]:
@@ -98,8 +101,8 @@ class CardWriter:
         words, bands = self.words, self.card.bands
         if not bands:
             return None
-        totals = [_range(band, bands, str(band.low), str(band.high), words) for band in bands]
-        estimates = [_range(band, bands, *map(self.values, band.estimates), words) for band in bands]
+        totals = [_range(band, bands, (band.low, band.high), str, words) for band in bands]
+        estimates = [_range(band, bands, band.estimates, self.values, words) for band in bands]
         table = Table(words, words.say("scale"))
         table.add(words.say("total"), totals, "text")
         table.add(words.say("estimate"), estimates, "number points")
@@ -115,7 +118,11 @@ class CardWriter:
             table.add(values.weight_name(), (show(one.weight) for one in training), "number minor")
         if supplied := [entry.supplied for entry in entries if entry.supplied]:
             table.add(words.say("supplied"), (values(one.value) for one in supplied), "number minor")
-            table.add(words.say("95% interval"), (values.between(one.low, one.high) for one in supplied), page_head=None)
+            table.add(
+                words.say("95% interval"),
+                (values.between(one.low, one.high) for one in supplied),
+                page_head=None,
+            )
             table.add(words.say("rows"), (words.count(one.rows) for one in supplied), page_head=None)
 
     def scale_sentences(self) -> list[str]:
@@ -127,17 +134,25 @@ class CardWriter:
         score = words.say("{offset} + {step} × total", offset=words.exact(card.offset), step=step)
         if card.link == "softmax":
             shares = words.say(
-                "A class's probability is exp({step} × its total), divided by the sum of that over the classes.",
+                "A class's probability is exp({step} × its total), over the sum of that for all classes.",
                 step=step,
             )
-            highest = [] if self.task.decision else [words.say("The class with the highest total is the answer.")]
+            highest = (
+                [] if self.task.decision else [words.say("The class with the highest total is the answer.")]
+            )
             return [*highest, shares]
         if card.link == "identity":
             return [f"{words.heading(self.task.target.name)} = {score}"]
         if card.link == "exp":
-            name = self.values.full_name() if self.task.measure == "rate" else words.heading(self.task.target.name)
+            name = (
+                self.values.full_name()
+                if self.task.measure == "rate"
+                else words.heading(self.task.target.name)
+            )
             factor = words.fixed(math.exp(_ROUND_POINTS * card.step), 2)
-            times = words.say("Every {count} points multiply it by about {factor}.", count=_ROUND_POINTS, factor=factor)
+            times = words.say(
+                "Every {count} points multiply it by about {factor}.", count=_ROUND_POINTS, factor=factor
+            )
             return [f"{name} = exp({score})", times]
         name = self.values.score_name("identity", card.label)
         doubling = words.fixed(math.log(2) / card.step, int(card.step > 0.2))
@@ -155,20 +170,35 @@ class CardWriter:
         if not card.tables:
             return []
         if card.starts and card.label is None:
-            observed = words.say("Observed: the share of a line's training rows that its commonest class has.")
+            observed = words.say(
+                "Observed: the share of a line's training rows that its commonest class has."
+            )
         else:
             name = self.values.full_name(card.label)
-            observed = words.say("Observed: {value} among the training rows, whatever their other lines.", value=name)
+            observed = words.say(
+                "Observed: {value} among the training rows, whatever their other lines.", value=name
+            )
         notes = [observed]
         if self.is_numbered:
-            notes.append(", ".join(map(" ".join, zip(self.point_heads(), self.class_names, strict=True))) + ".")
+            notes.append(
+                ", ".join(map(" ".join, zip(self.point_heads(), self.class_names, strict=True))) + "."
+            )
         if any(_takes_strays(condition) for line in self.lines for condition in line.rule):
-            notes.append(words.say("* Also takes a value that fits no other line, such as a blank or a new level."))
+            notes.append(
+                words.say("* Also takes a value that fits no other line, such as a blank or a new level.")
+            )
         return notes
 
 
-def _range(band: TotalBand, bands: Sequence[TotalBand], low: str, high: str, words: Wording) -> str:
+def _range(
+    band: TotalBand,
+    bands: Sequence[TotalBand],
+    ends: tuple[float, float],
+    show: Callable[[float], str],
+    words: Wording,
+) -> str:
     """The first and the last bands reach totals that no row may have, so they are left open."""
+    low, high = map(show, ends)
     if low == high:
         return low
     if band is bands[0] and len(bands) > 1:

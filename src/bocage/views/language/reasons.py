@@ -109,7 +109,9 @@ class ReasonWriter:
         def most(sign: int) -> str:
             ranked = sorted(case.lines, key=lambda line: -sign * line.gain)[:_MOST_LINES]
             lines = [line for line in ranked if sign * line.gain >= _LEAST_POINTS]
-            return "; ".join(f"{phrases.rule_phrase(line.rule, words)} ({scale.shift(line.gain)})" for line in lines)
+            return "; ".join(
+                f"{phrases.rule_phrase(line.rule, words)} ({scale.shift(line.gain)})" for line in lines
+            )
 
         gained, lost = most(1), most(-1)
         fields = {"total": words.exact(case.total), "mean": scale(case.mean_total)}

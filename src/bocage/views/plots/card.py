@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from bocage.study.describe.card import Card
 from bocage.views.drawing.card import card_picture
 from bocage.views.language.wording import Wording
-from bocage.views.plots.description import paint
+from bocage.views.plots.description import draw_picture
 
 
 def draw(card: Card, words: Wording, ax: Axes | None) -> Axes:
-    return paint(card_picture(card), ax)
+    return draw_picture(card_picture(card), ax)

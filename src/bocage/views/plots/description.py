@@ -8,7 +8,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text as Lettering
 
 from bocage.study.describe.description import Description
-from bocage.views.drawing.layout import Layout, Picture, Picture
+from bocage.views.drawing.layout import Layout, Picture
 from bocage.views.drawing.shapes import Box, Branch, Shape
 from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import axes, safe
@@ -20,10 +20,10 @@ _ALIGNMENTS: dict[str, Any] = {"start": "left", "middle": "center", "end": "righ
 
 
 def draw(tree: Description, words: Wording, ax: Axes | None) -> Axes:
-    return paint(Layout(tree).picture(), ax)
+    return draw_picture(Layout(tree).picture(), ax)
 
 
-def paint(picture: Picture, ax: Axes | None) -> Axes:
+def draw_picture(picture: Picture, ax: Axes | None) -> Axes:
     return paint(picture, axes(ax, size_in_inches(picture), None))
 
 

@@ -41,7 +41,10 @@ def render(card: Card, words: Wording) -> str:
 def _stacked(tables: list[Table]) -> str:
     """Under one set of heads. Every line names its columns, so a blank line is enough to part two tables."""
     heads = [column.head for column in tables[-1].columns]
-    blocks = [list(zip(*([cell.text for cell in column.cells] for column in one.columns), strict=True)) for one in tables]
+    blocks = [
+        list(zip(*([cell.text for cell in column.cells] for column in one.columns), strict=True))
+        for one in tables
+    ]
     width = room_beside([heads[1:], *(line[1:] for block in blocks for line in block)])
     rows = [heads]
     for block in blocks:
@@ -63,7 +66,10 @@ def columns(card: Card, words: Wording) -> dict[str, Any]:
     found |= {name: [line.points[score] for _, line in lines] for score, name in enumerate(names)}
     if card.task.target.classes:
         found["label"] = [line.label for _, line in lines]
-    sources = {"training": ("rows", "weight", "value"), "supplied": ("rows", "weight", "value", "low", "high")}
+    sources = {
+        "training": ("rows", "weight", "value"),
+        "supplied": ("rows", "weight", "value", "low", "high"),
+    }
     for source, figures in sources.items():
         observed = [one for _, line in lines if (one := getattr(line, source))]
         for name in figures if observed or source == "training" else ():
@@ -75,10 +81,14 @@ def columns(card: Card, words: Wording) -> dict[str, Any]:
 def sheet_columns(card: Card, words: Wording) -> dict[str, list]:
     """The card as a sheet to add up from: its lines, its start, then how to read a total."""
     writer, frame = CardWriter(card, words), columns(card, words)
-    names = (table_name([line.rule for line in table.lines], words) for table in card.tables for _ in table.lines)
+    names = (
+        table_name([line.rule for line in table.lines], words) for table in card.tables for _ in table.lines
+    )
     table, rule = words.say("table"), words.say("rule")
     sheet: dict[str, list] = {table: list(names), rule: frame["rule"]}
-    heads = [words.say("points for {label}", label=name) for name in writer.class_names] or [words.say("points")]
+    heads = [words.say("points for {label}", label=name) for name in writer.class_names] or [
+        words.say("points")
+    ]
     heads = [f"{head} ({place + 1})" if heads.count(head) > 1 else head for place, head in enumerate(heads)]
     for head, score in zip(heads, writer.scores, strict=True):
         sheet[head] = [float(line.points[score]) for line in writer.lines]
@@ -86,7 +96,10 @@ def sheet_columns(card: Card, words: Wording) -> dict[str, list]:
         sheet[words.say("commonest")] = [words.label(line.label) for line in writer.lines]
     sheet |= {words.say("observed"): frame["training_value"], words.say("rows"): frame["training_rows"]}
     if "supplied_value" in frame:
-        sheet |= {words.say("supplied"): frame["supplied_value"], words.say("supplied rows"): frame["supplied_rows"]}
+        sheet |= {
+            words.say("supplied"): frame["supplied_value"],
+            words.say("supplied rows"): frame["supplied_rows"],
+        }
 
     def append(cells: dict[str, Any]) -> None:
         for head, column in sheet.items():
@@ -100,7 +113,9 @@ def sheet_columns(card: Card, words: Wording) -> dict[str, list]:
         append({table: words.say("note"), rule: sentence})
     if scale := writer.scale_table():
         append({})
-        for band, total, estimate in zip(card.bands, scale.columns[0].cells, scale.columns[1].cells, strict=True):
+        for band, total, estimate in zip(
+            card.bands, scale.columns[0].cells, scale.columns[1].cells, strict=True
+        ):
             text = words.say("a total of {total} gives {estimate}", total=total.text, estimate=estimate.text)
             seen = {words.say("observed"): band.training.value, words.say("rows"): band.training.rows}
             append({table: words.say("scale"), rule: text, **seen})

@@ -118,7 +118,11 @@ class CaseWriter:
 
     def points_name(self) -> str:
         words = self.words
-        return words.say("points") if self.label is None else words.say("points for {label}", label=words.label(self.label))
+        return (
+            words.say("points")
+            if self.label is None
+            else words.say("points for {label}", label=words.label(self.label))
+        )
 
     def _points_table(self, case: CardCase) -> str:
         words, steps = self.words, self.steps
