@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bocage.errors import BocageError, Setting
 from bocage.model.model import Model
 from bocage.study.base.style import Names, Units, style_for
-from bocage.study.describe.card import Card
+from bocage.study.describe.card import Card, describe_card
 from bocage.study.describe.description import Description, describe_tree
 from bocage.study.describe.extras import NodeExtras
 from bocage.views.drawing.colour_scale import answers_for

@@ -48,18 +48,20 @@ def score_sign(model: Model) -> int:
 
 def turned_to_focus(model: Model) -> Model:
     """The same card, with more points for a higher chance of the class that it follows."""
-    scale, card = model.scale, model.record["card"]
+    scale = model.scale
     if scale.step * score_sign(model) > 0:
         return model
     trees = tuple(replace(tree, value=tree.value.max() - tree.value) for tree in model.trees)
     most = int(sum(tree.value.max() for tree in model.trees))
     # In decimals, so that the offset stays as short as it was.
     base = float(Decimal(repr(scale.base[0])) + Decimal(repr(scale.step)) * most)
+    turned = replace(model, trees=trees, ensemble=replace(scale, base=(base,), step=-scale.step))
+    if (card := model.record.get("card")) is None:
+        return turned
     card = card | {
         "band_starts": [most + 1 - start for start in reversed(card["band_starts"])],
         "bands": plain_moments(read_moments(card["bands"]).take(range(len(card["band_starts"]), -1, -1))),
     }
-    turned = replace(model, trees=trees, ensemble=replace(scale, base=(base,), step=-scale.step))
     return turned.with_facts(card=card)
 
 

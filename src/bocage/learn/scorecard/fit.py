@@ -111,7 +111,7 @@ def _tree_settings(data: Dataset, parameters: Mapping[str, Any]) -> TreeSettings
 
 def _finished(model: Model, data: Dataset, budget: int) -> Model:
     model = without_idle_formulas(model).with_settings(max_questions=budget)
-    return turned_to_focus(with_observed_lines(model, data.with_formulas(model.schema.formulas)))
+    return with_observed_lines(turned_to_focus(model), data.with_formulas(model.schema.formulas))
 
 
 def _scores(grower: TreeGrower, of_folds: list["_CardSizes"], folds: list[Fold]) -> CandidateScores:

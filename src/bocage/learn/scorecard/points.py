@@ -77,6 +77,8 @@ class PointsMaker:
         effects = np.zeros((tree.n_nodes, len(draft.effects)))
         effects[nodes] = sum(one.contrast[rows, None] * draft.effect_of(one) for one in questions)
         effects[nodes] -= effects[nodes].min(axis=0)
+        if effects.shape[1] > 1:
+            effects -= effects.min(axis=1, keepdims=True)  # What every class gets changes nothing.
         return _Table(tree, leaves, effects)
 
     def _step(self, draft: CardDraft, tables: list[_Table]) -> float:

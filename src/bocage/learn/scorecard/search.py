@@ -25,6 +25,7 @@ _QUESTIONS_PER_LOOK = 3
 #: Each of those after the first must gain this share of what the first did.
 _LATER_SHARE = 0.5
 _SHORTLIST = 8
+_SLIVER_SHARE, _SLIVER_ROWS = 0.04, 100
 #: A round of exchanges adds so many questions, then takes as many away.
 _EXCHANGED = 4
 #: A question must lower the cost by this much for each row, or it fits rounding error.
@@ -41,6 +42,8 @@ class CardSearch:
     ) -> None:
         """`noise` is the share of the outcomes' variance that a tree leaves."""
         self.guide, self.min_rows, self.threads = guide, min_rows, threads
+        #: A band between two others needs this many rows. In noisy data, a narrower one is a spike of chance.
+        self.sliver = min(_SLIVER_SHARE * guide.data.n_rows, _SLIVER_ROWS) * min(2 * noise, 1)
         self.loss = loss(guide.labels, guide.weight)
         real = CardDraft.empty(loss(outcome_matrix(guide.data), guide.data.weights), 0.0)
         slope, curvature = real.derivatives
@@ -124,7 +127,14 @@ class CardSearch:
             if len(places) < len(table) or len(table) >= MOST_LINES or len(columns) > MOST_COLUMNS:
                 return False
         lines = lines_of(table, self.guide.data.n_rows)
-        return len(lines) == len(table) + 1 and all(np.count_nonzero(line) >= self.min_rows for line in lines)
+        return len(lines) == len(table) + 1 and all(self._has_enough_rows(line, table) for line in lines)
+
+    def _has_enough_rows(self, line: NDArray[np.bool_], table: Questions) -> bool:
+        count, binning = np.count_nonzero(line), self.guide.binnings[table[0].column]
+        if self.min_rows <= count < self.sliver and not (table[-1].parent or binning.by_level):
+            bins = self.guide.bins[table[0].column, : len(line)][line]
+            return bool(bins.min() == 0 or bins.max() >= binning.n_bins - 1)
+        return count >= self.min_rows
 
     def with_thresholds_moved(self, draft: CardDraft) -> CardDraft:
         """Each threshold in turn goes where it suits the rows best, given all the effects."""

@@ -120,7 +120,8 @@ def describe(
 ) -> Description | Card | Summary:
     """A tree's questions, answers and scores, and what in it a straight line could not follow.
 
-    A scorecard gets its tables and its scale. A forest or boosting model gets a summary: its size, score and most useful columns.
+    A scorecard gets its tables and its scale. A forest or boosting model gets a summary: its size, score and
+    most useful columns.
 
     Parameters
     ----------

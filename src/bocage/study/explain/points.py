@@ -18,21 +18,31 @@ class TakenLine:
 
     table: str
     rule: Rule
-    points: int
-    #: Those points less the mean of the training rows in the same table.
+    #: For each of the case's `totals`.
+    points: tuple[int, ...]
+    #: What the line adds to the case's `lead`, less what its table adds on average in training.
     gain: float
 
 
 @dataclass(frozen=True)
 class CardCase(Case):
-    """A row's points. Of two classes they lead to the one that the card follows; of more, to `followed`."""
+    """A row's points. Past two classes they are those of the class followed, then those of its `rival`."""
 
     lines: tuple[TakenLine, ...]
-    #: Past two classes, the points that the class starts from. They are part of both totals.
-    start: float
-    total: float
-    #: That of the training rows.
-    mean_total: float
+    #: The other class with the highest total. None where there is one total.
+    rival: int | None
+    #: The points to start from, and the totals, which include them.
+    starts: tuple[float, ...]
+    totals: tuple[float, ...]
+
+    @property
+    def gain(self) -> float:
+        return sum(line.gain for line in self.lines)
+
+    @property
+    def lead(self) -> float:
+        """The total, less the rival's."""
+        return self.totals[0] - sum(self.totals[1:])
 
 
 class CardCases(Cases):
@@ -53,24 +63,27 @@ class CardCases(Cases):
 
     def _case(self, row: int) -> CardCase:
         answer, cells = self._answer(row, self.values[row]), self._encoded(row)
-        score = answer["followed"] if self.starts else 0
-        start, lines = self.starts[score] if self.starts else 0.0, []
+        scores, rival = [0], None
+        if len(self.starts) > 1:
+            rival = next(at for at in (-self.values[row]).argsort().tolist() if at != answer["followed"])
+            scores = [answer["followed"], rival]
+        lines, nodes = [], self.nodes[:, row].tolist()
         met: dict[int, list[Condition]] = {}
-        for name, tree, rules, node in zip(
-            self.names, self.model.trees, self.rules, self.nodes[:, row].tolist(), strict=False
-        ):
+        for name, tree, rules, node in zip(self.names, self.model.trees, self.rules, nodes, strict=False):
             for condition in rules[node]:
                 met.setdefault(condition.position, []).append(condition)
             rule = tuple(as_met(condition, cells[condition.position]) for condition in rules[node])
-            points, mean = tree.value[[node, 0], score].tolist()
-            lines.append(TakenLine(name, rule, int(points), points - mean))
-        total = start + sum(line.points for line in lines)
+            points = tree.value[node, scores]
+            own, *other = (points - tree.value[0, scores]).tolist()
+            lines.append(TakenLine(name, rule, tuple(map(int, points)), own - sum(other)))
+        starts = tuple(self.starts[score] if self.starts else 0.0 for score in scores)
+        totals = (start + sum(line.points[at] for line in lines) for at, start in enumerate(starts))
         return CardCase(
             **answer,
             cells=self._cells(row, [*met, *self.model.used_inputs]),
             notices=tuple(self._notices(row, met)),
             lines=tuple(lines),
-            start=start,
-            total=round(total, 6),
-            mean_total=total - sum(line.gain for line in lines),
+            rival=rival,
+            starts=starts,
+            totals=tuple(round(total, 6) for total in totals),
         )

@@ -7,7 +7,7 @@ from bocage.model.conditions import Condition, Rule
 from bocage.study.describe.card import Card, CardLine, CardTable, TotalBand
 from bocage.views.language.phrases import clauses, lists_what_passes, phrase
 from bocage.views.language.values import value_format, weight_format
-from bocage.views.language.wording import Wording
+from bocage.views.language.wording import Wording, capital
 from bocage.views.table import Cell, Table
 
 #: A card is applied by hand, so its lines name every level.
@@ -154,10 +154,10 @@ class CardWriter:
                 "Every {count} points multiply it by about {factor}.", count=_ROUND_POINTS, factor=factor
             )
             return [f"{name} = exp({score})", times]
-        name = self.values.score_name("identity", card.label)
+        name = capital(self.values.score_name("identity", card.label))
         doubling = words.fixed(math.log(2) / card.step, int(card.step > 0.2))
         sentences = [
-            words.say("The {name} is 1 / (1 + exp(-score)), where score = {score}.", name=name, score=score),
+            words.say("{name}: 1 / (1 + exp(-score)), where score = {score}.", name=name, score=score),
             words.say("The odds double about every {count} points.", count=doubling),
         ]
         if change := card.change:

@@ -105,6 +105,8 @@ class ReasonWriter:
 
     def _of_points(self, explanation: Explanation, case: CardCase) -> str:
         words, scale = self.words, step_format(explanation, case, self.words)
+        if not case.lines:
+            return words.say("No column moves the answer from the average.")
 
         def most(sign: int) -> str:
             ranked = sorted(case.lines, key=lambda line: -sign * line.gain)[:_MOST_LINES]
@@ -114,8 +116,18 @@ class ReasonWriter:
             )
 
         gained, lost = most(1), most(-1)
-        fields = {"total": words.exact(case.total), "mean": scale(case.mean_total)}
-        sentences = [words.say("The total is {total}, against {mean} on average.", **fields)]
+        total, *other = map(words.exact, case.totals)
+        if case.rival is None:
+            mean = scale(case.lead - case.gain)
+            sentences = [
+                words.say("The total is {total}, against {mean} on average.", total=total, mean=mean)
+            ]
+        else:
+            label, rival = (words.label(explanation.task.label(at)) for at in (case.followed, case.rival))
+            fields = {"label": label, "total": total, "other": other[0], "rival": rival}
+            sentences = [
+                words.say("The total for {label} is {total}, against {other} for {rival}.", **fields)
+            ]
         sentences += [words.say("Gained most: {lines}.", lines=gained)] if gained else []
         sentences += [words.say("Lost most: {lines}.", lines=lost)] if lost else []
         return " ".join(sentences)

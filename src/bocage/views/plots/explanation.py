@@ -32,7 +32,7 @@ def draw(explanation: Explanation, words: Wording, ax: Axes | None, *, row: int 
             name = words.say("{count} more questions", count=words.count(len(rest)))
             bars[_MOST_QUESTIONS:] = [(name, sum(shift for _, shift in rest))]
     elif isinstance(case, CardCase):
-        start, axis = case.mean_total, writer.points_name()
+        start, axis = case.lead - case.gain, " − ".join(writer.points_heads(case))
         ranked = sorted(case.lines, key=lambda line: -abs(line.gain))
         bars = [(rule_phrase(line.rule, words, 3), line.gain) for line in ranked]
     else:

@@ -116,23 +116,27 @@ class CaseWriter:
         rows += [[name, self.steps.shift(added)] for name, added in self.contributions(case)]
         return grid([*rows, [self.words.say("this row"), self.steps(case.score)]])
 
-    def points_name(self) -> str:
-        words = self.words
-        return (
-            words.say("points")
-            if self.label is None
-            else words.say("points for {label}", label=words.label(self.label))
-        )
+    def points_heads(self, case: CardCase) -> list[str]:
+        words, task = self.words, self.explanation.task
+        if self.label is None:
+            return [words.say("points")]
+        labels = [self.label] if case.rival is None else [self.label, task.label(case.rival)]
+        return [words.say("points for {label}", label=words.label(label)) for label in labels]
 
     def _points_table(self, case: CardCase) -> str:
         words, steps = self.words, self.steps
-        rows = [["", words.say("this row"), self.points_name(), words.say("against the average")]]
-        rows += [[words.say("start"), "", words.exact(case.start), ""]] if case.start else []
+        gain = (
+            words.say("against the average") if case.rival is None else words.say("lead, against the average")
+        )
+        rows = [["", words.say("this row"), *self.points_heads(case), gain]]
+        rows += [[words.say("start"), "", *map(words.exact, case.starts), ""]] if any(case.starts) else []
         for line in case.lines:
             cells = ", ".join(self.cell(condition.column.name) for condition in line.rule)
-            rows.append([rule_phrase(line.rule, words), cells, str(line.points), steps.shift(line.gain)])
-        total = [words.say("total"), "", words.exact(case.total), steps.shift(case.total - case.mean_total)]
-        return wrapped_grid([*rows, total])
+            rows.append(
+                [rule_phrase(line.rule, words), cells, *map(str, line.points), steps.shift(line.gain)]
+            )
+        rows.append([words.say("total"), "", *map(words.exact, case.totals), steps.shift(case.gain)])
+        return wrapped_grid(rows) if case.lines else ""
 
     def change(self, change: Counterfactual) -> str:
         words = self.words
@@ -211,7 +215,9 @@ def columns(explanation: Explanation, words: Wording) -> dict[str, Any]:
             for name in explanation.columns:
                 record[f"contribution_{name}"] = case.contributions.get(name, 0.0)
         elif isinstance(case, CardCase):
-            record |= {"total": case.total} | {f"points_{line.table}": line.points for line in case.lines}
+            record |= {"total": case.totals[0]} | {
+                f"points_{line.table}": line.points[0] for line in case.lines
+            }
         for name, value in record.items():
             table.setdefault(name, []).append(value)
     return table
