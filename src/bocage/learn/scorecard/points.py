@@ -138,7 +138,9 @@ def _with_points(tree: Tree, points: NDArray) -> Tree:
     share = tree.weight / tree.weight[0]
     means = subtree_totals(tree.left, points * share[:, None]) / np.maximum(share, 1e-300)[:, None]
     value = np.where((tree.column == LEAF)[:, None], points, means)
-    spread = share[1:] * np.square(value[1:] - value[tree.parent[1:]]).sum(axis=1)
+    shifts = value[1:] - value[tree.parent[1:]]
+    # What every class gets changes nothing.
+    spread = share[1:] * (shifts.var(axis=1) if value.shape[1] > 1 else np.square(shifts[:, 0]))
     merit = np.bincount(tree.parent[1:], spread, tree.n_nodes).astype(np.float64)
     return replace(tree, value=value, merit=merit)
 

@@ -146,7 +146,7 @@ class Runner:
     def run_baseline(self, name: str, data: Dataset, asked: Matrix) -> ModelRun:
         if name in READABLE:
             settings = {"search": "auto", "min_samples_leaf": "auto"} if name == "tree" else {}
-            loss = {"criterion": "poisson"} if self.task.link == "exp" else {}
+            loss = {"criterion": "poisson"} if self.task.loss == "poisson" else {}
             run = self.run_family(name, settings | loss, data, asked)
             return run._replace(found=replace(run.found, answers=None))  # It follows the leader's decision.
         if name == "groups":

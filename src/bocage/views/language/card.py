@@ -83,6 +83,9 @@ class CardWriter:
         table.add("", [self.words.say("every row starts with")], "text")
         for head, score in zip(self.point_heads(), self.scores, strict=True):
             table.add(head, [self.words.exact(self.card.starts[score])], "number points", head)
+        # The other tables' columns, left blank, keep the points in line.
+        for column in self.table(self.card.tables[0]).columns[len(table.columns) :]:
+            table.columns.append(column._replace(cells=[Cell()]))
         return table
 
     def table(self, shown: CardTable) -> Table:
