@@ -134,7 +134,7 @@ class CardSearch:
         if self.min_rows <= count < self.sliver and not (table[-1].parent or binning.by_level):
             bins = self.guide.bins[table[0].column, : len(line)][line]
             return bool(bins.min() == 0 or bins.max() >= binning.n_bins - 1)
-        return count >= self.min_rows
+        return bool(count >= self.min_rows)
 
     def with_thresholds_moved(self, draft: CardDraft) -> CardDraft:
         """Each threshold in turn goes where it suits the rows best, given all the effects."""
