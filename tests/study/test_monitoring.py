@@ -312,3 +312,9 @@ def test_the_views_agree_keep_users_text_as_text_and_hide_the_outcomes_of_few_ro
     shares, _ = result.plot(Figure().add_subplot(), show="segments")
     drawn = [bar.get_width() for bar in shares.containers[1]]
     assert drawn == pytest.approx(result.to_frame()["new_share"].to_list())
+
+
+def test_the_values_of_an_asked_column_get_a_line_each_but_no_alert_for_being_what_they_are():
+    result = bocage.monitor(tree(), table(seed=1), by="town")
+    assert min(period.psi for period in result.periods) > 0.2
+    assert not result.alerts and result.limits == ("by_asked",)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bocage.data.frames import open_frame
 from bocage.data.partitioned import require_in_memory
-from bocage.data.schema import Label
+from bocage.data.schema import Kind, Label
 from bocage.errors import BocageError
 from bocage.model.conditions import Rule
 from bocage.model.model import as_model
@@ -204,7 +204,8 @@ def monitor_counts(reference: Reference, counts: TableCounts | None, label: Any,
             figures = _figures(changes.new.rows, changes.now, output)[0]
             figures = figures._replace(share=figures.rows / whole.n_rows)
             periods.append(Period(name, figures, *_totals(changes, output), not condition.present))
-            alerts += [replace(alert, period=name) for alert in changes.alerts(output)]
+            if not table.is_by_asked:
+                alerts += [replace(alert, period=name) for alert in changes.alerts(output)]
     psi, mix, within = _totals(whole, output)
     result = Monitoring(
         task=task,
@@ -218,7 +219,7 @@ def monitor_counts(reference: Reference, counts: TableCounts | None, label: Any,
         segments=segments,
         columns=_columns(whole, counts),
         by=counts.keys.name,
-        in_order=counts.keys.kind not in ("category", "boolean"),
+        in_order=counts.keys.kind not in (Kind.CATEGORY, Kind.BOOLEAN),
         periods=tuple(periods),
         limits=(*reference.limits(), *table.limits(whole)),
         style=style,
@@ -235,6 +236,9 @@ class _NewTable:
         self.rows_by_key = np.bincount(counts.cells.labels[0], counts.cells.sums[0], len(counts.keys.values))
         self.lacks_weights = "sample_weight" in roles and "sample_weight" not in counts.roles
         self.lacks_groups = "groups" in roles and "groups" not in counts.roles
+        asked = [reference.model.schema.names[at] for at in reference.model.used_inputs]
+        #: The rows of one value of an asked column differ from all the training rows, although nothing moved.
+        self.is_by_asked = counts.keys.kind != Kind.DATE and counts.keys.name in asked
 
     def rows_of(self, chosen: NDArray[np.bool_]) -> NewRows:
         counts, kept, has_outcome = self.counts, chosen[self.counts.cells.labels[0]], chosen[self.keys]
@@ -260,6 +264,7 @@ class _NewTable:
             "no_weights": self.lacks_weights and has_outcomes,
             "no_groups": self.lacks_groups,
             "no_split": has_outcomes and not model.task.adds_up,
+            "by_asked": self.is_by_asked,
         }
         return [limit for limit, holds in found.items() if holds]
 

@@ -32,6 +32,7 @@ Limit = Literal[
     "no_weights",
     "no_groups",
     "no_split",
+    "by_asked",
 ]
 
 _MOST_LEVELS = 10

@@ -82,5 +82,10 @@ def limit_notes(result: Monitoring, words: Wording) -> list[str]:
             "These rows have no groups, and are taken to be grouped as the training rows were."
         ),
         "no_split": words.say("A median or a quantile is no sum of its segments', so its move is not split."),
+        "by_asked": words.say(
+            "The model asks about {by}, so the rows of each of its values differ from training anyway, and "
+            "get no alert.",
+            by=words.name(result.by or ""),
+        ),
     }
     return [notes[limit] for limit in result.limits]

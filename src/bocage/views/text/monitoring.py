@@ -84,7 +84,13 @@ def summary(result: Monitoring, words: Wording) -> list[str]:
         )
     if not now.n_outcomes:
         return [*lines, words.say("The new rows have no outcome, so only their make-up is compared.")]
-    if not math.isnan(then.value):
+    if math.isnan(then.value):
+        lines.append(
+            words.say(
+                "Overall {value}: {now} now.", value=values.full_name(result.label), now=values(now.value)
+            )
+        )
+    else:
         lines.append(
             words.say(
                 "Overall {value}: {then} in training, {now} now.",
