@@ -107,7 +107,7 @@ def test_a_command_imports_only_what_its_job_needs(tmp_path):
 
     fitting = modules("fit", table, "--target", "survived", "--max-depth", "2", "--save", model)
     assert not fitting & {"bocage.engine.boosting", "bocage.engine.refined", "pyarrow"}
-    assert not modules("predict", model, table) & {"scipy.special", "bocage.learn.fitting"}
+    assert not modules("predict", model, table) & {"scipy.special", "bocage.learn.fitting", "joblib"}
 
 
 def test_ctrl_c_stops_a_fit_and_its_threads():

@@ -25,6 +25,8 @@ from bocage.study.base.result import Style
 #: From a batch's features to its column of reasons.
 Reasons = Callable[[pl.DataFrame], pl.Series]
 _MOST_COLUMNS_TOLD = 5
+#: Fewer are answered in less time than it takes to count the cores.
+_THREADED_ROWS = 2_000
 
 
 def reasons_in(model: Model, style: Style) -> Reasons:
@@ -59,7 +61,7 @@ def write_predictions(
     writer_for(output)  # Refuses an unknown ending before anything is read.
     batches = read_by_schema(model, path, needed_columns(model), options, optional_columns(model))
     first = next(batches)
-    answered = with_predictions(model, chain([first], batches), request, ThreadBudget.of(-1))
+    answered = with_predictions(model, chain([first], batches), request, n_jobs=-1)
     frames = checked_frames(model, answered, request)
     write_batches(frames, output, as_written=first.source.columns if first.as_written else ())
 
@@ -70,11 +72,12 @@ def optional_columns(model: Model) -> list[Column]:
 
 
 def with_predictions(
-    model: Model, batches: Iterable[Batch], request: PredictionRequest, threads: ThreadBudget
+    model: Model, batches: Iterable[Batch], request: PredictionRequest, *, n_jobs: int
 ) -> Iterator[Predicted]:
     exposure, classes = model.roles.get("exposure"), model.target.classes or ()
     reasons = reasons_in(model, request.style) if request.style else None
     for batch in batches:
+        threads = ThreadBudget.of(n_jobs if batch.source.height >= _THREADED_ROWS else 1)
         features = features_of(model, batch)
         matrix = model.encode(features, threads)
         values = model.values(matrix, threads)
