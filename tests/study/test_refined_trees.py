@@ -98,6 +98,9 @@ def test_fit_says_how_much_better_a_rival_is_and_how_to_get_it(command, tmp_path
     lead = boosting.score(test, test["y"]) - tree.score(test, test["y"])
     assert float(claimed[1]) == pytest.approx(lead, abs=0.08)
     assert "boosting" in flat(bocage.describe(tree))
+    for options in ("--model scorecard", "--model boosting"):
+        assert f"({options})" in flat(printed)
+        command("fit", tmp_path / "rows.parquet", "--target", "y", *options.split())
     assert "boosting" not in flat(bocage.describe(tree.prune(n_leaves=3))) + flat(
         bocage.describe(tree.collapse(1))
     )

@@ -4,7 +4,7 @@ A quick form of each rival learns from the tree's own folds, or from a sample of
 same held-out rows, and are compared row by row.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,14 +15,16 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.cross_validation import FoldModels
 from bocage.learn.fitting import fit_fold_models, fit_model
 from bocage.learn.folds import Fold, side_by_side
-from bocage.model.folding import screenful
+from bocage.learn.scorecard.fit import quick_scorecard
+from bocage.model.card import MOST_CARD_CLASSES
+from bocage.model.folding import SCREENFUL, screenful
 from bocage.model.model import Family, Model
 from bocage.model.record import RivalRecord, is_refined
 from bocage.study.base.refits import Predictions, seed_of
 from bocage.study.base.sampling import sample_of, some_rows
 
 #: A rival learns from at most so many rows and cells. Folds are added until it has read that many cells.
-_MOST_ROWS, _MOST_CELLS = 20_000, 450_000
+_MOST_ROWS, _MOST_CELLS = 20_000, 300_000
 _FEWEST_ROWS = 200
 #: A smaller lead in skill is not worth a tree that fits on a screen. Its 95% interval must clear the other.
 _LEAST_GAIN, _LEAST_BOUND = 0.02, 0.01
@@ -32,28 +34,46 @@ _ROWS_PER_LEAF = 100
 
 
 class Rival(NamedTuple):
-    """A kind of model, how to ask `bocage fit` for it, and its parameters given the tree."""
+    """A kind of model, and how to ask `bocage fit` for it."""
 
     family: Family
     options: str
-    parameters: Callable[[Model], Mapping[str, Any]]
+    #: Given the tree, some rows and the parameters that every model takes.
+    fit: Callable[[Model, Dataset, dict[str, Any]], Model]
+    suits: Callable[[Model], bool] = lambda _: True
 
 
-def _larger_tree(model: Model) -> Mapping[str, Any]:
-    return {"criterion": model.settings["criterion"], "ccp_alpha": "cv", "cv": 3}
+def _larger_tree(model: Model, data: Dataset, shared: dict[str, Any]) -> Model:
+    pruning = {"criterion": model.settings["criterion"], "ccp_alpha": "cv", "cv": 3}
+    return fit_model("tree", data, shared | pruning)
 
 
-def _quick_boosting(model: Model) -> Mapping[str, Any]:
+def _may_want_leaves(model: Model) -> bool:
+    """A tree that left most of its budget unspent has no use for more."""
+    return 2 * model.tree.n_leaves >= screenful(model.task.n_outputs)
+
+
+def _scorecard(model: Model, data: Dataset, shared: dict[str, Any]) -> Model:
+    return quick_scorecard(data, shared | {"criterion": model.settings["criterion"]}, SCREENFUL)
+
+
+def _suits_a_scorecard(model: Model) -> bool:
+    return model.task.adds_up and model.task.n_outputs <= MOST_CARD_CLASSES
+
+
+def _boosting(model: Model, data: Dataset, shared: dict[str, Any]) -> Model:
     rounds = int(np.clip(_BOOSTED_TREES // model.task.n_outputs, _FEWEST_ROUNDS, _MOST_ROUNDS))
     leaves = int(np.clip(model.tree.rows[0] // _ROWS_PER_LEAF, 6, 31))
     loss = {} if model.target.classes else {"loss": model.task.loss}
     sizes = {"max_iter": rounds, "learning_rate": _TOTAL_STEP / rounds, "max_leaf_nodes": leaves}
-    return sizes | loss | {"max_features": 0.5, "l2_regularization": 1.0, "early_stopping": False}
+    usual = {"max_features": 0.5, "l2_regularization": 1.0, "early_stopping": False}
+    return fit_model("boosting", data, shared | sizes | loss | usual)
 
 
 RIVALS = (
-    Rival("tree", "--prune cv", _larger_tree),
-    Rival("boosting", "--model boosting", _quick_boosting),
+    Rival("scorecard", "--model scorecard", _scorecard, _suits_a_scorecard),
+    Rival("tree", "--prune cv", _larger_tree, _may_want_leaves),
+    Rival("boosting", "--model boosting", _boosting),
 )
 
 
@@ -86,9 +106,7 @@ def with_rivals(model: Model, data: Dataset) -> Model:
         return model.task.losses(found.chances(model.task), found.data.y)
 
     tree, better = predictions(models), []
-    # A tree that left most of its budget unspent has no use for more leaves.
-    is_small = 2 * model.tree.n_leaves < screenful(model.task.n_outputs)
-    for rival in (one for one in RIVALS if not (is_small and one.family == "tree")):
+    for rival in (one for one in RIVALS if one.suits(model)):
         lead = losses(tree) - losses(predictions(_fit_on_each(rival, model, data, folds)))
         gain = tree.scorer.ratio(lead, model.task.baseline_losses(tree.data))
         if gain.low > _LEAST_BOUND and gain.value >= _LEAST_GAIN:
@@ -114,9 +132,9 @@ def _affordable_folds(own: FoldModels, most: int, n_columns: int) -> tuple[list[
 
 def _fit_on_each(rival: Rival, model: Model, data: Dataset, folds: list[Fold]) -> list[Model]:
     shared = {name: model.settings.get(name) for name in ("monotonic_cst", "class_weight")}
-    parameters = {**shared, "random_state": seed_of(model), **rival.parameters(model)}
+    shared["random_state"] = seed_of(model)
 
     def fit(fold: Fold, threads: ThreadBudget) -> Model:
-        return fit_model(rival.family, replace(data.take(fold.train), threads=threads), parameters)
+        return rival.fit(model, replace(data.take(fold.train), threads=threads), shared)
 
     return side_by_side(fit, folds, data, data.threads)

@@ -57,7 +57,11 @@ def render(tree: Description, words: Wording) -> str:
 
 
 def _rivals(tree: Description, words: Wording) -> str:
-    names = {"tree": words.say("a larger tree"), "boosting": words.say("boosting")}
+    names = {
+        "scorecard": words.say("a scorecard"),
+        "tree": words.say("a larger tree"),
+        "boosting": words.say("boosting"),
+    }
     leads = [
         words.say(
             "{gain} with {model} ({options})",
