@@ -252,3 +252,20 @@ def test_the_form_asks_for_the_operands_of_a_formula(visit, tmp_path):
     assert len(model.model_.schema.derived) == 2
     assert page.locator("#what-if label").count() == 4
     assert list(map(float, type_cases(page, typed))) == pytest.approx(model.predict(cases), abs=0.005)
+
+
+@pytest.mark.parametrize("target", ["bought", "tier"])
+def test_a_scorecards_form_marks_the_lines_and_adds_them_up(visit, tmp_path, target):
+    rows = mixed_table(300).select("age", "size", "town", target)
+    card = bocage.ScorecardClassifier(5, cv=2).fit(rows, target)
+    page = visit(bocage.report(card, rows, path=tmp_path / "r.html", ensembles=False))
+    for case in ({"age": 30, "size": None, "town": "Lyon"}, {"age": 70, "size": 0.4, "town": "Nice"}):
+        page.get_by_label("age").fill(str(case["age"]))
+        page.get_by_label("size").fill(str(case["size"] or ""))
+        page.get_by_label("town").select_option(label=case["town"])
+        row = pl.DataFrame([case], schema_overrides={"size": pl.Float64})
+        marked = page.locator(".part .taken .points").all_inner_texts()
+        assert sorted(map(int, marked)) == sorted(card.points(row).row(0))
+        chances = dict(zip(card.classes_, card.predict_proba(row)[0], strict=True))
+        shown = chances[card.predict(row)[0] if card.label_ is None else card.label_]
+        assert f"{100 * shown:.1f}".removesuffix(".0") in page.locator("#what-if-answer").inner_text()

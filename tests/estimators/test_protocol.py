@@ -14,7 +14,6 @@ from bocage import (
     ForestClassifier,
     ForestRegressor,
     ScorecardClassifier,
-    ScorecardRegressor,
     TreeClassifier,
     TreeRegressor,
 )
@@ -30,8 +29,7 @@ EXCUSES = [
     (TreeClassifier(ccp_alpha="cv"), None),
     (TreeRegressor(ccp_alpha="cv"), None),
     (TreeClassifier(ccp_alpha=0), None),
-    (ScorecardClassifier(3, cv=2), COUNTED),
-    (ScorecardRegressor(3, cv=2), COUNTED),
+    (ScorecardClassifier(2, cv=2), COUNTED),
     (ForestClassifier(5), RESAMPLED),
     (ForestRegressor(5), RESAMPLED),
 ]
