@@ -22,6 +22,7 @@ _NUMBER_FORMATS = {
     pl.Time: "hh:mm:ss",
     pl.Duration: "[h]:mm:ss",
 }
+_MEASURED_ROWS, _WIDEST_COLUMN = 100, 60
 _OTHER_FORMATS = "Write .csv or .parquet instead."
 
 
@@ -37,7 +38,7 @@ def write_workbook(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
             next_row = 1
             for index, frame in enumerate(frames):
                 if index == 0:
-                    _write_header(book, sheet, frame.schema)
+                    _write_header(book, sheet, frame)
                 if next_row + frame.height > _SHEET_ROWS:
                     raise BocageError(f"An Excel sheet holds {_SHEET_ROWS - 1:,} rows. {_OTHER_FORMATS}")
                 for row in pl.DataFrame({column.name: _storable(column) for column in frame}).iter_rows():
@@ -46,12 +47,16 @@ def write_workbook(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
     stream.write(zipped.getbuffer())
 
 
-def _write_header(book: Any, sheet: Any, schema: pl.Schema) -> None:
+def _write_header(book: Any, sheet: Any, frame: pl.DataFrame) -> None:
+    """Columns are as wide as their first texts need, within reason."""
+    schema = frame.schema
     if len(schema) > _SHEET_COLUMNS:
         raise BocageError(f"An Excel sheet holds {_SHEET_COLUMNS:,} columns. {_OTHER_FORMATS}")
     styles = {dtype: book.add_format({"num_format": code}) for dtype, code in _NUMBER_FORMATS.items()}
     for index, (name, dtype) in enumerate(schema.items()):
-        width = min(max(len(name) + 2, 19 if dtype == pl.Datetime else 11), 40)
+        texts = frame[name].head(_MEASURED_ROWS).drop_nulls() if dtype == pl.String else ()
+        longest = max(map(len, [name, *texts]))
+        width = min(max(longest + 2, 19 if dtype == pl.Datetime else 11), _WIDEST_COLUMN)
         sheet.set_column(index, index, width, styles.get(dtype.base_type()))
     sheet.write_row(0, 0, schema.names(), book.add_format({"bold": True}))
     sheet.freeze_panes(1, 0)
