@@ -73,6 +73,15 @@ def test_a_rule_without_noise_is_learnt_exactly():
     assert model.predict(X) == pytest.approx(y, abs=1e-9)
 
 
+def test_one_noisy_step_usually_stays_one_question():
+    def n_leaves(seed):
+        random = np.random.default_rng(seed)
+        x = random.random((400, 1))
+        return TreeClassifier().fit(x, (x[:, 0] > 0.3) ^ (random.random(400) < 0.1)).get_n_leaves()
+
+    assert np.median([n_leaves(seed) for seed in range(5)]) == 2
+
+
 def test_pure_noise_gives_one_leaf_that_answers_the_average():
     random = np.random.default_rng(0)
     tables = [(random.normal(size=(200, 5)), random.normal(size=200)) for _ in range(8)]

@@ -15,6 +15,8 @@ from bocage.model.sizes import Sizes
 _HIGHEST_PRICE, _LOWEST_PRICE, _HALFWAY_ROWS = 0.0033, 0.0008, 4_000
 #: In a weak tree, it need only add this share of the tree's skill.
 _LEAF_SHARE = 0.03
+#: The folds alone decide where so few leaves do best, or do as well and hold this share of the merit.
+_FEW_LEAVES, _NEARLY_ALL = 5, 0.9
 #: A tree must beat the root alone by this many standard errors.
 _LEAST_ERRORS = 1.6
 #: A size that is the root in every fold still differs from it by this share of its loss, with no error.
@@ -42,7 +44,13 @@ def matched_by_leaves(sizes: Sizes, tree: Tree) -> NDArray[np.int64]:
 
 def worthwhile_size(sizes: Sizes, scores: CandidateScores) -> int:
     """The size past which leaves add too little skill."""
-    return size_by_merit(merit_by_size(sizes), sizes.n_leaves, int(sizes.largest.rows[0]), scores)
+    merit, n_leaves = merit_by_size(sizes), sizes.n_leaves
+    size = size_by_merit(merit, n_leaves, int(sizes.largest.rows[0]), scores)
+    # A teacher blurs a few sharp steps into a slope, which gives merit to leaves that the folds reject.
+    best, plain = scores.choose("best"), scores.choose("paired")
+    peaks_early = best > 0 and n_leaves[best] <= _FEW_LEAVES
+    says_nearly_all = n_leaves[plain] <= _FEW_LEAVES and merit[plain] >= _NEARLY_ALL * merit[size]
+    return max(size, plain) if peaks_early or says_nearly_all else size
 
 
 def size_by_merit(merit: NDArray, n_leaves: NDArray, n_rows: int, scores: CandidateScores) -> int:
