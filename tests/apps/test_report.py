@@ -50,7 +50,7 @@ def test_it_warns_of_leaks_identifiers_noise_and_an_unstable_first_question(writ
     X = {"a": a, "b": b}
     assert "no better than always" in prose(write(bocage.TreeRegressor().fit(X, noise), X, noise))
     y = np.sign(a) + np.sign(b) * np.sign(a).std() / np.sign(b).std()
-    assert "is unstable" in prose(write(bocage.TreeRegressor().fit(X, y), X, y))
+    assert "is unstable" in prose(write(bocage.TreeRegressor(ccp_alpha="cv").fit(X, y), X, y))
 
 
 def test_it_holds_no_value_of_any_row(write):
@@ -88,7 +88,7 @@ def test_the_slider_and_the_comparison_give_the_score_of_the_fit(write):
     page, skill = write(model, table), bocage.describe(model).scores[1].skill
     assert set(re.findall(r"([\d.]+%) of the error removed, cross-validated", page)) == {f"{skill:.1%}"}
     assert f"it removes {skill:.0%} of the error" in prose(page)
-    assert re.search(rf"Tree\s+{skill:.1%}", prose(page))
+    assert re.search(rf"Tree\s+\d+\s+{skill:.1%}", prose(page))
 
 
 def test_an_ensemble_is_shown_through_its_distilled_tree_and_has_no_form(write):
