@@ -67,3 +67,26 @@ def test_the_comparison_gives_each_family_its_size_and_the_card_its_one_score(co
 @pytest.mark.parametrize("option", [("--max-depth", 2), ("--rules", "card.csv", "--sql", "duckdb")])
 def test_an_option_that_a_card_has_no_use_for_is_refused(command, option):
     assert "does not apply" in command(*FIT, *option, status=2).err
+
+
+@pytest.mark.parametrize("label", [1, 0])
+def test_a_weighted_card_gives_true_chances_its_decision_and_bands_of_totals(command, tmp_path, label):
+    saved, sheet = tmp_path / "card.bocage", tmp_path / "card.csv"
+    options = ("--label", label, "--class-weight", "1=6", "--cutoff", 0.4, "--save", saved, "--rules", sheet)
+    printed = " ".join(command(*FIT, *QUICK, *options).out.split())
+    rows, card = bocage.example("titanic"), bocage.load(saved)
+    totals, acted = card.points(rows).sum_horizontal(), card.predict(rows) == label
+    offset = float(re.search(r"For a true chance, use (\S+) in place", printed)[1])
+    chances = 1 / (1 + (-offset - card.step_ * totals).exp())
+    assert chances.mean() == pytest.approx((rows["survived"] == label).mean(), abs=0.04)
+    assert ((chances >= 0.4).to_numpy() == acted).all()
+    cutoff = float(re.search(r"changes at an estimate of about (\S+)%", printed)[1]) / 100
+    assert ((card.predict_proba(rows)[:, label] >= cutoff) == acted).all()
+    assert f"Decision: answer {label} where its probability is at least 40%" in sheet.read_text("utf-8")
+    assert f"(estimated rate of {label}: " in command("explain", saved, TITANIC, "--row", 3).out
+
+    watched = bocage.monitor(card, rows)
+    for segment in watched.segments:
+        assert segment.new.rows == totals.is_between(*segment.band.totals).sum()
+    assert re.search(r"\d+ ≤ total ≤ \d+", str(watched))
+    assert "+0.0 pts" not in str(watched)

@@ -318,3 +318,10 @@ def test_the_values_of_an_asked_column_get_a_line_each_but_no_alert_for_being_wh
     result = bocage.monitor(tree(), table(seed=1), by="town")
     assert min(period.psi for period in result.periods) > 0.2
     assert not result.alerts and result.limits == ("by_asked",)
+
+
+def test_a_saved_model_says_when_a_new_level_could_hide_among_the_unlisted(tmp_path):
+    tree().save(tmp_path / "tree.bocage")
+    note = "Unlisted: a saved model lists only"
+    assert note in str(bocage.monitor(bocage.load(tmp_path / "tree.bocage"), table(500, 1)))
+    assert note not in str(bocage.monitor(tree(), table(500, 1)))

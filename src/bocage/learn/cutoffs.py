@@ -113,7 +113,10 @@ class CutoffChooser:
         if goal == "recall" and share >= _NEARLY_ALL:
             nearest = f" The next cutoff up reaches {levels.recall[level - 1]:.1%}." if level else ""
             rows = "every row" if is_last else f"{share:.1%} of the rows"
-            warn(f"Only acting on {rows} reaches a recall of {self.target:.1%}.{nearest}")
+            warn(
+                f"Only acting on {rows} reaches a recall of {self.target:.1%}.{nearest} A model with more "
+                "distinct probabilities, such as a larger tree, a scorecard or boosting, has finer steps."
+            )
         error = np.sqrt(self.target * (1 - self.target) / levels.rows[-1])
         if goal == "share" and not is_last and share < self.target - 2 * error:
             warn(

@@ -86,3 +86,9 @@ def points_of_rows(model: Model, matrix: Matrix, threads: ThreadBudget) -> NDArr
     nodes = nodes_of_rows(model, matrix, threads)
     points = np.stack([tree.value[own] for tree, own in zip(model.trees, nodes, strict=True)], axis=1)
     return points[:, : len(table_names(model))].astype(np.int64)
+
+
+def estimates_by_total(model: Model) -> NDArray[np.float64]:
+    """For a card with one score: what each total gives, from 0 to the most that the tables allow."""
+    most, scale = int(sum(tree.value.max() for tree in model.trees)), model.scale
+    return scale.apply_link((np.arange(most + 1) * scale.step + scale.base[0])[:, None])

@@ -62,6 +62,15 @@ class Decision:
         return None if self.cutoff is None else self.cutoff * (1 - _SLACK)
 
     @property
+    def weighted_cutoff(self) -> float | None:
+        """Of two classes with weights, the model's own estimate at which the answer changes."""
+        if not self.cutoff or not self.class_weights or len(self.class_weights) != 2:
+            return None
+        own = self.cutoff * self.class_weights[self.output]
+        other = (1 - self.cutoff) * self.class_weights[1 - self.output]
+        return own / (own + other) if min(self.class_weights) > 0 else None
+
+    @property
     def ranked_costs(self) -> NDArray[np.float64]:
         """The costs as they are applied: of two answers that cost the same, the first class wins."""
         costs = np.array(self.costs)

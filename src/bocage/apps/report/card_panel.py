@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from bocage.apps.report.whatif import FormFields, Input, answer_text
+from bocage.model.card import estimates_by_total
 from bocage.study.base.rows import Rows
-from bocage.study.describe.card import Card, estimates_by_total
+from bocage.study.describe.card import Card
 from bocage.views.drawing.card import point_colour
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.language.card import CardWriter

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from bocage.data.schema import Label
 from bocage.engine.nodes import Tree
-from bocage.model.card import leaves_of, nodes_of_rows, read_moments, score_sign, table_names
+from bocage.model.card import (
+    estimates_by_total,
+    leaves_of,
+    nodes_of_rows,
+    read_moments,
+    score_sign,
+    table_names,
+)
 from bocage.model.conditions import Rule, walk_tree
 from bocage.model.model import Model
 from bocage.model.record import PolicyRecord
@@ -105,6 +112,17 @@ class Card(Pictured):
     #: The columns that the card asks about, and that `bocage fit` flagged as possible leaks.
     leaking: tuple[str, ...] = ()
     policy: PolicyRecord | None = None
+    #: What the rows of no points get once class weights are undone. None without such weights.
+    unweighted: tuple[float, ...] | None = None
+
+    @property
+    def unweighted_offset(self) -> float:
+        """For two classes, the offset of a scale that gives true chances."""
+        output = self.task.focus()
+        assert self.unweighted is not None and output is not None
+        with np.errstate(divide="ignore"):
+            logarithms = np.log(self.unweighted)
+        return float(logarithms[output] - logarithms[1 - output])
 
     @property
     def n_questions(self) -> int:
@@ -134,6 +152,7 @@ def describe_card(model: Model, style: Style, label: Any = None, rows: Rows | No
         tables.append(CardTable(name, tuple(lines)))
     overall, score = read_moments(record["card"]["overall"]), record.get("cross_validated")
     used = {model.schema.names[position] for position in model.used_inputs}
+    estimate, weights = scale.apply_link(np.array([scale.base]))[0], model.class_weights
     card = Card(
         task=task,
         label=task.label(task.focus()),
@@ -142,7 +161,7 @@ def describe_card(model: Model, style: Style, label: Any = None, rows: Rows | No
         step=abs(scale.step),
         offset=0.0 if scale.link == "softmax" else score_sign(model) * scale.base[0],
         starts=starting_points(model),
-        estimate=tuple(scale.apply_link(np.array([scale.base]))[0].tolist()),
+        estimate=tuple(estimate.tolist()),
         bands=(),
         change=None,
         average=tuple(overall.value[0].tolist()),
@@ -151,6 +170,7 @@ def describe_card(model: Model, style: Style, label: Any = None, rows: Rows | No
         folds=model.folds,
         leaking=tuple(leak["column"] for leak in record.get("leaks", ()) if leak["column"] in used),
         policy=record.get("policy"),
+        unweighted=None if weights is None else tuple(task.unweighted(estimate, weights).tolist()),
         style=style,
     )
     return _with_scale(card, model, rows, nodes) if tables and not card.starts else card
@@ -161,12 +181,6 @@ def starting_points(model: Model) -> tuple[float, ...]:
     scale = model.scale
     bases = scale.base if scale.link == "softmax" else ()
     return tuple(float(Decimal(repr(base)) / Decimal(repr(scale.step))) for base in bases)
-
-
-def estimates_by_total(model: Model) -> NDArray[np.float64]:
-    """For a card with one score: what each total gives, from 0 to the most that the tables allow."""
-    most, scale = int(sum(tree.value.max() for tree in model.trees)), model.scale
-    return scale.apply_link((np.arange(most + 1) * scale.step + scale.base[0])[:, None])
 
 
 def table_lines(model: Model, index: int) -> list[CardLine]:

@@ -12,6 +12,7 @@ from bocage.data.schema import Column, Kind, Label
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.bands import BandsRecord, band_moments, banded_scores, bins_of
+from bocage.model.card import estimates_by_total
 from bocage.model.conditions import Rule, walk_tree
 from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
@@ -46,6 +47,8 @@ class Band:
     low: float | None = None
     high: float | None = None
     classes: tuple[Label, ...] = ()
+    #: For a scorecard, the least and the greatest total that give such an estimate.
+    totals: tuple[int, int] | None = None
 
 
 class ColumnBins(NamedTuple):
@@ -162,6 +165,15 @@ def _of_leaves(model: Model) -> Reference:
     return Reference(model, nodes, rules, moments.rows[1:], moments, intervals)
 
 
+def _totals_by_band(model: Model, bands: BandsRecord) -> list[tuple[int, int] | None]:
+    count = len(bands["cuts"]) + 1
+    if model.family != "scorecard":
+        return [None] * count
+    places = bins_of(banded_scores(estimates_by_total(model), bands["output"]), bands["cuts"])
+    totals = (np.flatnonzero(places == band) for band in range(count))
+    return [(int(within[0]), int(within[-1])) if within.size else None for within in totals]
+
+
 def _of_bands(model: Model, bands: BandsRecord) -> Reference:
     task, moments, flattery = model.task, band_moments(bands), bands["flattery"]
     value, low, high = intervals_by_output(task, moments)
@@ -173,7 +185,7 @@ def _of_bands(model: Model, bands: BandsRecord) -> Reference:
         named = [np.flatnonzero(places == band).tolist() for band in range(len(bands["cuts"]) + 1)]
         definitions = [Band(classes=tuple(classes[output] for output in outputs)) for outputs in named]
     else:
-        bounds = pairwise([None, *bands["cuts"], None])
-        definitions = [Band(task.label(bands["output"]), low, high) for low, high in bounds]
+        bounds = zip(pairwise([None, *bands["cuts"], None]), _totals_by_band(model, bands), strict=True)
+        definitions = [Band(task.label(bands["output"]), *ends, totals=totals) for ends, totals in bounds]
     numbers, allowance = list(range(1, len(definitions) + 1)), flattery["psi"] if flattery else np.nan
     return Reference(model, numbers, definitions, moments.rows[1:], moments, intervals, allowance)

@@ -143,7 +143,8 @@ class CardWriter:
             highest = (
                 [] if self.task.decision else [words.say("The class with the highest total is the answer.")]
             )
-            return [*highest, shares]
+            moved = words.say("Class weights have moved these probabilities, so they are not true chances.")
+            return [*highest, shares, *([moved] if card.unweighted else [])]
         if card.link == "identity":
             return [f"{words.heading(self.task.target.name)} = {score}"]
         if card.link == "exp":
@@ -163,6 +164,15 @@ class CardWriter:
             words.say("{name}: 1 / (1 + exp(-score)), where score = {score}.", name=name, score=score),
             words.say("The odds double about every {count} points.", count=doubling),
         ]
+        if card.unweighted:
+            sentences.append(
+                words.say(
+                    "Class weights have moved that probability and the scale. For a true chance, use "
+                    "{unweighted} in place of {offset}.",
+                    unweighted=words.fixed(card.unweighted_offset, 2),
+                    offset=words.exact(card.offset),
+                )
+            )
         if change := card.change:
             fields = {"label": words.label(change.label), "total": change.total}
             sentences.append(words.say("The answer is {label} for a total of {total} or more.", **fields))

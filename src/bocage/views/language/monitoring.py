@@ -32,14 +32,17 @@ def shown_segments(result: Monitoring, most: int) -> list[Segment]:
 def segment_name(segment: Segment, result: Monitoring, words: Wording, most_listed: int = MOST_LISTED) -> str:
     if segment.band is None or len(result.segments) == 1:
         return rule_phrase(segment.rule or (), words, most_listed)
-    return _band_name(segment.band, result, words)
+    return _band_name(segment.band, words)
 
 
-def _band_name(band: Band, result: Monitoring, words: Wording) -> str:
+def _band_name(band: Band, words: Wording) -> str:
     if band.classes:
         return words.say(
             "likeliest class is {classes}", classes=words.either(list(map(words.label, band.classes)))
         )
+    if band.totals:
+        total, (least, most) = words.say("total"), band.totals
+        return f"{total} = {least}" if least == most else f"{least} ≤ {total} ≤ {most}"
     name = words.say("estimate")
     if band.label is not None:
         name = words.say("estimate for {label}", label=words.label(band.label))

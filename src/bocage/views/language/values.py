@@ -31,7 +31,8 @@ def weight_format(total: float, words: Wording) -> Callable[[float], str]:
 
 
 def signed(text: str, number: float) -> str:
-    return f"+{text}" if number > 0 else text
+    """What rounds to zero has no sign, whichever side it is on."""
+    return f"+{text}" if number > 0 and text.strip("0.,") else text
 
 
 def runners_up(task: Task, shares: Sequence[float], answer: int, most: int) -> list[int]:

@@ -10,7 +10,7 @@ from bocage.views.language.score_names import drift_lines, folds_name
 from bocage.views.language.wording import Wording
 from bocage.views.table import Table
 from bocage.views.text.grid import grid, table_text
-from bocage.views.text.policy import policy_parts
+from bocage.views.text.policy import policy_parts, policy_sentence
 from bocage.views.text.summary import leak_lines, score_table
 from bocage.views.text.wrapping import paragraph, room_beside, wrap
 
@@ -109,7 +109,8 @@ def sheet_columns(card: Card, words: Wording) -> dict[str, list]:
         starts = {head: card.starts[score] for head, score in zip(heads, writer.scores, strict=True)}
         append({table: words.say("start"), rule: words.say("every row starts with"), **starts})
     append({})
-    for sentence in (writer.instructions(), *writer.scale_sentences(), *writer.notes()):
+    decision = [policy_sentence(card.task, words)] if card.task.decision else []
+    for sentence in (writer.instructions(), *writer.scale_sentences(), *decision, *writer.notes()):
         append({table: words.say("note"), rule: sentence})
     if scale := writer.scale_table():
         append({})

@@ -67,7 +67,7 @@ class CaseWriter:
     def _answer(self, value: tuple[float, ...]) -> str:
         """Among many classes, the share shown is the answer's own, whichever class is followed."""
         output = None if self.explanation.task.focus() is None else self.case.followed
-        moved = isinstance(self.case, TreeCase) and self.explanation.provenance != "observed"
+        moved = not isinstance(self.case, TreeCase) or self.explanation.provenance != "observed"
         return self.values.answer(value, output, moved=moved)
 
     def _path(self, case: TreeCase) -> str:

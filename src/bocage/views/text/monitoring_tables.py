@@ -97,6 +97,13 @@ def columns_table(result: Monitoring, words: Wording, most: int) -> Table | None
         marks = ((kind, one.name) in alerts for one in columns)
         cells = (_marked(one.new, words.percent, mark) for one, mark in zip(shares, marks, strict=True))
         table.add(f"{head}\n{words.say('now')}", cells)
+    if any(one.unlisted.training > 0 for one in columns):
+        table.notes.append(
+            words.say(
+                "Unlisted: a saved model lists only the levels that its questions name. A new level among "
+                "the others gets an alert only if their share rises."
+            )
+        )
     _left_off(table, len(columns), len(result.columns))
     return table
 

@@ -39,8 +39,16 @@ def policy_sentence(task: Task, words: Wording) -> str:
             label=label,
             cutoff=_percent(decision.cutoff, words, rounded=decision.goal == "costs"),
         )
-    undone = words.say("Class weights are undone first.") if decision.class_weights else ""
-    return " ".join(filter(None, [rule, undone, _reason(task, decision, words)]))
+    return " ".join(filter(None, [rule, _reason(task, decision, words), _undoing(decision, words)]))
+
+
+def _undoing(decision: Decision, words: Wording) -> str:
+    if (cutoff := decision.weighted_cutoff) is not None:
+        return words.say(
+            "Class weights are undone first, so the answer changes at an estimate of about {cutoff}.",
+            cutoff=words.percent(cutoff),
+        )
+    return words.say("Class weights are undone first.") if decision.class_weights else ""
 
 
 def _percent(share: float, words: Wording, *, rounded: bool = False) -> str:
