@@ -2,11 +2,11 @@
 
 Each figure pools the intervals of tables of noise, of steps and of slopes.
 
-Usage: python benchmarks/interval_coverage.py [TABLES_PER_SIGNAL]
+Usage: python benchmarks/interval_coverage.py [TABLES_PER_SIGNAL] [TREE ...]
 """
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -28,13 +28,13 @@ def share_held(runs: Iterable[dict[str, list[bool]]], source: str) -> float:
     return float(np.mean([hit for held in runs for hit in held[source]]))
 
 
-def main(n_tables: int) -> None:
-    heads = [*TREES, "other rows", "calibration", "groups", "map bins"]
+def main(n_tables: int, trees: Sequence[str]) -> None:
+    heads = [*trees, "other rows", "calibration", "groups", "map bins"]
     print(" " * 21, *(f"{head:>12}" for head in heads))
     for name in DESIGNS:
         by_tree = [
-            [coverage(name, signal, n_tables, **settings) for signal in SIGNALS]
-            for settings in TREES.values()
+            [coverage(name, signal, n_tables, **TREES[tree]) for signal in SIGNALS]
+            for tree in trees
         ]
         shares = [share_held(signals, "training") for signals in by_tree]
         shares.append(share_held(chain(*by_tree), "supplied"))
@@ -43,4 +43,4 @@ def main(n_tables: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100, sys.argv[2:] or list(TREES))

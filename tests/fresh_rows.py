@@ -1,8 +1,8 @@
 """Tables from which fresh rows can be drawn, for the tests of the score and `benchmarks/honest_score.py`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.model.model import Model
 
 TOLERANCE = 0.01
+TREES = {"default": {}, "pruned": {"ccp_alpha": "cv"}}
 _FRESH_ROWS, _FUTURES = 3_000, 40
 
 Table = tuple[NDArray, NDArray]
@@ -94,9 +95,9 @@ def _fresh_skill(table: SimulatedTable, trials: Sequence[tuple[Model, int, int]]
     return 1 - np.mean((y - np.concatenate(estimates)) ** 2) / (table.variance or y.var())
 
 
-def _scores(table: SimulatedTable) -> Iterator[float]:
+def _scores(table: SimulatedTable, settings: Mapping[str, Any]) -> Iterator[float]:
     estimator = TreeClassifier if table.y.dtype.kind == "i" else TreeRegressor
-    model = estimator(ccp_alpha="cv", n_jobs=1).fit(table.X, table.y, **table.roles).model_
+    model = estimator(n_jobs=1, **settings).fit(table.X, table.y, **table.roles).model_
     assert model.sizes and model.sizes.validated and model.fold_models
     yield model.sizes.validated.skill[model.sizes.chosen]
     spread = table.y[100:].var() / table.variance if table.variance else 1.0
@@ -106,6 +107,7 @@ def _scores(table: SimulatedTable) -> Iterator[float]:
     yield _fresh_skill(table, [(model, len(table.y), len(table.y) // 6)])
 
 
-def simulate(case: str, n_tables: int) -> NDArray:
+def simulate(case: str, n_tables: int, tree: str = "pruned") -> NDArray:
     """Per table: the best size's figure, the score, and the folds' and the model's skill on fresh rows."""
-    return np.array([list(_scores(CASES[case](np.random.default_rng(seed)))) for seed in range(n_tables)])
+    tables = (CASES[case](np.random.default_rng(seed)) for seed in range(n_tables))
+    return np.array([list(_scores(table, TREES[tree])) for table in tables])
