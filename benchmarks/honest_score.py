@@ -24,7 +24,9 @@ def main(n_tables: int = 2_000, tree: str = "default") -> int:
         gap, error = gaps.mean(axis=0), gaps.std(axis=0) / n_tables**0.5
         failed |= (np.array([abs(gap[0]), gap[1]]) > TOLERANCE + 2 * error).any()
         means = "".join(f"{mean:10.3f}" for mean in found.mean(axis=0))
-        print(f"{case:20}{means}   {gap[0]:+.3f} ± {error[0]:.3f}   {gap[1]:+.3f} ± {error[1]:.3f}", flush=True)
+        print(
+            f"{case:20}{means}   {gap[0]:+.3f} ± {error[0]:.3f}   {gap[1]:+.3f} ± {error[1]:.3f}", flush=True
+        )
     return int(failed)
 
 

@@ -32,10 +32,7 @@ def main(n_tables: int, trees: Sequence[str]) -> None:
     heads = [*trees, "other rows", "calibration", "groups", "map bins"]
     print(" " * 21, *(f"{head:>12}" for head in heads))
     for name in DESIGNS:
-        by_tree = [
-            [coverage(name, signal, n_tables, **TREES[tree]) for signal in SIGNALS]
-            for tree in trees
-        ]
+        by_tree = [[coverage(name, signal, n_tables, **TREES[tree]) for signal in SIGNALS] for tree in trees]
         shares = [share_held(signals, "training") for signals in by_tree]
         shares.append(share_held(chain(*by_tree), "supplied"))
         shares += bin_coverage(name, 3 * n_tables).values()

@@ -83,6 +83,8 @@ def _adapt(table: Any) -> Frame:
         return table
     if _is(table, "pandas", "DataFrame"):
         return _pandas_frame(table)
+    if _is(table, "pandas", "Series") and table.index.inferred_type == "string":
+        return _mapping_frame(table.to_dict())  # One row, as `iloc` gives it.
     if _is(table, "polars", "LazyFrame"):
         table = table.collect()
     if _is(table, "polars", "DataFrame"):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -118,6 +119,14 @@ def find_copies(data: Dataset, ranks: Ranks | None, *, in_buckets: bool = True) 
     if not counts.are_copies(task_for(data.target), data.n_rows, agreements()):
         return None
     return number_by_appearance(data.row_hashes >> counts.unit_shift if in_buckets else data.row_hashes)
+
+
+def with_copies_grouped(data: Dataset, ranks: Ranks | None = None) -> Dataset:
+    """For intervals, where copies tell no more than one row. Groups that were given stand as they are."""
+    if data.groups is not None or data.repeats is not None:
+        return data
+    copies = find_copies(data, ranks, in_buckets=False)
+    return data if copies is None else replace(data, groups=copies)
 
 
 def copied_rows(data: Dataset, matrix: Matrix, y: NDArray) -> NDArray[np.bool_]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from bocage.data.dataset import Dataset
+from bocage.learn.copies import with_copies_grouped
 from bocage.learn.cross_validation import FoldModels
 from bocage.learn.observing import as_grown
 from bocage.learn.settings import TreeSettings
@@ -43,7 +44,7 @@ def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -
     if settings.search == "optimal":
         from bocage.learn.optimal.fit import fit_optimal
 
-        return as_grown(fit_optimal(data, settings, validate), data)
+        return as_grown(fit_optimal(data, settings, validate), with_copies_grouped(data))
     grower = TreeGrower(data, settings, data.threads)
     if settings.search == "refined":
         from bocage.learn.refined.grower import fit_refined
@@ -52,7 +53,7 @@ def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -
     else:
         model = fit_greedy(grower, validate=validate)
     model = without_idle_formulas(model)
-    return as_grown(model, data.with_formulas(model.schema.formulas))
+    return as_grown(model, with_copies_grouped(data, grower.ranks).with_formulas(model.schema.formulas))
 
 
 def as_asked(model: Model, parameters: Mapping[str, Any]) -> Model:

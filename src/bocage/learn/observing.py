@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
+from bocage.learn.copies import with_copies_grouped
 from bocage.model.model import Model
 from bocage.model.observations import ObservedTree, moves_estimates
 from bocage.model.totals import subtree_totals
@@ -19,7 +20,10 @@ from bocage.task.task import Task
 
 def with_observations(model: Model, data: Dataset) -> Model:
     """A single tree with what `data` shows at each node, whatever its estimates. Every size gets them."""
+    return _observed_on(model, with_copies_grouped(data))
 
+
+def _observed_on(model: Model, data: Dataset) -> Model:
     def observed(tree: Tree) -> Tree:
         leaves = find_leaves(pack_routes(tree), data.matrix, data.threads)
         return ObservedTree.of(tree, model.schema, observe(tree, model.task, data, leaves))
@@ -31,9 +35,12 @@ def with_observations(model: Model, data: Dataset) -> Model:
 
 
 def as_grown(model: Model, data: Dataset) -> Model:
-    """The same for a tree that has just been grown on `data`, which needs no pass if its nodes suffice."""
-    if needs_a_pass(model):
-        return with_observations(model, data)
+    """The same for a tree that has just been grown on `data`, which needs no pass if its nodes suffice.
+
+    Copies among the rows have been grouped already.
+    """
+    if needs_a_pass(model) or data.groups is not None:
+        return _observed_on(model, data)
     return model.with_each_tree(partial(ObservedTree.of, schema=model.schema))
 
 

@@ -107,6 +107,19 @@ class Sizes:
     def training(self) -> Scores:
         return self.measured or self.scores_on(self.largest.value)
 
+    def unweighted_training(self, class_weights: NDArray | None) -> Scores:
+        """As `training`, with class weights undone as in any other score, if the observations allow it."""
+        tree, task = self.largest, self.task
+        if class_weights is None or not isinstance(tree, ObservedTree):
+            return self.training
+        seen = tree.observations(task)
+        share, means = seen.weight / seen.weight[0], np.nan_to_num(seen.value)
+        least = task.node_losses(replace(tree, value=means))
+        loss = least + task.excess_losses(task.unweighted(tree.value, class_weights), means)
+        skill = 1 - self.over_leaves(share * loss) / least[0] if least[0] else np.zeros(len(self))
+        accuracy = self.over_leaves(share * task.chances_of_answers(tree.value, means))
+        return Scores(skill, accuracy, np.full(len(self), np.nan))
+
     def scores_on(self, means: NDArray) -> Scores:
         """In training, given the means of each node's rows, which need not be what it answers."""
         tree = self.largest

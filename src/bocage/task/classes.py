@@ -192,5 +192,5 @@ class Classes(Task):
             "recall": scorer.share(right, is_label),
             "f1": Estimate(*(2 * x / (1 + x) for x in (overlap.value, overlap.low, overlap.high))),
             "top": scorer.share(is_label, scorer.best_ranked(ranking, top)),
-            "overall": scorer.share(is_label),
+            "overall": self.overall(scorer.data, output),
         }

@@ -1,6 +1,6 @@
 """Predicting a number: its mean, one of its quantiles, or a count."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -70,7 +70,7 @@ class NumberTask(Task):
             **self._errors(scorer, estimates),
             "bias": scorer.ratio(estimates[:, 0] - y),
             "top": scorer.ratio(y * best, best),
-            "overall": scorer.ratio(y),
+            "overall": self.overall(scorer.data, output),
         }
 
     def _errors(self, scorer: Scorer, estimates: NDArray) -> dict[str, Estimate]:
@@ -143,6 +143,15 @@ class Quantile(NumberTask):
         self, data: Dataset, group: NDArray, n_groups: int, output: NDArray | int = 0
     ) -> Interval:
         return quantile_intervals(self.level, data, group, n_groups)
+
+    def predicted_measures(self, estimates: NDArray, data: Dataset, group: NDArray, n_groups: int) -> NDArray:
+        """Rows' quantiles do not average to their group's. So it is the group's, less that of the residuals.
+
+        That lies among the estimates, and is the group's own if the right share of rows falls below them.
+        """
+        residuals = replace(data, y=data.y - estimates)
+        actual, missed = (self.row_intervals(rows, group, n_groups).value for rows in (data, residuals))
+        return actual - missed
 
     def moments(self, data: Dataset, group: NDArray, n_groups: int, gather: Total | None = None) -> Moments:
         """With the standard error that the longer arm of Woodruff's interval implies."""

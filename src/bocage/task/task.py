@@ -205,6 +205,10 @@ class Task(ABC):
         """The task's own measure in each group of rows."""
         return self.mean_intervals(data, group, n_groups, output)
 
+    def predicted_measures(self, estimates: NDArray, data: Dataset, group: NDArray, n_groups: int) -> NDArray:
+        """What one output's `estimates` say of the task's own measure in each group. No group is empty."""
+        return np.bincount(group, data.weights * estimates) / np.bincount(group, data.weights)
+
     def node_errors(self, tree: Tree) -> NDArray[np.float64]:
         """Per node and output, as `Moments.error`, in a tree that was grown on equal rows."""
         return np.full(tree.value.shape, np.nan)
@@ -271,6 +275,11 @@ class Task(ABC):
         base = self.baseline_losses(scorer.data)
         found = scorer.ratio(base - self.losses(estimates, scorer.data.y), base)
         return Estimate(found.value, found.low, float(np.minimum(found.high, 1)))
+
+    def overall(self, data: Dataset, output: int) -> Estimate:
+        """The mean outcome of all the rows, with the interval that rules give it."""
+        found = self.mean_intervals(data, np.zeros(data.n_rows, np.intp), 1, output)
+        return Estimate(*(float(figure[0]) for figure in found))
 
     @abstractmethod
     def metrics(

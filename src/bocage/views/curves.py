@@ -20,19 +20,23 @@ class ScoreSeries(NamedTuple):
     source: Source
     skill: NDArray
     error: NDArray | None = None
+    weighs_classes: bool = False
 
     def name(self, words: Wording) -> str:
         """The model's cross-validated score is another figure, which allows for the choice among these."""
         if self.source == "cross-validated":
+            if self.weighs_classes:
+                return words.say("folds at a fixed size, with class weights")
             return words.say("folds at a fixed size")
         return source_name(self.source, words)
 
 
 def score_series(result: DepthCurve | PruningTable) -> list[ScoreSeries]:
     """Those that were measured."""
+    weighs_classes = isinstance(result, PruningTable) and result.weighs_classes
     series = [
         ScoreSeries("training", result.train_score),
-        ScoreSeries("cross-validated", result.cv_score, result.cv_error),
+        ScoreSeries("cross-validated", result.cv_score, result.cv_error, weighs_classes),
     ]
     if isinstance(result, DepthCurve):
         series.append(ScoreSeries("held-out", result.test_score))
@@ -50,7 +54,7 @@ def add_scores(table: Table, result: DepthCurve | PruningTable, sizes: Sequence[
     """A column for each series, with a row for each of those positions."""
     show = table.words.fixed
     for series in score_series(result):
-        _, skill, error = series
+        skill, error = series.skill, series.error
         cells = (show(skill[at]) + ("" if error is None else f" ± {show(error[at])}") for at in sizes)
         table.add(series.name(table.words), cells)
 

@@ -21,7 +21,7 @@ from bocage.study.describe.rules import Figures, Leaf
 from bocage.views.drawing.colour_scale import ColourScale, output_colour
 from bocage.views.drawing.palette import FAINT, blend
 from bocage.views.language.phrases import rule_phrase, skill_name, source_name
-from bocage.views.language.score_names import basis_name, outcome_name, score_name, span
+from bocage.views.language.score_names import basis_name, measure_name, score_name, span
 from bocage.views.language.values import weight_format
 from bocage.views.language.wording import Wording, capital
 from bocage.views.table import Bars, Cell, Table, figure
@@ -236,7 +236,7 @@ def _groups(contents: ModelStudies, answers: ColourScale) -> Section | None:
         groups.sort(key=lambda group: -group.actual.value)
     table = groups_table(by, groups, answers.number, words)
     table.put_last(1)
-    table.caption = f"{capital(outcome_name(result, words))} · {scored_on(contents, result.basis, words)}"
+    table.caption = f"{capital(measure_name(result, words))} · {scored_on(contents, result.basis, words)}"
     table.notes = [*_left_off(len(groups), len(large), words), refits_note(contents, words)]
     if hidden := len(by.groups) - len(large):
         fields = {"fewest": FEWEST_ROWS, "count": words.count(hidden)}

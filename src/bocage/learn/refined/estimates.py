@@ -15,6 +15,8 @@ from bocage.model.totals import subtree_totals
 _TEACHER_ROWS = 400
 #: Two leaves whose estimates are closer than this, in mean deviations of the target, tell one story.
 _LEAST_DIFFERENCE = 0.02
+#: A tree that explains everything still leaves about this share, by rounding.
+_ROUNDING = 1e-12
 
 
 class GuidedNodes:
@@ -46,7 +48,9 @@ def unexplained_share(tree: Tree) -> float:
 
 def smoothed(tree: Tree, nodes: GuidedNodes, exponent: int) -> Tree:
     """Each value is drawn toward the teacher's: more so where rows are few, and not at all without noise."""
-    prior_rows = _TEACHER_ROWS * unexplained_share(tree)
+    if (noise := unexplained_share(tree)) < _ROUNDING:
+        return tree
+    prior_rows = _TEACHER_ROWS * noise
     pull = np.where(nodes.weight > 0, prior_rows / (prior_rows + tree.rows), 0.0)
     pull[0] = 0.0  # A tree without questions answers the plain average.
     return replace(tree, value=tree.value + pull[:, None] * (np.ldexp(nodes.means, exponent) - tree.value))

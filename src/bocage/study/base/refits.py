@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.learn.copies import with_copies_grouped
 from bocage.learn.cross_validation import FOLD_ROLES
 from bocage.learn.cutoffs import CutoffChooser
 from bocage.learn.fitting import fit_model, own_fold_models
@@ -76,7 +77,7 @@ class Predictions:
     values: NDArray[np.float64]
     #: No fold tells its rows apart, so that ranking them would only rank the folds.
     flat: bool
-    #: For cross-validated rows, the `units` of their plan.
+    #: Per row of the table, its group or its set of copies. For cross-validated rows, those of their plan.
     units: NDArray[np.intp] | None = None
     #: Those of the model, which have moved `values`.
     class_weights: NDArray[np.float64] | None = None
@@ -98,7 +99,8 @@ class Predictions:
         flat = len(rows) > len(parts) and all((part == part[0]).all() for _, part in parts)
         values = np.pad(values, ((0, 0), (0, table.target.n_outputs - values.shape[1])))
         fold = np.repeat(np.arange(len(parts)), [len(own) for own, _ in parts])
-        return cls(table, rows, values, flat, plan.units if plan else None, class_weights, fold)
+        units = plan.units if plan else with_copies_grouped(table).groups
+        return cls(table, rows, values, flat, units, class_weights, fold)
 
     @cached_property
     def data(self) -> Dataset:
@@ -267,12 +269,14 @@ def without_refit(rows: Rows, taken: NDArray | None) -> Rows:
     return Rows(replace(model, fingerprint=data.fingerprint, settings=for_other_rows(model.settings)), data)
 
 
-def _refit_on_each(model: Model, data: Dataset, parts: Sequence[NDArray]) -> list[Model]:
+def refit_on_each(
+    family: Family, settings: Mapping[str, Any], data: Dataset, parts: Sequence[NDArray]
+) -> list[Model]:
     threads = data.threads.stage("refitting", len(parts))
 
     def fit(rows: NDArray, share: ThreadBudget) -> Model:
         part = replace(data.take(rows), threads=replace(share, report=None))
-        fitted = refit(model.family, model.settings, part)
+        fitted = refit(family, settings, part)
         threads.advance(1)
         return fitted
 
@@ -300,7 +304,7 @@ def _fit_folds(rows: Rows, cv: Any) -> FairModels:
         return as_it_stands(rows, "too_few_rows")
     if model.family in READABLE and (found := own_fold_models(model, data, plan)):
         return on_folds(found.plan, found.models, absent_roles(rows))
-    models = _refit_on_each(model, data, [fold.train for fold in plan.folds])
+    models = refit_on_each(model.family, model.settings, data, [fold.train for fold in plan.folds])
     return on_folds(plan, models, absent_roles(rows))
 
 

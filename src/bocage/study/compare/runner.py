@@ -28,13 +28,15 @@ from bocage.study.base.refits import (
     folded_basis,
     folds_of,
     on_folds,
+    refit,
+    refit_on_each,
     require_roles,
     standing_basis,
     usable_folds,
     why_no_refit,
 )
 from bocage.study.base.rows import Rows
-from bocage.study.compare.adapters import BASELINES, ModelAdapter, family_learner
+from bocage.study.compare.adapters import BASELINES, ModelAdapter
 from bocage.study.compare.baselines import spread_classes
 from bocage.study.evaluate.breakdown import Grouping
 from bocage.task.task import Task
@@ -116,7 +118,13 @@ class Runner:
         if is_one_fit and (found := fit_fold_models(data, settings, self.plan, family)):
             run = self._run_folds(on_folds(found.plan, found.models), data)
             return run._replace(n_questions=_mean_size([model.n_questions for model in found.models]))
-        return self.run(ModelAdapter(family_learner(family, settings), data, asked))
+        if self.test is not None:
+            model = refit(family, settings, data)
+            values = self._aligned(model.values(asked, data.threads), data.target)
+            found = self._joined([(np.arange(asked.n_rows), values)], model)
+            return ModelRun(Basis("held-out", asked.n_rows), self._answered(found, model))
+        models = refit_on_each(family, settings, data, [fold.train for fold in self.plan.folds])
+        return self._run_folds(on_folds(self.plan, models), data)
 
     def _run_folds(self, fair: FairModels, data: Dataset) -> ModelRun:
         if len(fair.folds) < len(self.plan.folds):

@@ -6,10 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bocage.data.dataset import Dataset
 from bocage.data.schema import Target
-from bocage.engine.columns.matrix import Matrix
-from bocage.engine.nodes import LEAF
 from bocage.model.conditions import Condition, Rule, walk_tree
 from bocage.model.folding import leaves_below, opened_splits, screenful
 from bocage.model.model import Model, as_model
@@ -25,7 +22,6 @@ from bocage.study.describe.extras import NO_EXTRAS, NodeExtras, node_hits, node_
 from bocage.study.describe.findings import OneSided, Reversal, shown_findings
 from bocage.study.describe.pruning import PruningTable, pruning_table
 from bocage.study.describe.summary import Summary, summarise
-from bocage.task.moments import Moments
 from bocage.task.task import Task
 
 _SMALLER_SIZES = 7
@@ -213,24 +209,11 @@ def _with_extras(nodes: tuple[ShownNode, ...], model: Model, extras: NodeExtras)
     return nodes
 
 
-def _training_score(model: Model, observed: Moments) -> Score:
-    """The table of sizes counts class weights. This scores the rows as they are, as cross-validation does."""
-    leaves = np.flatnonzero(model.tree.column == LEAF)
-    # A row for each class of each leaf stands for all those of its kind.
-    weight = (observed.value[leaves] * observed.weight[leaves, None]).ravel()
-    nodes, y = (grid.ravel() for grid in np.meshgrid(leaves, range(model.task.n_outputs), indexing="ij"))
-    rows = Dataset(model.schema, Matrix([y]), model.target, y.astype(np.float64), np.nan_to_num(weight))
-    sums = model.task.score_sums(model.tree.value[nodes], rows, class_weights=model.class_weights)
-    return Score("training", float(np.nan_to_num(sums.skill)), accuracy=sums.accuracy)
-
-
 def _scores(model: Model, table: PruningTable) -> tuple[Score, ...]:
     accuracy = float(table.train_accuracy[table.chosen])
     training = Score(
         "training", float(table.train_score[table.chosen]), accuracy=None if np.isnan(accuracy) else accuracy
     )
-    if model.class_weights is not None and model.observed is not None:
-        training = _training_score(model, model.observed)
     if found := model.record.get("cross_validated"):
         return training, Score.of_record(found, model.record.get("drift"))
     skill, error, accuracy = (

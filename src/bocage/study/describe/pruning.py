@@ -27,6 +27,8 @@ class PruningTable(Pictured):
     cv_error: NDArray[np.float64]
     train_accuracy: NDArray[np.float64]
     cv_accuracy: NDArray[np.float64]
+    #: The folds count each row by its class's weight, as they did in choosing the size.
+    weighs_classes: bool = False
 
     def __len__(self) -> int:
         return len(self.alpha)
@@ -48,8 +50,9 @@ class PruningTable(Pictured):
 def pruning_table(model: Model) -> PruningTable:
     if (sizes := model.sizes) is None:
         raise BocageError("Only a single tree that Bocage has grown has a pruning table.")
-    training, unknown = sizes.training, np.full(len(sizes), np.nan)
+    training, unknown = sizes.unweighted_training(model.class_weights), np.full(len(sizes), np.nan)
     skill, accuracy, error = sizes.validated or (unknown, unknown, unknown)
     arrays: tuple = (sizes.alphas, sizes.n_leaves, training.skill, skill, error, training.accuracy, accuracy)
     chosen = len(sizes) - 1 - sizes.chosen
-    return PruningTable(model.task, chosen, *(array[::-1] for array in arrays), style=style_for(model))
+    table = PruningTable(model.task, chosen, *(array[::-1] for array in arrays), style=style_for(model))
+    return replace(table, weighs_classes=model.class_weights is not None)

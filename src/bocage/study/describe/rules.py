@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Label
 from bocage.errors import BocageError
+from bocage.learn.copies import with_copies_grouped
 from bocage.learn.observing import observe
 from bocage.model.conditions import Rule, walk_tree
 from bocage.model.folding import screenful
@@ -203,7 +204,8 @@ def _find_leaves(model: Any, X: Any, y: Any, roles: dict[str, Any]) -> tuple[Dat
         rows = Rows(with_schema(as_model(model), X.data.schema), X.data)
     else:
         rows = bind(model, X, y, asked_only=True, **roles)
-    return rows.data, rows.model.leaves(rows.data.matrix, rows.data.threads), rows.is_training
+    leaves = rows.model.leaves(rows.data.matrix, rows.data.threads)
+    return with_copies_grouped(rows.data), leaves, rows.is_training
 
 
 @dataclass(frozen=True)

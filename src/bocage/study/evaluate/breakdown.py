@@ -19,7 +19,6 @@ from bocage.errors import BocageError
 from bocage.model.conditions import Condition
 from bocage.study.base.refits import Predictions
 from bocage.task.intervals import Interval, Z
-from bocage.task.moments import Moments
 from bocage.task.scorer import Estimate
 from bocage.task.task import Task
 
@@ -138,12 +137,15 @@ def _clearly_higher(actual: Interval, is_large: NDArray[np.bool_]) -> NDArray[np
     return (gaps > -ndtri(_CHANCE / n_pairs) * errors) & np.logical_and.outer(is_large, is_large)
 
 
-def break_down(task: Task, found: Predictions, grouping: Grouping, output: int) -> Breakdown:
+def break_down(
+    task: Task, found: Predictions, grouping: Grouping, output: int, own: Predictions | None = None
+) -> Breakdown:
+    """`found` may come from folds. A pair is then reversed only if the model's `own` values agree."""
     data = found.data
     kept, codes = np.unique(grouping.codes[found.rows], return_inverse=True)
     weight = np.bincount(codes, data.weights)
-    actual = task.interval(Moments.of_rows(task.outcomes(data.y, output), data, codes, len(kept)))
-    predicted = np.bincount(codes, data.weights * found.chances(task)[:, output]) / weight
+    actual = task.row_intervals(data, codes, len(kept), output)
+    predicted = task.predicted_measures(found.chances(task)[:, output], data, codes, len(kept))
     error = np.abs(predicted - actual.value)
     rows, share = data.count_rows(codes), weight / weight.sum()
 
@@ -152,7 +154,11 @@ def break_down(task: Task, found: Predictions, grouping: Grouping, output: int) 
     said = np.zeros_like(gaps) if found.flat else np.subtract.outer(predicted, predicted)
     higher = gaps > rounding
     apart = _clearly_higher(actual, rows >= _FEWEST_ROWS_TO_REVERSE)
-    reversed_pairs = np.argwhere(apart & higher & (said < -rounding))
+    said_lower = said < -rounding
+    if own is not None:
+        by_model = task.predicted_measures(own.chances(task)[found.rows, output], data, codes, len(kept))
+        said_lower &= np.subtract.outer(by_model, by_model) < -rounding
+    reversed_pairs = np.argwhere(apart & higher & said_lower)
     upper, lower = reversed_pairs.T
     severity = (gaps - said)[upper, lower] * np.minimum(share[upper], share[lower])
     worst = reversed_pairs[np.argsort(-severity, kind="stable")[:_MOST_REVERSALS]].tolist()

@@ -22,7 +22,6 @@ from bocage.study.base.style import Names, Units, style_for
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
 from bocage.study.evaluate.cutoff_curves import CutoffCurves, cutoff_curves
 from bocage.task.intervals import Interval
-from bocage.task.moments import Moments
 from bocage.task.scorer import Estimate
 from bocage.task.task import Task
 
@@ -183,6 +182,8 @@ def evaluate_predictions(
     confusion = _confuse(task, found) if task.target.classes else None
     if found.class_weights is not None:
         basis = replace(basis, caveats=(*basis.caveats, "class_weight"))
+    # On a cluster, the two sets of predictions are condensed into different rows.
+    own = in_training if data is found.table else None
     return Evaluation(
         task=task,
         label=task.label(output),
@@ -198,7 +199,7 @@ def evaluate_predictions(
         ),
         confusion=confusion,
         residuals=None if confusion or data.exposure is not None else _residuals(found),
-        by=break_down(task, found, by, output) if by else None,
+        by=break_down(task, found, by, output, own) if by else None,
         drift=None if in_training else drift_since_training(model, found.data, found.values),
         curves=cutoff_curves(task, found, output),
         policy=measure_policy(task, found.data, found.values, found.decided(task), basis.source),
@@ -217,18 +218,16 @@ def find_label(task: Task, data: Dataset, label: Any) -> int:
 def _calibrate(task: Task, found: Predictions, output: int, *, of_answers: bool) -> Calibration:
     data = found.data
     chances = found.chances(task)
-    predicted, outcomes = chances[:, output], task.outcomes(data.y, output)
-    if of_answers:
-        answers = found.decided(task)
-        predicted, outcomes = chances[np.arange(len(answers)), answers], answers == data.y
+    outputs = found.decided(task) if of_answers else output
+    predicted = chances[np.arange(len(chances)), outputs]
     keys = np.zeros(len(predicted)) if found.flat else predicted
     if len(cuts := np.unique(keys)) > _BINS:
         n_bins = int(np.clip(data.count_rows()[0] // 20, 2, _BINS))
         cuts = np.quantile(keys, np.arange(1, n_bins) / n_bins, weights=data.weights, method="inverted_cdf")
     kept, bins = np.unique(np.searchsorted(cuts, keys), return_inverse=True)
-    actual = task.interval(Moments.of_rows(outcomes, data, bins, len(kept)))
-    means = np.bincount(bins, data.weights * predicted) / np.bincount(bins, data.weights)
-    return Calibration(of_answers, data.count_rows(bins), means, actual)
+    actual = task.row_intervals(data, bins, len(kept), outputs)
+    said = task.predicted_measures(predicted, data, bins, len(kept))
+    return Calibration(of_answers, data.count_rows(bins), said, actual)
 
 
 def _confuse(task: Task, found: Predictions) -> Confusion:

@@ -31,7 +31,7 @@ def folds_name(count: int, kind: str | None, words: Wording) -> str:
     if kind == "groups":
         return words.say("{count} folds by group", count=count)
     if kind == "time":
-        return words.say("{count} folds by time", count=count)
+        return words.say_count("{count} fold by time", "{count} folds by time", count)
     return words.say("{count} folds", count=count)
 
 
@@ -130,6 +130,13 @@ def score_name(key: str, result: "Evaluation | Comparison", words: Wording) -> s
 
 def top_share(top: float, words: Wording) -> str:
     return words.percent(top, next((n for n in range(6) if round(top, n + 2) == top), 1))
+
+
+def measure_name(result: "Evaluation | Comparison", words: Wording) -> str:
+    """What is set beside the model's answers in a group of rows."""
+    return (
+        outcome_name(result, words) if result.task.adds_up else value_format(result.task, words).full_name()
+    )
 
 
 def outcome_name(result: "Evaluation | Comparison", words: Wording) -> str:

@@ -8,7 +8,7 @@ from bocage.study.compare.comparison import Comparison
 from bocage.study.evaluate.breakdown import Breakdown
 from bocage.study.evaluate.evaluation import Evaluation
 from bocage.views.drawing.palette import FAINT, INK, class_colour
-from bocage.views.language.score_names import group_name, outcome_name, shown_groups
+from bocage.views.language.score_names import group_name, measure_name, shown_groups
 from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import axes, label, legend, name_ticks, number_ticks, safe
 
@@ -39,5 +39,5 @@ def draw_groups(
     name_ticks(ax.yaxis, [group_name(by, by.groups[at], words) for at in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
     number_ticks(ax.xaxis, words, percent=result.label is not None)
-    label(ax, words.say("By {column}", column=words.name(by.column)), outcome_name(result, words))
+    label(ax, words.say("By {column}", column=words.name(by.column)), measure_name(result, words))
     legend(ax, loc="upper left", bbox_to_anchor=(1, 1))

@@ -7,7 +7,7 @@ from bocage.task.selection import task_for
 from bocage.views.drawing.palette import ACCENT, FAINT
 from bocage.views.language import score_names
 from bocage.views.language.phrases import skill_name, source_name
-from bocage.views.language.score_names import Format, group_name, outcome_name
+from bocage.views.language.score_names import Format, group_name, measure_name, outcome_name
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, capital, printable
 from bocage.views.table import Bars, Cell, Table
@@ -162,7 +162,7 @@ def _groups(result: Comparison, words: Wording) -> str:
         for model, own in pairs
         for line in reversal_lines(own, show, words)[:1]
     ]
-    title = by_title(outcome_name(result, words), by, words)
+    title = by_title(measure_name(result, words), by, words)
     return "\n".join([title, grid(rows), *worst])
 
 

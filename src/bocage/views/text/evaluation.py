@@ -10,7 +10,7 @@ from bocage.task.selection import task_for
 from bocage.views.drawing.palette import MAIN, PAPER, blend
 from bocage.views.language import score_names
 from bocage.views.language.phrases import source_name
-from bocage.views.language.score_names import Format, group_name, outcome_name, span
+from bocage.views.language.score_names import Format, group_name, measure_name, span
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, capital
 from bocage.views.table import Bars, Table, figure
@@ -90,7 +90,7 @@ def _residuals(result: Evaluation, residuals: Residuals, words: Wording) -> str:
 
 def calibrated_name(result: Evaluation, words: Wording) -> str:
     of_answers = result.calibration.of_answers
-    return words.say("rate of right answers") if of_answers else outcome_name(result, words)
+    return words.say("rate of right answers") if of_answers else measure_name(result, words)
 
 
 def _calibration(result: Evaluation, words: Wording) -> str:
@@ -127,7 +127,7 @@ def _groups(result: Evaluation, by: Breakdown, words: Wording) -> str:
         error=show(by.mean_error),
         weighted=show(by.weighted_error),
     )
-    table.caption = by_title(outcome_name(result, words), by, words)
+    table.caption = by_title(measure_name(result, words), by, words)
     hidden = smaller_ones(len(by.groups) - score_names.MOST_GROUPS, words)
     table.notes = [*hidden, error, *_order(by, words), *reversal_lines(by, show, words)]
     return table_text(table)
