@@ -221,3 +221,11 @@ def test_the_leaks_of_real_tables():
     claims = leaks_in(real_table("beMTPL97").sample(5_000, seed=0), "nclaims", False)
     assert claims == {"claim": False, "amount": False, "average": True}
     assert not leaks_in(real_table("bank_marketing").sample(5_000, seed=0), "y", True)
+
+
+@pytest.mark.parametrize("role", ["--time", "--group"])
+def test_a_strong_column_is_screened_in_a_table_with_times_or_groups(role, command, written):
+    random = np.random.default_rng(0)
+    x = random.normal(size=200)
+    table = pl.DataFrame({"week": np.arange(200) // 10, "x": x, "y": x + 0.5 * random.normal(size=200)})
+    assert "folds by" in command("fit", written(table), "--target", "y", role, "week").out

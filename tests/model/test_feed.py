@@ -156,3 +156,12 @@ def test_columns_that_no_question_asks_about_may_be_absent(make_frame):
 def test_the_training_rows_are_not_scored_as_new_ones_for_lack_of_a_column():
     with pytest.raises(BocageError, match="no column"):
         bocage.evaluate(TreeClassifier(max_depth=1).fit(X, Y), T[["sex", "survived"]])
+
+
+def test_a_column_without_one_usable_cell_warns_although_few_were_listed(tmp_path):
+    table = pd.DataFrame({"health": ["poor", *["fair"] * 5, *["good"] * 4] * 50})
+    TreeClassifier(max_depth=1).fit(table, table.health == "poor").save(tmp_path / "model.bocage")
+    model = bocage.load(tmp_path / "model.bocage")
+    assert model.predict(table).sum() == 50
+    with pytest.warns(bocage.BocageWarning, match="'health' holds a level that the model does not list"):
+        model.predict(table.assign(health=table.health.str[0]))

@@ -6,6 +6,8 @@ import pytest
 
 import bocage
 from bocage import BoostingRegressor, ForestClassifier, TreeClassifier, TreeRegressor
+from bocage.apps.report.charts import gain_chart
+from bocage.views.language.wording import Wording
 
 
 def draw(n_rows, seed=0):
@@ -127,3 +129,12 @@ def test_a_row_of_a_data_frame_is_one_row():
     model = TreeRegressor(max_depth=2).fit(table, "y")
     assert str(bocage.explain(model, table.iloc[3])) == str(bocage.explain(model, table.iloc[[3]]))
     assert model.predict(table.iloc[3]) == model.predict(table)[3]
+
+
+def test_a_whole_number_cut_is_marked_at_its_own_gain():
+    table = draw(200).assign(a=lambda rows: rows.a.round())
+    model = TreeRegressor(max_depth=1).fit(table, "y")
+    splits = bocage.splits(model, table)
+    given = splits.curve("a"), splits.chosen.conditions[0].column, splits.parent.impurity
+    rounded, midway, next_one = (gain_chart(*given, cut, Wording()) for cut in (0.0, 0.5, 1.0))
+    assert rounded == midway != next_one

@@ -139,7 +139,7 @@ def choose_columns(frame: pl.DataFrame, request: ColumnRequest, index: Collectio
         categorical += [name for name in features if name not in categorical and _is_row_text(frame[name])]
     if "groups" not in roles and (group := grouping_identifier(_columns_of(frame, identifiers))):
         roles["groups"] = group
-        notice(f"Rows that share a {group!r} stay together in validation. --group names another column.")
+        notice(f"Rows with the same {group!r} stay together in validation. --group names another column.")
     return Chosen(target, roles, features, [name for name in categorical if name in features], identifiers)
 
 

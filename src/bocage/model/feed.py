@@ -23,6 +23,8 @@ from bocage.model.model import Model
 FEWEST_ROWS = 20
 #: A share is far beyond another if it has this many times its odds, and is higher by this much.
 _ODDS_RATIO, _LEAST_RISE = 4, 0.15
+#: A smaller rise is enough if it leaves no usable cell, as when the one level that is asked about is recoded.
+_LEAST_RISE_TO_ALL = 0.05
 #: Log-likelihood ratios that chance reaches about once in 10,000 times, and once in 100.
 _BEYOND_DOUBT, _NOTABLE = 7.0, 2.7
 _N_EXAMPLES = 3
@@ -159,7 +161,8 @@ def _is_broken(model: Model, position: int, gaps: Gaps) -> bool:
     expected = expected_gaps(model, position)
     for count, usual in zip(gaps.counts, expected.counts, strict=True):
         now, then = count / gaps.n_rows, usual / expected.n_rows
-        is_far = now >= then + _LEAST_RISE and now * (1 - then) >= _ODDS_RATIO * then * (1 - now)
+        rise = _LEAST_RISE_TO_ALL if count == gaps.n_rows else _LEAST_RISE
+        is_far = now >= then + rise and now * (1 - then) >= _ODDS_RATIO * then * (1 - now)
         if now > 0.5 and is_far and _evidence(count, gaps.n_rows, usual, expected.n_rows) > _BEYOND_DOUBT:
             return True
     return False

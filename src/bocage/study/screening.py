@@ -79,9 +79,8 @@ def find_leaks(data: Dataset) -> list[Leak]:
     task = task_for(data.target)
     grower = TreeGrower(data, TreeSettings(next(iter(task.criteria))), data.threads)
     sample, _ = grower.training_arrays()
-    scaled = replace(
-        data, y=grower.target, weight=sample.weight if sample.weighted else None, groups=None, time=None
-    )
+    weight = sample.weight if sample.weighted else None
+    scaled = replace(data, y=grower.target, weight=weight, groups=None, time=None, roles={})
     impurity = scaled.weights.dot(task.baseline_losses(scaled))
     shares = root_merits(sample, grower.limits(sample)) * grower.impurity_unit[0] / impurity
     least = 0.4 / max(data.target.n_outputs - 1, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.apps.web.frame import SIZE, ChartAxes, Ticks, dot, line, padded
-from bocage.data.schema import Column
+from bocage.data.schema import Column, Kind
 from bocage.study.describe.pruning import PruningTable
 from bocage.study.evaluate.depths import DepthCurve
 from bocage.study.regions.axis import FARTHEST
@@ -103,6 +103,8 @@ def gain_chart(curve: GainCurve, column: Column, impurity: float, cut: float | N
     if len(x) < 3 or not gains.max() > 0:
         return ""
     cut = cut if cut is not None and abs(cut) <= FARTHEST else None
+    if cut is not None and column.whole and column.kind == Kind.NUMBER:
+        cut = cut // 1 + 0.5  # A rounded threshold of 3 asks what the curve has at 3.5.
     across = padded([*x, *([] if cut is None else [cut])], 0.03)
     up = (0.0, 1.22 * float(gains.max()))
     if column.kind.has_levels:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bocage.apps.web.size_slider import FEWEST_ROWS, SizeSlider
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Column, Kind
+from bocage.learn.copies import with_copies_grouped
 from bocage.study.regions.bins import Bins, binned, straight_line
 from bocage.study.regions.mapped import MappedModel
 from bocage.study.regions.plane import Plane, plane_of
@@ -90,7 +91,8 @@ def map_of(slider: SizeSlider, mapped: MappedModel, plane: Plane) -> TreeMap:
     zones = [zones_of(model, plane, [found[node] for node in nodes]) for nodes in ends]
     tree_map = TreeMap(slider, plane, found, zones, *plane.locate(mapped))
     if plane.y is None and len(tree_map.rows):
-        given = model.task, plane.x, tree_map.places[0], data.without_features().take(tree_map.rows)
+        outcomes = with_copies_grouped(data).without_features().take(tree_map.rows)
+        given = model.task, plane.x, tree_map.places[0], outcomes
         tree_map = replace(tree_map, bins=binned(*given, FEWEST_ROWS), line=straight_line(*given))
     return _valued_by_rows(tree_map, data)
 

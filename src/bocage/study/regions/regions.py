@@ -14,6 +14,7 @@ from bocage.data.frames import read_series
 from bocage.data.names import listed
 from bocage.data.schema import UNSEEN, Column, Kind
 from bocage.errors import BocageError
+from bocage.learn.copies import with_copies_grouped
 from bocage.learn.settings import check
 from bocage.model.observations import Provenance
 from bocage.model.record import Source
@@ -218,7 +219,7 @@ class _RowsOnPlane:
                 self.rows, self.places = self.rows[kept], self.places[:, kept]
         if not len(self.rows):
             raise BocageError("No row of X lies within the limits and has the fixed levels. Widen them.")
-        self.data = mapped.data and mapped.data.without_features().take(self.rows)
+        self.data = mapped.data and with_copies_grouped(mapped.data).without_features().take(self.rows)
 
     def _answers(self, rows: NDArray) -> NDArray[np.float64]:
         known = {column.name: self.mapped.cells(column.name)[rows] for column in self.mapped.used}
