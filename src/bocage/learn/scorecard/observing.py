@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.engine.predict.walk import find_leaves
+from bocage.learn.copies import with_copies_grouped
 from bocage.model.card import leaves_of, plain_moments
 from bocage.model.model import Model
 from bocage.model.record import FEWEST_ROWS, CardRecord
@@ -15,6 +16,7 @@ _ROWS_PER_BAND = 25
 
 
 def with_observed_lines(model: Model, data: Dataset) -> Model:
+    data = with_copies_grouped(data)
     task, lines, totals = model.task, [], np.zeros(data.n_rows)
     for tree, routes in zip(model.trees, model.routes, strict=True):
         nodes = find_leaves(routes, data.matrix, data.threads)

@@ -106,10 +106,12 @@ def with_rivals(model: Model, data: Dataset) -> Model:
         return model.task.losses(found.chances(model.task), found.data.y)
 
     tree, better = predictions(models), []
+    baseline = model.task.baseline_losses(tree.data)
     for rival in (one for one in RIVALS if one.suits(model)):
-        lead = losses(tree) - losses(predictions(_fit_on_each(rival, model, data, folds)))
-        gain = tree.scorer.ratio(lead, model.task.baseline_losses(tree.data))
-        if gain.low > _LEAST_BOUND and gain.value >= _LEAST_GAIN:
+        left = losses(predictions(_fit_on_each(rival, model, data, folds)))
+        gain = tree.scorer.ratio(losses(tree) - left, baseline)
+        beats_average = tree.scorer.ratio(left, baseline).value < 1
+        if gain.low > _LEAST_BOUND and gain.value >= _LEAST_GAIN and beats_average:
             better.append(
                 RivalRecord(family=rival.family, options=rival.options, gain=gain.value, sampled=is_sample)
             )

@@ -114,17 +114,18 @@ class Runner:
         self, family: Family, settings: Mapping[str, Any], data: Dataset, asked: Matrix
     ) -> ModelRun:
         """The folds of a tree or a scorecard come from one fit, as they do for its own score."""
-        is_one_fit = family in READABLE and self.test is None
-        if is_one_fit and (found := fit_fold_models(data, settings, self.plan, family)):
-            run = self._run_folds(on_folds(found.plan, found.models), data)
-            return run._replace(n_questions=_mean_size([model.n_questions for model in found.models]))
         if self.test is not None:
             model = refit(family, settings, data)
             values = self._aligned(model.values(asked, data.threads), data.target)
-            found = self._joined([(np.arange(asked.n_rows), values)], model)
-            return ModelRun(Basis("held-out", asked.n_rows), self._answered(found, model))
-        models = refit_on_each(family, settings, data, [fold.train for fold in self.plan.folds])
-        return self._run_folds(on_folds(self.plan, models), data)
+            found = self._answered(self._joined([(np.arange(asked.n_rows), values)], model), model)
+            return ModelRun(Basis("held-out", asked.n_rows), found, None, _mean_size([model.n_questions]))
+        if family in READABLE and (own := fit_fold_models(data, settings, self.plan, family)):
+            plan, models = own.plan, own.models
+        else:
+            plan = self.plan
+            models = refit_on_each(family, settings, data, [fold.train for fold in plan.folds])
+        run = self._run_folds(on_folds(plan, models), data)
+        return run._replace(n_questions=_mean_size([model.n_questions for model in models]))
 
     def _run_folds(self, fair: FairModels, data: Dataset) -> ModelRun:
         if len(fair.folds) < len(self.plan.folds):
