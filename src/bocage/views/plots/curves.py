@@ -16,7 +16,7 @@ def score_curves(ax: Axes, sizes: NDArray, series: list[ScoreSeries], words: Wor
     """With `zoom`, the scale suits the fair scores near their peak, however far large trees stray."""
     ax.axhline(0, color=FAINT, linewidth=1)
     for one in series:
-        (source, values, error), name = one, one.name(words)
+        source, values, error, name = one.source, one.skill, one.error, one.name(words)
         marker = "o" if len(sizes) <= _MOST_MARKERS else None
         if error is not None:
             name = words.say("{name}, ± one standard error", name=name)
