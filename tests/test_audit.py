@@ -165,14 +165,7 @@ def test_the_training_score_wherever_it_appears(fit):
     described, sizes = bocage.describe(fit.model).scores[0], fit.model.pruning_
     evaluated = bocage.evaluate(fit.model, fit.train).training
     assert (described.skill, evaluated["skill"].value) == pytest.approx([fit.skill(fit.train)] * 2)
-    if fit.class_weight:  # The table that chooses a size counts them, as the fit does.
-        y, weights = fit.train[fit.target], fit.train[fit.target].map(fit.class_weight)
-        errors = np.square(y - fit.estimates(fit.train)[:, 1]), np.square(y - np.average(y, weights=weights))
-        assert sizes.train_score[sizes.chosen] == pytest.approx(
-            1 - errors[0] @ weights / (errors[1] @ weights)
-        )
-    else:
-        assert sizes.train_score[sizes.chosen] == pytest.approx(described.skill)
+    assert sizes.train_score[sizes.chosen] == pytest.approx(described.skill)
     if fit.label is not None:
         accuracies = described.accuracy, evaluated["accuracy"].value
         assert accuracies == pytest.approx([fit.accuracy(fit.train)] * 2)
@@ -287,8 +280,11 @@ def test_scores_on_other_rows_wherever_they_appear(fit):
 def test_groups(fit, column):
     by = bocage.evaluate(fit.model, fit.test, by=column, label=fit.label).by
     parts = [within(fit.test, group.condition) for group in by.groups]
-    actual = [fit.mean(rows, fit.label) for rows in parts]
+    actual = [fit.measure(rows, fit.label) for rows in parts]
     predicted = [np.average(fit.chances(rows)[:, -1], weights=fit.weights(rows)) for rows in parts]
+    if fit.is_median:
+        missed = [np.median(rows[fit.target] - fit.model.predict(rows)) for rows in parts]
+        predicted = np.subtract(actual, missed).tolist()
     assert [group.rows for group in by.groups] == list(map(len, parts))
     assert sum(map(len, parts)) == len(fit.test)
     assert [group.actual.value for group in by.groups] == pytest.approx(actual)
