@@ -71,3 +71,15 @@ def test_every_rule_can_be_written_to_a_file_that_is_no_input(command, files, tm
     assert written["training_rows"].to_list() == [250, 43, 216, 800]
     assert written["rule"][0] == "sex is female and pclass ≤ 2"
     assert "overwrite" in command("rules", files[0], files[2], "--output", files[2], status=2).err
+
+
+@pytest.mark.parametrize(
+    "estimator", [bocage.TreeClassifier(ccp_alpha=1.0), bocage.ScorecardClassifier(cv=2)]
+)
+def test_a_model_that_asks_nothing_answers_every_row(command, files, tmp_path, estimator):
+    saved, other = tmp_path / "empty.bocage", files[2]
+    estimator.fit(pl.DataFrame({"age": [1] * 40, "survived": [0, 0, 0, 1] * 10}), "survived").save(saved)
+    answers = pl.read_csv(io.StringIO(command("predict", saved, other).out))
+    assert answers["prediction"].to_list() == [0, 0]
+    assert answers["probability_1"].to_list() == pytest.approx([0.25, 0.25], abs=0.01)
+    assert "the answer for survived is 0" in command("explain", saved, other, "--row", 2).out

@@ -267,7 +267,7 @@ def _predict(partition: Any, terms: tuple[Model, PredictionRequest]) -> Predicte
         )
         for column in (*optional, *needed_columns(model))
     }
-    batch = Batch(source, pl.DataFrame(typed, height=source.height), [])
+    batch = Batch(source, pl.DataFrame(typed or None, height=source.height), [])
     return next(with_predictions(model, [batch], request, n_jobs=1))
 
 

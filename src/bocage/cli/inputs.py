@@ -42,7 +42,7 @@ def needed_columns(model: Model) -> list[Column]:
 
 def features_of(model: Model, batch: Batch) -> pl.DataFrame:
     cells = [batch.frame[column.name] for column in needed_columns(model)]
-    return pl.DataFrame(cells, height=batch.frame.height)
+    return pl.DataFrame(cells or None, height=batch.frame.height)
 
 
 def read_row(model: Model, path: str, options: ReadOptions, row: int) -> pl.DataFrame:

@@ -85,7 +85,7 @@ def read_batches(
             ]
             near_misses = [caster.near_miss for _, caster in casters.values() if caster.near_miss]
             file.notes += [note for note in near_misses if note not in file.notes]
-            frame = pl.DataFrame(typed, height=source.height)
+            frame = pl.DataFrame(typed or None, height=source.height)
             yield Batch(source, frame, file.notes[n_reported:], is_data, file.format is Format.TEXT)
             first_row += source.height
             n_reported = len(file.notes)

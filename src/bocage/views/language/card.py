@@ -63,7 +63,8 @@ class CardWriter:
     def instructions(self) -> str:
         words, card = self.words, self.card
         if not card.tables:
-            answer = value_format(self.task, words, card.estimate).answer(card.estimate, self.task.focus())
+            values = value_format(self.task, words, card.estimate)
+            answer = values.answer(card.estimate, self.task.focus(), moved=card.unweighted is not None)
             return words.say("No question is worth asking, so every row gets {answer}.", answer=answer)
         if card.starts:
             return words.say(
