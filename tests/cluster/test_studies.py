@@ -93,7 +93,7 @@ def test_scores_stay_close_when_rows_must_be_condensed(monkeypatch):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"x": random.normal(size=60_000)})
     frame["y"] = 1e6 + frame["x"] + random.normal(size=len(frame))
-    model = ForestRegressor(5, max_depth=8).fit(frame[:5_000], "y")
+    model = ForestRegressor(5, max_depth=8, min_samples_leaf=1, max_features=1.0).fit(frame[:5_000], "y")
     # Only the client's bound falls, so it is the last merge that condenses.
     monkeypatch.setattr(condensing, "MOST_CELLS", 200_000)
     found, expected = bocage.evaluate(model, partitioned(frame, 4)), bocage.evaluate(model, frame)
