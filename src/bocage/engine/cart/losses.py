@@ -98,5 +98,5 @@ def _add_changes(arrays: HeldOut, reference: int, table: NDArray) -> None:
 def sum_losses(held: HeldOut, n_sizes: int, reference: int = -1) -> NDArray[np.float64]:
     """The `N_SUMS` sums at each size. Given a `reference` size, each row's loss there is subtracted first."""
     changes = np.zeros((n_sizes + 1, N_SUMS))
-    _add_changes(held, reference, changes)
+    _add_changes(held, reference, changes.ravel())
     return np.cumsum(changes[:-1], axis=0)

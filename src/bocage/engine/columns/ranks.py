@@ -77,7 +77,7 @@ class Ranks:
     def __init__(self, n_rows: int, n_columns: int) -> None:
         self.n_rows = n_rows
         # Room for the widest codes. Narrow ones are packed together, and the rest is never touched.
-        self.runner = np.empty(4 * n_rows * n_columns + 4, np.uint8)
+        self.storage = np.empty(4 * n_rows * n_columns + 4, np.uint8)
         self.codes = Codes(*np.empty((4, n_columns), np.int64))
         self.extents = Extents(np.empty(n_columns), np.empty(n_columns), np.empty(n_columns, bool))
 
@@ -91,10 +91,10 @@ class Ranks:
 
     @cached_property
     def columns(self) -> list[RankedColumn]:
-        start, facts = self.runner.ctypes.data, (array.tolist() for array in (*self.codes, *self.extents))
+        start, facts = self.storage.ctypes.data, (array.tolist() for array in (*self.codes, *self.extents))
         return [
             RankedColumn(
-                np.ndarray(self.n_rows, f"u{width}", self.runner, at - start), count, missing >= 0, *rest
+                np.ndarray(self.n_rows, f"u{width}", self.storage, at - start), count, missing >= 0, *rest
             )
             for at, width, count, missing, *rest in zip(*facts, strict=True)
         ]
@@ -125,7 +125,7 @@ def rank_columns(matrix: Matrix, threads: ThreadBudget) -> Ranks:
             new_sorter(n_rows),
         )
         for first, stop in waiting:
-            address = ranks.runner.ctypes.data + 4 * n_rows * first
+            address = ranks.storage.ctypes.data + 4 * n_rows * first
             _rank_span(matrix.cells, first, stop, address, buffers, ranks.codes, ranks.extents)
             threads.advance(stop - first)
 
