@@ -50,7 +50,8 @@ def with_bands(model: Model, data: Dataset) -> Model:
 def with_bands_of_sample(model: Model, sample: Dataset, counts_of: Callable | None = None) -> Model:
     """`counts_of` gives, for one of a forest's trees, how many times it drew each row."""
     task, estimates = model.task, model.values(sample.matrix, sample.threads)
-    own_skill = task.score_sums(estimates, sample, class_weights=model.class_weights).skill
+    with np.errstate(over="ignore"):  # A target too large to square has no skill, and so no known flattery.
+        own_skill = task.score_sums(estimates, sample, class_weights=model.class_weights).skill
     output, record = task.focus() if task.n_outputs <= 2 else None, model.record
     source: Literal["training", "out-of-bag"] = "training"
     if counts_of is not None:

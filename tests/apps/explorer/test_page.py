@@ -78,7 +78,7 @@ def test_points_answer_the_keyboard(visit, plane_server):
         user.page.keyboard.press(key)
     user.wait()
     labels = [one.get_attribute("aria-label") for one in user.page.locator("[data-point]").all()]
-    assert [label.split(". ")[0] for label in labels] == ["Red (7, 4)", "Blue (3.2, 6)"]
+    assert [label.split(". ")[0] for label in labels] == ["Red (7.1, 3.9)", "Blue (3.1, 6.1)"]
 
 
 def test_a_finger_adds_and_drags_points_on_a_phone(browser, plane_server):

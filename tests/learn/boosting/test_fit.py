@@ -182,7 +182,7 @@ def test_an_interruption_stops_every_thread():
         {"learning_rate": 0},
         {"max_iter": 0},
         {"max_leaf_nodes": 1},
-        {"min_samples_leaf": 0.5},
+        {"min_samples_leaf": 1.5},
         {"l2_regularization": -1},
         {"max_features": "sqrt"},
         {"subsample": 1.5},

@@ -15,7 +15,6 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.cross_validation import FoldModels
 from bocage.learn.fitting import fit_fold_models, fit_model
 from bocage.learn.folds import Fold, side_by_side
-from bocage.learn.scorecard.fit import quick_scorecard
 from bocage.model.card import MOST_CARD_CLASSES
 from bocage.model.folding import SCREENFUL, screenful
 from bocage.model.model import Family, Model
@@ -54,6 +53,8 @@ def _may_want_leaves(model: Model) -> bool:
 
 
 def _scorecard(model: Model, data: Dataset, shared: dict[str, Any]) -> Model:
+    from bocage.learn.scorecard.fit import quick_scorecard
+
     return quick_scorecard(data, shared | {"criterion": model.settings["criterion"]}, SCREENFUL)
 
 
