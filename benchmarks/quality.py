@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 from harness import THREADS
 from sklearn import ensemble, tree
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 
 import bocage
 
@@ -60,6 +60,13 @@ def held_out(make: Callable[[], Any], X: pd.DataFrame, y: pd.Series, fold: np.nd
     return Figures(1 - loss / baseline, statistics.mean(sizes), min(seconds))
 
 
+def less_brier(model: Any, X: pd.DataFrame, y: pd.Series) -> float:
+    """scikit-learn's own scorer fails on two classes of text, and on a fold that lacks a class."""
+    return -float(
+        np.square((y.to_numpy()[:, None] == model.classes_) - model.predict_proba(X)).sum(axis=1).mean()
+    )
+
+
 def peer_for(model: str, kind: str, X: pd.DataFrame) -> tuple[Callable[[], Any], pd.DataFrame]:
     """What makes the peer, and the table as it reads it."""
     levels = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
@@ -71,9 +78,17 @@ def peer_for(model: str, kind: str, X: pd.DataFrame) -> tuple[Callable[[], Any],
         return partial(getattr(catboost, "CatBoost" + kind), verbose=False, **settings), codes
     if model == "forest":
         return partial(getattr(ensemble, "RandomForest" + kind), n_jobs=THREADS, random_state=0), codes
-    scoring = "neg_mean_squared_error" if kind == "Regressor" else "neg_brier_score"
+    scoring = "neg_mean_squared_error" if kind == "Regressor" else less_brier
     single = getattr(tree, "DecisionTree" + kind)(random_state=0)
-    return partial(GridSearchCV, single, GRID, scoring=scoring, n_jobs=THREADS), codes
+    return partial(
+        GridSearchCV,
+        single,
+        GRID,
+        cv=KFold(5, shuffle=True, random_state=0),
+        scoring=scoring,
+        error_score="raise",
+        n_jobs=THREADS,
+    ), codes
 
 
 def measure(name: str, options: argparse.Namespace) -> list[Figures]:

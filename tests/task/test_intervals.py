@@ -7,6 +7,7 @@ from bocage.data.schema import Schema, Target
 from bocage.engine.columns.matrix import Matrix
 from bocage.task.classes import Classes
 from bocage.task.intervals import mean_interval, share_interval
+from bocage.task.moments import Moments
 from bocage.task.numbers import Count, Mean
 
 TASKS = {"mean": Mean(Target("y")), "share": Classes(Target("y", (0, 1))), "rate": Count(Target("y"), True)}
@@ -58,3 +59,15 @@ def test_weighted_intervals_cover_the_truth_nineteen_times_in_twenty(measure):
 def test_a_group_without_rows_has_no_interval(measure):
     found = group_intervals(measure, np.array([0.0, 1.0]), np.array([0, 0]), 2)
     assert np.isnan(found).tolist() == [[False, True]] * 3
+
+
+@pytest.mark.parametrize("in_units", [False, True])
+def test_the_moments_of_all_classes_at_once_are_those_of_each_alone(in_units):
+    random, task = np.random.default_rng(0), Classes(Target("y", (0, 1, 2)))
+    y, group, units = random.integers(0, [[3], [4], [30]], (3, 400))
+    data = Dataset(
+        Schema(()), Matrix([y]), task.target, y * 1.0, random.random(400), groups=units if in_units else None
+    )
+    alone = Moments.side_by_side([Moments.of_rows(y == label, data, group, 5) for label in range(3)])
+    for found, expected in zip(task.moments(data, group, 5), alone, strict=True):
+        np.testing.assert_allclose(found, expected)

@@ -123,7 +123,9 @@ class Classes(Task):
     def moments(self, data: Dataset, group: NDArray, n_groups: int, gather: Total | None = None) -> Moments:
         """The rows of one class in one group are first made one, or each class would cost a pass over all."""
         n_classes = data.target.n_outputs
-        if data.groups is not None or data.repeats is not None or data.n_rows < 4 * n_groups * n_classes:
+        if data.groups is not None:
+            return Moments.of_classes_in_units(data, group, n_groups)
+        if data.repeats is not None or data.n_rows < 4 * n_groups * n_classes:
             return super().moments(data, group, n_groups, gather)
         cell, heaviest = group.astype(np.intp) * n_classes + data.y.astype(np.intp), data.weights.max()
         relative = data.weights / heaviest

@@ -64,6 +64,33 @@ class Moments(NamedTuple):
         )
 
     @classmethod
+    def of_classes_in_units(cls, data: Dataset, group: NDArray, n_groups: int) -> "Moments":
+        """As `of_rows` for each class's share, where rows come in units, but in one pass for all classes.
+
+        With W a unit's weight in a group, V that of one class in it, and m the class's share of the group,
+        the squared pulls are Σ (V - m W)² = Σ V² - 2 m Σ V W + m² Σ W².
+        """
+        assert data.groups is not None
+        n_classes, heaviest = data.target.n_outputs, _power_of_two(data.weights)
+        keys = (data.groups.astype(np.int64) * n_groups + group) * n_classes + data.y.astype(np.int64)
+        keys, which = np.unique(keys, return_inverse=True)
+        own = np.bincount(which, data.weights / heaviest)
+        cell = np.cumsum(np.diff(keys // n_classes, prepend=-1) > 0) - 1
+        whole = np.bincount(cell, own)[cell]
+        totals, own_squares, products = (
+            np.bincount(keys % (n_groups * n_classes), amounts, n_groups * n_classes).reshape(n_groups, -1)
+            for amounts in (own, own * own, own * whole)
+        )
+        weights, squared = totals.sum(axis=1), products.sum(axis=1)
+        divisor = np.where(weights > 0, weights, np.nan)[:, None]
+        shares = totals / divisor
+        pulls = np.maximum(own_squares - 2 * shares * products + shares**2 * squared[:, None], 0)
+        n_units = np.square(divisor[:, 0]) / np.where(squared > 0, squared, np.nan)
+        return cls(
+            data.count_rows(group, n_groups), weights * heaviest, shares, np.sqrt(pulls) / divisor, n_units
+        )
+
+    @classmethod
     def side_by_side(cls, by_output: Sequence["Moments"]) -> "Moments":
         value, error = np.stack([(one.value, one.error) for one in by_output], axis=-1)
         return by_output[0]._replace(value=value, error=error)
