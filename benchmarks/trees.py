@@ -1,8 +1,8 @@
 """Single trees beside scikit-learn, YDF and rpart.
 
-    python benchmarks/trees.py [--only full|depth6|default|predict] [--sklearn-only] [TABLE ...]
+    python benchmarks/trees.py [--only full|depth6|pruned|predict] [--sklearn-only] [TABLE ...]
 
-Quality is held-out skill for the default fit. At equal settings it is the skill in training, since each
+Quality is held-out skill for the pruned tree. At equal settings it is the skill in training, since each
 library breaks ties in its own way; YDF's is not compared for classes, which it splits by entropy.
 """
 
@@ -60,10 +60,10 @@ def grow(benchmark: Benchmark, train: Table, test: Table, others: bool, depth: i
     benchmark.run(train.label, calls, quality)
 
 
-def fit_by_default(benchmark: Benchmark, train: Table, test: Table, others: bool) -> None:
-    ours(train).fit(train.X[:500], train.y[:500])
+def fit_pruned(benchmark: Benchmark, train: Table, test: Table, others: bool) -> None:
+    ours(train, ccp_alpha="cv").fit(train.X[:500], train.y[:500])
     measured = {
-        OURS: measure(partial(ours(train).fit, train.X, train.y)),
+        OURS: measure(partial(ours(train, ccp_alpha="cv").fit, train.X, train.y)),
         "unpruned scikit-learn": measure(partial(theirs(train).fit, train.X, train.y)),
     }
     if others:
@@ -93,14 +93,14 @@ def predict(
 def main() -> bool:
     parser = argparse.ArgumentParser()
     parser.add_argument("tables", nargs="*", default=DEFAULT)
-    parser.add_argument("--only", nargs="+", default=["full", "depth6", "default", "predict"])
+    parser.add_argument("--only", nargs="+", default=["full", "depth6", "pruned", "predict"])
     parser.add_argument("--sklearn-only", action="store_true")
     options = parser.parse_args()
     splits = [table.numeric().split() for table in load(options.tables)]
     fits = {
         "full": ("Unpruned tree", partial(grow, depth=None)),
         "depth6": ("Depth 6", partial(grow, depth=6)),
-        "default": ("Default fit, with cross-validation", fit_by_default),
+        "pruned": ("Pruned by cross-validation", fit_pruned),
     }
     held = True
     for title, run in (fits[name] for name in options.only if name in fits):
