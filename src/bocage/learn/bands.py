@@ -19,7 +19,7 @@ from bocage.model.bands import BandsRecord, BinsRecord, FlatteryRecord, banded_s
 from bocage.model.model import Model
 from bocage.model.record import FEWEST_ROWS
 
-SAMPLED_ROWS = 20_000
+SAMPLED_ROWS = 10_000
 MOST_COLUMNS = 50
 _BINS = 10
 #: A forest is recorded out of bag if it loses this many times more there than on its own rows.

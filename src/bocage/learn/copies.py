@@ -104,10 +104,14 @@ class RepeatCounts(NamedTuple):
         return bool(((expected >= _FEWEST_EXPECTED) & (_LONE_RATIO * lone < expected)).any())
 
 
+def _count_repeats(data: Dataset) -> int:
+    ordered = np.sort(data.row_hashes)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+
+
 def find_copies(data: Dataset, ranks: Ranks | None, *, in_buckets: bool = True) -> NDArray[np.intp] | None:
     """Per row, the number of its set of copies, or of a bucket of such sets. None if there are no copies."""
-    ordered = np.sort(data.row_hashes)
-    if not (ordered[1:] == ordered[:-1]).any():
+    if not _count_repeats(data):
         return None
 
     def agreements() -> Iterator[float]:
@@ -124,6 +128,8 @@ def find_copies(data: Dataset, ranks: Ranks | None, *, in_buckets: bool = True) 
 def with_copies_grouped(data: Dataset, ranks: Ranks | None = None) -> Dataset:
     """For intervals, where copies tell no more than one row. Groups that were given stand as they are."""
     if data.groups is not None or data.repeats is not None:
+        return data
+    if _count_repeats(data) < _LEAST_COPIED * data.n_rows:
         return data
     copies = find_copies(data, ranks, in_buckets=False)
     return data if copies is None else replace(data, groups=copies)
