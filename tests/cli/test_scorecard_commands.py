@@ -47,7 +47,7 @@ def test_adding_the_printed_points_gives_the_prediction(command, tmp_path, label
         hits = rows["survived"].filter(mask) == label
         assert (f"{100 * hits.mean():.1f}", str(len(hits))) == (observed, count)
 
-    written = pl.read_excel(sheet).head(len(lines))
+    written = pl.read_excel(sheet, engine="openpyxl").head(len(lines))
     assert written.select("rule", "points").rows() == [(rule, int(points)) for rule, points, *_ in lines]
     case = json.loads(command("explain", saved, TITANIC, "--row", 3, "--json").out)["cases"][0]
     assert case["totals"] == [totals[2]]
