@@ -13,7 +13,7 @@ demo: $(VENV)/.bocage
 test: $(VENV)/.tools
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 -m "not slow"
 
-# Real clusters, the kernels without their compiler, and the examples.
+# Real clusters, pages in a browser, the feature matrix, the kernels checked or uncompiled, and the examples.
 test-slow: $(VENV)/.tools
 	$(BIN)/python -m pytest -m slow
 

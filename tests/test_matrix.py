@@ -22,6 +22,8 @@ from support import mixed_table
 import bocage
 from bocage import BocageError
 
+pytestmark = pytest.mark.slow
+
 TREE = {"max_leaf_nodes": 4, "min_samples_leaf": 10, "cv": 2, "n_jobs": 1}
 CARD = {"max_questions": 4, "cv": 2, "n_jobs": 1}
 FOREST = {"n_estimators": 3, "max_depth": 2, "min_samples_leaf": 10, "n_jobs": 1}

@@ -11,6 +11,8 @@ from bocage.apps.web.size_slider import slider_of
 from bocage.apps.web.tree import tree_layout
 from bocage.study.base.result import Style
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "</script><img src=x onerror=alert(1)><!--{{7*7}}"
 
 

@@ -6,9 +6,12 @@ import sys
 
 import numpy as np
 import polars as pl
+import pytest
 
 import bocage
 from bocage.engine.refined.neighbours import near_rows
+
+pytestmark = pytest.mark.slow
 
 
 def answers():

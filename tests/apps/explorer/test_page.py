@@ -3,6 +3,8 @@ from playwright.sync_api import expect
 
 import bocage
 
+pytestmark = pytest.mark.slow
+
 
 class Visitor:
     def __init__(self, page, url):
