@@ -31,6 +31,12 @@ class Columns:
         Rows that stay together in cross-validation, such as one patient's.
     time
         Dates or numbers. Validation is then on later rows.
+    event
+        Whether the event happened (1, true or yes) or the row was censored. The target is the time to it.
+    treatment
+        The arm of a randomised experiment. The tree then finds who responds to it.
+    control
+        The level of the treatment that stands for none, if its name does not say so.
     """
 
     features: ColumnList = ()
@@ -41,15 +47,24 @@ class Columns:
     exposure: Column = None
     group: Column = None
     time: Column = None
+    event: Column = None
+    treatment: Column = None
+    control: Annotated[str | None, Parameter(metavar="LEVEL")] = None
 
     def request(self, target: str, by: str | None = None) -> "ColumnRequest":
         if self.features and self.ignore:
             raise BocageError("Give --features or --ignore, not both.")
+        if self.event and self.treatment:
+            raise BocageError("Give --event or --treatment, not both.")
+        if self.control is not None and not self.treatment:
+            raise BocageError("--control names an arm of the experiment. Give --treatment too.")
         roles = {
             "sample_weight": self.weight,
             "exposure": self.exposure,
             "groups": self.group,
             "time": self.time,
+            "event": self.event,
+            "treatment": self.treatment,
         }
         return ColumnRequest(
             target=target,
@@ -59,6 +74,7 @@ class Columns:
             roles={role: column for role, column in roles.items() if column},
             task=self.task,
             by=by,
+            control=self.control,
         )
 
 
@@ -75,6 +91,12 @@ class ColumnRequest:
     task: str | None
     #: A column to read for the report, even if it is no feature.
     by: str | None
+    control: str | None = None
+
+    def refuse_second_outcome(self, where: str) -> None:
+        for role in ("event", "treatment"):
+            if role in self.roles:
+                raise BocageError(f"--{role} does not apply {where}.")
 
 
 EVERY_COLUMN = Columns()

@@ -62,7 +62,9 @@ def explore(
     with working():
         table = None
         if file is not None and target is not None:
-            found = prepare(file, reading, columns.request(target), holdout, 0, ThreadBudget.of(-1))
+            request = columns.request(target)
+            request.refuse_second_outcome("to the explorer. Use `bocage fit`")
+            found = prepare(file, reading, request, holdout, 0, ThreadBudget.of(-1))
             data = replace(found.data, target=task_for(found.data.target).following(label).target)
             table = TableSource(Path(file).name, data, found.frame, found.held_out, found.record)
         session = Session(table, lang)

@@ -71,6 +71,10 @@ def fit(
     if columns.exposure and settings.criterion not in (None, "poisson", "gamma", "tweedie"):
         raise BocageError("--exposure makes the target a count, which needs --criterion poisson.")
     request = columns.request(target, outputs.by)
+    if settings.model != "tree":
+        request.refuse_second_outcome(f"to --model {settings.model}, only to a single tree")
+    if compare:
+        request.refuse_second_outcome("with --compare, since only a single tree takes it")
     parameters, wanted = settings.parameters(), answering.request(label)
     if wanted and wanted.costs and settings.model == "tree":
         parameters["costs"] = wanted.costs
@@ -87,7 +91,7 @@ def fit(
     from bocage.task.selection import task_for
 
     check_outputs(outputs, settings.model, inputs=[file, test])
-    with working(), naming_options(settings.options() | DECISION_FLAGS):
+    with working(), naming_options(settings.options() | DECISION_FLAGS | {"control": "--control"}):
         if cluster.serves(file, reading) and outputs.report:
             raise BocageError("--report needs the rows on one machine. Leave it out, or fit a sample.")
         if cluster.serves(file, reading) and compare:

@@ -73,12 +73,14 @@ class FolderSource:
         self.workers = workers
 
     def labelled(self, model: Model, path: str, by: str | None = None) -> DaskRows:
+        model.task.require("Dask")
         table = as_dask(_opened(path, [*_columns_of(model), model.target.name, by]))
         return DaskRows(_labelled(table, model.target.name))
 
     def prepare(
         self, path: str, request: ColumnRequest, holdout: float | None, seed: int, threads: ThreadBudget
     ) -> Training:
+        request.refuse_second_outcome("to a folder, which is learnt on Dask. Fit one file")
         wanted = [request.target, *request.roles.values(), *request.features]
         folder = _opened(path, wanted)
         table, names = as_dask(folder), folder.schema.names
@@ -145,6 +147,7 @@ class FolderSource:
         return request, rows.count_for_monitoring(request)
 
     def predict(self, model: Model, path: str, output: Path | None, request: PredictionRequest) -> None:
+        model.task.require("Dask")
         terms = shared((replace(model, sizes=None), request))
         table = as_dask(_opened(path, _columns_of(model)))
         batches = [dask.delayed(_predict)(part, terms) for part in table.to_delayed()]

@@ -1,10 +1,11 @@
 """Reading a file as a model's training file was read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
 from bocage.cli.console import counted, notice
+from bocage.data.dataset import OUTCOME_ROLES
 from bocage.data.files.batches import Batch, read_batches
 from bocage.data.files.options import ReadOptions
 from bocage.data.files.parsing.cells import Context
@@ -57,19 +58,27 @@ def read_row(model: Model, path: str, options: ReadOptions, row: int) -> pl.Data
     raise BocageError(f"There is no row {row:,}: the file has {n_passed:,} below its header.")
 
 
-def without_blank_targets(frame: pl.DataFrame, target: str) -> pl.DataFrame:
-    column = frame[target]
+def without_blank_outcomes(frame: pl.DataFrame, target: str, roles: Mapping[str, str | None]) -> pl.DataFrame:
+    """Without the rows that lack their target, their event or their treatment."""
+    for role, name in {"target": target, **roles}.items():
+        if role in ("target", *OUTCOME_ROLES) and name and name in frame.columns:
+            frame = _without_blanks(frame, name, role)
+    return frame
+
+
+def _without_blanks(frame: pl.DataFrame, name: str, role: str) -> pl.DataFrame:
+    column = frame[name]
     blank = column.fill_nan(None).is_null() if column.dtype.is_float() else column.is_null()
     if not (count := int(blank.sum())):
         return frame
     if count == frame.height:
-        raise BocageError(f"The target {target!r} is missing in every row.")
-    tell_blank_targets(count, target)
+        raise BocageError(f"The {role} {name!r} is missing in every row.")
+    tell_blank_targets(count, name, role)
     return frame.filter(~blank)
 
 
-def tell_blank_targets(count: int, target: str) -> None:
-    notice(f"Left out {counted(count, 'row', 'rows')} where the target {target!r} is missing.")
+def tell_blank_targets(count: int, name: str, role: str = "target") -> None:
+    notice(f"Left out {counted(count, 'row', 'rows')} where the {role} {name!r} is missing.")
 
 
 def target_column(model: Model) -> Column:
@@ -81,7 +90,7 @@ def target_column(model: Model) -> Column:
 
 def role_columns(model: Model) -> list[Column]:
     return [
-        other_column(model, name, Kind.CATEGORY if role == "groups" else Kind.NUMBER)
+        other_column(model, name, Kind.CATEGORY if role in ("groups", *OUTCOME_ROLES) else Kind.NUMBER)
         for role, name in model.roles.items()
         if name
     ]
@@ -95,7 +104,7 @@ def read_labelled(
     needed = [*needed_columns(model), target, *extra]
     optional = [*model.schema.inputs.columns, *roles]
     frames = [batch.data for batch in read_by_schema(model, path, needed, options, optional)]
-    frame = without_blank_targets(pl.concat(frames), target.name)
+    frame = without_blank_outcomes(pl.concat(frames), target.name, model.roles)
     if model.target.classes:
         _flag_new_classes(frame[target.name], model.target.classes)
     return frame

@@ -58,7 +58,7 @@ def monitor(
     with working():
         fitted = load_model(model)
         fitted.task.focus(label)  # Refuses an unknown class before any row is read.
-        style = style_for(fitted, **display.style(fitted, others=[by] if by else []))
+        style = style_for(fitted, use="monitor", **display.style(fitted, others=[by] if by else []))
         with open_source([file], reading, cluster, [report]) as source:
             request, counts = source.count_for_monitoring(fitted, file, by)
         result = monitor_counts(request.reference, counts, label, style)

@@ -11,7 +11,7 @@ import polars as pl
 
 from bocage.cli.column_options import ColumnRequest
 from bocage.cli.console import counted, notice
-from bocage.cli.inputs import without_blank_targets
+from bocage.cli.inputs import without_blank_outcomes
 from bocage.cli.options import join_names
 from bocage.data.dataset import Dataset, learn_dataset
 from bocage.data.files.options import FileLayout, ReadOptions
@@ -45,6 +45,7 @@ class Chosen:
     #: The features that hold codes.
     categorical: list[str]
     identifiers: list[str]
+    control: str | None = None
 
     @property
     def others(self) -> list[str]:
@@ -53,9 +54,8 @@ class Chosen:
 
     def encode(self, rows: pl.DataFrame, classify: bool, threads: ThreadBudget) -> Dataset:
         table = pl.DataFrame([rows[name] for name in [*self.features, *self.others]])
-        return learn_dataset(
-            table, self.target, classify=classify, categorical=self.categorical, threads=threads, **self.roles
-        )
+        marks = {"categorical": self.categorical, "control": self.control}
+        return learn_dataset(table, self.target, classify=classify, threads=threads, **marks, **self.roles)
 
     def record(self, rows: pl.DataFrame, leaks: list[Leak], notation: Mapping[str, Any]) -> dict[str, Any]:
         """For `Model.record`: what was decided, and how to read the target and roles of another file."""
@@ -97,7 +97,7 @@ def prepare(
     for note in reading.notes:
         notice(note)
     chosen = choose_columns(reading.frame, request, reading.index)
-    frame = without_blank_targets(reading.frame, chosen.target)
+    frame = without_blank_outcomes(reading.frame, chosen.target, chosen.roles)
     classify = choose_task(frame[chosen.target], request)
     data = chosen.encode(frame, classify, threads)
     held_out = None
@@ -131,7 +131,8 @@ def choose_columns(frame: pl.DataFrame, request: ColumnRequest, index: Collectio
     roles = {role: find_column(name, names) for role, name in request.roles.items()}
     if target in roles.values():
         raise BocageError(
-            f"Column {target!r} is the target, so it cannot also be a weight, exposure, group or time."
+            f"Column {target!r} is the target, so it cannot also be a weight, exposure, group, time, event "
+            "or treatment."
         )
     categorical = [find_column(name, names) for name in request.categorical]
     features, identifiers = _choose_features(frame, request, [target, *roles.values()], categorical, index)
@@ -140,7 +141,8 @@ def choose_columns(frame: pl.DataFrame, request: ColumnRequest, index: Collectio
     if "groups" not in roles and (group := grouping_identifier(_columns_of(frame, identifiers))):
         roles["groups"] = group
         notice(f"Rows with the same {group!r} stay together in validation. --group names another column.")
-    return Chosen(target, roles, features, [name for name in categorical if name in features], identifiers)
+    categorical = [name for name in categorical if name in features]
+    return Chosen(target, roles, features, categorical, identifiers, request.control)
 
 
 def _columns_of(frame: pl.DataFrame, names: list[str]) -> dict[str, Values]:

@@ -36,7 +36,9 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError, warn
 
 #: What a column can be besides a feature or the target, by the name of its argument.
-ROLES = ("sample_weight", "groups", "exposure", "time")
+ROLES = ("sample_weight", "groups", "exposure", "time", "event", "treatment")
+#: The roles that are part of the outcome: without them, the target cannot be read.
+OUTCOME_ROLES = ("event", "treatment")
 #: In fewer rows, a feature may equal the target by design or by chance.
 _FEWEST_COPIED_ROWS = 100
 _PROBED_STEPS = 16
@@ -65,6 +67,10 @@ class Dataset:
     #: sum of their squared weights over the square of that sum. Only scores read these.
     repeats: NDArray[np.int64] | None = None
     concentration: NDArray[np.float64] | None = None
+    #: Whether the duration in `y` ended with the event. Otherwise it was censored.
+    event: NDArray[np.bool_] | None = None
+    #: Whether the row is in the treated one of `target.arms`.
+    treatment: NDArray[np.bool_] | None = None
 
     @property
     def n_rows(self) -> int:
@@ -89,7 +95,8 @@ class Dataset:
         """Of the encoded features and the target, in any order of rows. Those of a table's parts add up."""
         counts = self.y if self.exposure is None else np.round(self.y * self.exposure, 6)
         halves = self.row_hashes.view(np.uint32).reshape(-1, 2).T
-        return int(hash_rows(Matrix([*halves, counts]), self.threads).sum())
+        flags = [array.astype(np.float64) for array in (self.event, self.treatment) if array is not None]
+        return int(hash_rows(Matrix([*halves, counts, *flags]), self.threads).sum())
 
     @cached_property
     def fingerprint(self) -> str:
@@ -103,9 +110,9 @@ class Dataset:
 
     @cached_property
     def checksum(self) -> int:
-        """Unlike the fingerprint, it also depends on the rows' order, weights, groups and times."""
+        """Unlike the fingerprint, it also depends on the rows' order, weights and other roles."""
         total = zlib.crc32(repr(sorted(self.roles)).encode(), self.ordered_hash)
-        for array in (self.weight, self.groups, self.time):
+        for array in (self.weight, self.groups, self.time, self.event, self.treatment):
             total = total if array is None else zlib.crc32(np.ascontiguousarray(array).data, total)
         return total
 
@@ -153,7 +160,7 @@ class Dataset:
 
     def take(self, rows: NDArray) -> "Dataset":
         """Some rows, given by number or by mask."""
-        names = ("y", "weight", "exposure", "groups", "time", "repeats", "concentration")
+        names = ("y", "weight", "exposure", "groups", "time", "repeats", "concentration", *OUTCOME_ROLES)
         arrays = {name: getattr(self, name) for name in names}
         taken: dict[str, Any] = {name: array[rows] for name, array in arrays.items() if array is not None}
         return replace(self, matrix=self.matrix.take(rows), kept=None, **taken)
@@ -255,9 +262,16 @@ class Inputs:
         groups = outcomes.read_groups(values["groups"]) if "groups" in values else None
         time = outcomes.read_time(values["time"], self.name("time")) if "time" in values else None
         roles = {role: name for role, name in self.names.items() if role != "y"}
-        return Dataset(
+        data = Dataset(
             schema, matrix, target, y, weight, self.exposure, groups, time, roles, self.kept, threads
         )
+        if "event" in values:
+            outcomes.check_durations(y, target.name)
+            data = replace(data, event=outcomes.read_event(values["event"], self.name("event")))
+        if "treatment" in values:
+            treatment = outcomes.read_treatment(values["treatment"], self.name("treatment"), target.arms)
+            data = replace(data, treatment=treatment)
+        return data
 
 
 def _same(one: Values, other: Values) -> bool:
@@ -289,12 +303,14 @@ def learn_dataset(
     *,
     classify: bool,
     categorical: Any = None,
+    control: Any = None,
     threads: ThreadBudget,
     **roles: Any,
 ) -> Dataset:
     """Encode a training table. The target and each of `ROLES` is a column's name, or a series of its own.
 
-    Text that only names the rows is left out, unless it is marked as `categorical`.
+    Text that only names the rows is left out, unless it is marked as `categorical`. `control` is the level
+    of the treatment that stands for none.
     """
     inputs = Inputs(table, y, roles)
     frame, positions = inputs.frame, inputs.feature_positions()
@@ -304,6 +320,9 @@ def learn_dataset(
     else:
         columns, matrix = _learn_columns(inputs, positions, marked, threads)
     target, outcome = outcomes.learn_target(inputs.values["y"], inputs.name("y"), classify, inputs.weight)
+    if "treatment" in inputs.values:
+        arms = outcomes.learn_arms(inputs.values["treatment"], inputs.name("treatment"), control)
+        target = replace(target, arms=arms)
     data = inputs.dataset(Schema(tuple(columns), frame.names is not None), matrix, target, outcome, threads)
     copies = [] if isinstance(y, str) else _copies_of_target(inputs, positions, matrix, outcome)
     if copies:

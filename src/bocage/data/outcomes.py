@@ -1,4 +1,4 @@
-"""Reading what goes with each row: its target, weight, exposure, group and time."""
+"""Reading what goes with each row: its target, weight, exposure, group, time, event and treatment."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 
 from bocage.data.encoding import are_numbers, as_levels, level_text, truth_meant, used_labels
 from bocage.data.limits import MAX_CLASSES
+from bocage.data.names import fold, listed
 from bocage.data.schema import Kind, Label, Target
 from bocage.data.values import Values
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.columns.ranks import rank_columns
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Setting
 
 _FRENCH_YES = ("oui", "vrai")
+_FRENCH_NO = ("non", "faux")
+_CONTROL_WORDS = ("control", "ctrl", "placebo", "none", "untreated", "holdout", "contrôle", "témoin")
+_TREATED_WORDS = ("treated", "treatment", "treat", "traité")
 
 
 class NoRowsError(BocageError):
@@ -71,6 +75,77 @@ def read_time(values: Values, name: str) -> NDArray:
         raise BocageError(f"The time {name!r} holds text, which has no order. Give dates or numbers.")
     _refuse_rows(values.missing(), f"The time {name!r}", "is missing", "Fix or remove those rows.")
     return values.cells
+
+
+def _used_levels(values: Values, subject: str) -> tuple[list[str], NDArray[np.intp]]:
+    """The levels that occur, as text, and the index of each row's. No row may lack one."""
+    _refuse_rows(values.missing(), subject, "is missing", "Fix or remove those rows.")
+    levels = as_levels(values)
+    used, index = np.unique(levels.cells, return_inverse=True)
+    labels = [levels.labels[at] for at in used]
+    return list(map(level_text, map(bool, labels) if values.kind == Kind.BOOLEAN else labels)), index
+
+
+def _truth(level: str) -> bool | None:
+    word = level.strip().lower()
+    return word in _FRENCH_YES if word in _FRENCH_YES + _FRENCH_NO else truth_meant(word)
+
+
+def read_event(values: Values, name: str) -> NDArray[np.bool_]:
+    """True where the event happened. Codes such as 1 and 2 mean either, so none is guessed at."""
+    subject = f"The event {name!r}"
+    levels, index = _used_levels(values, subject)
+    truths = list(map(_truth, levels))
+    if None in truths:
+        found = "is coded 1 and 2" if set(levels) == {"1", "2"} else f"holds {listed(sorted(levels))}"
+        raise BocageError(
+            f"{subject} {found}, which does not say which rows had the event. Recode it as 1, true or yes "
+            "where the event happened, and as 0, false or no where the row was censored."
+        )
+    return np.array(truths, bool)[index]
+
+
+def check_durations(durations: NDArray, name: str) -> None:
+    fix = "A time to an event counts from the start of the row's follow-up. Fix or remove those rows."
+    _refuse_rows(durations < 0, f"The time {name!r}", "is negative", fix)
+
+
+def _arm_key(level: str) -> str | bool:
+    """One file's true is another's 1."""
+    truth = _truth(level)
+    return fold(level) if truth is None else truth
+
+
+def learn_arms(values: Values, name: str, control: Any = None) -> tuple[str, str]:
+    """The control's level, then the treated arm's. Unless `control` names it, their words must tell."""
+    subject = f"The treatment {name!r}"
+    levels = sorted(_used_levels(values, subject)[0])
+    keys = list(map(_arm_key, levels))
+    if len(levels) != 2 or keys[0] == keys[1]:
+        raise BocageError(f"{subject} must have two arms, but holds {listed(levels)}.")
+    if control is not None:
+        is_control = [key == _arm_key(level_text(control)) for key in keys]
+    else:
+        says_none = [key in (False, *map(fold, _CONTROL_WORDS)) for key in keys]
+        says_treated = [key in (True, *map(fold, _TREATED_WORDS)) for key in keys]
+        # Of the codes 1 and 2, the first is no yes.
+        is_coded = all(level.isdigit() for level in levels)
+        is_control = says_none if any(says_none) or is_coded else says_treated[::-1]
+    if is_control[0] == is_control[1]:
+        problem = "Say which is the control with " if control is None else f"{control!r} is neither: correct "
+        raise BocageError(f"{subject} holds {listed(levels)}. {problem}", Setting("control"), ".")
+    return (levels[0], levels[1]) if is_control[0] else (levels[1], levels[0])
+
+
+def read_treatment(values: Values, name: str, arms: tuple[str, str] | None) -> NDArray[np.bool_]:
+    """True in the treated arm."""
+    if arms is None:
+        raise BocageError(Setting("treatment"), " is for an effect tree. Leave it out.")
+    subject, keys = f"The treatment {name!r}", list(map(_arm_key, arms))
+    levels, index = _used_levels(values, subject)
+    if new := [level for level in levels if _arm_key(level) not in keys]:
+        raise BocageError(f"{subject} holds {listed(new)}, but the model's arms are {listed(list(arms))}.")
+    return np.array([_arm_key(level) == keys[1] for level in levels])[index]
 
 
 def _class_labels(values: Values, name: str) -> Values:
@@ -132,7 +207,7 @@ def encode_target(
     With `all_new_allowed`, the rows may hold no other class, as a very small fold may.
     """
     if target.classes is None:
-        return learn_target(values, target.name, False)
+        return target, _numbers(values, f"The target {target.name!r}")
     values = _class_labels(values, target.name)
     known = {level_text(label): label for label in target.classes}
     values = values._replace(labels=[known.get(level_text(label), label) for label in values.labels])

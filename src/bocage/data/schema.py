@@ -175,6 +175,8 @@ class Target:
     label: Label | None = None
     #: The classes of an ordered target, in its order. `classes` are always sorted, as scikit-learn's are.
     order: tuple[Label, ...] | None = None
+    #: In an experiment, the levels of the treatment: the control's, then the treated arm's.
+    arms: tuple[str, str] | None = None
 
     @property
     def n_outputs(self) -> int:

@@ -33,12 +33,15 @@ from bocage.model.plain import from_plain, to_plain
 from bocage.study.base.style import Names, Units, with_display
 from bocage.task.classes import Classes
 from bocage.task.decision import Decision
+from bocage.task.task import Task
 
 
 class Estimator(BaseEstimator):
     """Fitting, predicting and saving, for a model of any family."""
 
     family: ClassVar[Family]
+    #: Says, before any fit, what the model may be used for.
+    task_type: ClassVar[type[Task]] = Task  # type: ignore[type-abstract]
     model_: Model
     n_jobs: int | None
     categorical_features: Any
@@ -86,6 +89,7 @@ class Estimator(BaseEstimator):
             from bocage.cluster.fitting import fit_partitions
             from bocage.cluster.table.partitions import Partitions
 
+            self.task_type.require("Dask")
             partitions = Partitions.of(X, y=y, **roles)
             self.model_ = fit_partitions(self.family, partitions, parameters, classify=classify)
             return self
@@ -148,6 +152,7 @@ class Estimator(BaseEstimator):
             return method(self._model, *self._encode(X))
         from bocage.cluster.scoring import apply_lazily
 
+        self.task_type.require("Dask")
         return apply_lazily(self._model, X, method, name, labels)
 
     def predict(self, X: Any) -> NDArray:

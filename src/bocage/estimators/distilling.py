@@ -45,7 +45,7 @@ def distill(
         Fitted. Its `fidelity_` says how closely it follows the model on held-out rows, which is no score
         on the real target: `bocage.evaluate` gives that.
     """
-    style = style_for(model, lang)
+    style = style_for(model, lang, use="distill")
     roles = {"sample_weight": sample_weight, "groups": groups, "time": time}
     rows = bind_features(model, X, **roles)
     mimic = distil_model(rows.model, rows.data, max_leaf_nodes, max_depth)

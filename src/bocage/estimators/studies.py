@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from bocage.data.partitioned import is_partitioned
+from bocage.model.model import as_model
 from bocage.study.describe.rules import rules as rank_rules
 from bocage.study.evaluate import evaluation
 from bocage.study.monitor import monitoring
@@ -23,6 +24,8 @@ def remote_if_partitioned(table: Any) -> Any:
 def _taking_dask(study: _Study) -> _Study:
     @wraps(study)
     def run(*arguments: Any, **options: Any) -> Any:
+        if any(map(is_partitioned, (*arguments[1:2], options.get("X")))):
+            as_model(arguments[0] if arguments else options.get("model"), "Dask")
         if "X" in options:
             options["X"] = remote_if_partitioned(options["X"])
         elif len(arguments) > 1:

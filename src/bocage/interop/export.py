@@ -53,7 +53,7 @@ def export(model: Any, format: str, **options: Any) -> Any:
             raise BocageError(
                 f"The {format} export has no option {name!r}. It takes {', '.join(known) or 'none'}."
             )
-    source: Any = without_data(as_model(model))
+    source: Any = without_data(as_model(model, format))
     if format in ("dot", "mermaid") and source.family == "scorecard":
         raise BocageError(f"The {format} export draws a single tree. Draw a scorecard as svg, png or pdf.")
     if format in _PICTURES:

@@ -113,7 +113,7 @@ class Model:
         """Per class, the factor that has moved the estimates. None if there is none, or it is not known."""
         given = self.settings.get("class_weight")
         if "class_weights" in self.record:
-            return np.array(self.record["class_weights"])
+            return np.array(self.record["class_weights"], np.float64)
         if isinstance(given, Mapping) and self.target.classes:
             return np.array([given.get(label, 1.0) for label in self.target.classes], np.float64)
         return None
@@ -266,11 +266,16 @@ class Model:
         return self.schema.by_input(total / (total.sum() or 1))
 
 
-def as_model(model: Any) -> Model:
-    """The Model inside a fitted estimator, which may itself be inside a pipeline or a search."""
+def as_model(model: Any, use: str | None = None) -> Model:
+    """The Model inside a fitted estimator, which may itself be inside a pipeline or a search.
+
+    Its task may refuse the `use` that it is wanted for.
+    """
     estimator = model if hasattr(model, "model_") else inner_estimator(model)
     inside = getattr(estimator, "model_", estimator)
     if isinstance(inside, Model):
+        if use is not None:
+            inside.task.require(use)
         return inside
     name = type(estimator).__name__
     if hasattr(estimator, "n_features_in_"):

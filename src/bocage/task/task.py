@@ -52,6 +52,10 @@ class Task(ABC):
     effect_scales: ClassVar[tuple[EffectScale, ...]] = (MeanScale(),)
     #: The usual `max_features` of a forest.
     forest_max_features: ClassVar[str | None] = None
+    #: The only studies and formats that have a meaning for the task, and what its refusals call its model.
+    #: None refuses nothing.
+    uses: ClassVar[tuple[str, ...] | None] = None
+    model_name: ClassVar[str] = "this model"
 
     @property
     @abstractmethod
@@ -101,6 +105,14 @@ class Task(ABC):
 
     def deciding(self, decision: Decision | None) -> Self:
         return replace(self, decision=decision)
+
+    @classmethod
+    def require(cls, use: str) -> None:
+        """Refuse a study, a format or another use that the task does not list."""
+        if cls.uses is not None and use not in cls.uses:
+            raise BocageError(
+                f"{use} is not available for {cls.model_name}, which works with: {', '.join(cls.uses)}."
+            )
 
     def require_classes(self, parameter: str) -> None:
         if len(self.target.classes or ()) < 2:

@@ -47,6 +47,8 @@ def report(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
+    event: Any = None,
+    treatment: Any = None,
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
@@ -74,7 +76,7 @@ def report(
         Whether the comparison also fits the other kinds: a tree, a scorecard, a forest and boosting.
     show_rows
         Puts a sample of the rows on the map. Otherwise the page holds aggregates only.
-    sample_weight, groups, exposure, time
+    sample_weight, groups, exposure, time, event, treatment
         As in `fit`. By default, the columns that played these roles in training.
     lang, names, units
         As in `describe`.
@@ -84,8 +86,9 @@ def report(
     if len(axes) > 2:
         raise BocageError(f"axes takes one or two columns, not {len(axes)}.")
     check_destination(path)
-    style = style_for(model, lang, names, units)
+    style = style_for(model, lang, names, units, use="report")
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
+    roles |= {"event": event, "treatment": treatment}
     options = {"test": test, "by": by, "ensembles": ensembles, **roles}
     if as_model(model).family == "scorecard":
         if axes or show_rows:

@@ -8,13 +8,13 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bocage.data.coverage import left_out
-from bocage.data.dataset import Dataset, match_dataset
+from bocage.data.dataset import OUTCOME_ROLES, Dataset, match_dataset
 from bocage.data.frames import Frame, open_frame
 from bocage.data.names import fold, match_column
 from bocage.data.partitioned import require_in_memory
 from bocage.data.schema import Schema
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Setting
 from bocage.model.feed import warn_of_broken_feed
 from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
@@ -105,6 +105,13 @@ def with_defaults(fitted: Model, columns: Sequence[str], y: Any, roles: dict[str
         name = fitted.roles["exposure"]
         column = f", {name!r}" if name else ""
         raise BocageError(f"The model predicts rates, so counts need their exposure{column}.")
+    for role in OUTCOME_ROLES:
+        if role not in fitted.roles and roles.get(role) is not None:
+            raise BocageError("The model was fitted without ", Setting(role), ". Leave it out.")
+        if role in fitted.roles and roles.get(role) is None:
+            name = fitted.roles[role]
+            column = f"the column {name!r}" if name else f"{role}="
+            raise BocageError(f"The model needs each row's {role} beside its target. Give {column}.")
     if y is None and fitted.target.name in fitted.schema.names:
         raise BocageError(f"Give the target as y: the column {fitted.target.name!r} is one of the features.")
     return fitted.target.name if y is None else y, roles

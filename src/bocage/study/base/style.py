@@ -16,8 +16,11 @@ Names = Mapping[Any, str] | None
 Units = Mapping[str, str] | None
 
 
-def style_for(model: Any, lang: str | None = None, names: Names = None, units: Units = None) -> Style:
-    fitted = as_model(model)
+def style_for(
+    model: Any, lang: str | None = None, names: Names = None, units: Units = None, *, use: str | None = None
+) -> Style:
+    """Every study starts here, so this is where a task refuses a `use` that has no meaning for it."""
+    fitted = as_model(model, use)
     return overridden(saved_style(fitted), fitted.schema, fitted.task, lang, names, units)
 
 

@@ -114,7 +114,9 @@ def _entry(name: str | None, item: Any) -> Entry:
         )
     if columns is not None:
         columns = tuple(column if isinstance(column, str) else f"x{column}" for column in columns)
-    return Entry(name, model, columns)
+    entry = Entry(name, model, columns)
+    (entry.fitted.task if entry.fitted else getattr(model, "task_type", Task)).require("compare")
+    return entry
 
 
 def _select(table: Any, columns: Sequence[str]) -> tuple[Frame, list[int]]:

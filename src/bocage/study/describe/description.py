@@ -133,7 +133,7 @@ def describe(
         "en" or "fr"; the name to display for a column, or for a `(column, level)` or `(target, class)`; and
         by column, the unit to print after its values. They override those of `model.with_display`.
     """
-    fitted, style = as_model(model), style_for(model, lang, names, units)
+    fitted, style = as_model(model), style_for(model, lang, names, units, use="describe")
     extras = NodeExtras(counts, intervals, leaf_numbers)
     if fitted.ensemble and not any(extras):
         return describe_card(fitted, style) if fitted.family == "scorecard" else summarise(fitted, style)

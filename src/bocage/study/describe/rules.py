@@ -99,6 +99,8 @@ def rules(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
+    event: Any = None,
+    treatment: Any = None,
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
@@ -118,14 +120,15 @@ def rules(
     max_rules
         How many rules to print or draw. "auto" is 30, or two per class if that is more. `to_frame`
         holds them all.
-    sample_weight, groups, exposure, time
+    sample_weight, groups, exposure, time, event, treatment
         As in `fit`.
     lang, names, units
         As in `describe`.
     """
-    style = style_for(model, lang, names, units)
+    style = style_for(model, lang, names, units, use="rules")
     fitted = as_model(model)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
+    roles |= {"event": event, "treatment": treatment}
     if max_rules == "auto":
         max_rules = max(SCREENFUL, screenful(fitted.task.n_outputs))
     check_limit("max_rules", max_rules, 1)

@@ -93,7 +93,7 @@ def depth_curve(
     lang, names, units
         As in `describe`.
     """
-    style = style_for(model, lang, names, units)
+    style = style_for(model, lang, names, units, use="depth_curve")
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     rows = bind(model, X, y, **roles)
     learnt = replace(rows.model, task=replace(rows.model.task, target=rows.data.target))

@@ -106,6 +106,8 @@ def evaluate(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
+    event: Any = None,
+    treatment: Any = None,
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
@@ -128,13 +130,14 @@ def evaluate(
         The share of the rows that counts as best-ranked.
     cv
         A number of folds, a splitter or a list of splits. By default the model's own.
-    sample_weight, groups, exposure, time
+    sample_weight, groups, exposure, time, event, treatment
         As in `fit`. By default, the columns that played these roles in training.
     lang, names, units
         As in `describe`.
     """
-    style = style_for(model, lang, names, units)
+    style = style_for(model, lang, names, units, use="evaluate")
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
+    roles |= {"event": event, "treatment": treatment}
     if isinstance(X, RemoteRows):
         return X.evaluate(model, y, roles, style, by=by, label=label, top=top, cv=cv)
     rows = bind(model, X, y, asked_only=True, **roles)

@@ -88,7 +88,7 @@ def importance(
     lang, names, units
         As in `describe`.
     """
-    style = style_for(model, lang, names, units)
+    style = style_for(model, lang, names, units, use="importance")
     rows = bind(model, X, y, sample_weight=sample_weight, groups=groups, exposure=exposure, time=time)
     return importance_rows(rows, style, n_repeats=n_repeats, cv=cv)
 

@@ -88,7 +88,7 @@ def partial_dependence(
     lang, names, units
         As in `describe`.
     """
-    style = style_for(model, lang, names, units)
+    style = style_for(model, lang, names, units, use="partial_dependence")
     check_limit("grid_resolution", grid_resolution, 2)
     check_limit("max_rows", max_rows, 1)
     rows = bind_features(model, X, sample_weight=sample_weight)

@@ -83,7 +83,7 @@ def explain(
     lang, names, units
         As in `describe`.
     """
-    return Explainer(model, fixed, label, style_for(model, lang, names, units)).explain(X)
+    return Explainer(model, fixed, label, style_for(model, lang, names, units, use="explain")).explain(X)
 
 
 class Explainer:

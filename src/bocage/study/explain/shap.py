@@ -136,7 +136,7 @@ def shap_values(
         `base_values + values.sum(axis=1)` is the prediction of a tree or forest, and the score of a
         boosting model before its link.
     """
-    style = style_for(model, lang, names, units)
+    style = style_for(model, lang, names, units, use="shap_values")
     rows = bind_features(model, X)
     fitted, matrix = rows.model, rows.data.matrix
     values, base = contributions(fitted, matrix, rows.data.threads)

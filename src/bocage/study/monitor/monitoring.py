@@ -170,7 +170,7 @@ def monitor(
     lang, names, units
         As in `describe`.
     """
-    style, fitted = style_for(model, lang, names, units), as_model(model)
+    style, fitted = style_for(model, lang, names, units, use="monitor"), as_model(model)
     fitted.task.focus(label)  # Refuses an unknown class before any row is read.
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure}
     by = time if by is None else by

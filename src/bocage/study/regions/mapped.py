@@ -149,6 +149,7 @@ def read_mapped(model: Any, table: Any, target: Any, axes: list[str | int], **ro
     except BocageError:
         inside = None  # Any other estimator is mapped through its answers.
     if inside is not None:
+        inside.task.require("regions")
         return _own(inside, frame, target, roles)
     mapped = _foreign(model, frame, target, axes)
     if frame is None:

@@ -70,7 +70,7 @@ def splits(
     lang, names, units
         As in `describe`.
     """
-    style = style_for(model, lang, names, units)
+    style = style_for(model, lang, names, units, use="splits")
     rows = bind(model, X, y, sample_weight=sample_weight, groups=groups, exposure=exposure, time=time)
     require_tree(rows.model, "splits")
     return CandidateScorer(rows).at(node, ask=ask, points=points, style=style)

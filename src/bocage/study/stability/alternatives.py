@@ -126,7 +126,7 @@ def alternatives(
     lang, names, units
         As in `describe`.
     """
-    style = style_for(model, lang, names, units)
+    style = style_for(model, lang, names, units, use="alternatives")
     rows = bind(model, X, y, sample_weight=sample_weight, groups=groups, exposure=exposure, time=time)
     found = alternatives_rows(rows, style, count=count, tolerance=tolerance, max_rows=max_rows, cv=cv)
     if isinstance(model, Model):

@@ -143,7 +143,7 @@ def stability(
     lang, names, units
         As in `describe`.
     """
-    style = style_for(model, lang, names, units)
+    style = style_for(model, lang, names, units, use="stability")
     rows = bind(model, X, y, sample_weight=sample_weight, groups=groups, exposure=exposure, time=time)
     return stability_rows(rows, style, n_resamples=n_resamples)
 
