@@ -48,9 +48,8 @@ def explore(
     if file is not None and target is None:
         raise BocageError("Give the column to predict with --target.")
 
-    import webbrowser
     from contextlib import suppress
-    from threading import Thread
+    from tempfile import TemporaryDirectory
 
     from bocage.apps.explorer.server import Explorer
     from bocage.apps.explorer.session import Session
@@ -74,8 +73,18 @@ def explore(
         notice(f"Port {port} is not free, so the explorer is on {explorer.port}.")
     print(explorer.url, flush=True)
     notice("Press Ctrl-C to stop.")
-    if not no_browser:
-        # A browser that runs in the terminal would block until it is closed.
-        Thread(target=webbrowser.open, args=[explorer.url], daemon=True).start()
-    with suppress(KeyboardInterrupt):
+    with TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
+        if not no_browser:
+            _open_in_browser(explorer.url, Path(folder))
         explorer.serve()
+
+
+def _open_in_browser(url: str, private_folder: Path) -> None:
+    """Through a file that redirects, since other accounts can read a browser's command line."""
+    import webbrowser
+    from threading import Thread
+
+    page = private_folder / "explorer.html"
+    page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={url}">', "utf-8")
+    # A browser that runs in the terminal would block until it is closed.
+    Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()

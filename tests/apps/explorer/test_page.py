@@ -151,7 +151,7 @@ def test_resamples_leave_traces_and_a_forest_votes(visit, plane_server):
 
 def test_a_slow_reply_never_overwrites_a_newer_one(visit, plane_server):
     user, held = visit(plane_server.url), []
-    user.page.route("**/view", lambda route: route.continue_() if held else held.append(route))
+    user.page.route("**/view?*", lambda route: route.continue_() if held else held.append(route))
     user.page.fill("#depth", "1")
     user.page.fill("#depth", "8")
     expect(user.page.locator("#caption")).to_contain_text("13 leaves")

@@ -11,7 +11,8 @@ from bocage.apps.explorer.state import MOST_POINTS
 
 @pytest.fixture(scope="module")
 def client(plane_server):
-    with httpx.Client(base_url=plane_server.url, trust_env=False) as client:
+    address, secret = f"http://127.0.0.1:{plane_server.port}", {"token": plane_server.secret}
+    with httpx.Client(base_url=address, params=secret, trust_env=False) as client:
         yield client
 
 
@@ -44,6 +45,23 @@ def test_it_answers_only_its_own_host_and_origin(client, plane_server, state, he
     headers = {name: value.format(port=plane_server.port) for name, value in headers.items()}
     assert client.get("/", headers=headers).status_code == status
     assert client.post("/view", json=state, headers=headers).status_code == status
+
+
+@pytest.mark.parametrize("query", ["", "?token=", "?token=é", "?token={most}"])
+def test_only_the_script_and_the_styles_need_no_secret(plane_server, state, query):
+    query = query.format(most=plane_server.secret[:-1])
+    with httpx.Client(base_url=f"http://127.0.0.1:{plane_server.port}", trust_env=False) as stranger:
+        replies = [stranger.get(f"/{query}")]
+        replies += [stranger.post(f"/{path}{query}", json=state) for path in ("view", "model", "report")]
+        assert {(reply.status_code, reply.text[:22]) for reply in replies} == {
+            (403, "Open the whole address")
+        }
+        assert stranger.get("/explorer.js").status_code == 200
+
+
+def test_the_secret_is_not_put_where_other_ports_would_get_it(client):
+    headers = client.get("/").headers
+    assert ("set-cookie" in headers, headers["referrer-policy"]) == (False, "same-origin")
 
 
 def test_a_large_request_is_refused_whether_or_not_it_declares_its_size(client, plane):

@@ -4,7 +4,7 @@ const PATIENCE_MS = 150;
 const MOST_IN_FLIGHT = 2;
 
 export async function post(path, state) {
-  const reply = await fetch(path, { method: "POST", body: JSON.stringify(state) });
+  const reply = await fetch(path + location.search, { method: "POST", body: JSON.stringify(state) });
   if (!reply.ok) throw new RangeError(await reply.text());
   return reply;
 }

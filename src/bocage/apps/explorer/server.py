@@ -1,5 +1,6 @@
 """The explorer's routes and its socket. No route takes a path, so none can be made to read a file."""
 
+import secrets
 import socket
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,7 @@ import msgspec
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, QueryParams
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
@@ -24,10 +25,12 @@ from bocage.errors import BocageError
 LOOPBACK = "127.0.0.1"
 MOST_BYTES = 1 << 20
 _FOLDER = Path(__file__).parent
+_WITHOUT_DATA = ("/explorer.css", "/explorer.js")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
@@ -52,6 +55,22 @@ class OwnPageOnly:
         await app(scope, receive, send)
 
 
+class SecretRequired:
+    """Keeps other accounts out, since any of them can connect to a loopback port.
+
+    The secret travels in the address. A cookie would be sent to every other port of the machine as well.
+    """
+
+    def __init__(self, app: ASGIApp, secret: str, refusal: str) -> None:
+        self.app, self.secret = app, secret.encode()
+        self.refusal = PlainTextResponse(refusal, 403, _HEADERS)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        given = QueryParams(scope["query_string"]).get("token", "").encode()
+        allowed = scope["path"] in _WITHOUT_DATA or secrets.compare_digest(given, self.secret)
+        await (self.app if allowed else self.refusal)(scope, receive, send)
+
+
 def _fixed(path: str, content: str, media_type: str) -> Route:
     async def send(request: Request) -> Response:
         return Response(content, headers=_HEADERS, media_type=media_type)
@@ -74,7 +93,7 @@ def _view(session: Session, state: State) -> bytes:
     return msgspec.json.encode(session.view(state), enc_hook=lambda number: number.item())
 
 
-def application(session: Session, port: int) -> Starlette:
+def application(session: Session, port: int, secret: str) -> Starlette:
     routes = [
         _fixed("/", render(session), "text/html"),
         _fixed("/explorer.css", assets.styles(_FOLDER), "text/css"),
@@ -83,7 +102,11 @@ def application(session: Session, port: int) -> Starlette:
         _posted("/model", lambda state: session.download(state, "model"), "application/octet-stream"),
         _posted("/report", lambda state: session.download(state, "report"), "application/octet-stream"),
     ]
-    return Starlette(routes=routes, middleware=[Middleware(OwnPageOnly, port=port)])
+    refusal = session.words.say(
+        "Open the whole address that bocage explore printed. It changes at each start."
+    )
+    guards = [Middleware(OwnPageOnly, port=port), Middleware(SecretRequired, secret=secret, refusal=refusal)]
+    return Starlette(routes=routes, middleware=guards)
 
 
 class Explorer:
@@ -97,8 +120,9 @@ class Explorer:
         # Connections inherit this. Without it a reply's body waits 40 ms for its headers to be acknowledged.
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.port = self.socket.getsockname()[1]
-        self.url = f"http://{LOOPBACK}:{self.port}/"
-        app = application(session, self.port)
+        self.secret = secrets.token_hex(24)
+        self.url = f"http://{LOOPBACK}:{self.port}/?token={self.secret}"
+        app = application(session, self.port, self.secret)
         self._server = uvicorn.Server(
             uvicorn.Config(app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=1)
         )
