@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from bocage.data.dataset import ROLES, Dataset, learn_dataset, match_dataset
+from bocage.data.dataset import Dataset, learn_dataset, match_dataset
 from bocage.data.frames import open_frame
 from bocage.data.names import match_column
 from bocage.data.parameters import plain_setting
@@ -118,7 +118,7 @@ def compare(
     """
     check_top(top)
     entries = _with_baselines(read_entries(models), baselines, grouped=by is not None)
-    roles = dict(zip(ROLES, (sample_weight, groups, exposure, time), strict=True))
+    roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
     tables = _Tables(entries, X, y, test, roles)
     saved = saved_style(tables.leader.fitted)
     style = overridden(saved, tables.train.data.schema, tables.task, lang, names, units)
