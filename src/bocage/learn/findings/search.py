@@ -1,4 +1,4 @@
-"""Which of a tree's proposals hold on its training rows. `docs/reading.md` gives the method."""
+"""Which of a tree's proposals hold on its training rows. `docs/statistics.md` gives the method."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
