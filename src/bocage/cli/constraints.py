@@ -13,22 +13,20 @@ _SIGNS = {"up": 1, "down": -1}
 
 def read_monotonic(entries: Sequence[str], features: Sequence[str], task: Task) -> dict[str, int]:
     """As `monotonic_cst`, which is about the last output. The command's is about the class followed."""
-    sense = -1 if task.n_outputs == 2 and task.focus() == 0 else 1
     signs: dict[str, int] = {}
     for entry in entries:
         name, _, way = entry.rpartition("=")
         if not name or way.lower() not in _SIGNS:
             raise BocageError(f"--monotonic takes COLUMN=up or COLUMN=down, not {entry!r}.")
         column = find_column(name, features, "--monotonic takes a column that the model learns from.")
-        sign = sense * _SIGNS[way.lower()]
+        sign = task.focus_sign * _SIGNS[way.lower()]
         if signs.setdefault(column, sign) != sign:
             raise BocageError(f"--monotonic gives both up and down for {column!r}. Choose one.")
     return signs
 
 
 def read_class_weight(entries: Sequence[str], task: Task) -> dict[Label | None, float] | str:
-    if task.target.classes is None:
-        raise BocageError("--class-weight is for classes, and this target is a number. Leave it out.")
+    task.refuse_number("--class-weight")
     if list(entries) == ["balanced"]:
         return "balanced"
     weights = {}

@@ -82,10 +82,10 @@ def tell_blank_targets(count: int, name: str, role: str = "target") -> None:
 
 
 def target_column(model: Model) -> Column:
-    classes, name = model.target.classes or (0,), model.target.name
-    if isinstance(classes[0], str):
-        return Column(name, Kind.CATEGORY, tuple(map(str, classes)))
-    return other_column(model, name, Kind.BOOLEAN if isinstance(classes[0], bool) else Kind.NUMBER)
+    first, name = model.task.label(0), model.target.name
+    if isinstance(first, str):
+        return Column(name, Kind.CATEGORY, tuple(map(str, model.task.classes)))
+    return other_column(model, name, Kind.BOOLEAN if isinstance(first, bool) else Kind.NUMBER)
 
 
 def role_columns(model: Model) -> list[Column]:

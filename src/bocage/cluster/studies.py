@@ -41,10 +41,10 @@ from bocage.study.base.refits import (
 )
 from bocage.study.base.result import Style
 from bocage.study.base.rows import RemoteRows, with_defaults
-from bocage.study.base.scores import Score
+from bocage.study.base.scores import Score, score_estimates
 from bocage.study.deciding import measured
 from bocage.study.evaluate.breakdown import Grouping, read_by
-from bocage.study.evaluate.evaluation import TOP, Evaluation, evaluate_predictions, find_label
+from bocage.study.evaluate.evaluation import Evaluation, evaluate_predictions, find_label
 from bocage.study.monitor.counting import CountRequest, TableCounts, add_counts, count_table
 from bocage.study.monitor.reference import Reference
 from bocage.task.intervals import mean_interval
@@ -82,10 +82,8 @@ def _score_part(plan: _ScoringPlan, part: Partition) -> _Scored | None:
     same = data.schema == model.schema
     matrix = data.matrix if same else encode_frame(inputs.frame, model.schema, threads, model.used_columns)
     matrix = matrix if same or inputs.kept is None else matrix.take(inputs.kept)
-    values, zeros = model.values(matrix, threads), np.zeros(data.n_rows, np.int64)
-    if (classes := model.target.classes) is not None:
-        scores, values = values, np.zeros((data.n_rows, plan.target.n_outputs))
-        values[:, [(plan.target.classes or ()).index(label) for label in classes]] = scores
+    values = plan.target.aligned(model.values(matrix, threads), model.target)
+    zeros = np.zeros(data.n_rows, np.int64)
     leaves = zeros if model.ensemble else model.leaves(matrix, threads)
     groups = (
         plan.grouping.codes_of(read_by(part.given["by"], part.table, data)[1]) if plan.grouping else zeros
@@ -172,7 +170,7 @@ class _ScoredTable:
         )
         self.model = with_schema(model, replace(model.schema, columns=(*widened, *model.schema.derived)))
         target, weights, position = model.target, table.profile.class_weights, 0
-        if self.classify:
+        if weights:
             target, y = encode_target(target, Values(Kind.CATEGORY, np.arange(len(weights)), list(weights)))
             by_class = replace(table.data, target=target, y=y, weight=np.array(list(weights.values()), float))
             position = find_label(model.task, by_class, label)
@@ -194,7 +192,7 @@ class _ScoredTable:
             target=self.plan.target,
             y=y,
             weight=weight,
-            exposure=exposure if "exposure" in self.table.data.roles else None,
+            exposure=None if self.table.data.exposure is None else exposure,
             repeats=repeats.astype(np.int64),
             concentration=None if has_groups else squares / weight**2,
         )
@@ -353,21 +351,7 @@ def _absent_roles(learnt: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[
 
 
 def score_held_out(model: Model, partitions: Partitions) -> Score:
-    """As `scores.score_rows`."""
     with current_workers() as workers:
         scored = _ScoredTable(workers, model, partitions)
-    basis = Basis("training" if scored.is_training else "held-out", _count(scored.rows))
     found = scored.predictions(scored.rows, False)
-    evaluation = evaluate_predictions(scored.model, basis, found, None, Style(), None, None, TOP)
-    scores = evaluation.scores
-    accuracy = scores["accuracy"].value if "accuracy" in scores else None
-    auc = scores["auc"].value if model.target.n_outputs == 2 else None
-    return Score(
-        basis.source,
-        scores["skill"].value,
-        accuracy=accuracy,
-        auc=auc,
-        n_rows=basis.n_rows,
-        drift=evaluation.drift,
-        policy=evaluation.policy,
-    )
+    return score_estimates(model, found.data, found.values, "training" if scored.is_training else "held-out")

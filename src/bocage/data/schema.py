@@ -27,6 +27,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.formulas import Formula
+from bocage.errors import BocageError
 
 UNSEEN = -1
 _WHOLE_DECIMAL = re.compile(r"(-?[0-9]+)\.0+")
@@ -181,6 +182,19 @@ class Target:
     @property
     def n_outputs(self) -> int:
         return 1 if self.classes is None else len(self.classes)
+
+    def aligned(self, estimates: NDArray, other: "Target") -> NDArray:
+        """The `estimates` of a model of the `other` target, in the order of this one's classes."""
+        classes, given = self.classes or (), other.classes or ()
+        if classes == given:
+            return estimates
+        if stray := [label for label in given if label not in classes]:
+            raise BocageError(
+                f"One model predicts the class {stray[0]!r}, which the first does not know. Put it first."
+            )
+        spread = np.zeros((len(estimates), len(classes)))
+        spread[:, list(map(classes.index, given))] = estimates
+        return spread
 
 
 @dataclass(frozen=True)

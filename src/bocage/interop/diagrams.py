@@ -47,7 +47,7 @@ def _cards(tree: Description) -> Iterator[_NodeBox]:
             lines += map(" ".join, answers.other_shares(node.value))
         if node.is_end and node.n_leaves > 1:
             lines.append(words.say("[{count} leaves folded]", count=words.count(node.n_leaves)))
-        elif node.is_end and answers.classes and not answers.by_class:
+        elif node.is_end and answers.names_answer:
             lines.append(f"→ {answers.answer_name(node.value)}")
         branch = textwrap.wrap(phrase(node.condition, words), _LINE) if node.condition else []
         yield _NodeBox(node.node, lines, answers.colour(node.value), path[-1] if path else None, branch)

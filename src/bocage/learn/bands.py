@@ -52,7 +52,7 @@ def with_bands_of_sample(model: Model, sample: Dataset, counts_of: Callable | No
     task, estimates = model.task, model.values(sample.matrix, sample.threads)
     with np.errstate(over="ignore"):  # A target too large to square has no skill, and so no known flattery.
         own_skill = task.score_sums(estimates, sample, class_weights=model.class_weights).skill
-    output, record = task.focus() if task.n_outputs <= 2 else None, model.record
+    output, record = task.focus() if task.has_one_figure else None, model.record
     source: Literal["training", "out-of-bag"] = "training"
     if counts_of is not None:
         from bocage.learn.out_of_bag import judge_out_of_bag
@@ -96,7 +96,7 @@ def _flattery(
     model: Model, sample: Dataset, estimates: NDArray, own_skill: float, held_skill: float, n_held: int
 ) -> FlatteryRecord | None:
     task, weight = model.task, sample.weights / sample.weights.max()
-    outcomes = task.outcomes(sample.y[:, None], np.arange(task.n_outputs))
+    outcomes = task.outcome_columns(sample.y)
     y, own = (
         (values - np.average(values, axis=0, weights=weight)) / (np.abs(sample.y).max() or 1.0)
         for values in (outcomes, task.unweighted(estimates, model.class_weights))

@@ -10,6 +10,7 @@ from bocage.data.schema import Target
 from bocage.engine.runtime.draws import counts_of_units
 from bocage.errors import BocageError
 from bocage.learn.settings import check, is_between
+from bocage.task.selection import task_for
 
 #: Sets the draws that thin a resample apart from those that made it.
 _THINNING_STREAM = 0x5DEECE66D
@@ -39,13 +40,12 @@ def weigh_classes(
 
     Trees and boosting balance the classes' counts of rows. Forests balance their sample weights.
     """
-    if class_weight is None or data.target.classes is None:
+    if class_weight is None:
         return None, data.weight
-    labels = data.y.astype(np.intp)
+    labels = task_for(data.target).strata(data.y)
     totals = np.bincount(labels, data.weight if balance_weights else None, data.target.n_outputs)
     factors = class_factors(data.target, class_weight, totals)
-    assert factors is not None
-    return factors, data.weights * factors[labels]
+    return factors, data.weight if factors is None else data.weights * factors[labels]
 
 
 def kept_shares(factors: NDArray, class_rows: NDArray, rate: float) -> NDArray[np.float64]:

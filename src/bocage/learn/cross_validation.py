@@ -17,7 +17,6 @@ from bocage.data.dataset import Dataset
 from bocage.learn.drift import drift_over_folds
 from bocage.learn.folds import Folds
 from bocage.learn.policies import measure_policy
-from bocage.learn.tree.grower import exponent_of
 from bocage.model.model import Model
 from bocage.model.record import CrossValidatedRecord
 from bocage.task.sums import ScoreSums
@@ -129,7 +128,7 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
     units = _units_of_scores(plan)
     n_units = 0 if units is None else int(units.max()) + 1
     # Scaled by a power of two, so that no loss overflows.
-    exponent = 0 if data.target.classes else exponent_of(data.y)
+    exponent = task.exponent_of(data.y)
     weight = data.weights / data.weights.max()
     scaled = replace(data, y=np.ldexp(data.y, -exponent), weight=None if data.weight is None else weight)
     scored = scaled.without_features().take(np.concatenate([fold.test for fold in plan.folds]))

@@ -40,10 +40,6 @@ def time_slices(data: Dataset) -> NDArray[np.intp]:
     return slices_of(np.searchsorted(starts, data.time, "right"), len(starts) + 1, np.arange(data.n_rows))
 
 
-def _outcomes(task: Task, y: NDArray) -> NDArray:
-    return task.outcomes(y[:, None], np.arange(task.n_outputs))
-
-
 class SliceSums(NamedTuple):
     """Weighted sums by slice, of outcomes and estimates less a centre. Those of several parts add up."""
 
@@ -61,7 +57,7 @@ class SliceSums(NamedTuple):
         def total(amounts: NDArray) -> NDArray:
             return np.bincount(slices, amounts * weight, N_SLICES)
 
-        outcomes, estimates = _outcomes(task, y) - centre, estimates - centre
+        outcomes, estimates = task.outcome_columns(y) - centre, estimates - centre
         return cls(
             np.bincount(slices, minlength=N_SLICES),
             np.bincount(slices, weight, N_SLICES),
@@ -138,9 +134,9 @@ def drift_over_folds(
     """`estimates` are each fold's, for its held-out rows. None unless the folds follow a time."""
     if plan.kind != "time" or not task.adds_up:
         return None
-    exponent = 0 if task.target.classes else int(np.frexp(np.abs(data.y).max())[1])
+    exponent = task.exponent_of(data.y)
     y, weight, slices = np.ldexp(data.y, -exponent), data.weights / data.weights.max(), time_slices(data)
-    centre = np.average(_outcomes(task, y), axis=0, weights=weight)
+    centre = np.average(task.outcome_columns(y), axis=0, weights=weight)
 
     def sums(rows: NDArray, values: NDArray) -> SliceSums:
         return SliceSums.of(task, values, centre, y[rows], weight[rows], slices[rows])
@@ -155,7 +151,7 @@ def drift_from(
     task: Task, before: NDArray, n_before: int, data: Dataset, estimates: NDArray
 ) -> DriftRecord | None:
     """From a model's training rows, whose average was `before`, to some other rows."""
-    outcomes = _outcomes(task, data.y)
+    outcomes = task.outcome_columns(data.y)
     after = np.average(outcomes, axis=0, weights=data.weight)
     scale = np.abs(outcomes - after).max() or 1.0
     deviations = (outcomes - after) / scale

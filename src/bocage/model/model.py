@@ -126,7 +126,7 @@ class Model:
         """A copy whose classes are followed and ordered as `target` says. They are the same classes."""
         task = replace(self.task, target=target)
         model = replace(self, task=task, sizes=self.sizes and replace(self.sizes, task=task))
-        if task.n_outputs == 2 and "findings" in self.record:
+        if task.has_one_figure and "findings" in self.record:
             return model.with_facts(findings=findings_about(self.record["findings"], task.focus() or 0))
         if "card" in self.record:
             from bocage.model.card import turned_to_focus

@@ -174,7 +174,7 @@ def grouping_identifier(identifiers: Mapping[str, Values]) -> str | None:
 
 def likely_exposure(data: Dataset) -> str | None:
     """A feature that is named like an exposure and could be one, if the target is a count that has none."""
-    if data.target.classes is not None or data.exposure is not None:
+    if "poisson" not in task_for(data.target).criteria or data.exposure is not None:
         return None
     for column, cells in zip(data.schema.columns, data.matrix.columns, strict=True):
         if column.kind == Kind.NUMBER and _EXPOSURE_NAME.search(_spaced(column.name)) and (cells > 0).all():

@@ -32,6 +32,9 @@ class Classes(Task):
     value_sets_spread: ClassVar = True
     effect_scales: ClassVar = (MeanScale(), OddsScale())
     forest_max_features: ClassVar = "sqrt"
+    boosting_losses: ClassVar = ("log_loss",)
+    #: Two classes are grown as the squared error of the second's share, which is half of Gini.
+    squared_error_factor: ClassVar = 2.0
 
     @property
     def loss(self) -> str:
@@ -46,8 +49,15 @@ class Classes(Task):
         return "logistic" if self.n_outputs == 2 else "softmax"
 
     @property
-    def classes(self) -> tuple[Label, ...]:
-        return self.target.classes or ()
+    def has_one_figure(self) -> bool:
+        return self.n_outputs <= 2
+
+    @property
+    def boosting_loss(self) -> str:
+        return "log_loss"
+
+    def exponent_of(self, y: NDArray) -> int:
+        return 0
 
     @cached_property
     def labels(self) -> NDArray:
@@ -120,6 +130,15 @@ class Classes(Task):
     def decode(self, y: NDArray) -> NDArray:
         return self.labels.take(y.astype(np.intp))
 
+    def is_unknown(self, y: NDArray) -> NDArray[np.bool_]:
+        return y >= self.n_outputs
+
+    def merged_outcomes(self, examples: NDArray, means: NDArray) -> NDArray:
+        return examples
+
+    def spread_of(self, answers: NDArray) -> None:
+        return None
+
     def moments(self, data: Dataset, group: NDArray, n_groups: int, gather: Total | None = None) -> Moments:
         """The rows of one class in one group are first made one, or each class would cost a pass over all."""
         n_classes = data.target.n_outputs
@@ -156,6 +175,11 @@ class Classes(Task):
         totals = np.bincount(y.astype(np.intp), weight, self.n_outputs)
         return totals / totals.sum()
 
+    def node_estimates(self, values: NDArray, totals: NDArray, weight: NDArray) -> NDArray[np.float64]:
+        if self.n_outputs > 2:
+            return totals / weight[:, None]
+        return np.hstack([1 - values, values]) if self.n_outputs == 2 else np.ones_like(values)
+
     def search_objective(self, asked: str) -> str:
         return asked
 
@@ -167,6 +191,9 @@ class Classes(Task):
 
     def hits(self, estimates: NDArray, y: NDArray) -> NDArray[np.bool_]:
         return self.decide(estimates) == y
+
+    def confusions(self, data: Dataset, answers: NDArray) -> NDArray[np.float64]:
+        return self.totals(answers, data.weights, data.y.astype(np.intp), self.n_outputs)
 
     def unweighted(self, estimates: NDArray, class_weights: NDArray | None) -> NDArray[np.float64]:
         """A weight multiplies a class's odds. A class of weight zero, or a new one, has no odds to undo."""

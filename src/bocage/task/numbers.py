@@ -28,6 +28,7 @@ class NumberTask(Task):
         "absolute_error": state.ABSOLUTE,
         "poisson": state.POISSON,
     }
+    boosting_losses: ClassVar = ("squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie")
 
     def strata(self, y: NDArray) -> NDArray[np.intp]:
         return np.zeros(len(y), np.intp)

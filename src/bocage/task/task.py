@@ -4,6 +4,7 @@
 their columns: a class's index, or 0.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,7 +22,7 @@ from bocage.task.decision import Decision, read_costs
 from bocage.task.intervals import Interval
 from bocage.task.moments import Moments, Total
 from bocage.task.scales import EffectScale, MeanScale
-from bocage.task.scorer import Estimate, Scorer
+from bocage.task.scorer import Estimate, Scorer, area_under_curve
 from bocage.task.sums import ScoreSums
 
 #: What an estimate is. Views choose their words and their format by it.
@@ -56,6 +57,10 @@ class Task(ABC):
     #: None refuses nothing.
     uses: ClassVar[tuple[str, ...] | None] = None
     model_name: ClassVar[str] = "this model"
+    #: The losses that boosting may lower. The first is the usual one.
+    boosting_losses: ClassVar[tuple[str, ...]] = ()
+    #: A node's impurity, where the engine measures it as a squared error, is this many times that.
+    squared_error_factor: ClassVar[float] = 1.0
 
     @property
     @abstractmethod
@@ -79,6 +84,34 @@ class Task(ABC):
     @property
     def n_outputs(self) -> int:
         return self.target.n_outputs
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.target.classes or ()
+
+    @property
+    def has_one_figure(self) -> bool:
+        """Whether one output tells all of an estimate. The second of two classes only mirrors the first."""
+        return self.n_outputs == 1
+
+    @property
+    def follows_answers(self) -> bool:
+        """Whether each row shows its own answer, there being several classes and no focus."""
+        return self.n_outputs > 1 and self.focus() is None
+
+    @property
+    def focus_sign(self) -> int:
+        """-1 where the output that is followed falls as the last one rises."""
+        return -1 if self.n_outputs == 2 and self.focus() == 0 else 1
+
+    @property
+    def boosting_loss(self) -> str:
+        """The one of `boosting_losses` whose model competes with a tree of this task."""
+        return self.loss
+
+    def exponent_of(self, y: NDArray) -> int:
+        """The power of two to take out of these outcomes, so that no loss overflows."""
+        return math.frexp(max(y.max(), -y.min()))[1]
 
     @abstractmethod
     def strata(self, y: NDArray) -> NDArray[np.intp]:
@@ -115,16 +148,30 @@ class Task(ABC):
             )
 
     def require_classes(self, parameter: str) -> None:
-        if len(self.target.classes or ()) < 2:
-            found = "only one class" if self.target.classes else "numbers"
+        if len(self.classes) < 2:
+            found = "only one class" if self.classes else "numbers"
             raise BocageError(
                 Setting(parameter), f" is for choosing among classes, but {self.target.name!r} holds {found}."
             )
 
+    def refuse_number(self, parameter: str | Setting) -> None:
+        if not self.classes:
+            raise BocageError(parameter, " is for classes, and this target is a number. Leave it out.")
+
+    def cutoff_for(self, output: int, class_weights: NDArray | None) -> float | None:
+        """The chance of a class from which it is answered. None where the answers follow from no cutoff."""
+        decision, has_two = self.decision, self.n_outputs == 2
+        if decision is None:
+            # The likelier of two classes changes where their estimates are even.
+            return float(self.unweighted(np.full(2, 0.5), class_weights)[output]) if has_two else None
+        if decision.cutoff is None or decision.output == output:
+            return decision.cutoff
+        return 1 - decision.cutoff if has_two else None
+
     def decision_by_costs(self, costs: Any, label: Any = None) -> Decision:
         """`costs` maps pairs of an actual class and an answer to their cost."""
         self.require_classes("costs")
-        table = read_costs(costs, self.target.classes or (), self.output_of)
+        table = read_costs(costs, self.classes, self.output_of)
         return Decision.of_costs(table, self.focus(label))
 
     def chances(self, estimates: NDArray) -> NDArray[np.float64]:
@@ -179,6 +226,10 @@ class Task(ABC):
     def outcomes(self, y: NDArray, output: NDArray | int) -> NDArray:
         """What an output estimates, as it turned out in each row."""
 
+    def outcome_columns(self, y: NDArray) -> NDArray[np.float64]:
+        """The `outcomes` of every output, side by side."""
+        return self.outcomes(y[:, None], np.arange(self.n_outputs)).astype(np.float64)
+
     def totals(self, y: NDArray, weight: NDArray, group: NDArray, n_groups: int) -> NDArray:
         """The weighted sum of the outcomes, by group of rows and by output."""
         return np.bincount(group, weight * y, n_groups)[:, None]
@@ -190,6 +241,24 @@ class Task(ABC):
     def decode(self, y: NDArray) -> NDArray:
         """The target's values in the user's terms."""
         return y
+
+    def is_unknown(self, y: NDArray) -> NDArray[np.bool_]:
+        """Which outcomes are of a class that the model never saw."""
+        return np.zeros(len(y), bool)
+
+    def merged_outcomes(self, examples: NDArray, means: NDArray) -> NDArray:
+        """For sets of rows of one stratum, the outcome of a row that stands for each."""
+        return means
+
+    def spread_of(self, answers: NDArray) -> float | None:
+        """Their standard deviation. None where answers are only the same or different."""
+        return float(answers.std())
+
+    def auc(self, estimates: NDArray, data: Dataset) -> float | None:
+        """None unless there are two classes."""
+        if self.n_outputs != 2:
+            return None
+        return area_under_curve(estimates[:, 1], data.y == 1, data.weights)[0]
 
     @abstractmethod
     def interval(self, moments: Moments) -> Interval:
@@ -241,6 +310,10 @@ class Task(ABC):
         """The estimate of a node with these rows, for which the engine has found one `value`."""
         return np.array([value])
 
+    def node_estimates(self, values: NDArray, totals: NDArray, weight: NDArray) -> NDArray[np.float64]:
+        """The same for many nodes, given a column of the engine's `values`, and its `totals` by class."""
+        return values
+
     def search_objective(self, asked: str) -> str:
         """What a search for the best tree minimises. Only classes leave a choice."""
         return self.loss
@@ -255,6 +328,10 @@ class Task(ABC):
 
     def hits(self, estimates: NDArray, y: NDArray) -> NDArray[np.bool_] | None:
         """Which answers are right. None where an answer is not simply right or wrong."""
+        return None
+
+    def confusions(self, data: Dataset, answers: NDArray) -> NDArray[np.float64] | None:
+        """The weight of the rows by actual class, then by answer. None where answers are not classes."""
         return None
 
     def unweighted(self, estimates: NDArray, class_weights: NDArray | None) -> NDArray[np.float64]:

@@ -141,7 +141,7 @@ def _segments(contents: ReportContents, answers: ColourScale) -> Section | None:
     if first.supplied is not None:
         table.add(source_name(given_source(contents), words), (value(leaf.supplied, leaf) for leaf in leaves))
     table.add(words.say("rows"), (figure(leaf.training.rows, words.count) for leaf in leaves))
-    if answers.task.measure == "rate":
+    if answers.format.shows_weight:
         show = weight_format(sum(leaf.training.weight for leaf in every), words)
         exposures = (figure(leaf.training.weight, show) for leaf in leaves)
         table.add(words.say("exposure"), exposures, "number minor")

@@ -125,7 +125,7 @@ def _figures(node: ShownNode, layout: Layout) -> list[tuple[str, str]]:
         own, overall = shown[answers.output], root.observed[answers.output]
         if node.depth and overall > 0 and min(answers.span[0], own) >= 0:
             figures.append((f"{words.fixed(own / overall, 2)}×", words.say("the overall figure")))
-    if answers.task.measure == "rate" and node.observed:
+    if answers.format.shows_weight and node.observed:
         figures.append((weight_format(root.weight, words)(node.weight), words.say("exposure")))
     share = words.say("training rows, {share} of all", share=words.percent(node.rows / max(root.rows, 1)))
     return [*figures, (words.count(node.rows), share if node.depth else words.say("training rows"))]

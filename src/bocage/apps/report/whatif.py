@@ -129,7 +129,7 @@ def _test(condition: Condition) -> list[Any]:
 
 
 def answer_text(value: list[float], answers: ColourScale) -> str:
-    if answers.by_class or not answers.classes:
+    if not answers.names_answer:
         return answers.text(value)
     words = answers.words
     fields = {"rate": answers.figure(value), "label": words.label(answers.task.label(answers.output))}

@@ -18,6 +18,7 @@ from bocage.engine.cart.partitions.sketch import Sketch, merge_sketches, sketch_
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.task.selection import task_for
 
 
 @dataclass(frozen=True)
@@ -131,14 +132,14 @@ def profile_part(asked: tuple[bool, Any], part: Partition) -> TableProfile | Non
         )
     target, y = learn_target(inputs.values["y"], inputs.name("y"), classify)
     data = inputs.dataset(Schema(()), Matrix([y]), target, y, ThreadBudget())
-    weights = np.bincount(y.astype(np.intp), data.weight).tolist() if classify else []
+    weights = np.bincount(task_for(target).strata(y), data.weight).tolist()
     return TableProfile(
         n_rows=data.n_rows,
         named=frame.names is not None,
         columns=columns,
         marked=set(map(frame.name, marked)),
         names=inputs.names,
-        class_weights=dict(zip(target.classes or (), weights, strict=True)),
+        class_weights=dict(zip(target.classes or (), weights, strict=False)),
         targets=_target_examples(data.y),
         heaviest=None if data.weight is None else float(data.weight.max()),
         time=None if data.time is None else sketch_column(data.time),

@@ -134,17 +134,12 @@ class LevelwiseGrower(BlockGrower):
     def finish(self, partial: PartialTree) -> Tree:
         """The finished tree, in the user's values and units."""
         grower, (tree, nodes) = self.grower, partial.lay_out(partial.kept)
-        records, threshold, value = partial.records[nodes], tree.threshold.copy(), tree.value
+        records, threshold = partial.records[nodes], tree.threshold.copy()
         for column, at in _ordered_splits(tree):
             bins = self.bins[column]
             low, high = bins.highs[records["low_bin"][at]], bins.lows[records["high_bin"][at]]
             threshold[at] = thresholds_between(low, high, bool(grower.in_seconds[column]))
-        if grower.n_classes == 2:
-            value = np.hstack([1 - value, value])
-        elif grower.n_classes > 2:
-            value = partial.class_weights[nodes] / tree.weight[:, None]
-        elif grower.n_classes:
-            value = np.ones_like(value)
+        value = grower.task.node_estimates(tree.value, partial.class_weights[nodes], tree.weight)
         return grower.in_users_units(
             replace(tree, threshold=threshold, value=value), self.scales.weight_exponent or 0
         )

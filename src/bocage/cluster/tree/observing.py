@@ -36,7 +36,7 @@ def _leaf_rows(model: Model, table: ClusterTable) -> tuple[Dataset, NDArray]:
     parts = table.partitions.map(_condense_part, (model, table.n_rows))
     rows: Condensed = table.workers.reduce(parts, _add)
     (leaves, groups, _), (repeats, weight, squares, totals) = rows.labels, rows.sums
-    y = totals / weight if rows.step and model.target.classes is None else rows.example[0]
+    y = model.task.merged_outcomes(rows.example[0], totals / weight) if rows.step else rows.example[0]
     return Dataset(
         model.schema,
         Matrix([y]),

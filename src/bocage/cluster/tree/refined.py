@@ -181,8 +181,8 @@ class SampledGrower(BlockGrower):
         rows, weight, convex, *totals = subtree_totals(tree.left, np.ascontiguousarray(counts[:, 2:])).T
         value = np.column_stack(totals) / weight[:, None]
         loss = convex - weight * sum(impurity.convex(means, at) for at, means in enumerate(value.T))
-        if self.grower.n_classes == 2 and not impurity.is_logarithmic:
-            loss /= 2  # The engine measures the second class alone.
+        if not impurity.is_logarithmic:
+            loss /= self.grower.impurity_unit[0]
         gain = np.maximum(loss - loss[tree.left] - loss[np.minimum(tree.left + 1, tree.n_nodes - 1)], 0.0)
         counted = replace(
             tree,

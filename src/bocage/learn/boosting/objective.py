@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,8 @@ from bocage.errors import BocageError, Setting
 from bocage.learn.boosting.settings import BoostingSettings
 from bocage.learn.tree.grower import criterion_of, exponent_of
 from bocage.model.ensemble import Ensemble
-from bocage.task.numbers import tweedie_deviance
+from bocage.task.numbers import Quantile, Tweedie, tweedie_deviance
+from bocage.task.selection import task_for
 from bocage.task.task import Link
 
 #: The share given to a class, or to a count, that no training row has.
@@ -127,7 +128,7 @@ class _QuantileObjective(Objective):
 
     def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
         super().__init__(data, settings, weight_exponent)
-        self.quantile = float(settings.quantile or 0) if settings.loss == "quantile" else 0.5
+        self.quantile = cast(Quantile, task_for(data.target, vars(settings))).level
 
     def first_scores(self, rows: Targets) -> NDArray[np.float64]:
         return np.quantile(rows.y, [self.quantile], weights=rows.weight, method="inverted_cdf")
@@ -166,7 +167,7 @@ class _TweedieObjective(_PoissonObjective):
     loss = state.TWEEDIE
 
     def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
-        self.power = 2.0 if settings.loss == "gamma" else float(settings.power)
+        self.power = cast(Tweedie, task_for(data.target, vars(settings))).power
         self.degree = 2 - self.power
         super().__init__(data, settings, weight_exponent)
 
@@ -237,6 +238,6 @@ def objective_for(data: Dataset, settings: BoostingSettings, weight_exponent: in
         "poisson": _PoissonObjective,
         "gamma": _TweedieObjective,
         "tweedie": _TweedieObjective,
-        "log_loss": _LogisticObjective if data.target.n_outputs == 2 else _SoftmaxObjective,
+        "log_loss": _LogisticObjective if task_for(data.target).link == "logistic" else _SoftmaxObjective,
     }
     return by_loss[settings.loss](data, settings, weight_exponent)

@@ -12,8 +12,10 @@ from bocage.engine.boosting.binning import MOST_BINS
 from bocage.errors import BocageError, Setting
 from bocage.learn.settings import TreeSettings, check, is_between, is_count, is_one_of, is_share, seed_from
 from bocage.task.numbers import Tweedie
+from bocage.task.selection import task_for
 
-_NUMBER_LOSSES = ("squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie")
+#: What each loss that may go with an exposure then stands for.
+_WITH_EXPOSURE = {"squared_error": "poisson", "poisson": "poisson", "gamma": "gamma", "tweedie": "tweedie"}
 _LEAST_DRAWN = 4
 _TINY = math.ulp(0)
 #: What "auto" stands for where one model is fitted.
@@ -89,16 +91,16 @@ class BoostingSettings:
 
     @classmethod
     def for_data(cls, data: Dataset, parameters: Mapping[str, Any]) -> "BoostingSettings":
-        losses = _NUMBER_LOSSES if data.target.classes is None else ("log_loss",)
+        losses = task_for(data.target).boosting_losses
         settings = cls(**{"loss": losses[0], **parameters})
         check("loss", settings.loss, is_one_of(settings.loss, losses), " or ".join(map(repr, losses)))
-        if data.exposure is None or settings.loss in ("gamma", "tweedie"):
+        if data.exposure is None:
             return settings
-        if settings.loss not in ("squared_error", "poisson"):
+        if settings.loss not in _WITH_EXPOSURE:
             raise BocageError(
                 "An exposure makes the target a count, which needs ", Setting("loss", "poisson"), "."
             )
-        return replace(settings, loss="poisson")
+        return replace(settings, loss=_WITH_EXPOSURE[settings.loss])
 
 
 def _is_inner_share(value: Any) -> bool:

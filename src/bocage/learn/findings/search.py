@@ -106,7 +106,7 @@ class _Tester:
         """The least, over all tests, of the standard errors found over those needed. Zero if any fails."""
         # Among many classes, odds are additive for one class against another, not against all the others.
         moves = sum(contrast.sizes * np.sign(contrast.sizes[output]) for contrast in contrasts)
-        rival = int(np.argmin(moves)) if self.task.n_outputs > 2 else None
+        rival = None if self.task.has_one_figure else int(np.argmin(moves))
         clarity = np.inf
         for scale, contrast in product(self.task.effect_scales, contrasts):
             fit, observed = (

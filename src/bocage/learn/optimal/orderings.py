@@ -60,7 +60,7 @@ class Orderings:
             group[np.bincount(codes, minlength=n_codes) < max(_RARE_ROWS, _RARE_SHARE * len(rows))] = n_codes
         groups, weight, target = group[codes], self.measurer.weight[rows], grower.target[rows]
         targets = [target]
-        if grower.n_classes > 2:
+        if not grower.task.has_one_figure:
             commonest = np.argsort(-np.bincount(target.astype(np.intp), weight), kind="stable")
             targets = [target == label for label in commonest[:_MOST_CLASSES]]
         totals = np.bincount(groups, weight, n_codes + 1)

@@ -28,7 +28,7 @@ def _loss_terms(measurer: NodeMeasurer, n_orderings: int) -> tuple[int, bool, tu
     grower, rows = measurer.grower, measurer.rows
     target, weight = grower.target[rows], measurer.weight[rows]
     squared = grower.task.search_objective(grower.settings.objective) != "misclassification"
-    if squared and grower.task.n_outputs <= 2:
+    if squared and grower.task.has_one_figure:
         # Of two classes, Brier's loss is twice the squared error of the second.
         residual = target - np.average(target, weights=weight)
         return 1, True, (np.zeros(len(rows), np.uint32), weight * residual, weight, weight * residual**2)

@@ -40,11 +40,10 @@ def formulas_of_rows(grower: TreeGrower, train: NDArray | None, size: ProposalSi
     at_root = np.maximum(root_merits(sample, scout.limits(sample)), 0)
     gains = np.bincount(tree.column[tree.splits], tree.merit[tree.splits], len(at_root))
     y = grower.target[rows]
-    if grower.n_classes:
-        labels = (y[:, None] == np.unique(y)).astype(np.float64)
-    else:
-        bounds = (None, None) if grower.task.adds_up else np.quantile(y, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE])
-        labels = np.clip(y, *bounds)[:, None]
+    if not grower.task.adds_up:
+        y = np.clip(y, *np.quantile(y, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE]))
+    labels = grower.task.outcome_columns(y)
+    labels = labels[:, labels.any(axis=0) | (labels.shape[1] == 1)]  # Without the classes that are absent.
     labelled = LabelledRows(
         grower.schema,
         grower.data.matrix.take(rows),

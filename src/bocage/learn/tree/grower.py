@@ -63,7 +63,7 @@ class TreeGrower:
         if settings.costs is not None:
             decision = self.task.decision_by_costs(settings.costs)
             self.task = self.task.deciding(decision.under(self.class_factors))
-        self.target_exponent = 0 if self.n_classes else exponent_of(data.y)
+        self.target_exponent = self.task.exponent_of(data.y)
         self.target = _scaled(data.y, -self.target_exponent)
         self._buffers = BufferCache()
 
@@ -108,8 +108,7 @@ class TreeGrower:
         if self.criterion == state.ENTROPY:
             return 1 / math.log(2), 0
         if self.criterion == state.SQUARED:
-            # Two classes are grown as the squared error of the second's share, which is half of Gini.
-            return 2.0 if self.n_classes else 1.0, 2 * self.target_exponent
+            return self.task.squared_error_factor, 2 * self.target_exponent
         return 1.0, self.target_exponent
 
     def limits(self, arrays: TrainingArrays, seed: int | None = None) -> GrowthLimits:
@@ -161,13 +160,14 @@ class TreeGrower:
 
 
 def criterion_of(data: Dataset, name: str) -> int:
-    choices = task_for(data.target).criteria
+    task = task_for(data.target)
+    choices = task.criteria
     check("criterion", name, is_one_of(name, choices), "one of " + ", ".join(map(repr, choices)))
     criterion = choices[name]
     if criterion == state.POISSON and (data.y.min() < 0 or not data.y.any()):
         problem = "is negative in some rows" if data.y.any() else "is zero in every row"
         raise BocageError(f"The target {data.target.name!r} {problem}, but a Poisson model needs counts.")
-    return state.SQUARED if criterion == state.GINI and data.target.n_outputs <= 2 else criterion
+    return state.SQUARED if criterion == state.GINI and task.has_one_figure else criterion
 
 
 def with_ties_restored(data: Dataset) -> Matrix:
@@ -206,7 +206,7 @@ def directions(constraints: Any, data: Dataset) -> NDArray[np.int64]:
     signs = constraint_signs(constraints, names)
     valid = np.shape(signs) == (len(names),) and np.isin(signs, (-1, 0, 1)).all()
     check("monotonic_cst", constraints, bool(valid), f"-1, 0 or 1 for each of the {len(names)} columns")
-    if np.any(signs) and data.target.n_outputs > 2:
+    if np.any(signs) and not task_for(data.target).has_one_figure:
         raise BocageError("Monotonic constraints need a number or two classes as the target.")
     for column, sign in zip(data.schema.inputs.columns, signs, strict=True):
         if sign and column.kind == Kind.CATEGORY:

@@ -10,7 +10,6 @@ from bocage.learn.drift import drift_from
 from bocage.learn.policies import measure_policy
 from bocage.model.model import Model
 from bocage.model.record import CrossValidatedRecord, DriftRecord, PolicyRecord, Source
-from bocage.task.scorer import area_under_curve
 
 #: A skill below this prints as zero.
 LEAST_SKILL = 0.0005
@@ -36,15 +35,17 @@ class Score:
 
 
 def score_rows(model: Model, data: Dataset, source: Source) -> Score:
-    values = model.values(data.matrix, data.threads)
+    return score_estimates(model, data, model.values(data.matrix, data.threads), source)
+
+
+def score_estimates(model: Model, data: Dataset, values: NDArray, source: Source) -> Score:
     sums = model.task.score_sums(values, data, class_weights=model.class_weights)
-    auc = area_under_curve(values[:, 1], data.y == 1, data.weights)[0] if model.task.n_outputs == 2 else None
     return Score(
         source,
         sums.skill,
         accuracy=sums.accuracy,
-        auc=auc,
-        n_rows=data.n_rows,
+        auc=model.task.auc(values, data),
+        n_rows=int(data.count_rows()[0]),
         drift=drift_since_training(model, data, values),
         policy=measure_policy(model.task, data, values, model.task.decide(values), source),
     )

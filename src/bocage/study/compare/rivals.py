@@ -65,10 +65,9 @@ def _suits_a_scorecard(model: Model) -> bool:
 def _boosting(model: Model, data: Dataset, shared: dict[str, Any]) -> Model:
     rounds = int(np.clip(_BOOSTED_TREES // model.task.n_outputs, _FEWEST_ROUNDS, _MOST_ROUNDS))
     leaves = int(np.clip(model.tree.rows[0] // _ROWS_PER_LEAF, 6, 31))
-    loss = {} if model.target.classes else {"loss": model.task.loss}
     sizes = {"max_iter": rounds, "learning_rate": _TOTAL_STEP / rounds, "max_leaf_nodes": leaves}
     usual = {"max_features": 0.5, "l2_regularization": 1.0, "early_stopping": False}
-    return fit_model("boosting", data, shared | sizes | loss | usual)
+    return fit_model("boosting", data, shared | sizes | usual | {"loss": model.task.boosting_loss})
 
 
 RIVALS = (

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.data.schema import Target
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
 from bocage.learn.fitting import fit_fold_models
@@ -37,9 +36,11 @@ from bocage.study.base.refits import (
 )
 from bocage.study.base.rows import Rows
 from bocage.study.compare.adapters import BASELINES, ModelAdapter
-from bocage.study.compare.baselines import spread_classes
 from bocage.study.evaluate.breakdown import Grouping
 from bocage.task.task import Task
+
+#: By loss, what a baseline tree or scorecard needs to aim at it.
+_BASELINE_CRITERIA = {"poisson": {"criterion": "poisson"}}
 
 
 class ModelRun(NamedTuple):
@@ -107,7 +108,7 @@ class Runner:
                 threads.advance(1)
             basis = folded_basis(self.plan)
         basis = replace(Basis("supplied", basis.n_rows) if adapter.frozen else basis, caveats=adapter.caveats)
-        parts = [(rows, self._aligned(values, data.target)) for rows, values in parts]
+        parts = [(rows, self.scored.target.aligned(values, data.target)) for rows, values in parts]
         return ModelRun(basis, self._joined(parts), sampled, _mean_size(sizes))
 
     def run_family(
@@ -116,7 +117,7 @@ class Runner:
         """The folds of a tree or a scorecard come from one fit, as they do for its own score."""
         if self.test is not None:
             model = refit(family, settings, data)
-            values = self._aligned(model.values(asked, data.threads), data.target)
+            values = self.scored.target.aligned(model.values(asked, data.threads), data.target)
             found = self._answered(self._joined([(np.arange(asked.n_rows), values)], model), model)
             return ModelRun(Basis("held-out", asked.n_rows), found, None, _mean_size([model.n_questions]))
         if family in READABLE and (own := fit_fold_models(data, settings, self.plan, family)):
@@ -131,7 +132,7 @@ class Runner:
         if len(fair.folds) < len(self.plan.folds):
             raise BocageError(NO_WEIGHT)
         parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in fair.folds]
-        aligned = [(rows, self._aligned(values, data.target)) for rows, values in parts]
+        aligned = [(rows, self.scored.target.aligned(values, data.target)) for rows, values in parts]
         model = fair.whole or fair.folds[0].model
         found = self._joined(aligned, fair.folds[0].model)
         if chose_cutoff_on(model, data):
@@ -149,13 +150,13 @@ class Runner:
     def _joined(self, parts: list[tuple[NDArray, NDArray]], model: Model | None = None) -> Predictions:
         weights = None
         if model is not None and model.class_weights is not None:
-            weights = self._aligned(model.class_weights[None], model.target)[0]
+            weights = self.scored.target.aligned(model.class_weights[None], model.target)[0]
         return Predictions.join(self.scored, parts, self.plan if self.test is None else None, weights)
 
     def run_baseline(self, name: str, data: Dataset, asked: Matrix) -> ModelRun:
         if name in READABLE:
             settings = {"search": "auto", "min_samples_leaf": "auto"} if name == "tree" else {}
-            loss = {"criterion": "poisson"} if self.task.loss == "poisson" else {}
+            loss = _BASELINE_CRITERIA.get(self.task.loss, {})
             run = self.run_family(name, settings | loss, data, asked)
             return run._replace(found=replace(run.found, answers=None))  # It follows the leader's decision.
         if name == "groups":
@@ -185,17 +186,6 @@ class Runner:
 
     def _apply(self, rows: Rows, basis: Basis, parts: list[NDArray]) -> ModelRun:
         values = rows.model.values(rows.data.matrix, rows.data.threads)
-        values = self._aligned(values, rows.model.target)
+        values = self.scored.target.aligned(values, rows.model.target)
         found = self._joined([(part, values[part]) for part in parts], rows.model)
         return ModelRun(basis, self._answered(found, rows.model))
-
-    def _aligned(self, values: NDArray, target: Target) -> NDArray:
-        """Probabilities in the order of the scored rows' classes."""
-        classes, scored = target.classes or (), self.scored.target.classes or ()
-        if classes == scored:
-            return values
-        if stray := [label for label in classes if label not in scored]:
-            raise BocageError(
-                f"One model predicts the class {stray[0]!r}, which the first does not know. Put it first."
-            )
-        return spread_classes(values, np.array([scored.index(label) for label in classes]), len(scored))

@@ -58,7 +58,7 @@ def distil_model(
         raise BocageError(
             "There are too few rows to hold any out, so fidelity cannot be measured. Give more."
         )
-    kind = _MimicGrower if model.target.classes is None else _ClassMimicGrower
+    kind = {"share": _ClassMimicGrower}.get(model.task.measure, _MimicGrower)
     grower = kind(data, answers, max_leaf_nodes, max_depth)
     decision = model.task.decision and model.task.decision.without_target()
     grower.grower.task = grower.grower.task.deciding(decision)

@@ -25,8 +25,7 @@ NO_EXTRAS = NodeExtras()
 
 def node_hits(model: Model, nodes: Sequence[int]) -> list[int]:
     """How many of each node's training rows are of the class that it shows."""
-    if model.task.measure != "share":
-        raise BocageError(Setting("counts"), " is for classes, and this target is a number. Leave it out.")
+    model.task.refuse_number(Setting("counts"))
     observed = _observed_tree(model, "counts").observations(model.task)
     if model.is_weighted:
         raise BocageError(

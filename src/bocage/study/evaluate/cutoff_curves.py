@@ -47,7 +47,7 @@ def cutoff_curves(task: Task, found: Predictions, output: int) -> CutoffCurves |
     """None unless the rows hold both that class and another."""
     data, own = found.data, task.decision
     is_label, weight = data.y == output, data.weights / data.weights.sum()
-    if task.target.classes is None or is_label.all() or not is_label.any():
+    if task.label(output) is None or is_label.all() or not is_label.any():
         return None
     chances = task.chances(found.values) if own else found.chances(task)
     chance = chances[:, output]
@@ -75,7 +75,7 @@ def cutoff_curves(task: Task, found: Predictions, output: int) -> CutoffCurves |
         has_costs=rule.costs is not None,
         cost_of_no_one=float(weight @ idle),
         chosen=OperatingPoint(
-            cutoff=_own_cutoff(task, found, output),
+            cutoff=task.cutoff_for(output, found.class_weights),
             share=float(weight @ acts),
             recall=scorer.share(acts, is_label).value,
             false_positive_rate=scorer.share(acts, ~is_label).value,
@@ -83,15 +83,3 @@ def cutoff_curves(task: Task, found: Predictions, output: int) -> CutoffCurves |
             cost=float(weight @ costs[y, answers]),
         ),
     )
-
-
-def _own_cutoff(task: Task, found: Predictions, output: int) -> float | None:
-    decision = task.decision
-    if decision is None and task.n_outputs == 2:
-        # The likelier of two classes changes where their estimates are even.
-        return float(task.unweighted(np.full(2, 0.5), found.class_weights)[output])
-    if decision is None or decision.cutoff is None:
-        return None
-    if decision.output == output:
-        return decision.cutoff
-    return 1 - decision.cutoff if task.n_outputs == 2 else None

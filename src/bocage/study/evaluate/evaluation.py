@@ -182,7 +182,7 @@ def evaluate_predictions(
     data = (in_training or found).table
     # The rows may hold classes that the model never saw.
     task, output = replace(model.task, target=data.target), find_label(model.task, data, label)
-    confusion = _confuse(task, found) if task.target.classes else None
+    confusion = _confuse(task, found)
     if found.class_weights is not None:
         basis = replace(basis, caveats=(*basis.caveats, "class_weight"))
     # On a cluster, the two sets of predictions are condensed into different rows.
@@ -194,12 +194,7 @@ def evaluate_predictions(
         basis=basis,
         scores=found.metrics(task, output, top),
         training=in_training.metrics(task, output, top) if in_training else None,
-        calibration=_calibrate(
-            task,
-            found,
-            output,
-            of_answers=model.task.n_outputs > 2 and label is None and model.task.focus() is None,
-        ),
+        calibration=_calibrate(task, found, output, of_answers=label is None and model.task.follows_answers),
         confusion=confusion,
         residuals=None if confusion or data.exposure is not None else _residuals(found),
         by=break_down(task, found, by, output, own) if by else None,
@@ -233,11 +228,11 @@ def _calibrate(task: Task, found: Predictions, output: int, *, of_answers: bool)
     return Calibration(of_answers, data.count_rows(bins), said, actual)
 
 
-def _confuse(task: Task, found: Predictions) -> Confusion:
-    data, n_classes = found.data, found.values.shape[1]
-    cells = data.y.astype(np.intp) * n_classes + found.decided(task)
-    mean_weight = data.weights.sum() / data.count_rows()[0]
-    counts = (np.bincount(cells, data.weights, n_classes**2) / mean_weight).reshape(n_classes, -1)
+def _confuse(task: Task, found: Predictions) -> Confusion | None:
+    data = found.data
+    if (weights := task.confusions(data, found.decided(task))) is None:
+        return None
+    counts = weights / (data.weights.sum() / data.count_rows()[0])
     with np.errstate(invalid="ignore"):
         return Confusion(counts, counts.diagonal() / counts.sum(1), counts.diagonal() / counts.sum(0))
 

@@ -49,7 +49,7 @@ class CardCases(Cases):
     """The cases of a scorecard."""
 
     def __init__(self, model: Model, frame: Frame, threads: ThreadBudget, label: int | None) -> None:
-        if label is not None and model.task.n_outputs == 2:
+        if label is not None and model.scale.link == "logistic":
             model = model.with_label(model.task.label(label))
         super().__init__(model, frame, threads, label)
         self.nodes, self.values = (

@@ -208,9 +208,9 @@ class Changes:
     def _classes(self) -> list[Alert]:
         """Outcomes of a class that the model does not know lower the rate of every other."""
         data, model = self.new.data, self.model
-        if not model.target.classes or not data.n_rows:
+        if not data.n_rows:
             return []
-        known, unknown = data.count_rows((data.y == model.task.n_outputs).astype(np.intp), 2).tolist()
+        known, unknown = data.count_rows(model.task.is_unknown(data.y).astype(np.intp), 2).tolist()
         share, n_then = unknown / (known + unknown), self.reference.n_rows or known + unknown
         is_clear = share_errors(0, n_then, unknown, known + unknown) > needed_errors(self.chance, 1)
         return [Alert("unknown_class", 0.0, share)] if is_clear and share >= _LEAST_RISE else []
@@ -224,15 +224,14 @@ class Changes:
         least = np.minimum(least, _LEAST_PART * before) if task.value_sets_spread else least
         is_large = np.abs(after - before) > np.maximum(least, least[0]) + 1e-9 * np.abs(before)
         errors = np.where(is_large & self.judged[:, None], np.nan_to_num(outcome_errors(then, now)), 0.0)
-        # The second of two classes only mirrors the first.
-        n_tests = int(self.judged.sum()) * (task.n_outputs if task.n_outputs > 2 else 1)
+        n_tests = int(self.judged.sum()) * (1 if task.has_one_figure else task.n_outputs)
         entries = np.flatnonzero(errors.max(axis=1) > needed_errors(self.chance, n_tests)).tolist()
         found = []
         # A lone segment is the whole table over again.
         for at in sorted(
             entries[: 1 if len(before) == 2 else None], key=lambda at: (at > 0, -errors[at].max())
         ):
-            shown = int(errors[at].argmax()) if task.n_outputs > 2 else output
+            shown = output if task.has_one_figure else int(errors[at].argmax())
             figures = float(before[at, shown]), float(after[at, shown])
             segment = self.reference.numbers[at - 1] if at else None
             found.append(Alert("outcome" if at else "overall", *figures, segment, label=task.label(shown)))

@@ -93,7 +93,7 @@ def count_table(
     cells = Condensed(
         np.array([key, segment, pools, strata], np.int64),
         # Rows of one class are all alike. Numbers are told apart by how far they are from training.
-        np.where(strata == NO_OUTCOME, 0.0, 0.0 if model.target.classes else data.y - centres[segment])[None],
+        np.where(strata == NO_OUTCOME, 0.0, data.y - centres[segment])[None],
         data.y[None],
         zeros.view(np.uint64),
         np.array([np.ones(data.n_rows), weight, np.square(weight), weight * data.y]),
@@ -109,7 +109,7 @@ def _outcomes(model: Model, values: Values) -> tuple[NDArray[np.float64], NDArra
     y, strata = np.zeros(len(known)), np.full(len(known), NO_OUTCOME)
     if known.any():
         y[known] = encode_target(model.target, values.take(known), all_new_allowed=True)[1]
-        y = np.minimum(y, model.task.n_outputs) if model.target.classes else y
+        y[model.task.is_unknown(y)] = model.task.n_outputs
         strata[known] = model.task.strata(y[known])
     return y, strata
 
@@ -168,16 +168,17 @@ def outcome_rows(model: Model, counts: TableCounts) -> tuple[Dataset, NDArray, N
     """Rows that stand for those with an outcome, and add up to them exactly; then their keys and segments."""
     cells = counts.cells
     known = cells.labels[3] != NO_OUTCOME
-    (key, segment, pools, strata), (repeats, weight, squares, totals) = (
+    (key, segment, pools, _), (repeats, weight, squares, totals) = (
         cells.labels[:, known],
         cells.sums[:, known],
     )
-    if model.target.classes and known.any() and (strata == model.task.n_outputs).all():
+    y = cells.example[0, known]
+    if known.any() and model.task.is_unknown(y).all():
         raise BocageError(
             f"The target {model.target.name!r} holds none of the model's classes, such as "
-            f"{model.target.classes[0]!r}. Spell them as in training."
+            f"{model.task.classes[0]!r}. Spell them as in training."
         )
-    y = totals / weight if cells.step and not model.target.classes else cells.example[0, known]
+    y = model.task.merged_outcomes(y, totals / weight) if cells.step else y
     data = Dataset(
         model.schema,
         Matrix([y]),

@@ -167,11 +167,8 @@ class CandidateScorer:
         if not len(rows):
             return RowSummary(0, 0.0, np.nan, (np.nan,) * self.data.target.n_outputs)
         node = self.inspector.open(rows)
-        value = np.ldexp([node.value], self.grower.target_exponent)
-        if n_classes := self.grower.n_classes:
-            value = (
-                np.bincount(self.data.y[rows].astype(np.intp), self._weights(rows), n_classes) / node.weight
-            )
+        own = float(np.ldexp(node.value, self.grower.target_exponent))
+        value = self.grower.task.node_estimate(own, self.data.y[rows], self._weights(rows))
         weight = float(np.ldexp(node.weight, self.weight_exponent))
         impurity = float(self._per_weight(node.impurity, node.weight))
         if self.grower.weight is self.data.weight:

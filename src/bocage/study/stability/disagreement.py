@@ -53,7 +53,8 @@ def find_disagreement(models: Sequence[Model], data: Dataset) -> tuple[Disagreem
     # What each tree estimates for the output that the first one follows.
     outputs = task.followed(values[0])[leaves[0]]
     levels = np.array([value[at, outputs] for value, at in zip(values, leaves, strict=True)])
-    gap = _GAP * float(answers[0].std()) if data.target.classes is None else None
+    spread = task.spread_of(answers[0])
+    gap = None if spread is None else _GAP * spread
     disputed = np.ptp(answers, axis=0) > (gap or 0)
     rows = np.flatnonzero(disputed)
     rows = rows[np.argsort(-np.ptp(levels[:, rows], axis=0), kind="stable")]

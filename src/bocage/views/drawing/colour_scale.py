@@ -41,8 +41,10 @@ class ColourScale:
     ) -> None:
         self.provenance = provenance
         self.task, self.target, self.average, self.words = task, task.target, average, words
-        self.classes = task.target.classes or ()
+        self.classes = task.classes
         self.by_class = task.focus() is None
+        #: Whether a node's class is written under its figure, which does not tell it.
+        self.names_answer = bool(self.classes) and not self.by_class
         #: The output that is shaded, unless the hues are `by_class`.
         self.output = output = task.focus() or 0
         numbers = np.reshape(values, (-1, len(average)))[:, output]

@@ -182,7 +182,7 @@ class Layout:
                 height += _LINE
                 marks.append(Text(0, height, f"{named} {share}", _SMALL, MUTED))
             height += 3
-        elif answers.classes:
+        elif answers.names_answer:
             answer = clipped("→\xa0" + answers.answer_name(node.value), width, _SMALL, 1)[0]
             marks.append(Text(0, height + 13, answer, _SMALL, MUTED))
             height += 16

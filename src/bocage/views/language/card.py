@@ -147,18 +147,13 @@ class CardWriter:
             moved = words.say("Class weights have moved these probabilities, so they are not true chances.")
             return [*highest, shares, *([moved] if card.unweighted else [])]
         if card.link == "identity":
-            return [f"{words.heading(self.task.target.name)} = {score}"]
+            return [f"{self.values.formula_name()} = {score}"]
         if card.link == "exp":
-            name = (
-                self.values.full_name()
-                if self.task.measure == "rate"
-                else words.heading(self.task.target.name)
-            )
             factor = words.fixed(math.exp(_ROUND_POINTS * card.step), 2)
             times = words.say(
                 "Every {count} points multiply it by about {factor}.", count=_ROUND_POINTS, factor=factor
             )
-            return [f"{name} = exp({score})", times]
+            return [f"{self.values.formula_name()} = exp({score})", times]
         name = capital(self.values.score_name("identity", card.label))
         doubling = words.fixed(math.log(2) / card.step, int(card.step > 0.2))
         sentences = [

@@ -50,6 +50,9 @@ class ValueFormat:
 
     #: Whether values are written, and axes marked, in percent.
     percent: ClassVar[bool] = False
+    #: What a frame calls the rows' weight; and whether it is always shown, the values being per unit of it.
+    weight_column: ClassVar[str] = "weight"
+    shows_weight: ClassVar[bool] = False
 
     def __init__(self, task: Task, words: Wording, values: Iterable[float] = ()) -> None:
         self.task, self.words, self.decimals = task, words, decimals_for(values)
@@ -93,6 +96,10 @@ class ValueFormat:
     def title(self) -> str:
         """What a picture of the answers shows."""
         return capital(self.full_name())
+
+    def formula_name(self) -> str:
+        """For the left side of an equation."""
+        return self.words.heading(self.task.target.name)
 
     def weight_name(self) -> str:
         return self.words.say("weight")
@@ -183,6 +190,8 @@ class _QuantileFormat(ValueFormat):
 
 
 class _RateFormat(ValueFormat):
+    weight_column, shows_weight = "exposure", True
+
     def name(self, label: Label | None = None) -> str:
         return self.words.say("rate")
 
@@ -191,6 +200,9 @@ class _RateFormat(ValueFormat):
 
     def title(self) -> str:
         """It opens on the user's own name, whose case is kept."""
+        return self.full_name()
+
+    def formula_name(self) -> str:
         return self.full_name()
 
     def weight_name(self) -> str:

@@ -85,7 +85,7 @@ def _confusion(ax: Axes, result: Evaluation, confusion: Confusion, words: Wordin
         for (actual, answer), count in np.ndenumerate(counts):
             ink = ink_on(blend(PAPER, MAIN, float(shares[actual, answer])))
             ax.text(answer, actual, words.count(count), ha="center", va="center", color=ink, size=FONT_SIZE)
-    names = [words.label((result.task.target.classes or ())[at]) for at in kept]
+    names = [words.label((result.task.classes)[at]) for at in kept]
     names = [name if len(name) <= _LONGEST_CLASS else name[: _LONGEST_CLASS - 1] + "…" for name in names]
     for axis in (ax.xaxis, ax.yaxis):
         name_ticks(axis, names)

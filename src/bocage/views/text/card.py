@@ -3,10 +3,13 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from bocage.study.describe.card import Card
 from bocage.views.language.card import CardWriter, line_clauses, table_name
 from bocage.views.language.phrases import source_name
 from bocage.views.language.score_names import drift_lines, folds_name
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.table import Table
 from bocage.views.text.grid import grid, table_text
@@ -62,10 +65,10 @@ def columns(card: Card, words: Wording) -> dict[str, Any]:
         "table": [table.name for table, _ in lines],
         "rule": [" ".join(line_clauses(line.rule, words)) for _, line in lines],
     }
-    names = [f"points_{label}" for label in card.task.target.classes or ()] if card.starts else ["points"]
+    names = [f"points_{label}" for label in card.task.classes] if card.starts else ["points"]
     found |= {name: [line.points[score] for _, line in lines] for score, name in enumerate(names)}
-    if card.task.target.classes:
-        found["label"] = [line.label for _, line in lines]
+    outputs = np.array([card.task.focus(line.label) for _, line in lines], np.intp)
+    found |= value_format(card.task, words).class_column("label", outputs)
     sources = {
         "training": ("rows", "weight", "value"),
         "supplied": ("rows", "weight", "value", "low", "high"),

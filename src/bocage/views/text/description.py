@@ -137,7 +137,7 @@ def _title(tree: Description, words: Wording) -> str:
 
 def _has_share_columns(tree: Description, words: Wording) -> bool:
     """Among many classes each has a column, if they fit. Otherwise a leaf names its next likeliest."""
-    if tree.task.focus() is not None or tree.task.n_outputs < 2:
+    if not tree.task.follows_answers:
         return False
     names = map(words.label, tree.target.classes or ())
     return sum(max(len(name), len("100.0%")) + 2 for name in names) <= _WIDEST_SHARES
@@ -174,7 +174,7 @@ def _branches(tree: Description, words: Wording) -> str:
     if listed:
         heads[-2:] = estimate if observed else None, None
         heads += [words.label(tree.task.label(output)) for output in listed]
-    has_others = tree.task.focus() is None and tree.task.n_outputs > 1 and not listed
+    has_others = tree.task.follows_answers and not listed
     heads += [words.say("next likeliest") if has_others else None]
     heads += [words.say("rows"), values.weight_name() if weighted else None]
     asked = words.say("count"), words.say("95% interval"), words.say("node")

@@ -58,7 +58,7 @@ def _scores(result: Evaluation, words: Wording) -> str:
 
 
 def _confusion(result: Evaluation, confusion: Confusion, words: Wording) -> str:
-    names = [words.label(label) for label in result.task.target.classes or ()]
+    names = [words.label(label) for label in result.task.classes]
     counts = confusion.counts
     kept = confusion.commonest(_MOST_CLASSES, result.task)
     if len(names) <= _MOST_IN_MATRIX:

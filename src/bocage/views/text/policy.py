@@ -75,7 +75,7 @@ def _reason(task: Task, decision: Decision, words: Wording) -> str:
 
 def _costs(task: Task, costs: tuple[tuple[float, ...], ...], words: Wording) -> str:
     """Among many classes, only the costs that are not the usual 0 and 1."""
-    names = [words.label(label) for label in task.target.classes or ()]
+    names = [words.label(label) for label in task.classes]
     cells = [
         (cost, actual, answer)
         for actual, line in enumerate(costs)

@@ -8,6 +8,7 @@ from bocage.study.regions.regions import Regions
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.drawing.maps import column_notes
 from bocage.views.language.phrases import named, rule_phrase
+from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.grid import grid
 
@@ -69,7 +70,7 @@ def render(regions: Regions, words: Wording) -> str:
 
 def columns(regions: Regions, words: Wording) -> dict[str, Any]:
     """A line per zone of a tree; else per cell, or per point, at its place on the axes."""
-    names = [f"probability_{label}" for label in regions.task.target.classes or ()] or ["value"]
+    names = value_format(regions.task, words).output_columns()
     table: dict[str, Any]
     if zones := regions.zones:
         values = np.array([zone.value for zone in zones])

@@ -71,7 +71,7 @@ def _table(rules: Rules, shown: list[Leaf | None], words: Wording) -> str:
         "label": words.say("answer") if own_class else None,
         "source": "" if compared else None,
         "rows": words.say("rows"),
-        "weight": words.say("exposure") if rules.task.measure == "rate" and has_figures else None,
+        "weight": amounts.weight_name() if amounts.shows_weight and has_figures else None,
         "estimate": None if rules.provenance == "observed" else words.say("estimate"),
         "value": value_head if has_figures else None,
         "interval": words.say("95% interval") if has_figures else None,
@@ -160,11 +160,12 @@ def columns(rules: Rules, words: Wording) -> dict[str, Any]:
         "rule": [rule_phrase(leaf.rule, words, most_listed=2**31) for leaf in leaves],
     }
     outputs = [rules.task.focus(leaf.label) or 0 for leaf in leaves]
-    table |= value_format(rules.task, words).class_column("label", outputs)
+    values = value_format(rules.task, words)
+    table |= values.class_column("label", outputs)
     for source in ("training", "supplied") if leaves[0].supplied else ("training",):
         for item in fields(Figures):
             numbers = (getattr(getattr(leaf, source), item.name) for leaf in leaves)
-            name = "exposure" if item.name == "weight" and rules.task.measure == "rate" else item.name
+            name = values.weight_column if item.name == "weight" else item.name
             table[f"{source}_{name}"] = [None if math.isnan(number) else number for number in numbers]
     if leaves[0].supplied:
         table["contradicted"] = [leaf.contradicted for leaf in leaves]
