@@ -44,7 +44,7 @@ class Scorer:
         value = float(np.sum(self.weight * top) / total)
         return value, self.weight * (top - value * bottom) / total
 
-    def _student(self, value: float, pulls: NDArray) -> Estimate:
+    def student(self, value: float, pulls: NDArray) -> Estimate:
         repeats, variance = self.data.repeats, self._sum_squares(pulls)
         if repeats is None or self.data.groups is not None:
             n_units = int(np.count_nonzero(self._by_unit(self.weight)))
@@ -62,7 +62,7 @@ class Scorer:
         return Estimate(*map(float, share_interval(value, weight.sum() ** 2 / self._sum_squares(weight))))
 
     def ratio(self, top: NDArray, bottom: NDArray | float = 1.0) -> Estimate:
-        return self._student(*self._pulls(top, bottom))
+        return self.student(*self._pulls(top, bottom))
 
     def share(self, hits: NDArray, among: NDArray | float = 1.0) -> Estimate:
         return self._wilson(*self._pulls(hits * among, among), among)
