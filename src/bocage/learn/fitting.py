@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from bocage.data.dataset import Dataset
@@ -13,6 +14,7 @@ from bocage.learn.tree.cart import fit_greedy
 from bocage.learn.tree.grower import TreeGrower
 from bocage.model.levels import without_idle_formulas
 from bocage.model.model import Family, Model
+from bocage.task.selection import task_for
 
 
 def fit_model(
@@ -20,6 +22,8 @@ def fit_model(
 ) -> Model:
     """`parameters` are an estimator's, or a model's `settings`. `validate` asks for a held-out score."""
     data = data.without_formulas()
+    if home := _home_of(data):
+        return import_module(f"bocage.learn.{home}").fit(data, parameters, validate=validate)
     if family == "forest":
         from bocage.learn.forest import fit_forest
 
@@ -36,6 +40,10 @@ def fit_model(
         model = fit_tree(data, TreeSettings.for_data(data, parameters), validate=validate)
     model = as_asked(model, parameters)
     return replace(model, fold_models=None) if model.fold_models and not model.fold_models.is_small else model
+
+
+def _home_of(data: Dataset) -> str | None:
+    return task_for(data.target, roles=data.roles).home
 
 
 def fit_tree(data: Dataset, settings: TreeSettings, *, validate: bool = False) -> Model:
@@ -79,6 +87,8 @@ def fit_fold_models(
 ) -> FoldModels | None:
     """The folds' models of one fit of a `READABLE` family."""
     parameters = parameters if cv is None else {**parameters, "cv": cv}
+    if home := _home_of(data):
+        return import_module(f"bocage.learn.{home}").fit(data, parameters, validate=True).fold_models
     if family == "scorecard":
         from bocage.learn.scorecard.fit import fit_scorecard
 

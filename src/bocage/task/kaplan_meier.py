@@ -43,7 +43,7 @@ class KaplanMeier:
     @property
     def uncensored(self) -> NDArray[np.float64]:
         """The same curve for censoring: the chance of still being followed."""
-        return np.cumprod(1 - self.censored / np.where(self.spared > 0, self.spared, 1.0))
+        return np.cumprod(1 - self.censored / np.where(self.spared > 0, self.spared, 1.0), dtype=np.float64)
 
     def exposures(self, times: NDArray, event: NDArray) -> NDArray[np.float64]:
         """The hazard that any rows have run through: a scale of time on which this curve's hazard is 1.

@@ -57,6 +57,8 @@ class Task(ABC):
     #: None refuses nothing.
     uses: ClassVar[tuple[str, ...] | None] = None
     model_name: ClassVar[str] = "this model"
+    #: Where the usual fit and results do not suit it, the name of its own module in `learn` and in `study`.
+    home: ClassVar[str | None] = None
     #: The losses that boosting may lower. The first is the usual one.
     boosting_losses: ClassVar[tuple[str, ...]] = ()
     #: A node's impurity, where the engine measures it as a squared error, is this many times that.

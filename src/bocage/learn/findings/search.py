@@ -36,7 +36,7 @@ _TIME_BLOCKS = 50
 
 def with_findings(model: Model, data: Dataset) -> Model:
     """The model with its tested findings, if it is one tree. `data` are the rows that it learnt from."""
-    if model.ensemble is not None:
+    if model.ensemble is not None or model.task.home:
         return model
     splits = np.flatnonzero(opened_splits(model.tree, SCREENFUL)).tolist()
     if len(splits) < 2:

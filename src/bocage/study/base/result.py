@@ -35,6 +35,11 @@ def view_module(module: str) -> ModuleType:
     return import_module(f"bocage.views.{module}")
 
 
+def own_studies(home: str) -> Any:
+    """A task's own `describe_tree`, `tree_rules`, `evaluate_rows` and `score_rows`, given its `home`."""
+    return import_module(f"bocage.study.{home}")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """Subclasses are frozen dataclasses with `repr=False`. `view` names their module in `views.text`."""

@@ -10,6 +10,7 @@ from bocage.learn.drift import drift_from
 from bocage.learn.policies import measure_policy
 from bocage.model.model import Model
 from bocage.model.record import CrossValidatedRecord, DriftRecord, PolicyRecord, Source
+from bocage.study.base.result import own_studies
 
 #: A skill below this prints as zero.
 LEAST_SKILL = 0.0005
@@ -35,6 +36,8 @@ class Score:
 
 
 def score_rows(model: Model, data: Dataset, source: Source) -> Score:
+    if home := model.task.home:
+        return own_studies(home).score_rows(model, data, source)
     return score_estimates(model, data, model.values(data.matrix, data.threads), source)
 
 

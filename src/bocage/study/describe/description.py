@@ -14,7 +14,7 @@ from bocage.model.monotonicity import Breach, find_breaches
 from bocage.model.observations import Provenance, has_constraints
 from bocage.model.record import PolicyRecord, RivalRecord
 from bocage.study.base.checks import check_limit
-from bocage.study.base.result import Pictured, Style
+from bocage.study.base.result import Pictured, Style, own_studies
 from bocage.study.base.scores import LEAST_SKILL, Score, still_ranks
 from bocage.study.base.style import Names, Units, style_for
 from bocage.study.describe.card import Card, describe_card
@@ -145,6 +145,8 @@ def describe_tree(
 ) -> Description:
     max_leaves = screenful(fitted.task.n_outputs) if max_leaves == "auto" else max_leaves
     check_limit("max_leaves", max_leaves, 1)
+    if home := fitted.task.home:
+        return own_studies(home).describe_tree(fitted, max_leaves, style, extras)
     tree, sizes = fitted.tree, fitted.sizes
     nodes = _with_extras(shown_nodes(fitted, max_leaves), fitted, extras)
     is_checked = "edits" in fitted.record and has_constraints(fitted.settings)

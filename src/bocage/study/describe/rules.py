@@ -20,7 +20,7 @@ from bocage.model.observations import ObservedTree, Provenance
 from bocage.model.record import is_refined
 from bocage.model.training_intervals import training_intervals
 from bocage.study.base.checks import check_limit, require_tree
-from bocage.study.base.result import Pictured, Style
+from bocage.study.base.result import Pictured, Style, own_studies
 from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.study.base.style import Names, Units, style_for
 from bocage.study.describe.card import Card, describe_card
@@ -150,6 +150,9 @@ def tree_rules(
     require_tree(fitted, "rules")
     tree, task = fitted.tree, fitted.task
     focus = task.focus(label)
+    if task.home:
+        found = None if X is None else _find_leaves(model, X, y, roles)
+        return own_studies(task.home).tree_rules(fitted, found, style, max_rules)
     ends = [step for step in walk_tree(tree, fitted.schema) if step.is_leaf]
     nodes = np.array([step.node for step in ends])
     labels = task.followed(tree.value[nodes], label)

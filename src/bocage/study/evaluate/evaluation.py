@@ -15,7 +15,7 @@ from bocage.model.model import Model
 from bocage.model.record import DriftRecord, PolicyRecord
 from bocage.study.base.checks import check_top
 from bocage.study.base.refits import Basis, Predictions, as_it_stands, chose_cutoff_on, fair_models
-from bocage.study.base.result import Pictured, Style
+from bocage.study.base.result import Pictured, Style, own_studies
 from bocage.study.base.rows import RemoteRows, Rows, bind
 from bocage.study.base.scores import drift_since_training
 from bocage.study.base.style import Names, Units, style_for
@@ -157,6 +157,8 @@ def evaluate_rows(
     check_top(top)
     model, data = rows.model, rows.data
     find_label(model.task, data, label)  # A mistake is told before any refit.
+    if home := model.task.home:
+        return own_studies(home).evaluate_rows(rows, style, by=by, cv=cv)
     fair = fair_models(rows, cv)
     in_training = as_it_stands(rows).predict(data) if fair.plan else None
     found, basis = fair.predict_fairly(data) if fair.plan else fair.predict(data), fair.basis
