@@ -7,9 +7,6 @@ from support import FEATURES, mixed_table
 
 import bocage
 from bocage.apps.report import page as report_page
-from bocage.apps.web.size_slider import slider_of
-from bocage.apps.web.tree import tree_layout
-from bocage.study.base.result import Style
 
 pytestmark = pytest.mark.slow
 
@@ -68,19 +65,6 @@ def type_cases(page, cases):
         })""",
         cases,
     )
-
-
-def test_the_browser_places_nodes_where_python_does(visit, titanic_report, model):
-    page = visit(titanic_report)
-    placed = {
-        layout.summary(one.shown): one.x
-        for layout in [tree_layout(slider_of(model.model_), Style())]
-        for one in layout.nodes
-    }
-    drawn = page.eval_on_selector_all(
-        ".tree .node", "all => all.map((g) => [g.ariaLabel, g.transform.baseVal[0].matrix.e])"
-    )
-    assert dict(drawn) == pytest.approx(placed)
 
 
 def test_a_default_tree_of_twenty_leaves_is_shown_whole(visit, tmp_path):
@@ -226,15 +210,6 @@ def test_names_and_levels_stay_text(visit, tmp_path):
         body.click()
     assert HOSTILE in page.inner_text("h1") and HOSTILE in page.inner_text("#node-panel")
     assert page.locator("img").count() == 0 and page.locator("script").count() == 2
-
-
-def test_a_deep_tree_opens_folded_to_the_height_of_a_screen(visit, tmp_path):
-    steps = pl.DataFrame({"x": np.repeat(np.arange(11), 20)}).with_columns(y=8.0 ** pl.col("x"))
-    chain = bocage.TreeRegressor(ccp_alpha=0).fit(steps, "y")
-    page = visit(bocage.report(chain, steps, path=tmp_path / "r.html", ensembles=False), width=1800)
-    assert chain.get_depth() == 10
-    assert page.locator(".tree").bounding_box()["height"] < 800
-    assert page.locator(".tree .fold.plus").count() == 1
 
 
 def test_the_form_asks_for_the_operands_of_a_formula(visit, tmp_path):

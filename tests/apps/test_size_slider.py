@@ -3,7 +3,7 @@ import pytest
 from support import FEATURES, mixed_table
 
 import bocage
-from bocage.apps.web.size_slider import FEWEST_ROWS, slider_of
+from bocage.apps.web.size_slider import FEWEST_ROWS, node_paths, slider_of
 from bocage.study.base.rows import bind
 
 
@@ -32,3 +32,14 @@ def test_a_question_that_gains_nothing_is_still_part_of_an_unpruned_tree():
     X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
     slider = slider_for(bocage.TreeClassifier(max_depth=1).fit(X, y), X, y)
     assert slider.steps[slider.chosen].leaves.tolist() == [2, 1, 1]
+
+
+def test_any_branch_of_a_large_tree_can_be_asked_for_by_its_path():
+    table = mixed_table()
+    model = bocage.TreeRegressor(ccp_alpha=0).fit(table.select(FEATURES), table["amount"]).model_
+    paths = node_paths(model.tree)
+    deepest = max(paths, key=len)
+    assert deepest not in node_paths(slider_of(model).shown.tree)
+    slider = slider_of(model, opened=[deepest[:-1], "L" * 99])
+    assert slider.own[node_paths(slider.shown.tree).index(deepest)] == paths.index(deepest)
+    assert slider.steps[0].leaves[slider.ends(slider.steps[0])].sum() == model.tree.n_leaves

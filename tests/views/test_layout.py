@@ -1,3 +1,4 @@
+import string
 import subprocess
 import sys
 from itertools import combinations
@@ -8,19 +9,24 @@ import polars as pl
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import TextToPath
 from support import FEATURES, mixed_table, real_table
 
 import bocage
-from bocage.views.drawing.layout import Layout
+from bocage.views.drawing.layout import PAGE_WIDTH, Layout
 from bocage.views.drawing.palette import DIVERGING, Diverging
 from bocage.views.drawing.shapes import Box, Text, text_width, wrapped
 from bocage.views.drawing.svg import tree_svg
+
+#: Between margins of 15 mm, in pixels.
+A4_HEIGHT = 1009
 
 
 def extent(mark):
     if isinstance(mark, Box):
         return mark.x, mark.y, mark.x + mark.width, mark.y + mark.height
-    left = mark.x - mark.width * {"start": 0, "middle": 0.5}[mark.anchor]
+    left = mark.x - mark.width * {"start": 0, "middle": 0.5, "end": 1}[mark.anchor]
     return left, mark.y - 0.75 * mark.size, left + mark.width, mark.y + 0.2 * mark.size
 
 
@@ -46,12 +52,48 @@ def wordy_tree(seed, target):
 
 @pytest.mark.parametrize("target", ["amount", "bought", "tier"])
 @pytest.mark.parametrize("seed", range(3))
-def test_sixteen_ends_fit_1200_pixels_in_legible_type_and_nothing_overlaps(seed, target):
-    described = bocage.describe(wordy_tree(seed, target), max_leaves=16, lang=("en", "fr")[seed % 2])
-    picture = Layout(described).picture()
-    assert sum(node.is_end for node in described.nodes) == 16 and picture.width <= 1200
-    assert min(m.size for group in picture.groups for m in group.shapes if isinstance(m, Text)) >= 11
-    assert_tidy(picture)
+def test_a_tree_fits_a_page_in_legible_type_and_nothing_overlaps(seed, target):
+    model = wordy_tree(seed, target)
+    for n_ends in (3, 20):
+        described = bocage.describe(model, max_leaves=n_ends, lang=("en", "fr")[seed % 2])
+        picture = Layout(described).picture()
+        texts = [mark for group in picture.groups for mark in group.shapes if isinstance(mark, Text)]
+        assert sum(node.is_end for node in described.nodes) == n_ends and picture.width <= PAGE_WIDTH
+        assert min(text.size for text in texts) >= 11
+        assert not any("…" in text.text for text in texts)
+        assert_tidy(picture)
+
+
+def test_a_small_tree_is_drawn_top_down_and_twenty_leaves_get_a_row_each_on_one_page():
+    titanic = bocage.example("titanic")
+    model = bocage.TreeClassifier(ccp_alpha=0).fit(titanic, "survived")
+
+    def figures(n_ends):
+        described = bocage.describe(model, max_leaves=n_ends)
+        picture = Layout(described).picture()
+        assert picture.height < A4_HEIGHT
+        ends = [
+            group for node, group in zip(described.nodes, picture.groups[1:], strict=False) if node.is_end
+        ]
+        return [next(m for m in end.shapes if isinstance(m, Text) and m.bold) for end in ends]
+
+    assert len({text.y for text in figures(6)}) == 1
+    assert len({text.x for text in figures(20)}) == 1 and len({text.y for text in figures(20)}) == 20
+
+
+def test_a_bar_runs_from_zero_to_the_leafs_answer():
+    model = bocage.TreeRegressor(max_depth=1).fit({"x": [0, 0, 1, 1]}, [-1.0, -1.0, 3.0, 3.0])
+    layout = Layout(bocage.describe(model))
+    bars = [layout.leaves.chart(node, 100).marks[1] for node in layout.tree.nodes[1:]]
+    assert [(bar.x, bar.width) for bar in bars] == [(0, 25), (25, 75)]
+
+
+def test_no_text_is_wider_than_the_layout_allows_for():
+    for text in [*string.printable[:94], "≤≥…→éÉœ", "Nombre d’années", "1\u202f234,5\xa0%"]:
+        for bold in (False, True) if len(text) > 1 else (False,):
+            font = FontProperties("DejaVu Sans", size=100, weight="bold" if bold else "normal")
+            drawn = TextToPath().get_text_width_height_descent(text, font, False)[0]
+            assert drawn <= text_width(text, 100, bold) + 1, text
 
 
 def test_the_campaign_tree_tells_a_high_leaf_from_a_low_one_though_both_answer_no():
@@ -75,7 +117,7 @@ def test_the_scale_is_neutral_at_the_average_and_does_not_magnify_a_small_side()
 
 
 def test_wrapping_keeps_every_letter_and_breaks_no_date():
-    assert wrapped("≤ 2023-01-29", 70, 12) == ["≤", "2023-01-29"]
+    assert wrapped("≤ 2023-01-29", 80, 12) == ["≤", "2023-01-29"]
     lines = wrapped("discharge_disposition_id " + "W" * 30, 70, 12)
     assert "".join(lines).replace(" ", "") == "discharge_disposition_id" + "W" * 30
     assert max(text_width(line, 12) for line in lines) <= 70

@@ -4,16 +4,11 @@ import { addHtml, addSvg, byId, setAttributes } from "../web/dom.js";
 import { link } from "../web/link.js";
 import { MapView } from "../web/map.js";
 import { TreeView } from "../web/tree.js";
-import { clamp } from "./scale.js";
 
-const MARGIN = 12;
-const LARGEST = 1.3;
 const MOST_EARLIER = 8;
 
 export class Display {
-  // The tree is folded rather than drawn below the `smallest` scale.
-  constructor(smallest) {
-    this.smallest = smallest;
+  constructor() {
     this.tree = new TreeView(byId("tree-view"));
     this.map = new MapView(byId("map-view"));
     this.earlier = addSvg(this.map.layer, "g", { class: "earlier" });
@@ -45,24 +40,13 @@ export class Display {
 
   choose(node) {
     this.chosen = node;
-    if (this.tree.visible(node) !== node) this.tree.reveal(node);
-    this.tree.mark("chosen", [node]);
+    this.tree.choose(node);
     this.map.outlineNode(node || null);
   }
 
   #showTree(scene) {
-    const { tree, smallest } = this;
-    const { clientWidth, clientHeight } = tree.container;
-    const [width, height] = [clientWidth - MARGIN, clientHeight - MARGIN].map((room) => room / smallest);
-    const fits = (node) => scene.nodes[node].floor + scene.nodes[node].cardHeight + scene.noteHeight < height;
-    const order = scene.order.filter((node) => scene.nodes[node].children.every(fits));
-    // Hidden meanwhile, its text is laid out once rather than at each scale that is tried.
-    tree.svg.toggleAttribute("hidden", true);
-    tree.show({ ...scene, order }, scene.chosen, Math.max(Math.floor(width / scene.slot), 2));
-    tree.mark("lit", []);
-    const fitting = Math.min((clientWidth - 2) / tree.width, (clientHeight - 2) / tree.height);
-    tree.zoom(clamp(fitting, smallest, LARGEST) / tree.scale);
-    tree.svg.toggleAttribute("hidden", false);
+    this.tree.show(scene);
+    this.tree.mark("lit", []);
     byId("tree-title").textContent = scene.title;
     setAttributes(byId("key"), { width: scene.key.width, height: scene.key.height }).innerHTML = scene.key.markup;
   }

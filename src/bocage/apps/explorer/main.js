@@ -11,13 +11,11 @@ import { clamp } from "./scale.js";
 import { Display } from "./display.js";
 
 const MESSAGE_MS = 5000;
-const PHONE_WIDTH = 820;
 
 const setup = JSON.parse(byId("setup").textContent);
 const { labels, presets, starts } = setup;
 const steps = new Steps(starts[Object.keys(starts).find((name) => `#${name}` === location.hash) ?? setup.first]);
-// On the plane the whole shape of the tree matters most, and on a table or a phone its words.
-const [display, controls, panel] = [new Display(presets && innerWidth > PHONE_WIDTH ? 0.52 : 0.72), new Controls(setup), new Panel()];
+const [display, controls, panel] = [new Display(), new Controls(setup), new Panel()];
 const points = presets && new Points(display.map, setup.mostPoints, labels);
 const cut = new Cut(display.map);
 const client = new Client({ show, fail, busy: (busy) => document.body.setAttribute("aria-busy", busy) });

@@ -18,7 +18,7 @@ from bocage.study.describe.description import describe_tree
 from bocage.study.regions.bins import bin_means
 from bocage.study.regions.plane import Plane
 from bocage.views.drawing.colour_scale import ColourScale, Value
-from bocage.views.drawing.layout import NARROWEST_SLOT, Layout
+from bocage.views.drawing.layout import Layout
 from bocage.views.drawing.maps import outcome_colour, spread
 from bocage.views.drawing.palette import INK, MAIN, PAPER, blend
 from bocage.views.language.wording import Wording
@@ -58,7 +58,7 @@ def layout_of(slider: SizeSlider, words: Wording, preset: Preset | None) -> Layo
     values = slider.shown.tree.value
     description = describe_tree(slider.shown, None, words.style)
     answers = TwoColourScale(description.task, values[0].tolist(), values, words, 1.0, description.provenance)
-    return Layout(description, NARROWEST_SLOT, answers)
+    return Layout(description, answers)
 
 
 def map_scene(

@@ -7,9 +7,6 @@ import { TreeView } from "../web/tree.js";
 import { enableTables } from "./tables.js";
 import { trace } from "./whatif.js";
 
-const NARROWEST_FOR_A_WHOLE_TREE = 600;
-const MOST_ENDS_ON_SLIDING = 18;
-
 const scenes = JSON.parse(byId("scenes").textContent);
 const tree = new TreeView(byId("tree-view"));
 const map = scenes.maps.length ? new MapView(byId("map-view")) : null;
@@ -29,9 +26,7 @@ function showMap() {
 function showSize(size) {
   const isModel = size === scenes.tree.chosen;
   state.size = slider.value = size;
-  const isWhole = scenes.whole && tree.container.clientWidth >= NARROWEST_FOR_A_WHOLE_TREE;
-  const ownEnds = isWhole ? scenes.tree.sizes[size][0] : null;
-  tree.show(scenes.tree, size, isModel ? ownEnds : MOST_ENDS_ON_SLIDING);
+  tree.show(scenes.tree, size, isModel && !scenes.whole ? null : Infinity);
   byId("size-caption").textContent = scenes.sizes[size];
   slider.setAttribute("aria-valuetext", scenes.sizes[size]);
   byId("size-reset").hidden = isModel;
@@ -51,9 +46,8 @@ function revealAndChoose(node) {
   choose(node);
 }
 
-// Starts from the model as first shown, so that unfolded branches do not pile up.
 function goTo(node) {
-  if (state.size !== scenes.tree.chosen || tree.visible(node) !== node) showSize(scenes.tree.chosen);
+  if (state.size !== scenes.tree.chosen) showSize(scenes.tree.chosen);
   revealAndChoose(node);
 }
 

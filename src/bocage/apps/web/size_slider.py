@@ -1,5 +1,6 @@
 """The part of a tree that a page can show, and the sizes that its slider steps through."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -72,17 +73,43 @@ class RareLevels:
         return condition.column.kind == Kind.CATEGORY and not self.of(condition.position).isdisjoint(named)
 
 
-def slider_of(model: Model, data: Dataset | None = None, most_splits: int = MOST_SPLITS) -> SizeSlider:
-    """Given the rows, on the model's schema, it has the pruning sequence's sizes; else only the model's."""
+def node_paths(tree: Tree) -> list[str]:
+    """Per node, the way to it from the root, as in "LRL". Unlike its number, an edit elsewhere keeps it."""
+    paths = [""] * tree.n_nodes
+    for node in np.flatnonzero(tree.column != LEAF).tolist():
+        for child, side in zip(tree.children(node), "LR", strict=True):
+            paths[child] = paths[node] + side
+    return paths
+
+
+def nodes_along(tree: Tree, path: str) -> list[int]:
+    """From the root to the node that `path` names, or as far as the tree goes."""
+    nodes = [0]
+    for side in path:
+        if tree.column[nodes[-1]] == LEAF:
+            break
+        nodes.append(int(tree.left[nodes[-1]]) + (side == "R"))
+    return nodes
+
+
+def slider_of(
+    model: Model, data: Dataset | None = None, most_splits: int = MOST_SPLITS, opened: Iterable[str] = ()
+) -> SizeSlider:
+    """Given the rows, on the model's schema, it has the pruning sequence's sizes; else only the model's.
+
+    Besides the most useful splits, it holds those of the model along each of the `opened` paths.
+    """
     sizes = model.sizes if data is not None else None
     path = sizes or Sizes(model.tree, model.task)
     # Splits that gain nothing are in no size but the very largest.
     since = np.where(path.largest.column == LEAF, 0, np.maximum(path.path.since, 1))
     numbers = _size_numbers(path) if sizes else [0]
     order = _most_useful(model, path, since, numbers[-1], RareLevels(data) if data else None, most_splits)
-    opened = np.zeros(path.largest.n_nodes, bool)
-    opened[order] = True
-    shown, kept = path.largest.collapsed(opened)
+    wanted = (node for way in opened for node in nodes_along(path.largest, way) if since[node] > path.chosen)
+    order = list(dict.fromkeys([*order, *wanted]))
+    is_open = np.zeros(path.largest.n_nodes, bool)
+    is_open[order] = True
+    shown, kept = path.largest.collapsed(is_open)
     table = pruning_table(model) if sizes else None
     steps, own = [], np.empty(0, np.intp)
     for size in numbers:

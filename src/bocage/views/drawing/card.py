@@ -13,11 +13,9 @@ from bocage.views.table import Table
 _MARGIN, _GAP, _PADDING = 20, 14, 10
 _TITLE, _TEXT, _SMALL = 17, 13, 11
 _LEADING, _ROW_SPACE = 17, 7
-_NARROWEST_RULE, _WIDEST_RULE = 130, 240
+_NARROWEST_RULE, _WIDEST_RULE = 150, 274
 #: Tables stand side by side if each is narrower than this.
 _WIDEST_COLUMN = 560
-#: Where Helvetica and its likes are absent, the font that stands in may be this much wider.
-_WIDER = 1.14
 _HEAD_FILL = "#eef1f5"
 
 
@@ -63,12 +61,12 @@ def _column_widths(tables: list[Table]) -> list[float]:
             texts = (text_width(cell.text, _TEXT, "points" in column.kind) for cell in column.cells)
             widths[at] = max(widths[at], text_width(column.head, _SMALL), *texts)
     widths[0] = min(max(widths[0], _NARROWEST_RULE), _WIDEST_RULE)
-    return [_WIDER * width + 2 * _PADDING for width in widths]
+    return [width + 2 * _PADDING for width in widths]
 
 
 def _paragraph(text: str, width: float, size: float = _TEXT, colour: str = MUTED) -> Part:
     bold, leading = size == _TITLE, size + 4
-    lines = wrapped(text, width / _WIDER, size, bold)
+    lines = wrapped(text, width, size, bold)
     marks = (Text(0, size + at * leading, line, size, colour, bold, "start") for at, line in enumerate(lines))
     return Part(tuple(marks), len(lines) * leading)
 
@@ -93,7 +91,7 @@ def _side_by_side(parts: list[Part], n_columns: int, width: float) -> Part:
 
 def _table(table: Table, widths: list[float], most_points: int) -> Part:
     edges, width = [0, *accumulate(widths)], sum(widths)
-    room = (widths[0] - 2 * _PADDING) / _WIDER + 0.5
+    room = widths[0] - 2 * _PADDING + 0.5
     caption = table.caption if not table.columns[0].head else capital(table.columns[0].head)
     titles = wrapped(caption, room, _TEXT, bold=True)
     top = len(titles) * _LEADING + _ROW_SPACE

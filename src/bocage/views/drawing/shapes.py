@@ -1,36 +1,47 @@
-"""The three shapes of which a tree's picture is made, in pixels from the top left, and the size of text."""
+"""The shapes of which a tree's picture is made, in pixels from the top left, and the size of text."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
-from bocage.views.drawing.palette import INK
+from bocage.views.drawing.palette import INK, PAPER
 
 FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
-#: Widths in ems, rounded up from those of Helvetica and its likes.
+#: The sizes of a tree's labels and of its notes, which is the least there is, and the height of a line.
+TEXT, SMALL, LEADING = 12, 11, 13.5
+
+#: Widths in ems, rounded up from those of DejaVu Sans: Matplotlib's font, and the widest that stands in for
+#: Helvetica. Text that fits in it fits in the others.
 _WIDTHS = {
     char: width
     for chars, width in (
-        ("ijl'|\u202f", 0.23),
-        (" \xa0.,:;!/\\[]ftI", 0.28),
-        ('r()-"', 0.36),
-        ("cksvxyzJ", 0.5),
-        ("0123456789abdeghnopqu_$?#L", 0.56),
-        ("≤≥<>=+FTZ", 0.61),
-        ("ABEKPSVXY&", 0.67),
-        ("CDHNRUw", 0.73),
-        ("GOQ", 0.78),
-        ("mM", 0.84),
-        ("%", 0.89),
-        ("W@…→", 1.0),
+        ("\u202f", 0.2),
+        ("ijl'", 0.28),
+        ("IJ,. \xa0’", 0.32),
+        ("/:;\\|f", 0.36),
+        ("-t()[]", 0.4),
+        ("r!", 0.42),
+        ('"*_`', 0.5),
+        ("sz?cL", 0.55),
+        ("kFvxy", 0.6),
+        ("aeoPTY", 0.62),
+        ("0123456789bdghnpquES${}", 0.64),
+        ("KABCRVXZ", 0.7),
+        ("UHNDG&OQ", 0.79),
+        ("w#+<=>^~≤≥→−×M", 0.86),
+        ("%mW@…œŒ", 1.0),
     )
     for char in chars
 }
-_BOLDER = 1.08
+_BOLDER = 1.15
 _PIECES = re.compile(r"[≤≥<>=] [^ _]+ ?|[^ _/]+[ _/]?|.")
+
+Anchor = Literal["start", "middle", "end"]
+Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -57,7 +68,7 @@ class Text:
     size: float
     colour: str = INK
     bold: bool = False
-    anchor: Literal["start", "middle", "end"] = "middle"
+    anchor: Anchor = "middle"
 
     @property
     def width(self) -> float:
@@ -65,42 +76,83 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Branch:
-    """Leaves (x, y) downward, curves over to (to_x, bend), then runs straight down to `end`."""
+class Line:
+    """Straight strokes from point to point."""
 
-    x: float
-    y: float
-    to_x: float
-    bend: float
-    end: float
+    points: tuple[Point, ...]
+    colour: str = INK
+    thickness: float = 1.5
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A path. The first step is its start; each other is a line, or a Bézier curve of 2 or 3 points."""
+
+    steps: tuple[tuple[Point, ...], ...]
     thickness: float
     colour: str
 
 
-Mark = Box | Text
+Mark = Box | Text | Line
 Shape = Mark | Branch
+_Moved = TypeVar("_Moved", bound=Shape)
 
 
 @dataclass(frozen=True)
 class Part:
-    """Marks about x = 0, from y = 0 down to `height`."""
+    """Marks that go together, from y = 0 down to `height`."""
 
     marks: tuple[Mark, ...] = ()
     height: float = 0
+    width: float = 0
 
 
-def moved(marks: tuple[Mark, ...], right: float, down: float) -> list[Mark]:
-    return [replace(mark, x=mark.x + right, y=mark.y + down) for mark in marks]
+def moved(shapes: Iterable[_Moved], right: float, down: float) -> list[_Moved]:
+    def shifted(points: tuple[Point, ...]) -> tuple[Point, ...]:
+        return tuple((x + right, y + down) for x, y in points)
+
+    def place(shape: Shape) -> dict[str, Any]:
+        if isinstance(shape, Branch):
+            return {"steps": tuple(map(shifted, shape.steps))}
+        if isinstance(shape, Line):
+            return {"points": shifted(shape.points)}
+        return {"x": shape.x + right, "y": shape.y + down}
+
+    return [replace(shape, **place(shape)) for shape in shapes]
+
+
+def boxed(
+    lines: list[str],
+    size: float,
+    padding: float,
+    stroke: str | None,
+    *,
+    colour: str = INK,
+    fill: str = PAPER,
+    bold: bool = False,
+    margin: float = 2,
+) -> Part:
+    """Centred lines on a rounded box about x = 0, with `padding` at their sides and `margin` above."""
+    baseline = margin + LEADING / 2 + size / 3
+    texts = [Text(0, baseline + LEADING * at, line, size, colour, bold) for at, line in enumerate(lines)]
+    width, height = max(text.width for text in texts) + 2 * padding, LEADING * len(lines) + 2 * margin
+    return Part((Box(-width / 2, 0, width, height, fill, stroke, 6 + margin), *texts), height, width)
 
 
 @lru_cache(maxsize=4096)
 def text_width(text: str, size: float, bold: bool = False) -> float:
     ems = sum(
-        _WIDTHS.get(char, 1.0 if unicodedata.east_asian_width(char) in "WF" else 0.72)
+        _WIDTHS.get(char, 1.0 if unicodedata.east_asian_width(char) in "WF" else 0.76)
         for char in unicodedata.normalize("NFD", text)
         if not unicodedata.combining(char)
     )
     return ems * size * (_BOLDER if bold else 1)
+
+
+def longest_word(text: str, size: float, bold: bool = False) -> float:
+    """The least width at which `wrapped` breaks no word."""
+    words = (word for piece in _PIECES.findall(text) for word in piece.split(" "))
+    return max((text_width(word, size, bold) for word in words), default=0)
 
 
 def wrapped(text: str, width: float, size: float, bold: bool = False) -> list[str]:
@@ -109,6 +161,8 @@ def wrapped(text: str, width: float, size: float, bold: bool = False) -> list[st
     def fits(line: str) -> bool:
         return text_width(line.rstrip(), size, bold) <= width
 
+    if fits(text):
+        return [text.strip()]
     lines = [""]
     for piece in _PIECES.findall(text):
         words = [piece] if fits(piece) else re.findall(r"\S+ ?| ", piece)

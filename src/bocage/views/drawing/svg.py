@@ -8,7 +8,7 @@ from bocage.study.describe.description import Description
 from bocage.views.drawing.card import card_picture
 from bocage.views.drawing.layout import Layout, Picture, ShapeGroup
 from bocage.views.drawing.palette import PAPER
-from bocage.views.drawing.shapes import FONTS, Box, Branch, Shape
+from bocage.views.drawing.shapes import FONTS, Box, Branch, Line, Point, Shape
 
 
 def tree_svg(description: Description) -> str:
@@ -46,15 +46,18 @@ def _group(group: ShapeGroup) -> str:
     return f"<g>{title}{markup(group.shapes)}</g>"
 
 
+def _points(points: tuple[Point, ...]) -> str:
+    return " ".join(pixels(length) for point in points for length in point)
+
+
 def _element(shape: Shape) -> str:
-    x, y = pixels(shape.x), pixels(shape.y)
-    if isinstance(shape, Branch):
-        to_x = pixels(shape.to_x)
-        middle = pixels((shape.y + shape.bend) / 2)
-        path = f"M{x} {y}C{x} {middle} {to_x} {middle} {to_x} {pixels(shape.bend)}V{pixels(shape.end)}"
+    if isinstance(shape, Branch | Line):
+        first, *others = shape.steps if isinstance(shape, Branch) else [(point,) for point in shape.points]
+        path = "M" + _points(first) + "".join("LQC"[len(step) - 1] + _points(step) for step in others)
         return (
             f'<path d="{path}" fill="none" stroke="{shape.colour}" stroke-width="{pixels(shape.thickness)}"/>'
         )
+    x, y = pixels(shape.x), pixels(shape.y)
     if isinstance(shape, Box):
         size = f'width="{pixels(shape.width)}" height="{pixels(shape.height)}"'
         corners = f' rx="{pixels(shape.radius)}"' if shape.radius else ""

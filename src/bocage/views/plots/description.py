@@ -9,13 +9,12 @@ from matplotlib.text import Text as Lettering
 
 from bocage.study.describe.description import Description
 from bocage.views.drawing.layout import Layout, Picture
-from bocage.views.drawing.shapes import Box, Branch, Shape
+from bocage.views.drawing.shapes import Box, Branch, Line, Shape
 from bocage.views.language.wording import Wording
 from bocage.views.plots.theme import axes, safe
 
 _PIXELS_PER_INCH = 100
-#: DejaVu Sans, the one font that Matplotlib always has, is this much wider than the layout's.
-_WIDER = {False: 1.14, True: 1.2}
+_PATH_CODES = {1: Path.LINETO, 2: Path.CURVE3, 3: Path.CURVE4}
 _ALIGNMENTS: dict[str, Any] = {"start": "left", "middle": "center", "end": "right"}
 
 
@@ -76,11 +75,10 @@ def _artist(shape: Shape) -> Any:
             edgecolor=shape.stroke or "none",
             linewidth=0.7,
         )
-    if isinstance(shape, Branch):
-        middle = (shape.y + shape.bend) / 2
-        points = [(shape.x, y) for y in (shape.y, middle)]
-        points += [(shape.to_x, y) for y in (middle, shape.bend, shape.end)]
-        path = Path(points, [Path.MOVETO, *[Path.CURVE4] * 3, Path.LINETO])
+    if isinstance(shape, Branch | Line):
+        steps = shape.steps if isinstance(shape, Branch) else [(point,) for point in shape.points]
+        codes = [_PATH_CODES[len(step)] for step in steps for _ in step]
+        path = Path([point for step in steps for point in step], [Path.MOVETO, *codes[1:]])
         artist = _ScaledLine(path, fill=False, edgecolor=shape.colour)
         artist.units = shape.thickness
         return artist
@@ -93,5 +91,5 @@ def _artist(shape: Shape) -> Any:
         fontweight="bold" if shape.bold else "normal",
         horizontalalignment=_ALIGNMENTS[shape.anchor],
     )
-    artist.units = shape.size / _WIDER[shape.bold]
+    artist.units = shape.size
     return artist
