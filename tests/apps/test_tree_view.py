@@ -124,22 +124,22 @@ def test_folds_zoom_and_focus_outlast_a_new_scene(visit):
     assert "RLL" in drawn_paths(page)
 
 
-def test_the_keyboard_opens_a_large_tree_down_to_its_deepest_leaf(visit):
-    model = fitted()
-    deepest = max(node_paths(model.tree), key=len)
+def test_the_keyboard_opens_a_large_tree_past_what_its_scene_holds(visit):
+    model = fitted(max_depth=8)
+    wanted = max(set(node_paths(model.tree)) - set(node_paths(slider_of(model).shown.tree)))
     page = visit(scene_of(model))
     assert page.locator(".node").count() == 39
     page.evaluate("tree.focus(0)")
-    for depth, side in enumerate(deepest):
-        if deepest[:depth] + side not in drawn_paths(page):
+    for depth, side in enumerate(wanted):
+        if wanted[:depth] + side not in drawn_paths(page):
             page.keyboard.press("ArrowRight")
-        if page.evaluate("heard.pop()") == {"path": deepest[:depth]}:
+        if page.evaluate("heard.pop()") == {"path": wanted[:depth]}:
             show(page, scene_of(model, opened=page.evaluate("tree.openedPaths")))
         paths = drawn_paths(page)
-        for _ in range(paths.index(deepest[: depth + 1]) - paths.index(deepest[:depth])):
+        for _ in range(paths.index(wanted[: depth + 1]) - paths.index(wanted[:depth])):
             page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    assert page.evaluate("tree.scene.nodes[heard.pop().node].path") == deepest
+    assert page.evaluate("tree.scene.nodes[heard.pop().node].path") == wanted
 
 
 def test_the_chosen_node_is_never_hidden(visit):

@@ -91,7 +91,7 @@ def test_a_bar_runs_from_zero_to_the_leafs_answer():
 def test_no_text_is_wider_than_the_layout_allows_for():
     for text in [*string.printable[:94], "≤≥…→éÉœ", "Nombre d’années", "1\u202f234,5\xa0%"]:
         for bold in (False, True) if len(text) > 1 else (False,):
-            font = FontProperties("DejaVu Sans", size=100, weight="bold" if bold else "normal")
+            font = FontProperties(family="DejaVu Sans", size=100, weight="bold" if bold else "normal")
             drawn = TextToPath().get_text_width_height_descent(text, font, False)[0]
             assert drawn <= text_width(text, 100, bold) + 1, text
 

@@ -15,7 +15,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from bocage.model.conditions import Condition
 from bocage.views.drawing.leaves import LeafDrawer
 from bocage.views.drawing.nodes import DrawnNode
 from bocage.views.drawing.shapes import (
@@ -79,13 +78,8 @@ class LeftToRight:
         self.head = [mark for marks, start in heads for mark in moved(marks, start, 0)]
         room -= self.figures_width
         self.parts = [
-            RowParts(
-                self._label(
-                    node.shown.condition, room - SPACING.indent * node.shown.depth - SPACING.clearance
-                ),
-                [column.cells[at] for column in columns],
-            )
-            for at, node in enumerate(nodes)
+            RowParts(self._label(at, room), [column.cells[at] for column in columns])
+            for at in range(len(nodes))
         ]
         self._beside, needed = self._choose_sides(room)
         self._figures_x = needed
@@ -93,8 +87,9 @@ class LeftToRight:
         self.heads = moved(self.head, needed, 0)
         self._x, self._y, self.height = self._place()
 
-    def _label(self, condition: Condition | None, room: float) -> Part:
-        words = self._leaves.words
+    def _label(self, at: int, room: float) -> Part:
+        words, condition = self._leaves.words, self.nodes[at].shown.condition
+        room -= SPACING.indent * self.nodes[at].shown.depth + self._note(at).width + SPACING.clearance
         texts = (phrase(condition, words, most) for most in range(MOST_LISTED, 1, -1)) if condition else ()
         width = max(min(room, _WIDEST_LABEL) - 2 * _PADDING, _NARROWEST_LABEL)
         text = words.say("all rows")
