@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from browsers import ILLEGIBLE
 from support import FEATURES, mixed_table
 
 import bocage
@@ -23,14 +24,6 @@ const heard = [];
 for (const type of ["choose", "open"]) tree.addEventListener(type, ({ detail }) => heard.push(detail));
 Object.assign(window, { tree, heard });
 """
-#: Each text that is under 11 px, outside the container, or wider than the box that is drawn behind it.
-FAULTS = """() => [...document.querySelectorAll(".tree text")].filter((text) => {
-    const [own, room] = [text, tree.container].map((one) => one.getBoundingClientRect());
-    const box = text.parentNode.querySelector(":scope > rect")?.getBoundingClientRect() ?? room;
-    const size = text.getAttribute("font-size") * text.getScreenCTM().a;
-    const leaves = (around) => own.left < around.left - 1 || own.right > around.right + 1;
-    return size < 10.99 || leaves(room) || leaves(box);
-}).map((text) => text.textContent)"""
 
 
 def fitted(target="amount", **settings):
@@ -108,9 +101,9 @@ def test_text_is_legible_and_whole_at_every_width_and_zoom(visit, target, lang):
         page.wait_for_function("tree.svg.getBoundingClientRect().width <= innerWidth")
         for zoom in (0.5, None):
             page.evaluate("by => tree.zoom(by)", zoom)
-            assert page.evaluate(FAULTS) == []
+            assert page.evaluate(ILLEGIBLE) == []
     show(page, scene_of(fitted(target, max_depth=2), lang))
-    assert page.evaluate(FAULTS) == []
+    assert page.evaluate(ILLEGIBLE) == []
 
 
 def test_folds_zoom_and_focus_outlast_a_new_scene(visit):
