@@ -21,7 +21,7 @@ def write(tmp_path):
 
 
 def prose(page):
-    body = re.sub(r"<(script|style|template|noscript).*?</\1>", "", page, flags=re.DOTALL)
+    body = re.sub(r"<(script|style|template|noscript|button).*?</\1>", "", page, flags=re.DOTALL)
     return " ".join(html.unescape(re.sub("<[^>]+>", " ", body)).split())
 
 
@@ -32,12 +32,15 @@ def test_it_opens_with_fair_scores_against_the_average_and_a_line(write):
         prose(write(model, table, by="pclass", ensembles=True)),
         bocage.evaluate(model, table).scores,
     )
-    assert f"On rows that it had not seen, it removes {scores['skill'].value:.0%} of the error" in text
+    assert f"On rows that it had not seen, it removes {scores['skill'].value:.1%} of the error" in text
     assert f"{scores['accuracy'].value:.1%} of the time, against 61.8%" in text
-    assert "93.2% Highest large segment sex is female and pclass ≤ 2" in text
-    for part in ("A linear model", "Forest", "Boosting", "By pclass", "By depth", "Score lost", "Recurs"):
+    assert (
+        "93.2% observed The highest · Segment 1 sex is female pclass ≤ 2 It holds 250 of the training rows"
+        in text
+    )
+    for part in ("A linear model", "A forest", "Boosting", "By pclass", "By depth", "Score lost", "Recurs"):
         assert part in text
-    assert "Take care" not in text
+    assert "Possible leak" not in text and "is small" not in text and "is unstable" not in text
 
 
 def test_it_warns_of_leaks_identifiers_noise_and_an_unstable_first_question(write):
@@ -46,7 +49,7 @@ def test_it_warns_of_leaks_identifiers_noise_and_an_unstable_first_question(writ
     leaky = pl.DataFrame({"after": a, "y": a > 0})
     model = bocage.TreeClassifier().fit(leaky, "y").model_
     text = prose(write(replace(model, record={"identifiers": ["ticket"]}), leaky))
-    assert "Possible leak: after" in text and "Left out as identifiers: ticket" in text
+    assert "Possible leak: after" in text and "The column ticket was left out" in text
     X = {"a": a, "b": b}
     assert "no better than always" in prose(write(bocage.TreeRegressor().fit(X, noise), X, noise))
     y = np.sign(a) + np.sign(b) * np.sign(a).std() / np.sign(b).std()
@@ -79,7 +82,7 @@ def test_a_sampled_section_says_so_and_a_trees_score_is_never_sampled(write, mon
     table = mixed_table(3000).select(*FEATURES, "amount")
     text = prose(write(bocage.TreeRegressor(max_depth=2).fit(table, "amount"), table, by="town"))
     assert "Scores: cross-validated (5 folds, 3,000 rows)." in text
-    assert "by heart. Measured on a random sample of 2,000 rows." in text
+    assert "by heart. This was measured on a random sample of 2,000 rows." in text
 
 
 def test_the_slider_and_the_comparison_give_the_score_of_the_fit(write):
@@ -87,8 +90,8 @@ def test_the_slider_and_the_comparison_give_the_score_of_the_fit(write):
     model = bocage.TreeRegressor(ccp_alpha="cv").fit(table, "amount")
     page, skill = write(model, table), bocage.describe(model).scores[1].skill
     assert set(re.findall(r"([\d.]+%) of the error removed, cross-validated", page)) == {f"{skill:.1%}"}
-    assert f"it removes {skill:.0%} of the error" in prose(page)
-    assert re.search(rf"Tree\s+\d+\s+{skill:.1%}", prose(page))
+    assert f"it removes {skill:.1%} of the error" in prose(page)
+    assert re.search(rf"Tree this model \d+\s+{skill:.1%}", prose(page))
 
 
 def test_an_ensemble_is_shown_through_its_distilled_tree_and_has_no_form(write):
@@ -132,7 +135,7 @@ def test_boosting_is_left_out_with_very_many_classes_and_the_page_says_so(write)
     text = prose(
         write(bocage.TreeClassifier(max_depth=2).fit(X, X[:, 0] // 5), X, X[:, 0] // 5, ensembles=True)
     )
-    assert "Boosting is left out" in text and "Forest" in text
+    assert "Boosting is left out" in text and "A forest" in text
 
 
 def test_a_tariffs_segments_show_their_exposure(write):
@@ -148,7 +151,7 @@ def test_a_sliver_of_a_large_table_is_no_large_segment(write):
     distance = np.repeat([1, 5, 20], [25_000, 25_000, 450])
     shots = pl.DataFrame({"distance": distance, "points": np.select([distance == 1, distance == 5], [3, 2])})
     text = prose(write(bocage.TreeRegressor(max_depth=2).fit(shots, "points"), shots))
-    assert re.search(r"2(\.0+)? Lowest large segment", text)
+    assert re.search(r"2(\.0+)? observed The lowest with 504 rows or more", text)
 
 
 def test_a_region_of_several_leaves_shows_the_mean_answer_of_its_own_rows(write):

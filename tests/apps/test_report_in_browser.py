@@ -113,11 +113,11 @@ def test_the_keyboard_moves_chooses_folds_zooms_and_sorts(visit, titanic_report)
     assert page.locator(".tree").bounding_box()["width"] == pytest.approx(1.25 * width, abs=1)
     for key in ("Tab", "Tab", "ArrowDown", "Enter", "Space"):
         page.keyboard.press(key)
-    assert page.inner_text("#node-panel .conditions") == "sex is male" and n_ends(page) == 3
+    assert page.inner_text("#node-panel .rule") == "sex is male" and n_ends(page) == 3
     page.keyboard.press("Space")
     assert n_ends(page) == before
-    page.press("#segments th:has-text('Rows') button", "Enter")
-    rows = [int(text) for text in page.locator("#segments td:nth-child(5)").all_inner_texts()]
+    page.press("#segments th button:text-is('Rows')", "Enter")
+    rows = [int(text) for text in page.locator("#segments td:nth-child(6)").all_inner_texts()]
     assert rows == sorted(rows, reverse=True) and sum(rows) == 1309
 
 

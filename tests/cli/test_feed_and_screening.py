@@ -185,8 +185,8 @@ def test_the_report_names_what_was_left_out_and_the_score_without_leaks(fitted, 
     rows = T[::6].with_columns(boat=pl.when(pl.col("survived") == 1).then(7), hint=pl.col("survived") * 2)
     facts, _ = fitted(rows, "--target", "survived", "--report", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert "Left out for giving the target away by being missing: boat." in page
-    assert f"the same fit removes {facts['skill_without_leaks']:.0%} of the error" in page
+    assert "The column boat was left out, since its being missing gives the answer away." in page
+    assert f"the same fit removes {facts['skill_without_leaks']:.1%} of the error" in page
 
 
 def leaks_in(table, target, classify):

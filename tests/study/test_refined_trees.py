@@ -111,7 +111,7 @@ def test_no_rival_is_named_where_a_small_tree_is_the_truth():
     X = random.normal(size=(1_000, 4))
     y = 2.0 * (X[:, 0] > 0) + random.normal(size=len(X))
     rows = bind(TreeRegressor().fit(X, y), X, y)
-    assert "rivals" not in with_rivals(rows.model, rows.data).record
+    assert not any(rival["is_better"] for rival in with_rivals(rows.model, rows.data).record["rivals"])
 
 
 def test_no_rival_is_named_that_is_itself_worse_than_the_average():
@@ -119,4 +119,4 @@ def test_no_rival_is_named_that_is_itself_worse_than_the_average():
     X, y = np.column_stack([time, np.sin(time)]), time % 300
     rows = bind(TreeRegressor().fit(X, y, time=time), X, y, time=time)
     assert rows.model.record["cross_validated"]["skill"] < 0
-    assert "rivals" not in with_rivals(rows.model, rows.data).record
+    assert not any(rival["is_better"] for rival in with_rivals(rows.model, rows.data).record["rivals"])

@@ -197,15 +197,21 @@ class FidelityRecord(TypedDict):
 
 
 class RivalRecord(TypedDict):
-    """A kind of model that clearly beat a tree on the tree's own folds."""
+    """How a quick form of another kind of model did on the rows that a model's own folds held out."""
 
     family: Family
     #: Those of `bocage fit` that give it.
     options: str
-    #: Its skill less the tree's.
+    skill: float
+    #: Its skill less the model's, and the 95% interval of that.
     gain: float
-    #: It was found on only some of the rows.
+    low: float
+    high: float
+    #: It leads by enough to be worth a change of model.
+    is_better: bool
+    #: It was found on only some of the rows; and the most that it learnt from.
     sampled: bool
+    n_rows: int
 
 
 class ClusterRecord(TypedDict):

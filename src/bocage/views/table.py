@@ -9,8 +9,8 @@ from bocage.views.drawing.palette import MAIN, PAPER, blend
 from bocage.views.language.score_names import Format, span
 from bocage.views.language.wording import Wording, capital
 
-#: A page folds a sortable table to this many rows.
-_FIRST_ROWS = 12
+#: A page folds a sortable table of more rows, to its first dozen.
+_MOST_UNFOLDED = 24
 _BAR_COLOUR = blend(MAIN, PAPER, 0.3)
 
 
@@ -39,6 +39,10 @@ class Cell:
     #: The node of the tree that the cell leads to.
     node: int | None = None
     indent: int = 0
+    #: A list under the text, such as a rule's conditions.
+    items: tuple[str, ...] = ()
+    #: The name by which links lead to the cell.
+    anchor: str = ""
 
 
 def figure(value: float, show: Format, note: str = "") -> Cell:
@@ -86,7 +90,7 @@ class Table:
     def more(self) -> str:
         """The text of the button that unfolds the table, if it is folded."""
         count = len(self.columns[0].cells)
-        folded = self.sortable and count > _FIRST_ROWS
+        folded = self.sortable and count > _MOST_UNFOLDED
         return self.words.say("Show all {count}", count=self.words.count(count)) if folded else ""
 
 

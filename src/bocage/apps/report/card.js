@@ -6,7 +6,7 @@
 
 import { byId } from "../web/dom.js";
 import { enableTables } from "./tables.js";
-import { nextNode, readFields } from "./whatif.js";
+import { nextNode, readFields, unreadable } from "./whatif.js";
 
 const routes = JSON.parse(byId("scenes").textContent);
 const form = byId("what-if");
@@ -40,7 +40,7 @@ function fillIn() {
   const scale = document.querySelector(".scale table");
   if (scale) markRow(scale, values ? routes.bands.findLastIndex((low) => low <= totalOf(0)) : -1);
 
-  let [answer, reason] = ["–", routes.unreadable];
+  let [answer, reason] = ["–", values ? "" : unreadable([...form.elements], routes)];
   if (values && routes.classes) {
     const classes = rankedClasses(totalOf);
     answer = classes.slice(0, 3).map(({ name, chance }) => `${name} ${chance}`).join(" · ");

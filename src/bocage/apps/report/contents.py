@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bocage.apps.report import budgets
+from bocage.apps.report.headlines import Headline, headlines_of
+from bocage.apps.report.other_trees import OtherTrees, find_other_trees
 from bocage.apps.web.maps import TreeMap, best_planes, map_of
 from bocage.apps.web.size_slider import FEWEST_ROWS, MOST_SPLITS, RareLevels, SizeSlider, slider_of
 from bocage.data.dataset import Dataset
@@ -16,15 +19,17 @@ from bocage.data.schema import Column
 from bocage.errors import BocageError
 from bocage.learn.findings.search import with_findings
 from bocage.learn.observing import with_observations
-from bocage.model.model import Family, Model
-from bocage.model.record import READABLE, is_refined
+from bocage.model.model import Model
+from bocage.model.record import READABLE, RivalRecord, is_refined
 from bocage.model.totals import subtree_totals
 from bocage.study.base.held_out import bind_test, split_test
-from bocage.study.base.refits import folds_of, on_sample, why_no_refit, without_refit
+from bocage.study.base.refits import as_it_stands, folds_of, on_sample, why_no_refit, without_refit
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import sample_of
-from bocage.study.compare.comparison import Comparison, compare_rows, other_families
+from bocage.study.base.scores import LEAST_SKILL
+from bocage.study.compare.comparison import ComparedModel, Comparison, compare_rows
+from bocage.study.compare.rivals import rivals_of, rivals_on_folds, rivals_on_test
 from bocage.study.describe.description import Description, describe_tree
 from bocage.study.describe.distillation import Fidelity, distil_model, fidelity_of
 from bocage.study.describe.pruning import PruningTable, pruning_table
@@ -37,7 +42,6 @@ from bocage.study.regions.mapped import MappedModel
 from bocage.study.screening import Leak, find_leaks, identifier_kind
 from bocage.study.splits.candidates import Splits
 from bocage.study.splits.splits import CandidateScorer
-from bocage.study.stability.alternatives import Alternatives, alternatives_rows
 from bocage.study.stability.stability import Stability, stability_rows
 
 _CURVE_POINTS, _RIVAL_COLUMNS = 70, 8
@@ -55,9 +59,9 @@ class ModelStudies:
     refits_sample: int | None
     tested: Rows | None
     evaluation: Evaluation
-    #: The first sets the model against the average and a line. Ensembles may need a second, on a sample.
-    comparisons: Sequence[Comparison]
-    comparison_sample: int | None
+    #: The model against the average and a line, on all the rows that are scored.
+    comparison: Comparison | None
+    rivals: Sequence[RivalRecord]
     #: Boosting is left out of them, as it would take too long.
     skips_boosting: bool
     importance: Importance
@@ -72,6 +76,14 @@ class ModelStudies:
     @property
     def has_test(self) -> bool:
         return self.tested is not None
+
+    @property
+    def line(self) -> ComparedModel | None:
+        return self.comparison.models[-1] if self.comparison else None
+
+    @property
+    def beats_average(self) -> bool:
+        return bool(self.rows.model.used_columns) and self.evaluation.scores["skill"].value > LEAST_SKILL
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +104,25 @@ class ReportContents(ModelStudies):
     questions_sample: int | None
     rare: RareLevels
     rules: Rules
+    headlines: Sequence[Headline]
     pruning: PruningTable | None
     depths: DepthCurve | None
-    alternatives: Alternatives | None
+    other_trees: OtherTrees | None
+
+    @cached_property
+    def segment_numbers(self) -> dict[int, int]:
+        """By leaf of the tree, from 1. A large tree lists its headline segments, and then its largest."""
+        first = {headline.leaf.node for headline in self.headlines}
+        ranked = sorted(self.rules.leaves, key=lambda leaf: (leaf.node not in first, -leaf.training.rows))
+        kept = {leaf.node for leaf in ranked[: 2 * (self.most_splits + 1)]}
+        listed = [leaf.node for leaf in self.rules.leaves if leaf.node in kept]
+        return {node: number for number, node in enumerate(listed, 1)}
+
+    def drawn_node(self, node: int) -> int:
+        """The slider's number for a node of the tree, or for the folded branch that holds it."""
+        while node not in self.slider.own:
+            node = int(self.tree.tree.parent[node])
+        return int(np.flatnonzero(self.slider.own == node)[0])
 
     @property
     def cross_validated(self) -> float | None:
@@ -131,16 +159,16 @@ def study_model(
     scored = tested or (rows if is_readable else main)
     if by_column and scored is main and taken is not None:
         by_column = by_column[0], by_column[1].take(taken)
-    evaluation = evaluate_rows(scored, style, by=by_column and Grouping(*by_column))
+    grouping = by_column and Grouping(*by_column)
+    evaluation = evaluate_rows(scored, style, by=grouping)
     can_fold, can_refit = bool(folds_of(main).folds), not why_no_refit(fitted)
-    rivals = other_families(fitted, ("tree", "scorecard", "forest", "boosting")) if ensembles else []
-    if skips_boosting := "boosting" in rivals and not budgets.affords_boosting(data):
-        rivals.remove("boosting")
-    comparisons, comparison_sample = (
-        _compare(rows if tested or is_readable else main, tested, style, rivals)
-        if can_fold or tested
-        else ([], None)
-    )
+    rivals: list[RivalRecord] = []
+    comparison, skips_boosting = None, False
+    if can_fold or tested:
+        learnt = rows if tested else scored
+        comparison = compare_rows(learnt, style, test=tested, baselines=["average", "linear"], by=grouping)
+        if ensembles:
+            rivals, skips_boosting = _rivals(learnt, tested)
     stability, stability_sample = _stability(rows, style) if can_fold and can_refit else (None, None)
     recorded = fitted.record.get("leaks")
     leaks = find_leaks(data.without_formulas()) if recorded is None else [Leak(**leak) for leak in recorded]
@@ -151,10 +179,10 @@ def study_model(
         refits_sample=None if taken is None else len(taken),
         tested=tested,
         evaluation=evaluation,
-        comparisons=comparisons,
-        comparison_sample=comparison_sample,
+        comparison=comparison,
+        rivals=rivals,
         skips_boosting=skips_boosting,
-        importance=importance_rows(scored, style),
+        importance=_importance(scored, fitted, style),
         stability=stability,
         stability_sample=stability_sample,
         leaks=[leak for leak in leaks if leak.column in fitted.schema.names],
@@ -184,6 +212,8 @@ def gather(
         tree = with_observations(tree, data)
     if single and rows.is_training and "findings" not in tree.record:
         tree = with_findings(tree, data)
+    rules = tree_rules(tree, style, tested or (rows if single else None), None, {}, None, None)
+    headlines = headlines_of(rules) if studies.beats_average else []
     slider = slider_of(tree, data, most_splits)
     mapped = MappedModel.on_rows(slider.shown, data, open_frame(X), fewest_rows=FEWEST_ROWS)
     # A tree that asks nothing is mapped over the columns of its larger sizes.
@@ -203,10 +233,11 @@ def gather(
         questions=_questions(sample_of(data, most_scored), slider, style) if single else {},
         questions_sample=most_scored,
         rare=RareLevels(data),
-        rules=tree_rules(tree, style, tested or (rows if single else None), None, {}, None, None),
+        rules=rules,
+        headlines=headlines,
         pruning=pruning_table(fitted) if fitted.sizes else None,
         depths=_depths(studies.refitted, tested, fitted, style) if greedy else None,
-        alternatives=_alternatives(rows, style) if single and can_fold and tree.used_columns else None,
+        other_trees=find_other_trees(rows, style) if single and can_fold else None,
     )
 
 
@@ -216,19 +247,20 @@ def by_importance(model: Model) -> list[Column]:
     return [model.schema.columns[at] for at in ranked]
 
 
-def _compare(
-    rows: Rows, test: Rows | None, style: Style, rivals: list[str]
-) -> tuple[list[Comparison], int | None]:
-    """The comparisons; and the size of the sample on which the `rivals` are fitted."""
-    plain = ["average", "linear"]
-    slowest: Family = "boosting" if "boosting" in (*rivals, rows.model.family) else "forest"
-    taken = budgets.FOR_MANY_TREES.sample(rows.data, slowest)
-    if not rivals or taken is None:
-        return [compare_rows(rows, style, test=test, baselines=plain + rivals)], None
-    return [
-        compare_rows(rows, style, test=test, baselines=plain),
-        compare_rows(on_sample(rows, taken), style, test=test, baselines=rivals),
-    ], len(taken)
+def _rivals(rows: Rows, test: Rows | None) -> tuple[list[RivalRecord], bool]:
+    """How the other kinds of model do, and whether boosting was too slow to try."""
+    wanted = rivals_of(rows.model)
+    rivals = [one for one in wanted if one.family != "boosting" or budgets.affords_boosting(rows.data)]
+    found = rivals_on_test(rows, test, rivals) if test else rivals_on_folds(rows, rivals)
+    return found, rivals != wanted and all(record["family"] != "boosting" for record in found)
+
+
+def _importance(rows: Rows, model: Model, style: Style) -> Importance:
+    """Of the model itself. An ensemble knows its training rows by heart, so it is refitted on folds."""
+    found = importance_rows(rows, style, fair=as_it_stands(rows) if model.family in READABLE else None)
+    own = {model.schema.names[at]: float(model.importances[at]) for at in model.used_inputs}
+    used = (replace(one, impurity=own[one.column]) for one in found.columns if one.column in own)
+    return replace(found, columns=tuple(used))
 
 
 def _stability(rows: Rows, style: Style) -> tuple[Stability, int | None]:
@@ -238,19 +270,6 @@ def _stability(rows: Rows, style: Style) -> tuple[Stability, int | None]:
     data = sample_of(rows.data, most)
     count = budgets.affordable_resamples(data, is_refined(model.settings)) if single else None
     return stability_rows(Rows(model, data), style, n_resamples=count), most
-
-
-def _alternatives(rows: Rows, style: Style) -> Alternatives | None:
-    """Other trees are shown only so far as they point at no few rows."""
-    if rows.model.settings.get("monotonic_cst") is not None:
-        return None
-    most = budgets.FOR_MANY_TREES.most_rows(rows.data)
-    found, rare = alternatives_rows(rows, style, max_rows=most), RareLevels(sample_of(rows.data, most))
-    first, *others = found.trees
-    if not found.starts_with_model and first.first and rare.named_by(first.first):
-        return None
-    others = [tree for tree in others if not (tree.first and rare.named_by(tree.first))]
-    return replace(found, trees=(first, *others), dispute=replace(found.dispute, hotbed=None))
 
 
 def _depths(rows: Rows, test: Rows | None, model: Model, style: Style) -> DepthCurve:

@@ -1,6 +1,6 @@
 // Wires the report's parts together.
 
-import { byId } from "../web/dom.js";
+import { addHtml, byId } from "../web/dom.js";
 import { link } from "../web/link.js";
 import { MapView } from "../web/map.js";
 import { TreeView } from "../web/tree.js";
@@ -37,6 +37,7 @@ function showSize(size) {
 function choose(node) {
   state.chosen = node;
   byId("node-panel").replaceChildren(byId(`node-${node}`).content.cloneNode(true));
+  byId("node-panel").classList.toggle("is-final", scenes.tree.sizes[state.size][node] === 1);
   tree.mark("chosen", [node]);
   map?.outlineNode(resting());
 }
@@ -52,10 +53,12 @@ function goTo(node) {
 }
 
 function followCase(onTree) {
-  const { answer, problem, shown, deeper } = trace([...byId("what-if").elements], scenes.routes);
+  const { answer, reason, conditions, shown, isDeeper } = trace([...byId("what-if").elements], scenes.routes);
   byId("what-if-answer").textContent = answer ?? "–";
-  byId("what-if-reason").textContent =
-    problem ?? scenes.tree.nodes[shown].summary + (deeper ? `. ${scenes.routes.deeper}` : "");
+  byId("what-if-reason").textContent = reason;
+  byId("what-if-rule").replaceChildren();
+  for (const condition of conditions) addHtml(byId("what-if-rule"), "li", {}, condition);
+  byId("what-if-deeper").textContent = isDeeper ? scenes.routes.deeper : "";
   if (!onTree) return;
   tree.mark("traced", shown === undefined ? [] : [shown]);
   if (shown !== undefined) goTo(shown);

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bocage.apps.report.charts import Chart, chart_svg
-from bocage.apps.report.sections import Section
+from bocage.apps.report.parts import PageHeader, Section
 from bocage.apps.report.writing import FOLDER, check_destination, template
 from bocage.apps.web import assets
 from bocage.apps.web.frame import ChartAxes, dot, line, padded
@@ -30,11 +30,13 @@ def write_page(result: Monitoring, words: Wording, path: Path) -> Path:
     page = template("monitoring.html").render(
         lang=words.style.lang,
         title=words.say("Does the model of “{target}” still hold?", target=values.target),
-        kind=title(result, words),
-        sentences=summary(result, words),
-        verdict=verdict(result, words),
-        alerts=alert_lines(result, words, _MOST_ALERTS),
-        limits=limit_notes(result, words),
+        header=PageHeader(
+            kind=title(result, words),
+            sentences=summary(result, words),
+            notes=limit_notes(result, words),
+            cautions_heading=verdict(result, words),
+            cautions=alert_lines(result, words, _MOST_ALERTS),
+        ),
         sections=_sections(result, words),
         footer=words.say("An alert, marked “!”, is a change that is both large and beyond chance."),
         styles=assets.styles(FOLDER),

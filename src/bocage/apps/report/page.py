@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from bocage.apps.report import highlights, sections, tree_panel, whatif
+from bocage.apps.report import opening, sections, segments, tree_panel, whatif
 from bocage.apps.report.card_panel import card_panel
 from bocage.apps.report.contents import ModelStudies, ReportContents, gather, study_model
+from bocage.apps.report.rule_lists import RuleLister
 from bocage.apps.report.writing import FOLDER, check_destination, template
 from bocage.apps.web import assets
 from bocage.apps.web.map import MapScene
@@ -117,7 +118,7 @@ def _shared_context(
     return {
         "lang": studies.style.lang,
         "title": title or words.say("What predicts “{target}”?", target=answers.format.target),
-        "findings": highlights.header(studies, answers),
+        "header": opening.header(studies, answers),
         "contents": words.say("Contents"),
         "footer": words.say("Made with Bocage. This file works offline, and sends nothing anywhere."),
         "styles": assets.styles(FOLDER),
@@ -136,6 +137,7 @@ def render_card(studies: ModelStudies, title: str | None = None) -> str:
         panel=panel,
         say={"heading": panel.heading},
         sections=sections.card_sections(studies, answers),
+        highlights=None,
         panels=[],
         scenes=panel.routes,
     )
@@ -152,11 +154,13 @@ def render(contents: ReportContents, title: str | None = None, show_rows: bool =
         "whole": is_whole,
         "sizes": tree_panel.size_captions(contents, words),
     }
+    lister = RuleLister(words)
     context = _shared_context(contents, answers, title, "main.js") | {
         "is_wide": is_whole and contents.description.n_leaves > _MOST_LEAVES_BESIDE_A_MAP,
         "say": tree_panel.wording(contents, layout),
         "panels": tree_panel.panels(contents, layout),
-        "sections": sections.sections(contents, answers),
+        "highlights": segments.highlights(contents, answers, lister),
+        "sections": sections.sections(contents, answers, lister),
         "still": tree_svg(contents.description),
     }
     page = template("page.html").render(context, scenes=scenes, form=None)

@@ -7,6 +7,13 @@ export function enableTables(root) {
   for (const button of root.querySelectorAll("button.more")) {
     const table = button.previousElementSibling.querySelector("table");
     table.classList.add("brief");
+    // A link to a row that is folded away unfolds the table.
+    addEventListener("hashchange", () => {
+      const target = table.querySelector(":target");
+      if (!target || target.offsetParent) return;
+      button.click();
+      target.scrollIntoView();
+    });
     button.addEventListener("click", () => {
       table.classList.remove("brief");
       table.querySelector("th button").focus({ preventScroll: true });

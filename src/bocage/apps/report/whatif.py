@@ -1,29 +1,31 @@
 """The what-if form, and the tests by which `whatif.js` takes a typed case to its leaf."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bocage.apps.report.contents import ReportContents, by_importance
+from bocage.apps.report.rule_lists import MOST_ALONE
 from bocage.apps.report.writing import compact
 from bocage.apps.web.size_slider import FEWEST_ROWS
 from bocage.data.dataset import Dataset
 from bocage.data.formulas import LARGEST, SMALLEST
 from bocage.data.schema import UNSEEN, Column, Kind
 from bocage.engine.nodes import Tree
-from bocage.model.conditions import Condition, branches
+from bocage.model.conditions import Condition, branches, walk_tree
 from bocage.model.folding import opened_splits
 from bocage.model.model import Model
 from bocage.study.regions.axis import within_reach
 from bocage.views.drawing.colour_scale import ColourScale
+from bocage.views.language.phrases import lists_what_passes, phrase
 from bocage.views.language.wording import Wording
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _INPUT_TYPES = {Kind.DATE: "date", Kind.DATETIME: "datetime-local", Kind.TIME: "time"}
-_LEAST_BYTES_PER_LEAF = 30
+_LEAST_BYTES_PER_LEAF = 70
 _MOST_COMMON_LEVELS = 60
 
 
@@ -86,7 +88,9 @@ class FormFields:
             ],
             "limits": [SMALLEST, LARGEST],
             "decimal": words.exact(0.5)[1],
-            "unreadable": words.say("One of the values cannot be read."),
+            "thousands": words.count(1000)[1],
+            "unreadable": words.say("The value of {name} cannot be read.", name="{name}"),
+            "example": words.say("Write a number in this way: {example}.", example=words.fixed(1234.5, 1)),
         }
 
     def inputs(self, data: Dataset, words: Wording) -> list[Input]:
@@ -103,14 +107,28 @@ def _form(contents: ReportContents, answers: ColourScale, most_leaves: int) -> F
             nodes.append(fields.split(tree, node))
         else:
             nodes.append(None if whole.left[kept[node]] else answer_text(tree.value[node].tolist(), answers))
-    own = contents.slider.own
+    ways: list[Any] = [None] * tree.n_nodes
+    for step in walk_tree(tree, fields.schema):
+        if step.condition:
+            merged = next(one for one in step.rule if one.position == step.condition.position)
+            ways[step.node] = _wordings(merged, words)
+    own, numbers = contents.slider.own, contents.segment_numbers
     routes = fields.routes(words) | {
         "nodes": nodes,
+        "ways": ways,
+        "segments": {
+            node: words.say(
+                "This case is in segment {number}, since it meets these conditions:", number=numbers[leaf]
+            )
+            for node, leaf in enumerate(kept.tolist())
+            if leaf in numbers
+        },
+        "reason": words.say("This case gets that answer since it meets these conditions:"),
         "shown": {
             int(np.searchsorted(kept, own[node])): int(node) for node in np.flatnonzero(np.isin(own, kept))
         },
         "cut": words.say("This case goes deeper than the page has room for. Use the model itself."),
-        "deeper": words.say("More questions follow, below the part of the tree that is shown."),
+        "deeper": words.say("Its segment lies inside the folded branch that is marked in the tree."),
     }
     return Form(
         words.say("What if…"),
@@ -119,6 +137,17 @@ def _form(contents: ReportContents, answers: ColourScale, most_leaves: int) -> F
         fields.inputs(contents.rows.data, words),
         routes,
     )
+
+
+def _wordings(condition: Condition, words: Wording) -> list[Any]:
+    """As the tree words it; then in full, if the tree omits what no training row had; and its levels."""
+    usual = phrase(condition, words, MOST_ALONE)
+    whole = phrase(replace(condition, seen=None, saw_missing=True), words, MOST_ALONE)
+    if whole == usual:
+        return [usual]
+    if condition.seen is None or not lists_what_passes(condition):
+        return [usual, whole]
+    return [usual, whole, sorted(condition.seen)]
 
 
 def _test(condition: Condition) -> list[Any]:

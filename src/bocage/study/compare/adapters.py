@@ -5,11 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import has_fit_parameter
 
 from bocage.data.dataset import Dataset, learn_dataset, match_dataset
 from bocage.data.encoding import encode_frame
@@ -24,8 +19,7 @@ from bocage.model.record import READABLE
 from bocage.study.base.refits import Caveat, refit
 from bocage.study.base.rows import Rows
 from bocage.study.compare import baselines
-from bocage.study.compare.baselines import BaselinePredictions, spread_classes
-from bocage.study.compare.design_matrix import DesignMatrix
+from bocage.study.compare.baselines import BaselinePredictions
 from bocage.task.task import Task
 
 #: Learns from a Dataset, and predicts a Matrix of the same columns.
@@ -69,8 +63,11 @@ class Entry:
         """A baseline, a family of Bocage models, or the class of another estimator."""
         if isinstance(self.model, str):
             return self.model
-        last = self.model[-1] if isinstance(self.model, Pipeline) else self.model
-        return self.family or type(last).__name__
+        if self.family:
+            return self.family
+        from sklearn.pipeline import Pipeline
+
+        return type(self.model[-1] if isinstance(self.model, Pipeline) else self.model).__name__
 
     @property
     def family(self) -> Any:
@@ -119,7 +116,7 @@ def _entry(name: str | None, item: Any) -> Entry:
     return entry
 
 
-def _select(table: Any, columns: Sequence[str]) -> tuple[Frame, list[int]]:
+def select_columns(table: Any, columns: Sequence[str]) -> tuple[Frame, list[int]]:
     frame = open_frame(table)
     names = [frame.name(at) for at in range(frame.n_columns)]
     positions = [names.index(find_column(column, names)) for column in columns]
@@ -151,7 +148,7 @@ class GivenTable:
 
     def learn(self, columns: Sequence[str], categorical: Any) -> Dataset:
         """The same rows in other columns."""
-        frame, data = _select(self.table, columns)[0], self.data
+        frame, data = select_columns(self.table, columns)[0], self.data
         read = learn_dataset(
             frame,
             np.zeros(frame.n_rows),
@@ -163,57 +160,11 @@ class GivenTable:
         return replace(data, schema=read.schema, matrix=read.matrix)
 
     def encode(self, schema: Schema) -> Matrix:
-        matrix = encode_frame(_select(self.table, schema.names)[0], schema, self.data.threads)
+        matrix = encode_frame(select_columns(self.table, schema.names)[0], schema, self.data.threads)
         return matrix if self.data.kept is None else matrix.take(self.data.kept)
-
-    def raw(self, columns: Sequence[str]) -> Any:
-        """Those columns, unread: as pandas or NumPy if they came so, and otherwise as polars."""
-        frame, positions = _select(self.table, columns)
-        if hasattr(self.table, "iloc") or isinstance(self.table, np.ndarray):
-            return _safe_indexing(self.table, positions, axis=1)
-        import polars as pl
-
-        return pl.DataFrame({name: frame.series(at) for at, name in enumerate(columns)})
 
     @property
     def numbers(self) -> Matrix:
         """Each row's number in the table, as a feature."""
         kept = self.data.kept
         return Matrix([np.arange(self.data.n_rows) if kept is None else np.flatnonzero(kept)])
-
-
-def foreign_adapter(
-    estimator: Any, data: Dataset, asked: Matrix, train: GivenTable, test: GivenTable
-) -> ModelAdapter:
-    """A pipeline prepares the table's own columns. A bare estimator is given numbers."""
-    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
-    weighs = data.weight is not None and has_fit_parameter(last, "sample_weight")
-    keyword = f"{estimator.steps[-1][0]}__sample_weight" if last is not estimator else "sample_weight"
-    caveats: tuple[Caveat, ...] = ("ignores_weights",) if data.weight is not None and not weighs else ()
-    frozen = clone(estimator) is estimator
-    piped = frozen or any(name.endswith("steps") for name in estimator.get_params())
-    tables = [side.raw(data.schema.names) for side in (train, test)] if piped else []
-
-    def learn(part: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
-        if piped:
-            known, new = map(_safe_indexing, tables, (part.matrix.columns[0], matrix.columns[0]))
-        else:
-            known, new = map(DesignMatrix(part, stretch=None).dense, (part.matrix, matrix))
-        # As the caller wrote them, for a parameter such as `class_weight` may name them.
-        y = task.decode(part.y)
-        fitted = clone(estimator).fit(known, y, **({keyword: part.weight} if weighs else {}))
-        return BaselinePredictions(_values(fitted, new, part))
-
-    if piped:
-        data, asked = replace(data, matrix=train.numbers), test.numbers
-    return ModelAdapter(learn, data, asked, caveats, frozen)
-
-
-def _values(fitted: Any, table: Any, data: Dataset) -> NDArray[np.float64]:
-    if data.target.classes is None:
-        return np.asarray(fitted.predict(table), np.float64).reshape(-1, 1)
-    classes = np.array(data.target.classes)
-    if not hasattr(fitted, "predict_proba"):
-        return (np.asarray(fitted.predict(table))[:, None] == classes).astype(np.float64)
-    positions = np.array([classes.tolist().index(label) for label in fitted.classes_])
-    return spread_classes(fitted.predict_proba(table), positions, len(classes))

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sklearn.base import is_classifier
-
 from bocage.data.dataset import Dataset, learn_dataset, match_dataset
 from bocage.data.frames import open_frame
 from bocage.data.names import match_column
@@ -15,19 +13,14 @@ from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.card import MOST_CARD_CLASSES
-from bocage.model.model import Family, Model
+from bocage.model.model import Model
 from bocage.study.base.checks import check_top
 from bocage.study.base.held_out import named_roles, split_test, without_copies
 from bocage.study.base.refits import Basis, Predictions, require_refit
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.style import Names, Units, overridden, saved_style
-from bocage.study.compare.adapters import (
-    Entry,
-    GivenTable,
-    foreign_adapter,
-    read_entries,
-)
+from bocage.study.compare.adapters import Entry, GivenTable, read_entries
 from bocage.study.compare.runner import ModelRun, Runner
 from bocage.study.evaluate.breakdown import Breakdown, Grouping, break_down, read_by
 from bocage.study.evaluate.evaluation import TOP, find_label
@@ -127,21 +120,26 @@ def compare(
 
 
 def compare_rows(
-    rows: Rows, style: Style, *, test: Rows | None = None, baselines: Sequence[str] = USUAL
+    rows: Rows,
+    style: Style,
+    *,
+    test: Rows | None = None,
+    baselines: Sequence[str] = USUAL,
+    by: Grouping | None = None,
 ) -> Comparison:
-    """One model against baselines on its own columns."""
+    """One model against baselines on its own columns. `by` groups the rows that are scored."""
     entries = _with_baselines([Entry(None, rows.model)], baselines, grouped=False)
-    runner = Runner(
-        rows.data, rows.model.task, test.data if test else None, rows, n_copied=test.n_copied if test else 0
-    )
+    tested, n_copied = (test.data, test.n_copied) if test else (None, 0)
+    runner = Runner(rows.data, rows.model.task, tested, rows, by=by, n_copied=n_copied)
     runs = [runner.run_fitted(rows, test)]
     runs += [runner.run_baseline(entry.model, *runner.features) for entry in entries[1:]]
     return _score(runner, entries, runs, None, TOP, style)
 
 
-def other_families(model: Model, families: Sequence[Family] = ("tree", "scorecard", "boosting")) -> list[str]:
+def other_families(model: Model) -> list[str]:
     """Those to set beside a model, to see what a readable one costs. A scorecard does not suit every task."""
     suits_a_card = model.task.adds_up and model.task.n_outputs <= MOST_CARD_CLASSES
+    families = ("tree", "scorecard", "boosting")
     return [one for one in families if one != model.family and (suits_a_card or one != "scorecard")]
 
 
@@ -162,7 +160,11 @@ def _named_marks(entry: Entry) -> list[str]:
 
 
 def _is_classifier(entry: Entry) -> bool:
-    return entry.fitted.target.classes is not None if entry.fitted else is_classifier(entry.model)
+    if entry.fitted:
+        return entry.fitted.target.classes is not None
+    from sklearn.base import is_classifier
+
+    return is_classifier(entry.model)
 
 
 class _Tables:
@@ -219,6 +221,8 @@ class _Tables:
         if isinstance(entry.model, str):
             return runner.run_baseline(entry.model, data, asked)
         if entry.family is None:
+            from bocage.study.compare.foreign import foreign_adapter
+
             return runner.run(foreign_adapter(entry.model, data, asked, train, test))
         if fitted is not None:
             require_refit(fitted, "Giving a model other columns")

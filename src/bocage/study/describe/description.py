@@ -166,7 +166,7 @@ def describe_tree(
         leaking=tuple(leak["column"] for leak in fitted.record.get("leaks", ()) if leak["column"] in used),
         policy=fitted.record.get("policy"),
         at_fixed_size="cross_validated" not in fitted.record,
-        rivals=tuple(fitted.record.get("rivals", ())),
+        rivals=tuple(rival for rival in fitted.record.get("rivals", ()) if rival["is_better"]),
         extras=extras,
         breaches=find_breaches(fitted) if is_checked else None,
         style=style,

@@ -10,7 +10,7 @@ from bocage.data.dataset import Dataset
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.study.base.checks import check_limit
-from bocage.study.base.refits import Basis, FoldModel, fair_models, seed_of
+from bocage.study.base.refits import Basis, FairModels, FoldModel, fair_models, seed_of
 from bocage.study.base.result import Pictured, Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import some_rows
@@ -93,11 +93,14 @@ def importance(
     return importance_rows(rows, style, n_repeats=n_repeats, cv=cv)
 
 
-def importance_rows(rows: Rows, style: Style, *, n_repeats: int | None = None, cv: Any = None) -> Importance:
+def importance_rows(
+    rows: Rows, style: Style, *, n_repeats: int | None = None, cv: Any = None, fair: FairModels | None = None
+) -> Importance:
+    """`fair` has the models to shuffle the columns for, if not those of the folds."""
     check_limit("n_repeats", n_repeats, 1)
     model, data = rows.model, rows.data
     task, seed = model.task, seed_of(model)
-    fair = fair_models(rows, cv)
+    fair = fair or fair_models(rows, cv)
     basis, fitted_folds, whole = fair.basis, fair.folds, fair.predict(data)
     if n_repeats is None:
         budget = _ROWS_FOR_A_TREE if model.ensemble is None else _ROWS_FOR_AN_ENSEMBLE

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bocage.model.conditions import Condition
-from bocage.model.record import DriftRecord, Source
+from bocage.model.record import DriftRecord, RivalRecord, Source
 from bocage.study.base.refits import Basis, Caveat
 from bocage.study.evaluate.breakdown import Breakdown, Group
 from bocage.study.evaluate.evaluation import Evaluation
@@ -17,7 +17,7 @@ from bocage.views.language.phrases import cell, phrase, skill_name, source_name
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 
-if TYPE_CHECKING:  # Comparing loads scikit-learn, which the other commands do without.
+if TYPE_CHECKING:  # The other commands do without what comparing loads.
     from bocage.study.compare.comparison import Comparison
 
 Format = Callable[[float], str]
@@ -126,6 +126,20 @@ def score_name(key: str, result: "Evaluation | Comparison", words: Wording) -> s
         "top": words.say("{outcome}, best-ranked {share}", outcome=outcome, share=top_share(top, words)),
         "overall": words.say("{outcome}, all rows", outcome=outcome),
     }[key]
+
+
+def rival_name(rival: RivalRecord, words: Wording) -> str:
+    if rival["family"] == "tree":
+        return words.say("a small tree") if rival["options"] == "--model tree" else words.say("a larger tree")
+    names = {"scorecard": words.say("a scorecard"), "forest": words.say("a forest")}
+    return names.get(rival["family"], words.say("boosting"))
+
+
+def gain_verdict(low: float, high: float, words: Wording) -> tuple[str, str]:
+    """What the interval of one model's lead over another says of it: as a mark, and in words."""
+    if low > 0:
+        return "▲", words.say("better")
+    return ("▼", words.say("worse")) if high < 0 else ("≈", words.say("within chance"))
 
 
 def top_share(top: float, words: Wording) -> str:

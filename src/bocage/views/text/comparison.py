@@ -66,7 +66,8 @@ def scores_table(
     """`show` writes a skill, and `heads` names the other scores to give, of those that the task has."""
     table, models = Table(words, own=0), result.models
     skills = [model.scores["skill"] for model in models]
-    marks, phrases = zip(("", ""), *(_against_first(model, words) for model in models[1:]), strict=True)
+    verdicts = (score_names.gain_verdict(model.gain.low, model.gain.high, words) for model in models[1:])
+    marks, phrases = zip(("", ""), *verdicts, strict=True)
     drawn = (
         bars.cell(one.value, one.low, one.high, FAINT if at else ACCENT) for at, one in enumerate(skills)
     )
@@ -86,13 +87,6 @@ def scores_table(
     if sources_differ(result):
         table.add("", (source_name(model.basis.source, words) for model in models), page_head=None)
     return table
-
-
-def _against_first(model: ComparedModel, words: Wording) -> tuple[str, str]:
-    """As a mark, and in words."""
-    if model.gain.low > 0:
-        return "▲", words.say("better")
-    return ("▼", words.say("worse")) if model.gain.high < 0 else ("≈", words.say("within chance"))
 
 
 def _scores(result: Comparison, words: Wording) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from bocage.study.base.scores import Score
 from bocage.study.describe.description import Description, ShownNode
 from bocage.views.language.phrases import phrase, rule_phrase, skill_name, source_name
-from bocage.views.language.score_names import drift_lines, folds_name
+from bocage.views.language.score_names import drift_lines, folds_name, rival_name
 from bocage.views.language.values import runners_up, value_format, weight_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.findings import finding_lines
@@ -57,16 +57,11 @@ def render(tree: Description, words: Wording) -> str:
 
 
 def _rivals(tree: Description, words: Wording) -> str:
-    names = {
-        "scorecard": words.say("a scorecard"),
-        "tree": words.say("a larger tree"),
-        "boosting": words.say("boosting"),
-    }
     leads = [
         words.say(
             "{gain} with {model} ({options})",
             gain=words.fixed(rival["gain"], 2),
-            model=names.get(rival["family"], rival["family"]),
+            model=rival_name(rival, words),
             options=glued(rival["options"]),
         )
         for rival in tree.rivals
