@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
@@ -55,11 +56,20 @@ def measure(browser, name):
     arguments, target = CASES[name]
     command = [sys.executable, "-m", "bocage", "explore", *arguments, "--port", "0", "--no-browser"]
     met = True
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with (
+        TemporaryDirectory() as work,
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=os.environ | {"XDG_STATE_HOME": work}
+        ) as server,
+    ):
         try:
             page = browser.new_page(viewport={"width": 1400, "height": 900})
             page.goto(server.stdout.readline().strip())
             page.wait_for_selector('body[aria-busy="false"]')
+            if name == "shots":  # A refined search takes seconds. It is greedy growth that follows a slider.
+                page.click('#search [value="greedy"]')
+                page.click("#by-cv")
+                page.wait_for_selector('body[aria-busy="false"]')
             for label, steps in gestures(name):
                 times = [page.evaluate(TIMED, step) for step in steps]
                 median = statistics.median(times)

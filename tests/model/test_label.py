@@ -103,7 +103,7 @@ def test_the_explorer_follows_the_class_of_its_table():
     table = loans()
     data = learn_dataset(table, "status", classify=True, threads=ThreadBudget())
     session = Session(TableSource("loans", data, table))
-    view = str(session.view(next(iter(session.starts.values()))))
+    view = str(session.view(session.starts[""]))
     assert "status is bad" in view
     assert "status is good" not in view
 

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +16,7 @@ def explore(
     /,
     *,
     target: Annotated[Column, Parameter(group=COLUMNS)] = None,
+    model_file: Annotated[str | None, Parameter(name="--open", metavar="MODEL")] = None,
     label: Annotated[str | None, Parameter(metavar="CLASS", group=COLUMNS)] = None,
     columns: ColumnOptions = EVERY_COLUMN,
     holdout: Share = None,
@@ -32,6 +32,8 @@ def explore(
         CSV, TSV, Excel or Parquet. Without one, a plane of red and blue points.
     target
         The column to predict.
+    model_file
+        A saved tree to start from. It gives the target and the columns.
     label
         The class that the page follows. Of two, by default yes, true or 1, or else the rarer.
     holdout
@@ -43,29 +45,24 @@ def explore(
     lang
         The language of the page.
     """
-    if file is None and (target or label or holdout or columns != EVERY_COLUMN):
+    if file is None and (target or model_file or label or holdout or columns != EVERY_COLUMN):
         raise BocageError("These options describe a table. Give its file: bocage explore FILE --target COL.")
-    if file is not None and target is None:
-        raise BocageError("Give the column to predict with --target.")
+    if file is not None and target is None and model_file is None:
+        raise BocageError("Give the column to predict with --target, or a saved tree with --open.")
 
     from contextlib import suppress
     from tempfile import TemporaryDirectory
 
     from bocage.apps.explorer.server import Explorer
     from bocage.apps.explorer.session import Session
-    from bocage.apps.explorer.sources import TableSource
-    from bocage.cli.training import prepare
-    from bocage.engine.runtime.threads import ThreadBudget
-    from bocage.task.selection import task_for
+    from bocage.cli.explored_table import opened_table, table_to_explore
 
     with working():
         table = None
-        if file is not None and target is not None:
-            request = columns.request(target)
-            request.refuse_second_outcome("to the explorer. Use `bocage fit`")
-            found = prepare(file, reading, request, holdout, 0, ThreadBudget.of(-1))
-            data = replace(found.data, target=task_for(found.data.target).following(label).target)
-            table = TableSource(Path(file).name, data, found.frame, found.held_out, found.record)
+        if file is not None and model_file is not None:
+            table = opened_table(file, reading, model_file, target, columns, label, holdout)
+        elif file is not None and target is not None:
+            table = table_to_explore(file, reading, columns.request(target), label, holdout)
         session = Session(table, lang)
         session.warm_up()
     explorer = Explorer(session, port)

@@ -90,12 +90,22 @@ def prepare(
     seed: int,
     threads: ThreadBudget,
 ) -> Training:
+    return prepare_rows(read_training_file(path, options, request), request, holdout, seed, threads)
+
+
+def read_training_file(path: str, options: ReadOptions, request: ColumnRequest) -> Reading:
     asked = [request.target, *request.roles.values(), *request.features, *request.categorical]
     asked += [request.by] if request.by else []
     unread = [name for name in request.ignored if fold(name) != fold(request.by or "")]
     reading = read_file(path, options, asked=asked, only_asked=bool(request.features), ignored=unread)
     for note in reading.notes:
         notice(note)
+    return reading
+
+
+def prepare_rows(
+    reading: Reading, request: ColumnRequest, holdout: float | None, seed: int, threads: ThreadBudget
+) -> Training:
     chosen = choose_columns(reading.frame, request, reading.index)
     frame = without_blank_outcomes(reading.frame, chosen.target, chosen.roles)
     classify = choose_task(frame[chosen.target], request)

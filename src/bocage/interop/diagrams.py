@@ -15,6 +15,7 @@ from bocage.views.drawing.colour_scale import answers_for
 from bocage.views.drawing.palette import FAINT, INK, ink_on
 from bocage.views.drawing.svg import picture_of, picture_svg
 from bocage.views.language.phrases import phrase
+from bocage.views.language.score_names import edit_lines
 
 _LINE = 28
 #: Mermaid draws no more than this, unless the page that hosts it says so.
@@ -38,6 +39,8 @@ def _cards(tree: Description) -> Iterator[_NodeBox]:
     for node in tree.nodes:
         del path[node.depth :]
         lines = [] if path else [answers.title]
+        for note in () if path else edit_lines(tree.edited_in_view, words):
+            lines += textwrap.wrap(note, _LINE)
         lines.append(answers.text(node.value))
         if tree.provenance == "both" and node.observed:
             observed = answers.observed_figure(node.value, node.observed)

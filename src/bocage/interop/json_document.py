@@ -7,6 +7,7 @@ from typing import Any
 
 from bocage.data.schema import Column, Kind, Schema
 from bocage.engine.nodes import Tree
+from bocage.interop.notes import notes_on
 from bocage.model.conditions import Condition, branches
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
@@ -28,6 +29,7 @@ def to_json(model: Model) -> str:
         "version": VERSION if model.asks_formulas or model.task.decision or is_card else FIRST_VERSION,
         "family": model.family,
         "target": {"name": model.target.name, "classes": model.target.classes},
+        **({"notes": notes} if (notes := notes_on(model)) else {}),
         "base": ensemble.base,
         **({"step": ensemble.step} if is_card else {}),
         "combine": ensemble.combine,

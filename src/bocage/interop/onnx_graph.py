@@ -12,6 +12,7 @@ from bocage.data.formulas import LARGEST, SMALLEST, Formula
 from bocage.data.schema import Column, Kind
 from bocage.errors import BocageError, Setting
 from bocage.interop.levels import code_values, holds_codes, usual_forms
+from bocage.interop.notes import notes_on
 from bocage.interop.onnx_trees import FIRST_LEVEL, MISSING_CODE, UNSEEN_CODE, tree_attributes
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
@@ -117,7 +118,7 @@ def to_onnx(model: Model, *, missing_text: str = "") -> bytes:
         producer_version=__version__,
     )
     facts = {"target": model.target.name, "classes": json.dumps(classes), "missing_text": missing_text}
-    helper.set_model_props(proto, facts)
+    helper.set_model_props(proto, facts | ({"notes": " ".join(notes)} if (notes := notes_on(model)) else {}))
     return proto.SerializeToString()
 
 

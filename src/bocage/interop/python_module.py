@@ -13,6 +13,7 @@ from bocage.data.schema import Column, Kind
 from bocage.engine.nodes import LEAF, Tree
 from bocage.interop import python_runtime
 from bocage.interop.levels import membership
+from bocage.interop.notes import notes_on
 from bocage.interop.outline import Clause, NestedCases, indented
 from bocage.model.conditions import Condition
 from bocage.model.model import Model
@@ -110,8 +111,9 @@ def to_python(model: Model) -> str:
         predict = "\n\n\n".join([*functions, _PROBABILITIES])
     columns = [model.schema.columns[position] for position in model.used_inputs]
     constants += ["COLUMNS = {", *(f"    {column.name!r}: {_reading(column)}," for column in columns), "}"]
+    comments = [f"# {note}" for note in notes_on(model)]
     blocks = [
-        "\n\n".join([_DOCSTRING.format(family=model.family), imports, "\n".join(constants)]),
+        "\n\n".join([_DOCSTRING.format(family=model.family), *comments, imports, "\n".join(constants)]),
         predict,
         *_prediction(model),
     ]

@@ -316,5 +316,11 @@ def settled(settings: Mapping[str, Any]) -> Settings:
     return cast(Settings, found)
 
 
+def score_in_view(record: Record) -> Source | None:
+    """The rows whose score was on the screen while a tree was edited. None if it was not edited so."""
+    sources = [edit.get("in_view") for edit in record.get("edits", ())]
+    return "held-out" if "held-out" in sources else "training" if "training" in sources else None
+
+
 def is_refined(settings: Mapping[str, Any]) -> bool:
     return settled(settings).get("search") == "refined"

@@ -5,8 +5,16 @@ import httpx
 import msgspec
 import pytest
 
+from bocage.apps.explorer.downloads import DOWNLOADS
 from bocage.apps.explorer.server import MOST_BYTES
 from bocage.apps.explorer.state import MOST_POINTS
+
+
+@pytest.fixture(scope="module")
+def plane_server(start_server, plane, tmp_path_factory):
+    """One for all of these tests, since none saves any work."""
+    with start_server(plane, tmp_path_factory.mktemp("work")) as explorer:
+        yield explorer
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +60,9 @@ def test_only_the_script_and_the_styles_need_no_secret(plane_server, state, quer
     query = query.format(most=plane_server.secret[:-1])
     with httpx.Client(base_url=f"http://127.0.0.1:{plane_server.port}", trust_env=False) as stranger:
         replies = [stranger.get(f"/{query}")]
-        replies += [stranger.post(f"/{path}{query}", json=state) for path in ("view", "model", "report")]
+        replies += [
+            stranger.post(f"/{path}{query}", json=state) for path in ("view", "load", "save", *DOWNLOADS)
+        ]
         assert {(reply.status_code, reply.text[:22]) for reply in replies} == {
             (403, "Open the whole address")
         }
@@ -65,7 +75,7 @@ def test_the_secret_is_not_put_where_other_ports_would_get_it(client):
 
 
 def test_a_large_request_is_refused_whether_or_not_it_declares_its_size(client, plane):
-    body = msgspec.json.encode(replace(plane.starts["tie"], node=1))
+    body = msgspec.json.encode(replace(plane.starts["tie"], chosen="L"))
     assert client.post("/view", content=body.ljust(MOST_BYTES)).status_code == 200
     assert client.post("/view", content=body.ljust(MOST_BYTES + 1)).status_code == 413
     assert client.post("/view", content=iter([body, b" " * MOST_BYTES])).status_code == 413
@@ -80,16 +90,20 @@ def test_no_file_is_served_by_name(client, path):
     ("changes", "cause"),
     [
         ({"sample": {"preset": "spiral", "points": [[1, 1, 0]]}}, "preset must be one of"),
-        ({"sample": {"preset": "own"}}, "no point"),
-        ({"sample": {"preset": "own", "points": [[1, 1, 2]]}}, "points"),
-        ({"sample": {"preset": "own", "points": [[1, 1, 0]] * (MOST_POINTS + 1)}}, "length"),
+        ({"sample": {"preset": "own"}}, "at least one point"),
+        ({"sample": {"preset": "own", "points": [[1, 1, 2]]}}, "beyond what"),
+        ({"sample": {"preset": "own", "points": [[1, 1, 0]] * (MOST_POINTS + 1)}}, "beyond what"),
         ({"controls": {"criterion": "poisson"}}, "criterion must be"),
-        ({"controls": {"criterion": "gini", "max_depth": 0}}, "max_depth must be"),
-        ({"controls": {"criterion": "gini", "prune": 0}}, "n_leaves"),
-        ({"controls": {"criterion": "gini", "resample": -1}}, "resample must be"),
-        ({"edits": [{"kind": "collapse", "node": 99}]}, "node must be"),
-        ({"edits": [{"kind": "cut", "node": 0, "threshold": 99}]}, "the same way"),
-        ({"edits": [{"kind": "ask", "node": 0, "column": "height"}]}, "No question about 'height'"),
+        ({"controls": {"criterion": "gini", "max_depth": 0}}, "beyond what"),
+        ({"controls": {"criterion": "gini", "prune": 0}}, "beyond what"),
+        ({"controls": {"criterion": "gini", "resample": -1}}, "beyond what"),
+        ({"edits": [{"kind": "collapse", "path": "LLL"}]}, "no longer in the tree"),
+        ({"edits": [{"kind": "cut", "threshold": 99}]}, "the same way"),
+        ({"edits": [{"kind": "ask", "column": 7}]}, "cannot separate"),
+        ({"edits": [{"kind": "levels", "left": [0]}]}, "another question"),
+        ({"edits": [{"kind": "cut", "path": "L"}]}, "is a leaf"),
+        ({"controls": {"criterion": "gini", "search": "opened", "prune": "cv"}}, "No model was opened"),
+        ({"costs": [[0, 1]]}, "A cost is"),
     ],
 )
 def test_a_bad_request_gets_a_sentence(client, state, changes, cause):

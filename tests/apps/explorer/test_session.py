@@ -7,9 +7,9 @@ import pytest
 from support import FEATURES, mixed_table
 
 import bocage
-from bocage.apps.explorer.live_tree import Edit
 from bocage.apps.explorer.session import Session
-from bocage.apps.explorer.state import DataChoice
+from bocage.apps.explorer.state import DataChoice, Edit
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 
 
@@ -31,15 +31,15 @@ def test_depth_learns_the_exceptions_and_pays_on_fresh_points(plane):
 
 def test_the_tied_rival_makes_the_same_mistakes(plane):
     start = plane.starts["tie"]
-    view, other = plane.view(start), plane.view(replace(start, edits=(Edit("ask", 0, "year"),)))
+    view, other = plane.view(start), plane.view(replace(start, edits=(Edit("ask", column=1),)))
     assert "exact tie between distance and year" in view["panel"]["remark"]
-    assert [one["panel"]["rivals"][0]["column"] for one in (view, other)] == ["distance", "year"]
+    assert [one["panel"]["rivals"][0]["column"] for one in (view, other)] == [0, 1]
     assert view["wrong"] == other["wrong"] != []
 
 
 def test_xor_defeats_greed_until_the_first_threshold_is_set(plane):
     start = plane.starts["xor"]
-    edits = Edit("cut", 0, threshold=5.0), Edit("regrow", 1), Edit("regrow", 2)
+    edits = Edit("cut", threshold=5.0), Edit("regrow", "R")
     assert errors(plane, start)[0] > 25
     assert errors(plane, replace(start, edits=edits))[:2] == [0, 0]
 
@@ -48,6 +48,25 @@ def test_a_forest_smooths_the_diagonal_and_resamples_differ(plane):
     start = plane.starts["diagonal"]
     assert errors(plane, grown(start, forest=True))[1] < errors(plane, start)[1] - 1
     assert len({plane.live_tree(grown(start, resample=at)).model.tree.threshold[0] for at in range(6)}) > 2
+
+
+def test_one_slanted_cut_follows_the_diagonal(plane):
+    start = plane.starts["diagonal"]
+    slanted = grown(start, pairs=True, max_depth=1)
+    assert errors(plane, slanted)[1] < errors(plane, start)[1] / 2
+    moved = plane.view(replace(slanted, edits=(Edit("cut", threshold=2),)))
+    assert len(moved["wrong"]) > len(plane.view(slanted)["wrong"])
+
+
+def test_each_cell_of_the_map_tells_the_vote_of_the_whole_forest(plane):
+    state = grown(plane.starts["diagonal"], forest=True)
+    vote, forest = plane.view(state)["map"]["vote"], plane.live_tree(state).forest
+    x, y = (np.convolve(vote[axis], [0.5, 0.5], "valid") for axis in "xy")
+    for at in range(0, len(vote["cells"]), 997):
+        place = pl.DataFrame({"x": x[at % len(x)], "y": y[at // len(x)]})
+        shares = forest.values(forest.encode(place, ThreadBudget()), ThreadBudget())[0]
+        answer = f"{('blue', 'red')[shares.argmax()]} ({plane.words.percent(shares.max(), 0)})"
+        assert vote["texts"][vote["cells"][at]] == f"Vote of 50 trees: {answer}"
 
 
 def test_the_staircase_beats_the_line(plane):
@@ -81,11 +100,11 @@ def test_any_column_can_be_an_axis_or_the_first_question(on_table, target):
     start = session.starts[""]
     for at, column in enumerate(FEATURES):
         axes = (column, FEATURES[at - 1])[: 1 + at % 2]
-        view = session.view(replace(start, axes=axes, edits=(Edit("ask", 0, column),)))
-        assert (view["axes"], view["panel"]["rivals"][0]["column"]) == (list(axes), column)
-        if threshold := view["panel"]["threshold"]:
+        view = session.view(replace(start, axes=axes, edits=(Edit("ask", column=at),)))
+        assert (view["axes"], view["panel"]["rivals"][0]["column"]) == (list(axes), at)
+        if threshold := view["panel"]["question"]["threshold"]:
             for end in (threshold["least"], threshold["most"]):
-                edits = Edit("ask", 0, column), Edit("cut", 0, threshold=end)
+                edits = Edit("ask", column=at), Edit("cut", threshold=end)
                 assert session.live_tree(replace(start, edits=edits)).model.tree.threshold[0] == end
     for axes in (("day",), ("town", "size")):
         assert (
@@ -98,13 +117,14 @@ def test_a_rival_splits_the_rows_as_it_was_offered(on_table, sales):
     session = on_table(sales, "bought")
     start = session.starts[""]
     for offered in session.live_tree(start).splits(1).candidates:
-        tree = session.live_tree(replace(start, edits=(Edit("ask", 1, offered.column),))).model.tree
+        edit = Edit("ask", "L", FEATURES.index(offered.column))
+        tree = session.live_tree(replace(start, edits=(edit,))).model.tree
         assert tree.rows[tree.left[1] :][:2].tolist() == [side.rows for side in offered.sides]
 
 
 def test_requests_that_overlap_get_the_answers_that_they_would_alone(on_table):
     session = on_table(mixed_table(20_000).select(*FEATURES, "bought"), "bought")
-    states = [replace(session.starts[""], node=node) for node in range(7)]
+    states = [replace(session.starts[""], chosen=path) for path in ("", "L", "R", "LL", "LR", "RL", "RR")]
     alone = [session.view(state)["panel"] for state in states]
     with ThreadPoolExecutor(3) as pool:
         assert [view["panel"] for view in pool.map(session.view, states * 2)] == alone * 2
@@ -113,7 +133,7 @@ def test_requests_that_overlap_get_the_answers_that_they_would_alone(on_table):
 def test_an_edited_tree_is_scored_on_held_out_rows_or_not_at_all(on_table, sales):
     folded, held = on_table(sales, "bought"), on_table(sales[:450], "bought", sales[450:])
     start = folded.starts[""]
-    edited = replace(start, edits=(Edit("collapse", 1),))
+    edited = replace(start, edits=(Edit("collapse", "L"),))
     assert folded.view(start)["tiles"][1].name == "Cross-validated"
     tile = folded.view(edited)["tiles"][1]
     assert (tile.name, tile.figure) == ("Not cross-validated", "–")
@@ -129,7 +149,7 @@ def test_an_edited_tree_is_scored_on_held_out_rows_or_not_at_all(on_table, sales
 def test_the_downloaded_model_is_the_tree_on_show(on_table, sales, tmp_path):
     session = on_table(sales, "bought")
     state = replace(
-        session.starts[""], sample=DataChoice(features=("town", "age")), edits=(Edit("collapse", 2),)
+        session.starts[""], sample=DataChoice(features=("town", "age")), edits=(Edit("collapse", "R"),)
     )
     (tmp_path / "m.bocage").write_bytes(session.download(state, "model"))
     loaded = bocage.load(tmp_path / "m.bocage")
@@ -159,4 +179,4 @@ def test_counts_with_an_exposure_start_from_poisson(on_table):
 
 def test_the_plane_speaks_french():
     session = Session(None, "fr")
-    assert session.view(session.starts["tie"])["panel"]["answer"] == "bleu (60\u202f%), 20 lignes"
+    assert session.view(session.starts["tie"])["panel"]["answer"] == "Répond bleu"

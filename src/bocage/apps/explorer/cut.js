@@ -1,9 +1,9 @@
-// The chosen node's threshold, as a line on the map with a grip to drag it by.
+// The chosen node's threshold, as a line on the map. A mouse drags it anywhere, and a finger by its grip.
 //
 // Event: "move" {value}.
 
 import { addSvg, announce, setAttributes } from "../web/dom.js";
-import { clamp, followDrag, toPixels } from "./scale.js";
+import { clamp, followDrag, toPixels, toUnits } from "./scale.js";
 
 const GRIP = '<circle class="reach" r="17"/><rect x="-13" y="-8" width="26" height="16" rx="8"/><path d="M-3-4L-8 0-3 4ZM3-4L8 0 3 4Z"/>';
 
@@ -11,16 +11,21 @@ export class Cut extends EventTarget {
   constructor(map) {
     super();
     this.map = map;
-    this.line = addSvg(map.layer, "path", { class: "cut" });
+    this.line = addSvg(map.layer, "g", { class: "cut" }, '<path class="reach"/><path/>');
     this.grip = addSvg(map.layer, "g", { class: "grip", "aria-hidden": true }, GRIP);
     map.layer.prepend(this.line);
     this.grip.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
-    this.grip.addEventListener("pointerdown", (event) => {
-      const { cut, least, most, step } = this.threshold;
-      followDrag(map, event, (place) => {
-        const value = Number((Math.round(place[cut.axis] / step) * step).toPrecision(15));
-        announce(this, "move", { value: clamp(value, least, most) });
-      });
+    this.grip.addEventListener("pointerdown", (event) => this.#drag(event));
+    this.line.addEventListener("pointerdown", (event) => event.pointerType !== "touch" && this.#drag(event));
+  }
+
+  #drag(pressed) {
+    if (pressed.button) return;
+    const { cut, least, most, step } = this.threshold;
+    const { svg, scene } = this.map;
+    followDrag(svg, pressed, (event) => {
+      const steps = Math.round(toUnits(svg, scene.plot, event)[cut.axis] / step);
+      announce(this, "move", { value: clamp(Number((steps * step).toPrecision(15)), least, most) });
     });
   }
 
@@ -32,9 +37,10 @@ export class Cut extends EventTarget {
     for (const element of [this.line, this.grip]) element.toggleAttribute("hidden", !isOnMap);
     if (!isOnMap) return;
     const [from, to] = (ends ?? plot.y).map((end) =>
-      axis === "x" ? toPixels(this.map, threshold.value, end) : toPixels(this.map, end, threshold.value),
+      axis === "x" ? toPixels(plot, threshold.value, end) : toPixels(plot, end, threshold.value),
     );
-    this.line.setAttribute("d", `M${from}L${to}`);
+    for (const path of this.line.children) path.setAttribute("d", `M${from}L${to}`);
+    this.line.dataset.axis = axis;
     setAttributes(this.grip, { transform: `translate(${to}) rotate(${axis === "x" ? 0 : 90})`, "data-axis": axis });
   }
 }

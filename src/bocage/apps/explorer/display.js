@@ -4,57 +4,75 @@ import { addHtml, addSvg, byId, setAttributes } from "../web/dom.js";
 import { link } from "../web/link.js";
 import { MapView } from "../web/map.js";
 import { TreeView } from "../web/tree.js";
+import { showVoteAtPointer } from "./vote.js";
 
 const MOST_EARLIER = 8;
 
 export class Display {
+  #chosen = { node: 0, path: "" };
+
   constructor() {
-    this.tree = new TreeView(byId("tree-view"));
+    this.tree = new TreeView(byId("tree-view"), { opensAny: true });
     this.map = new MapView(byId("map-view"));
     this.earlier = addSvg(this.map.layer, "g", { class: "earlier" });
-    link(this.tree, this.map, () => this.chosen || null);
+    link(this.tree, this.map, () => this.#chosen.node || null);
+    showVoteAtPointer(this.map);
     byId("zoom-in").addEventListener("click", () => this.tree.zoom(1.25));
     byId("zoom-out").addEventListener("click", () => this.tree.zoom(0.8));
+    byId("zoom-fit").addEventListener("click", () => this.tree.zoom());
   }
 
-  // `keepsOutlines` leaves the outlines of the zones now on show under the new ones.
-  show(view, keepsOutlines) {
-    // The tree's room is cheapest to measure before anything changes, but at first only the rest gives it any.
-    const isFirst = !this.map.scene;
-    if (!isFirst) this.#showTree(view.tree);
-    this.#keepOutlines(keepsOutlines);
-    document.querySelector(".tip").hidden = true;
+  show(view, state) {
+    const before = this.state;
+    this.state = state;
+    if (before && before.sample.preset !== state.sample.preset) this.tree.reset();
+    this.#showEarlier(before, state, view.map.width);
+    for (const tip of document.querySelectorAll(".tip")) tip.hidden = true;
     this.map.show(view.map);
+    this.map.svg.classList.toggle("votes", Boolean(view.map.vote));
     byId("map-note").textContent = this.map.size.note;
     byId("caption").textContent = view.caption;
+    this.#showTiles(view.tiles);
+    this.#showTree(view.tree);
+    this.tree.mark("edited", view.edited);
+    this.#choose(view.panel, before?.sample === state.sample && before.edits !== state.edits);
+  }
+
+  // The tree scrolls to the node only when there is something new to see there.
+  #choose({ shown: node, path }, isEdited) {
+    const { tree } = this;
+    if (isEdited) for (const child of tree.scene.nodes[node].children) tree.reveal(child);
+    if (isEdited || path !== this.#chosen.path || tree.visible(node) !== node) tree.choose(node);
+    else tree.mark("chosen", [node]);
+    this.#chosen = { node, path };
+    this.map.outlineNode(node || null);
+  }
+
+  #showTiles(tiles) {
     byId("tiles").replaceChildren();
-    for (const { name, figure, unit, detail } of view.tiles) {
+    for (const { name, figure, unit, detail } of tiles) {
       const tile = addHtml(byId("tiles"), "div");
       addHtml(tile, "h2", { class: "name" }, name);
       addHtml(tile, "strong", {}, figure);
       addHtml(tile, "span", { class: "unit" }, ` ${unit}`);
       addHtml(tile, "span", { class: "note" }, detail);
     }
-    if (isFirst) this.#showTree(view.tree);
-  }
-
-  choose(node) {
-    this.chosen = node;
-    this.tree.choose(node);
-    this.map.outlineNode(node || null);
   }
 
   #showTree(scene) {
-    this.tree.show(scene);
-    this.tree.mark("lit", []);
     byId("tree-title").textContent = scene.title;
     setAttributes(byId("key"), { width: scene.key.width, height: scene.key.height }).innerHTML = scene.key.markup;
+    this.tree.show(scene);
+    this.tree.mark("lit", []);
   }
 
-  #keepOutlines(keepsOutlines) {
+  // From one resample to the next, the outlines of the zones stay under the new ones.
+  #showEarlier(before, state, width) {
     const { earlier, map } = this;
-    if (!keepsOutlines) return earlier.replaceChildren();
-    addSvg(earlier, "path", { d: map.size.zones.map(([path]) => map.scene.paths[path]).join("") });
+    const rest = (one) => JSON.stringify({ ...one, chosen: "", controls: { ...one.controls, resample: 0 } });
+    const step = before && rest(before) === rest(state) ? state.controls.resample - before.controls.resample : -1;
+    if (step < 0 || state.controls.forest || map.scene.width !== width) earlier.replaceChildren();
+    else if (step) addSvg(earlier, "path", { d: map.size.zones.map(([path]) => map.scene.paths[path]).join("") });
     if (earlier.children.length > MOST_EARLIER) earlier.firstChild.remove();
   }
 }

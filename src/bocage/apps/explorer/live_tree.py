@@ -3,21 +3,20 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Lock
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.apps.explorer.state import Controls
+from bocage.apps.web.size_slider import nodes_along
 from bocage.data.dataset import Dataset
+from bocage.engine.nodes import Tree
 from bocage.engine.runtime.draws import bootstrap_counts
-from bocage.errors import BocageError
 from bocage.learn.fitting import fit_model
 from bocage.learn.forest import ForestGrower
 from bocage.learn.observing import with_observations
-from bocage.learn.settings import check
-from bocage.learn.tree import editing
-from bocage.learn.tree.cart import pruned
-from bocage.model.conditions import Condition, Split
+from bocage.model.conditions import path_to
 from bocage.model.model import Model
 from bocage.study.base.rows import Rows
 from bocage.study.splits.candidates import Splits
@@ -28,43 +27,40 @@ N_TREES = 50
 _CURVE_POINTS = 120
 
 
-@dataclass(frozen=True)
-class Controls:
-    """How the page's controls are set."""
+class StandingEdit(NamedTuple):
+    """An edit whose effect is still in the tree."""
 
-    criterion: str
-    max_depth: int | None = None
-    min_leaf: int = 1
-    #: "cv", a number of leaves, or None for no pruning.
-    prune: Literal["cv"] | int | None = None
-    forest: bool = False
-    #: 0 learns from every row. In a forest, this is the member on show.
-    resample: int = 0
-
-    def __post_init__(self) -> None:
-        check("resample", self.resample, 0 <= self.resample < 2**31, "a count")
+    path: str
+    kind: str
 
 
-@dataclass(frozen=True)
-class Edit:
-    """`ask` sets the best question about `column`, `cut` moves a threshold, and `split` grows one level."""
+class _SharedScorer:
+    """Ranks the rows once for a fit and all its edits. It has one set of buffers, so requests take turns."""
 
-    kind: Literal["ask", "cut", "collapse", "split", "regrow"]
-    node: int
-    column: str = ""
-    threshold: float = 0.0
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._scorer: CandidateScorer | None = None
+
+    def at(self, rows: Rows, node: int) -> Splits:
+        with self._lock:
+            self._scorer = self._scorer or CandidateScorer(rows)
+            self._scorer.tree = rows.model.tree
+            return self._scorer.at(node, points=_CURVE_POINTS)
 
 
 @dataclass(frozen=True, eq=False)
 class LiveTree:
-    """Every row, and the single tree on show."""
+    """Every row, with the model's formulas, and the single tree on show."""
 
     data: Dataset
     model: Model
     #: How many times the tree's resample holds each row.
     counts: NDArray[np.float64] | None = None
     forest: Model | None = None
-    _scoring: Lock = field(default_factory=Lock, init=False)
+    standing: tuple[StandingEdit, ...] = ()
+    #: What the last edit did besides what was asked.
+    notice: str = ""
+    scorer: _SharedScorer = field(default_factory=_SharedScorer)
 
     @property
     def predictor(self) -> Model:
@@ -91,13 +87,25 @@ class LiveTree:
         return np.zeros(self.data.n_rows, bool) if self.forest or self.counts is None else self.counts == 0
 
     def splits(self, node: int) -> Splits:
-        """A scorer has one set of buffers, and requests come on several threads."""
-        with self._scoring:
-            return self._scorer.at(node, points=_CURVE_POINTS)
+        return self.scorer.at(Rows(self.model, self.learnt), node)
 
-    @cached_property
-    def _scorer(self) -> CandidateScorer:
-        return CandidateScorer(Rows(self.model, self.learnt))
+    def cells(self, node: int, position: int) -> NDArray[np.float64]:
+        """One column of the rows that a node learnt from."""
+        reached = rows_at(Rows(self.model, self.learnt), node)
+        return np.asarray(self.learnt.matrix.columns[position][reached], np.float64)
+
+
+def rows_at(rows: Rows, node: int) -> NDArray[np.bool_]:
+    reached = np.ones(rows.data.n_rows, bool)
+    for condition in path_to(rows.model.tree, rows.model.schema, node)[-1].rule:
+        reached &= condition.passes(rows.data.matrix.columns[condition.position])
+    return reached
+
+
+def follow(tree: Tree, path: str) -> tuple[int, str]:
+    """The node at a path, or the leaf at which the tree stops short of it, and that node's own path."""
+    nodes = nodes_along(tree, path)
+    return nodes[-1], path[: len(nodes) - 1]
 
 
 def _resampled(data: Dataset, counts: NDArray | None) -> Dataset:
@@ -105,7 +113,7 @@ def _resampled(data: Dataset, counts: NDArray | None) -> Dataset:
 
 
 def fit_live(data: Dataset, controls: Controls, *, validate: bool) -> LiveTree:
-    """`validate` asks for a score on rows that were not learnt from: by folds, or out of bag."""
+    """Unpruned, or pruned by folds. `validate` asks for a score by folds, or out of bag."""
     parameters: dict[str, Any] = {
         "criterion": controls.criterion,
         "max_depth": controls.max_depth,
@@ -118,10 +126,11 @@ def fit_live(data: Dataset, controls: Controls, *, validate: bool) -> LiveTree:
         forest = fit_model("forest", data, parameters, validate=validate)
         return member(LiveTree(data, forest, forest=forest), controls.resample)
     counts = bootstrap_counts(data.n_rows, 0, controls.resample) if controls.resample else None
+    parameters |= {"search": controls.search, "pairs": controls.pairs}
     parameters["ccp_alpha"] = "cv" if controls.prune == "cv" else 0.0
     model = fit_model("tree", _resampled(data, counts), parameters, validate=validate)
-    model = model if counts is None else with_observations(model, data)
-    return LiveTree(data, pruned(model, controls.prune) if isinstance(controls.prune, int) else model, counts)
+    data = data.with_formulas(model.schema.formulas)
+    return LiveTree(data, model if counts is None else with_observations(model, data), counts)
 
 
 def member(live: LiveTree, index: int) -> LiveTree:
@@ -130,37 +139,3 @@ def member(live: LiveTree, index: int) -> LiveTree:
     model = replace(forest, trees=(forest.trees[index],), family="tree", ensemble=None, record={})
     counts = ForestGrower(live.data, forest.settings).counts(index)
     return LiveTree(live.data, with_observations(model, live.data), counts, forest)
-
-
-def edited(live: LiveTree, edit: Edit) -> LiveTree:
-    if live.forest:
-        raise BocageError("A forest's trees cannot be edited. Turn the forest off first.")
-    model, data, node = live.model, live.learnt, edit.node
-    if edit.kind == "collapse":
-        model = editing.collapse(model, node)
-    elif edit.kind in ("split", "regrow"):
-        model = editing.regrow(model, data, node, max_depth=1 if edit.kind == "split" else None)
-    else:
-        question = _best_about(live, edit) if edit.kind == "ask" else _moved(model, edit)
-        model = editing.set_question(model, data, node, question)
-    return replace(live, model=model if live.counts is None else with_observations(model, live.data))
-
-
-def _best_about(live: LiveTree, edit: Edit) -> Split:
-    for candidate in live.splits(edit.node).candidates:
-        if candidate.column == edit.column:
-            return _question_of(candidate.conditions[0])
-    raise BocageError(f"No question about {edit.column!r} separates the rows of this node.")
-
-
-def _question_of(left: Condition) -> Split:
-    if left.levels is not None:
-        return Split(left.position, levels=left.levels, negated=left.negated, missing_left=left.missing)
-    return Split(left.position, np.inf if left.high is None else left.high, missing_left=left.missing)
-
-
-def _moved(model: Model, edit: Edit) -> Split:
-    position = int(editing.column_at(model, edit.node, None))
-    if not np.isfinite(model.tree.threshold[edit.node]):
-        raise BocageError("This node's question has no threshold to move.")
-    return Split(position, edit.threshold)

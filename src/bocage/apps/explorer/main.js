@@ -1,199 +1,219 @@
-// Wires the explorer's parts together. A state is never changed in place: each action makes a new one.
+// Wires the explorer's parts together. A state is never changed in place: each act makes a new one.
 
-import { addHtml, byId } from "../web/dom.js";
-import { Client, post } from "./client.js";
+import { byId } from "../web/dom.js";
+import { Acts, withWork, workOf } from "./acts.js";
+import { readAddress, writeAddress } from "./address.js";
+import { Refusal, post } from "./client.js";
 import { Controls } from "./controls.js";
 import { Cut } from "./cut.js";
-import { Steps } from "./history.js";
-import { Panel } from "./panel.js";
-import { Points } from "./points.js";
-import { clamp } from "./scale.js";
 import { Display } from "./display.js";
+import { Panel } from "./panel.js";
+import { PlanePage } from "./plane.js";
+import { QuestionEditor } from "./question.js";
+import { Saver } from "./saving.js";
+import { clamp } from "./scale.js";
+import { TablePage } from "./table.js";
+import { betweenClicks, enable, onClick, tell } from "./widgets.js";
+import { newWork, redone, stepped, undone, withEdit } from "./work.js";
 
-const MESSAGE_MS = 5000;
+const CLEARANCE = 24;
 
 const setup = JSON.parse(byId("setup").textContent);
-const { labels, presets, starts } = setup;
-const steps = new Steps(starts[Object.keys(starts).find((name) => `#${name}` === location.hash) ?? setup.first]);
-const [display, controls, panel] = [new Display(), new Controls(setup), new Panel()];
-const points = presets && new Points(display.map, setup.mostPoints, labels);
-const cut = new Cut(display.map);
-const client = new Client({ show, fail, busy: (busy) => document.body.setAttribute("aria-busy", busy) });
-const sent = new WeakMap();
-// What is on the screen, which may be behind `steps.state`.
-let shown = null;
-let messageTimer;
-
+const { labels, starts, examples } = setup;
+const ask = (path, body) => post(path, body, labels);
 const mapWidth = () => clamp(byId("map-view").clientWidth, 240, 900);
-const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
-const press = (buttons, value) => [...buttons].forEach((one) => one.setAttribute("aria-pressed", one.value === value));
 
-function tell(message) {
-  Object.assign(byId("message"), { textContent: message, hidden: false });
-  clearTimeout(messageTimer);
-  messageTimer = setTimeout(() => (byId("message").hidden = true), MESSAGE_MS);
+const display = new Display();
+const saver = new Saver((work) => ask("/save", work));
+const works = Object.fromEntries(examples.map((name) => [name, newWork(starts[name])]));
+const acts = new Acts({ example: examples[0], works }, { load: loadWorks, view: fetchView });
+const [controls, editor, panel] = [new Controls(setup), new QuestionEditor(labels), new Panel(labels, () => acts.isIdle)];
+const actions = { visit, change, regrow, chooseNode, fetchFile };
+const page = setup.presets ? new PlanePage(setup, display, actions) : new TablePage(setup, actions);
+const cut = new Cut(display.map);
+const busyParts = new Set();
+// What is on the screen, which may be behind the user's acts.
+let shown = null;
+let nGestures = 0;
+let lastChange = 0;
+
+async function loadWorks() {
+  return saver.loaded(await (await ask("/load", null)).json());
 }
 
-const explain = (error) => tell(error instanceof RangeError ? error.message : labels.offline);
-
-function refresh() {
-  const { state } = steps;
-  const asked = { ...state, width: mapWidth() };
-  sent.set(asked, state);
-  client.ask(asked);
-  controls.show(state.controls, setup.criteria[state.sample.preset ?? ""]);
-  byId("undo").disabled = !steps.past.length;
-  byId("redo").disabled = !steps.future.length;
-  if (presets) showPlane(state);
-  else showTable(state);
+async function fetchView(state) {
+  const view = await (await ask("/view", { ...state, opened: display.tree.openedPaths, width: mapWidth() })).json();
+  await betweenClicks();
+  return view;
 }
 
-function show(asked, view) {
-  const before = shown?.asked;
-  const { sample } = asked;
-  shown = { asked, view, state: sent.get(asked) };
-  if (!before || !same({ ...asked, node: 0 }, { ...before, node: 0 })) {
-    const rest = (state) => ({ ...state, node: 0, controls: { ...state.controls, resample: 0 } });
-    const isResample = before && asked.controls.resample > before.controls.resample && !asked.controls.forest;
-    display.show(view, isResample && same(rest(asked), rest(before)));
-  }
-  display.choose(view.panel.shown);
-  panel.show(view.panel, steps.continues("cut"));
-  cut.show(view.panel.threshold);
-  controls.showPruning(view.pruning, steps.continues("prune"));
-  if (presets) {
-    showPoints(steps.state.sample.preset === sample.preset ? steps.state : asked);
-    const isCurrent = sample.points.length === points.points.length;
-    for (const name of ["wrong", "faded"]) points.mark(name, isCurrent ? view[name] : []);
-  } else {
-    Object.assign(byId("caution"), { textContent: view.caution, hidden: !view.caution });
-    [byId("axis-x").value, byId("axis-y").value] = [view.axes[0], view.axes[1] ?? ""];
+async function fetchFile(kind) {
+  try {
+    return await (await ask(`/${kind}`, currentState())).blob();
+  } catch (error) {
+    if (error instanceof Refusal) tell(error.message);
+    else showStopped(error);
   }
 }
 
-function fail(error, isNewest) {
-  explain(error);
-  if (!isNewest || !shown || !(error instanceof RangeError) || steps.state === shown.state) return;
-  steps.backTo(shown.state);
-  refresh();
+// Acts
+
+const currentState = () => workOf(acts.ahead).state;
+const redraw = () => acts.add((desk) => desk, "redraw");
+
+function changeTime() {
+  return (lastChange = Math.max(Date.now(), lastChange + 1));
 }
 
-function change(changes, gesture) {
-  steps.push({ ...steps.state, ...changes }, gesture);
-  refresh();
+function changeWork(next, group) {
+  const changed_at = changeTime();
+  acts.add((desk) => {
+    const work = next(workOf(desk));
+    return work === workOf(desk) ? desk : withWork(desk, { ...work, changed_at });
+  }, group);
+}
+
+// `changes` gives some of a state's fields, from the state. `dragged` names what is being dragged, if anything.
+function change(changes, dragged, group = null) {
+  const gesture = dragged ? `${dragged} ${nGestures}` : null;
+  changeWork((work) => stepped(work, { ...work.state, ...changes(work.state) }, gesture), group);
 }
 
 // Edits name the nodes of one tree, so they cannot outlive it.
-function regrow(changes, gesture) {
-  if (steps.state.edits.length) tell(labels.edits_dropped);
-  change({ ...changes, edits: [], node: 0 }, gesture);
+function regrow(changes, dragged) {
+  const before = currentState();
+  if (JSON.stringify({ ...before, ...changes(before) }) === JSON.stringify(before)) return;
+  if (before.edits.length) tell(labels.edits_dropped);
+  change((state) => ({ ...changes(state), edits: [] }), dragged, "grow");
 }
 
-function edit(details, gesture = null) {
-  const continues = steps.continues(gesture);
-  if (!continues && shown.state !== steps.state) return;
-  const edits = continues ? steps.state.edits.slice(0, -1) : steps.state.edits;
-  const { node } = continues ? steps.state.edits.at(-1) : shown.view.panel;
-  change({ edits: [...edits, { ...details, node }] }, gesture);
+function edit(details, dragged) {
+  const { chosen } = currentState();
+  const made = { path: chosen === shown.state.chosen ? shown.view.panel.path : chosen, ...details };
+  change(({ edits }) => ({ edits: withEdit(edits, made) }), dragged, dragged ?? null);
 }
 
-function choose(node) {
-  steps.state = { ...steps.state, node };
-  refresh();
+function choose(path) {
+  changeWork((work) => ({ ...work, state: { ...work.state, chosen: path } }), "choose");
+  panel.raise();
 }
 
-function showPoints({ sample }) {
-  points.show(sample.points, presets[sample.preset]);
+function chooseNode(node) {
+  if (shown.state.sample.preset === currentState().sample.preset) choose(display.tree.scene.nodes[node].path);
 }
 
-function showPlane(state) {
-  const { coloured, lesson } = presets[state.sample.preset];
-  const tools = [...byId("tools").children];
-  for (const tool of tools) tool.hidden = (coloured ? ["add"] : ["blue", "red"]).includes(tool.value);
-  if (tools.find((tool) => tool.value === points.tool).hidden) points.tool = coloured ? "blue" : "add";
-  press(tools, points.tool);
-  press(byId("presets").children, state.sample.preset);
-  byId("map-view").dataset.tool = points.tool;
-  byId("lesson").textContent = lesson;
-  document.body.classList.toggle("in-colours", coloured);
-  // Points follow the pointer without waiting for the engine.
-  if (shown?.asked.sample.preset === state.sample.preset) showPoints(state);
+// Without an example, to the one that was used last.
+function visit(example, path) {
+  const changed_at = changeTime();
+  acts.add((desk) => {
+    const name = example ?? examples.toSorted((one, other) => desk.works[other].changed_at - desk.works[one].changed_at)[0];
+    const work = desk.works[name];
+    return withWork({ ...desk, example: name }, { ...work, state: { ...work.state, chosen: path ?? work.state.chosen }, changed_at });
+  }, "visit");
 }
 
-function wirePlane() {
-  for (const button of byId("presets").children) {
-    button.addEventListener("click", () => {
-      history.replaceState(null, "", `#${button.value}`);
-      change(starts[button.value]);
-    });
-  }
-  for (const button of byId("tools").children) {
-    button.addEventListener("click", () => {
-      points.tool = button.value;
-      showPlane(steps.state);
-    });
-  }
-  points.addEventListener("refuse", ({ detail }) => tell(detail.reason));
-  points.addEventListener("change", ({ detail }) =>
-    regrow({ sample: { ...steps.state.sample, points: detail.points } }, detail.gesture),
-  );
+function followAddress() {
+  const { example, path } = readAddress(examples);
+  visit(example, path);
 }
 
-function showTable({ sample, controls: { resample, forest } }) {
-  for (const box of byId("features").querySelectorAll("input")) box.checked = sample.features.includes(box.value);
-  for (const id of ["get-model", "get-report"]) byId(id).disabled = resample > 0 && !forest;
+function prune({ leaves, isAll }) {
+  const { edits, controls: { search } } = currentState();
+  if (edits.length) return edit({ kind: "prune", path: "", leaves }, "prune");
+  const whole = search === "opened" ? "cv" : null;
+  regrow((state) => ({ controls: { ...state.controls, prune: isAll ? whole : leaves } }), "prune");
 }
 
-async function download(kind, extension) {
-  const button = byId(`get-${kind}`);
-  button.setAttribute("aria-busy", true);
-  try {
-    const href = URL.createObjectURL(await (await post(`/${kind}`, steps.state)).blob());
-    const anchor = addHtml(document.body, "a", { href, download: `${setup.stem}.${extension}` });
-    anchor.click();
-    anchor.remove();
-    URL.revokeObjectURL(href);
-  } catch (error) {
-    explain(error);
-  }
-  button.removeAttribute("aria-busy");
+// Showing
+
+function showAhead(desk) {
+  const { past, state, future } = workOf(desk);
+  controls.show(state.controls, setup.criteria[desk.example]);
+  enable(byId("undo"), past.length > 0);
+  enable(byId("redo"), future.length > 0);
+  page.showState(state);
+  writeAddress(examples, desk.example, state.chosen);
+  saver.save(desk.works);
 }
 
-function wireTable() {
-  byId("features").addEventListener("change", () => {
-    regrow({ sample: { features: [...byId("features").querySelectorAll(":checked")].map((box) => box.value) } });
-  });
-  for (const id of ["axis-x", "axis-y"]) {
-    byId(id).addEventListener("change", () => {
-      const [x, y] = [byId("axis-x").value, byId("axis-y").value];
-      change({ axes: [...new Set(x === y ? shown.view.axes.toReversed() : [x, y].filter(Boolean))] });
-    });
-  }
-  byId("get-model").addEventListener("click", () => download("model", "bocage"));
-  byId("get-report").addEventListener("click", () => download("report", "html"));
+function showView({ state, view }) {
+  const focused = document.activeElement;
+  shown = { state, view };
+  display.show(view, state);
+  page.showView(view, state);
+  panel.show(view.panel, view.sources);
+  editor.show(view.panel.question, view.panel.path, !acts.isIdle);
+  cut.show(view.panel.question?.threshold);
+  controls.showPruning(view.pruning, !acts.isIdle || byId("prune").matches(":active"));
+  if (focused.isConnected && byId("node-card").contains(focused) && !focused.checkVisibility()) byId("node-title").focus();
 }
 
-function travel(way) {
-  steps[way]();
-  refresh();
+// On a phone, the sheet that has just risen may cover the node that was tapped.
+function keepChosenClear() {
+  const node = document.querySelector(".node.chosen-end:focus .body");
+  const sheet = byId("node-card");
+  if (!node || getComputedStyle(sheet).position !== "fixed") return;
+  scrollBy(0, Math.max(node.getBoundingClientRect().bottom + CLEARANCE - sheet.getBoundingClientRect().top, 0));
 }
 
-if (presets) wirePlane();
-else wireTable();
-controls.addEventListener("change", ({ detail }) =>
-  regrow({ controls: { ...steps.state.controls, ...detail.changes } }, detail.gesture),
-);
-display.tree.addEventListener("choose", ({ detail }) => choose(detail.node));
-display.map.addEventListener("choose", ({ detail }) => (!points || points.tool === "inspect") && choose(detail.node));
-panel.addEventListener("edit", ({ detail }) => edit(detail));
-panel.addEventListener("move", ({ detail }) => edit({ kind: "cut", threshold: detail.value }, detail.gesture));
-cut.addEventListener("move", ({ detail }) => edit({ kind: "cut", threshold: detail.value }, "grip"));
-for (const way of ["undo", "redo"]) byId(way).addEventListener("click", () => travel(way));
-for (const type of ["pointerup", "pointercancel", "focusout"]) addEventListener(type, () => steps.release());
-addEventListener("keydown", (event) => {
-  if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "z" || event.target.type === "number") return;
-  event.preventDefault();
-  travel(event.shiftKey ? "redo" : "undo");
+// The page is frozen, so that nothing on it can pass for the answer to what the user does next.
+function showStopped(error) {
+  byId("stopped-reason").textContent = error.cause === "restarted" ? error.message : labels.offline;
+  if (!byId("stopped").open) byId("stopped").showModal();
+}
+
+function showBusy({ target, detail }) {
+  busyParts[detail.busy ? "add" : "delete"](target);
+  document.body.setAttribute("aria-busy", busyParts.size > 0);
+}
+
+const on = (target, type, handle) => target.addEventListener(type, ({ detail }) => handle(detail));
+
+for (const part of [acts, saver]) part.addEventListener("busy", showBusy);
+on(acts, "ahead", ({ desk }) => showAhead(desk));
+on(acts, "stop", ({ error }) => showStopped(error));
+on(acts, "view", (reply) => {
+  showView(reply);
+  keepChosenClear();
+  if (reply.edited && reply.view.notice) tell(reply.view.notice);
 });
-addEventListener("resize", () => shown && shown.asked.width !== mapWidth() && refresh());
-refresh();
+on(acts, "refuse", ({ error }) => {
+  tell(error.message);
+  if (shown) showView(shown);
+});
+on(saver, "saved", () => (byId("unsaved").hidden = true));
+on(saver, "fail", ({ error }) => {
+  if (error instanceof Refusal) Object.assign(byId("unsaved"), { textContent: error.message, hidden: false });
+});
+on(controls, "change", ({ change: changes, dragged }) =>
+  regrow((state) => ({ controls: { ...state.controls, ...changes(state.controls) } }), dragged),
+);
+on(controls, "prune", prune);
+on(display.tree, "choose", ({ node }) => chooseNode(node));
+on(display.tree, "open", redraw);
+on(display.map, "choose", ({ node }) => page.choosesOnMap && chooseNode(node));
+on(panel, "choose", ({ path }) => choose(path));
+for (const part of [panel, editor]) on(part, "edit", (detail) => edit(detail.edit, detail.dragged));
+on(cut, "move", ({ value }) => edit({ kind: "cut", path: shown.view.panel.path, threshold: value }, "grip"));
+onClick(byId("undo"), () => changeWork(undone, "travel"));
+onClick(byId("redo"), () => changeWork(redone, "travel"));
+onClick(byId("start-over"), () => {
+  change(({ sample }) => starts[sample.preset]);
+  tell(labels.started_over);
+});
+onClick(byId("show-keys"), () => byId("keys").showModal());
+onClick(byId("close-keys"), () => byId("keys").close());
+onClick(byId("retry"), () => byId("stopped").close());
+byId("stopped").addEventListener("close", redraw);
+for (const type of ["pointerup", "pointercancel", "focusout"]) addEventListener(type, () => nGestures++);
+addEventListener("keydown", (event) => {
+  const key = event.key?.toLowerCase();
+  if (!(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key) || event.target.type === "search") return;
+  event.preventDefault();
+  if (editor.dropTyping() || byId("stopped").open) return;
+  changeWork(key === "y" || event.shiftKey ? redone : undone, "travel");
+});
+addEventListener("resize", () => shown && shown.view.map.width !== mapWidth() && redraw());
+addEventListener("hashchange", followAddress);
+addEventListener("focus", () => acts.catchUp());
+followAddress();

@@ -5,44 +5,62 @@ from typing import Any
 
 import jinja2
 import msgspec
+import numpy as np
 
+from bocage.apps.explorer.downloads import DOWNLOADS
+from bocage.apps.explorer.labels import labels
 from bocage.apps.explorer.session import Session
-from bocage.apps.explorer.sources import PointSource, criteria_for
+from bocage.apps.explorer.sources import PointSource, TableSource, criteria_for
 from bocage.apps.explorer.state import MOST_POINTS
+from bocage.model.record import FEWEST_ROWS
+from bocage.task.selection import task_for
 from bocage.views.language.wording import Wording
 
 _MOST_DEPTH = 16
 _LEAF_SIZES = (1, 2, 3, 5, 8, 10, 15, 20, 30, 50, 100, 150, 200, 300, 500, 1000, 1500, 2000, 5000, 10_000)
 _LARGEST_LEAF_ON_A_PLANE = 30
+#: With more classes, the table of costs would be too large to fill in, or to draw.
+_MOST_COSTED_CLASSES = 40
 
 
 def render(session: Session) -> str:
     source, words = session.source, session.words
-    setup: dict[str, Any] = {"starts": session.starts, "mostPoints": MOST_POINTS, "labels": _labels(words)}
+    setup: dict[str, Any] = {
+        "starts": session.starts,
+        "examples": list(session.starts),
+        "labels": labels(words),
+    }
     context: dict[str, Any]
     if isinstance(source, PointSource):
         largest = _LARGEST_LEAF_ON_A_PLANE
         context = {"presets": source.presets, "table": None}
+        setup["mostPoints"] = MOST_POINTS
         setup["presets"] = {
-            name: {"x": one.x, "y": one.y, "coloured": len(one.features) == 2, "lesson": one.lesson}
+            name: {"coloured": len(one.features) == 2}
+            | {field: getattr(one, field) for field in ("x", "y", "lesson", "slanted")}
             for name, one in source.presets.items()
         }
     else:
-        data = source.data
-        largest = max(data.n_rows // 4, 2)
-        target, rows = words.name(data.target.name), words.rows(data.n_rows)
-        lead = words.say("Predicting {target} from {rows}.", target=target, rows=rows)
-        context = {"presets": {}, "table": {"name": source.name, "lead": lead, "columns": data.schema.names}}
-        setup["stem"] = Path(source.name).stem
+        largest = max(source.data.n_rows // 4, FEWEST_ROWS)
+        context = {"table": _table(source, words), "downloads": DOWNLOADS}
+        setup |= {
+            "stem": Path(source.name).stem,
+            "costs": _first_costs(source),
+            "decimalMark": words.fixed(0, 1)[1],
+        }
     names = {"gini": "Gini", "poisson": "Poisson"} | setup["labels"]
     setup["criteria"] = {
-        start: [(names[one], one) for one in criteria_for(source.dataset(state.sample))]
+        start: [(names[one], one) for one in criteria_for(source.dataset(state.sample, words))]
         for start, state in session.starts.items()
     }
-    setup["first"] = next(iter(session.starts))
     setup["leafSizes"] = [size for size in _LEAF_SIZES if size <= largest]
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    return environment.get_template("page.html").render(
         context,
         lang=words.style.lang,
         say=setup["labels"],
@@ -51,50 +69,22 @@ def render(session: Session) -> str:
     )
 
 
-def _labels(words: Wording) -> dict[str, str]:
+def _table(source: TableSource, words: Wording) -> dict[str, Any]:
+    task = task_for(source.data.target)
+    outputs = task.shown_outputs if task.n_outputs > 1 else []
     return {
-        "explorer": words.say("Explorer"),
-        "presets": words.say("Examples"),
-        "depth": words.say("Depth"),
-        "unlimited": words.say("no limit"),
-        "min_leaf": words.say("Fewest rows per leaf"),
-        "criterion": words.say("Criterion"),
-        "entropy": words.say("entropy"),
-        "squared_error": words.say("squared error"),
-        "absolute_error": words.say("absolute error"),
-        "prune": words.say("Leaves kept"),
-        "by_cv": words.say("Prune by cross-validation"),
-        "resample": words.say("Resample"),
-        "next_tree": words.say("Next tree"),
-        "all_rows": words.say("All rows"),
-        "forest": words.say("Forest"),
-        "undo": words.say("Undo"),
-        "redo": words.say("Redo"),
-        "tools": words.say("What a click does"),
-        "blue": words.say("Blue"),
-        "red": words.say("Red"),
-        "add": words.say("Add"),
-        "erase": words.say("Erase"),
-        "inspect": words.say("Inspect"),
-        "how": words.say("Click to add, drag to move, right-click to erase."),
-        "point_keys": words.say("Arrows move it, Delete erases it, Enter copies it, and N goes to the next."),
-        "last_point": words.say("A tree needs at least one point."),
-        "full": words.say("The plane is full. Erase a point first."),
-        "across": words.say("Across"),
-        "up": words.say("Up"),
-        "no_axis": words.say("the target"),
-        "columns": words.say("Learn from"),
-        "model": words.say("Download the model"),
-        "report": words.say("Download the report"),
-        "zoom_in": words.say("Zoom in"),
-        "zoom_out": words.say("Zoom out"),
-        "node": words.say("Chosen node"),
-        "pick": words.say("Click any node of the tree to change it."),
-        "collapse": words.say("Collapse"),
-        "split": words.say("Split once"),
-        "regrow": words.say("Regrow"),
-        "rivals": words.say("Questions that it could ask"),
-        "threshold": words.say("Threshold"),
-        "edits_dropped": words.say("The tree was grown afresh, without your edits. Undo brings them back."),
-        "offline": words.say("The explorer has stopped. Run bocage explore again."),
+        "name": source.name,
+        "columns": source.data.schema.inputs.names,
+        "classes": [(output, words.label(task.label(output))) for output in outputs],
+        "has_costs": len(outputs) <= _MOST_COSTED_CLASSES,
+        "searches": ["opened"] * (source.opened is not None) + ["refined", "greedy"],
+        "can_hold_out": source.hold_out is not None,
     }
+
+
+def _first_costs(source: TableSource) -> list[list[float]]:
+    """An opened model's costs, less those of its right answers, or else 1 for each error."""
+    count = min(source.data.target.n_outputs, _MOST_COSTED_CLASSES)
+    decision = source.opened.model.task.decision if source.opened else None
+    costs = np.array(decision.costs) if decision and decision.costs else 1 - np.eye(count)
+    return (costs - costs.diagonal()[:, None]).tolist()

@@ -44,6 +44,8 @@ class Preset:
     target: Target
     #: False where the points are the user's own, so that no fresh ones can be drawn.
     has_source: bool = True
+    #: Its lesson offers questions about both columns at once.
+    slanted: bool = False
 
     def points(self, count: int, seed: int) -> NDArray[np.float64]:
         points = self.draw(np.random.default_rng(seed), count)
@@ -121,11 +123,11 @@ def presets(words: Wording) -> dict[str, Preset]:
     )
     tie = words.say(
         "Distance and year separate these houses equally well. The tree asks about the first and ignores "
-        "the other, which matters just as much. Choose the rival question below to see the other tree."
+        "the other, which matters just as much. Choose the rival question to see the other tree."
     )
     diagonal = words.say(
         "A question is about one column, so every cut is upright or level and a diagonal becomes stairs. "
-        "Resample to see the stairs jump, then let a forest smooth them."
+        "Resample to see the stairs jump, let a forest smooth them, or try a slanted cut."
     )
     xor = words.say(
         "Two questions would do, but no first cut gains anything alone, so a greedy tree starts in the wrong "
@@ -139,7 +141,7 @@ def presets(words: Wording) -> dict[str, Preset]:
     return {
         "exceptions": Preset(words.say("Exceptions"), exceptions, x, y, _exceptions, 60, 73, 2, colour),
         "tie": Preset(words.say("Tied questions"), tie, distance, year, _houses, 20, 12, 1, colour),
-        "diagonal": Preset(words.say("Diagonal"), diagonal, x, y, _diagonal, 120, 4, 4, colour),
+        "diagonal": Preset(words.say("Diagonal"), diagonal, x, y, _diagonal, 120, 4, 4, colour, slanted=True),
         "xor": Preset(words.say("XOR"), xor, x, y, _xor, 64, 0, 3, colour),
         "staircase": Preset(words.say("Staircase"), staircase, area, price, _prices, 24, 3, 2, amount),
         "own": Preset(words.say("Your own"), own, x, y, _pair, 2, 0, 8, colour, has_source=False),

@@ -3,20 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bocage.apps.explorer.live_tree import N_TREES, LiveTree
 from bocage.apps.explorer.presets import Preset
+from bocage.apps.explorer.vote import shades, vote_cells, vote_scene
 from bocage.apps.web.frame import ChartAxes, dot, padded
 from bocage.apps.web.map import MOST_DOTS, MapScene
 from bocage.apps.web.maps import TreeMap
 from bocage.apps.web.size_slider import SizeSlider
 from bocage.apps.web.tree import tree_layout
-from bocage.engine.columns.matrix import Matrix
 from bocage.study.describe.description import describe_tree
-from bocage.study.regions.bins import bin_means
-from bocage.study.regions.plane import Plane
 from bocage.views.drawing.colour_scale import ColourScale, Value
 from bocage.views.drawing.layout import Layout
 from bocage.views.drawing.maps import outcome_colour, spread
@@ -24,12 +19,9 @@ from bocage.views.drawing.palette import INK, MAIN, PAPER, blend
 from bocage.views.language.wording import Wording
 
 RED = "#cf3b3b"
-_SHADES = 24
 #: Zones are this much paler under rows of their own colours.
 _UNDER_DOTS = 0.45
 _MOST_PLAIN_DOTS = 150
-#: Cells along an axis, where the forest is asked about each, and where its answers for rows are averaged.
-_ASKED, _AVERAGED = 100, 36
 
 
 class TwoColourScale(ColourScale):
@@ -77,11 +69,12 @@ def map_scene(
     size = scene["sizes"][0]
     notes = [size["note"]]
     if live.forest:
-        cells, values = _vote(live, tree_map, asked=preset is not None)
+        cells, values = vote_cells(live, tree_map, asked=preset is not None)
         if cells.y is None:
             vote = built.steps(cells.x, values, most=values.shape[1])
         else:
-            vote = _shades(cells, values, built.frame, answers, 0.78 * (_UNDER_DOTS if has_dots else 1))
+            vote = shades(cells, values, built.frame, answers, 0.78 * (_UNDER_DOTS if has_dots else 1))
+        scene["vote"] = vote_scene(cells, values, answers)
         scene["overlay"] = vote + scene["overlay"]
         size["over"] = size["over"] and f'<g opacity="0.25">{size["over"]}</g>'
         notes = [
@@ -90,7 +83,7 @@ def map_scene(
             words.say("The dashes are a straight line.") if preset and tree_map.line else "",
         ]
     elif (shown := tree_map.slider.shown.tree.n_leaves) < live.model.tree.n_leaves:
-        notes.append(words.say("Only the {count} most useful questions are drawn.", count=shown - 1))
+        notes.append(words.say("The map shows {count} of the tree's questions.", count=shown - 1))
     if has_dots:
         for zone in size["zones"] if plane.y else ():
             zone[1] = blend(PAPER, zone[1], _UNDER_DOTS)
@@ -119,34 +112,3 @@ def _rows(live: LiveTree, tree_map: TreeMap, frame: ChartAxes, answers: ColourSc
         if wrong[row] and not faded[row]:
             groups["rings"].append(dot(x[row], y[row], 1.65 * radius))
     return "".join(f'<g class="{name}">{"".join(dots)}</g>' for name, dots in groups.items())
-
-
-def _vote(live: LiveTree, tree_map: TreeMap, asked: bool) -> tuple[Plane, NDArray[np.float64]]:
-    """Even cells, and the forest's answer in each: `asked` of it, or averaged over the cell's rows."""
-    data, rows, cells = live.data, tree_map.rows, tree_map.plane.coarse(_ASKED if asked else _AVERAGED)
-    if asked:
-        matrix = Matrix([cells.known[name] for name in data.schema.names])
-        return cells, live.predictor.values(matrix, data.threads)
-    numbers = cells.cells_at(tree_map.places)
-    return cells, bin_means(numbers, cells.n_cells, live.values[rows].T, data.weights[rows])
-
-
-def _shades(cells: Plane, values: NDArray, frame: ChartAxes, answers: ColourScale, depth: float) -> str:
-    """One path per shade, made of the runs of cells that have it."""
-    values = values.reshape(*cells.shape, -1)
-    height = values.max(axis=2) if answers.by_class else values[:, :, answers.output]
-    share = (height - np.nanmin(height)) / (np.nanmax(height) - np.nanmin(height) or 1.0)
-    hues = answers.task.decide(values) if values.shape[2] > 1 else 0
-    shades = np.nan_to_num(np.round(share * _SHADES) + 2 * _SHADES * hues, nan=-1)
-    rows, starts = np.nonzero(np.diff(shades, axis=1, prepend=np.inf))
-    ends = np.append(starts[1:], 0)
-    xs, ys = frame.at_x(cells.x.edges).round(1).tolist(), frame.at_y(cells.axes[1].edges).round(1).tolist()
-    fills = {-1.0: PAPER}
-    runs: dict[str, list[str]] = {}
-    for row, start, end in np.column_stack([rows, starts, ends]).tolist():
-        if (shade := shades[row, start]) not in fills:
-            fills[shade] = blend(PAPER, answers.colour(values[row, start].tolist()), depth)
-        path = f"M{xs[start]} {ys[row]}H{xs[end or -1]}V{ys[row + 1]}H{xs[start]}Z"
-        runs.setdefault(fills[shade], []).append(path)
-    paths = "".join(f'<path fill="{fill}" d="{"".join(parts)}"/>' for fill, parts in runs.items())
-    return f'<g class="vote" shape-rendering="crispEdges">{paths}</g>'

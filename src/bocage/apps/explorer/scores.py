@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from bocage.apps.explorer.live_tree import LiveTree
 from bocage.data.dataset import Dataset
+from bocage.learn.policies import measure_policy
+from bocage.model.model import Model
 from bocage.study.base.rows import Rows
-from bocage.task.task import Task
 from bocage.views.language.phrases import skill_name
 from bocage.views.language.wording import Wording, capital, decimals_for
 
@@ -32,28 +33,34 @@ class _Score:
     skill: float
     #: The share of rows misclassified, or the mean absolute error. NaN where it is not known.
     error: float
+    #: Per row, if errors have costs and that is known.
+    cost: float | None = None
 
 
 def tiles(live: LiveTree, held_out: Rows | None, words: Wording, on_plane: bool) -> list[Tile]:
-    task, data, drawn = live.model.task, live.data, ~live.left_out
-    name = capital(words.say("training"))
-    training = _score(name, task, live.values[drawn], data.without_features().take(drawn))
+    model, task, data, drawn = live.model, live.model.task, live.data, ~live.left_out
+    name = words.say("Training")
+    training = _score(name, model, live.values[drawn], data.without_features().take(drawn))
     if held_out is None:
         judged, fair = data, _validated(live, words)
     else:
         name = words.say("Fresh points") if on_plane else words.say("Held-out rows")
         judged = held_out.data
-        fair = _score(name, task, held_out.model.values(judged.matrix, judged.threads), judged)
-    unit, constant = skill_name(task.loss, words), np.tile(task.baseline(data), (judged.n_rows, 1))
+        fair = _score(name, model, held_out.model.values(judged.matrix, judged.threads), judged)
+    # The constant is a plain share, so the class weights that a decision undoes are first put on it.
+    average = task.baseline(data) / task.chance_factors
+    average = average / average.sum() if task.decision else average
+    unit, constant = skill_name(task.loss, words), np.tile(average, (judged.n_rows, 1))
     if task.measure == "share":
         tile = partial(_error_tile, unit=None if on_plane else unit, words=words)
-        baseline = _error_tile(_score(words.say("Majority guess"), task, constant, judged), None, words)
+        name = words.say("One answer for all") if task.decision else words.say("Majority guess")
+        baseline = _error_tile(_score(name, model, constant, judged), None, words)
     else:
         if (line := _line(data, judged)) is None:
-            plain = _score(words.say("The average"), task, constant, judged)
+            plain = _score(words.say("The average"), model, constant, judged)
         else:
             name = words.say("A straight line") if held_out else words.say("A line, in training")
-            plain = _score(name, task, line, judged)
+            plain = _score(name, model, line, judged)
         tile = partial(_skill_tile, unit=unit, decimals=max(decimals_for([plain.error]) - 1, 0), words=words)
         baseline = tile(plain)
     is_edited = "edits" in live.model.record
@@ -64,6 +71,11 @@ def tiles(live: LiveTree, held_out: Rows | None, words: Wording, on_plane: bool)
 
 def _error_tile(score: _Score, unit: str | None, words: Wording) -> Tile:
     """Its detail is the skill in `unit`, or else a count of the errors."""
+    if math.isnan(score.error):
+        return Tile(score.name, words.fixed(score.skill), unit or "", words.rows(score.n_rows))
+    if score.cost is not None:
+        detail = f"{words.percent(score.error)} {words.say('wrong')}"
+        return Tile(score.name, words.fixed(score.cost), words.say("cost per row"), detail)
     wrong = words.count(round(score.error * score.n_rows))
     counted = words.say("{some} of {all}", some=wrong, all=words.count(score.n_rows))
     detail = f"{unit} {words.fixed(score.skill)}" if unit else counted
@@ -76,10 +88,14 @@ def _skill_tile(score: _Score, unit: str, decimals: int, words: Wording) -> Tile
     return Tile(score.name, words.fixed(score.skill), unit, detail)
 
 
-def _score(name: str, task: Task, estimates: NDArray, data: Dataset) -> _Score:
-    sums = task.score_sums(estimates, data)
+def _score(name: str, model: Model, estimates: NDArray, data: Dataset) -> _Score:
+    task = model.task
+    sums = task.score_sums(estimates, data, class_weights=model.class_weights)
     if sums.accuracy is not None:
-        return _Score(name, data.n_rows, sums.skill, 1 - sums.accuracy)
+        policy = measure_policy(task, data, estimates, task.decide(estimates), "supplied")
+        return _Score(
+            name, data.n_rows, sums.skill, 1 - sums.accuracy, policy["own"]["cost"] if policy else None
+        )
     error = np.average(np.abs(task.decide(estimates) - data.y), weights=data.weight)
     return _Score(name, data.n_rows, sums.skill, float(error))
 
@@ -92,7 +108,9 @@ def _validated(live: LiveTree, words: Wording) -> _Score | None:
     if (score := live.model.record.get("cross_validated")) is None:
         return None
     error = np.nan if score["accuracy"] is None else 1 - score["accuracy"]
-    return _Score(capital(words.say("cross-validated")), live.learnt.n_rows, score["skill"], error)
+    policy = live.model.record.get("policy")
+    cost = policy["own"]["cost"] if policy and policy["source"] == "cross-validated" else None
+    return _Score(capital(words.say("cross-validated")), live.learnt.n_rows, score["skill"], error, cost)
 
 
 def _line(data: Dataset, judged: Dataset) -> NDArray | None:

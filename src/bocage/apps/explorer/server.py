@@ -3,7 +3,9 @@
 import secrets
 import socket
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import uvicorn
@@ -16,14 +18,17 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from bocage.apps.explorer.downloads import DOWNLOADS
 from bocage.apps.explorer.page import render
+from bocage.apps.explorer.saved_work import SavedWork
 from bocage.apps.explorer.session import Session
-from bocage.apps.explorer.state import State
+from bocage.apps.explorer.state import Refusal, State, Work
 from bocage.apps.web import assets
 from bocage.errors import BocageError
+from bocage.views.language.wording import Wording
 
 LOOPBACK = "127.0.0.1"
-MOST_BYTES = 1 << 20
+MOST_BYTES = 16 << 20
 _FOLDER = Path(__file__).parent
 _WITHOUT_DATA = ("/explorer.css", "/explorer.js")
 _HEADERS = {
@@ -78,41 +83,65 @@ def _fixed(path: str, content: str, media_type: str) -> Route:
     return Route(path, send)
 
 
-def _posted(path: str, answer: Callable[[State], bytes], media_type: str) -> Route:
+def _posted(path: str, kind: type, answer: Callable[[Any], bytes], words: Wording) -> Route:
+    """`answer` is given the request's body, as a `kind`."""
+
     async def send(request: Request) -> Response:
         try:
-            state = msgspec.json.decode(await request.body(), type=State)
-            return Response(await run_in_threadpool(answer, state), headers=_HEADERS, media_type=media_type)
-        except (BocageError, msgspec.DecodeError, UnicodeError, ClientDisconnect) as error:
-            return PlainTextResponse(str(error), 400, _HEADERS)
+            given: Any = msgspec.json.decode(await request.body(), type=kind)
+            content = await run_in_threadpool(answer, given)
+            return Response(content, headers=_HEADERS, media_type="application/octet-stream")
+        except Refusal as error:
+            message = str(error)
+        except BocageError as error:
+            message = words.say("That cannot be done. {reason}", reason=error)
+        except (msgspec.DecodeError, UnicodeError, ClientDisconnect):
+            message = words.say("That is beyond what the explorer can do.")
+        return PlainTextResponse(message, 400, _HEADERS)
 
     return Route(path, send, methods=["POST"], max_body_size=MOST_BYTES)
 
 
-def _view(session: Session, state: State) -> bytes:
-    return msgspec.json.encode(session.view(state), enc_hook=lambda number: number.item())
+def application(session: Session, saved: SavedWork, port: int, secret: str) -> Starlette:
+    words = session.words
 
+    def view(state: State) -> bytes:
+        return msgspec.json.encode(session.view(state), enc_hook=lambda number: number.item())
 
-def application(session: Session, port: int, secret: str) -> Starlette:
+    def load(nothing: None) -> bytes:
+        return msgspec.json.encode({name: work for name in session.starts if (work := saved.load(name))})
+
+    def save(work: Work) -> bytes:
+        try:
+            saved.save(work)
+        except OSError as error:
+            message = words.say(
+                "Your work cannot be saved in {folder}, so a reload would lose it.", folder=saved.folder
+            )
+            raise Refusal(message) from error
+        return b""
+
     routes = [
         _fixed("/", render(session), "text/html"),
         _fixed("/explorer.css", assets.styles(_FOLDER), "text/css"),
         _fixed("/explorer.js", assets.script(_FOLDER), "text/javascript"),
-        _posted("/view", lambda state: _view(session, state), "application/json"),
-        _posted("/model", lambda state: session.download(state, "model"), "application/octet-stream"),
-        _posted("/report", lambda state: session.download(state, "report"), "application/octet-stream"),
+        _posted("/view", State, view, words),
+        _posted("/load", type(None), load, words),
+        _posted("/save", Work, save, words),
+        *(_posted(f"/{kind}", State, partial(session.download, kind=kind), words) for kind in DOWNLOADS),
     ]
-    refusal = session.words.say(
-        "Open the whole address that bocage explore printed. It changes at each start."
-    )
+    refusal = words.say("Open the whole address that bocage explore printed. It changes at each start.")
     guards = [Middleware(OwnPageOnly, port=port), Middleware(SecretRequired, secret=secret, refusal=refusal)]
     return Starlette(routes=routes, middleware=guards)
 
 
 class Explorer:
-    """Listens on loopback from the moment that it is made: at `port` or, if that is taken, at a free one."""
+    """Listens on loopback from the moment that it is made: at `port` or, if that is taken, at a free one.
 
-    def __init__(self, session: Session, port: int = 0) -> None:
+    Work is saved in `folder`, by default the user's own.
+    """
+
+    def __init__(self, session: Session, port: int = 0, folder: Path | None = None) -> None:
         try:
             self.socket = socket.create_server((LOOPBACK, port))
         except OSError:
@@ -122,7 +151,7 @@ class Explorer:
         self.port = self.socket.getsockname()[1]
         self.secret = secrets.token_hex(24)
         self.url = f"http://{LOOPBACK}:{self.port}/?token={self.secret}"
-        app = application(session, self.port, self.secret)
+        app = application(session, SavedWork(session.identity, folder), self.port, self.secret)
         self._server = uvicorn.Server(
             uvicorn.Config(app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=1)
         )

@@ -1,25 +1,25 @@
 """Where the explorer's rows come from: points on a plane, or the user's table."""
 
+import hashlib
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from bocage.apps.explorer.live_tree import Controls, LiveTree, fit_live
+from bocage.apps.explorer.live_tree import LiveTree
 from bocage.apps.explorer.presets import Preset, presets
-from bocage.apps.explorer.state import DataChoice, State
+from bocage.apps.explorer.state import Controls, DataChoice, Refusal, State
 from bocage.apps.web.maps import TreeMap, best_planes, map_of
-from bocage.apps.web.size_slider import slider_of
+from bocage.apps.web.size_slider import SizeSlider
 from bocage.data.dataset import Dataset
-from bocage.data.frames import open_frame
-from bocage.data.names import find_column
-from bocage.engine.columns.matrix import Matrix
-from bocage.errors import BocageError
+from bocage.data.frames import Frame, open_frame
 from bocage.learn.settings import check
 from bocage.model.model import Model
+from bocage.model.record import FEWEST_ROWS
 from bocage.study.base.rows import Rows, bind
 from bocage.study.regions.mapped import MappedModel
 from bocage.study.regions.plane import plane_of
@@ -27,9 +27,9 @@ from bocage.study.regions.surfaces import Surface
 from bocage.task.selection import task_for
 from bocage.views.language.wording import Wording
 
+#: The share of the rows that the page can set aside.
+HELD_OUT_SHARE = 0.25
 _N_FRESH, _FRESH_SEED = 2000, 1_000
-_FIRST_DEPTH = 3
-_MOST_SPLITS_ON_A_PLANE, _MOST_SPLITS = 400, 31
 #: Curved zones are traced node by node at every click, so a larger tree gets fewer cells.
 _CELLS_TRACED, _MOST_CELLS_ACROSS = 700_000, 240
 
@@ -38,96 +38,126 @@ def criteria_for(data: Dataset) -> list[str]:
     return task_for(data.target, roles=data.roles).criteria_for(data.y)
 
 
+def _curved_steps(slider: SizeSlider) -> int:
+    return min(math.isqrt(_CELLS_TRACED // slider.shown.tree.n_nodes), _MOST_CELLS_ACROSS)
+
+
 class PointSource:
     """The points of the presets, as the user has changed them."""
 
+    #: How many questions are drawn before the user asks for more.
+    most_splits = 400
+    identity = "plane"
+    opened = None
+
     def __init__(self, words: Wording) -> None:
-        self.presets = presets(words)
+        self.words, self.presets = words, presets(words)
         self._fresh = {
             name: preset.dataset(preset.points(_N_FRESH, _FRESH_SEED))
             for name, preset in self.presets.items()
             if preset.has_source
         }
 
-    def preset(self, sample: DataChoice) -> Preset:
+    def for_sample(self, sample: DataChoice) -> Self:
         check("preset", sample.preset, sample.preset in self.presets, f"one of {', '.join(self.presets)}")
-        return self.presets[sample.preset]
+        return self
 
     def starts(self) -> dict[str, State]:
         states = {}
         for name, one in self.presets.items():
             points = tuple((x, y, int(at)) for x, y, at in one.points(one.n_points, one.seed).tolist())
             sample = DataChoice(name, points)
-            states[name] = State(sample, Controls(criteria_for(self.dataset(sample))[0], one.max_depth))
+            criterion = criteria_for(self.dataset(sample, self.words))[0]
+            states[name] = State(sample, Controls(criterion, one.max_depth))
         return states
 
-    def dataset(self, sample: DataChoice) -> Dataset:
+    def dataset(self, sample: DataChoice, words: Wording) -> Dataset:
         if not sample.points:
-            raise BocageError("The plane has no point. Add one.")
-        return self.preset(sample).dataset(np.array(sample.points, np.float64))
+            raise Refusal(words.say("A tree needs at least one point."))
+        return self.presets[sample.preset].dataset(np.array(sample.points, np.float64))
 
     def holds_out(self, sample: DataChoice) -> bool:
         return sample.preset in self._fresh
 
     def held_out(self, sample: DataChoice, model: Model) -> Rows:
-        return Rows(model, self._fresh[sample.preset])
+        return Rows(model, self._fresh[sample.preset].with_formulas(model.schema.formulas))
 
-    def tree_map(self, live: LiveTree, state: State) -> TreeMap:
+    def tree_map(self, live: LiveTree, slider: SizeSlider, preset: Preset) -> TreeMap:
         """Over all of the model's one or two columns, between the preset's limits."""
-        preset, slider = self.preset(state.sample), slider_of(live.model, most_splits=_MOST_SPLITS_ON_A_PLANE)
-        mapped = MappedModel.on_rows(slider.shown, live.data, None)
+        mapped, columns = MappedModel.on_rows(slider.shown, live.data, None), live.data.schema.inputs.columns
         limits = {one.name: (one.low, one.high) for one in (preset.x, preset.y)}
-        return map_of(slider, mapped, plane_of(mapped, live.data.schema.columns, limits=limits))
+        return map_of(
+            slider, mapped, plane_of(mapped, columns, limits=limits, curved_steps=_curved_steps(slider))
+        )
 
 
+@dataclass(frozen=True, eq=False)
 class TableSource:
-    """`data` is `frame`, encoded. `test` holds any rows set aside, and `record` is for `Model.record`."""
+    """The user's table. `data` is `frame`, encoded."""
 
-    def __init__(
-        self,
-        name: str,
-        data: Dataset,
-        frame: pl.DataFrame,
-        test: pl.DataFrame | None = None,
-        record: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.name = name
-        self.data = data
-        self.frame = frame
-        self.test = test
-        self.record = record or {}
-        self._opened = open_frame(frame)
-        self._surfaces: dict[tuple[str, ...], Surface | None] = {}
-        self._first_controls = Controls(criteria_for(data)[0], _FIRST_DEPTH)
-        self._best_axes: dict[DataChoice, list[str]] = {}
+    name: str
+    data: Dataset
+    frame: pl.DataFrame
+    #: The rows that are set aside.
+    test: pl.DataFrame | None = None
+    #: For `Model.record`.
+    record: Mapping[str, Any] = field(default_factory=dict)
+    #: Gives the same table with `HELD_OUT_SHARE` of its rows set aside, if the page may ask for that.
+    hold_out: "Callable[[], TableSource] | None" = None
+    #: The model to start from, with the rows as it reads them.
+    opened: Rows | None = None
+    _surfaces: dict[tuple[str, ...], Surface | None] = field(default_factory=dict, init=False)
+
+    most_splits: ClassVar[int] = 31
+
+    @property
+    def identity(self) -> tuple:
+        data, digest = self.data, hashlib.sha256()
+        for array in self.opened.model.tree.arrays().values() if self.opened else ():
+            digest.update(array.tobytes())
+        columns = [(one.name, one.kind.value) for one in data.schema.columns]
+        settings = self.opened and self.opened.model.settings
+        rows = data.fingerprint, data.checksum, sorted(data.roles.items())
+        return rows, columns, data.target, settings, digest.hexdigest()
+
+    @cached_property
+    def _opened_frame(self) -> Frame:
+        return open_frame(self.frame)
+
+    @cached_property
+    def _with_holdout(self) -> "TableSource":
+        return self.hold_out() if self.hold_out else self
+
+    def for_sample(self, sample: DataChoice) -> "TableSource":
+        return self._with_holdout if sample.holdout else self
 
     def starts(self) -> dict[str, State]:
-        return {"": State(DataChoice(features=self.data.schema.names), self._first_controls)}
-
-    def axes(self, state: State) -> Sequence[str]:
-        """Until the user chooses, they follow the columns but not the tree, or the map would jump about."""
-        if not state.axes and state.sample not in self._best_axes:
-            data = self.dataset(state.sample)
-            model = fit_live(data, self._first_controls, validate=False).model
-            mapped = MappedModel.on_rows(model, data, None, surfaces=self._surfaces)
-            ranked = [data.schema.columns[at] for at in np.argsort(-model.importances, kind="stable")]
-            ranked = [one for one in ranked if np.isfinite(mapped.cells(one.name)).any()]
-            if not ranked:
-                raise BocageError("These columns are empty. Choose others to learn from.")
-            plane = best_planes(mapped, ranked, [])[0]
-            self._best_axes[state.sample] = [axis.column.name for axis in plane.axes]
-        return state.axes or self._best_axes[state.sample]
-
-    def dataset(self, sample: DataChoice) -> Dataset:
-        schema = self.data.schema
-        kept = sorted({schema.names.index(find_column(name, schema.names)) for name in sample.features})
-        if not kept:
-            raise BocageError("Tick at least one column to learn from.")
-        return replace(
-            self.data,
-            schema=replace(schema, columns=tuple(schema.columns[at] for at in kept)),
-            matrix=Matrix([self.data.matrix.columns[at] for at in kept]),
+        """The tree that was opened, or else the default tree."""
+        data = self.data
+        task = self.opened.model.task if self.opened else task_for(data.target)
+        controls = Controls(
+            criteria_for(data)[0], None, FEWEST_ROWS, "cv", search="opened" if self.opened else "refined"
         )
+        label = task.focus() if data.target.classes else None
+        return {"": State(DataChoice(features=data.schema.inputs.names), controls, label=label)}
+
+    def best_axes(self, live: LiveTree) -> list[str]:
+        """From the columns that the model asks about, unless it asks about none."""
+        data = live.data
+        mapped = MappedModel.on_rows(live.model, data, None, surfaces=self._surfaces)
+        ranked = np.argsort(-live.predictor.importances, kind="stable").tolist()
+        asked = [at for at in ranked if at in live.predictor.used_inputs]
+        columns = [data.schema.columns[at] for at in asked or ranked]
+        drawable = [one for one in columns if np.isfinite(mapped.cells(one.name)).any()]
+        if not drawable:
+            return [columns[0].name]
+        return [axis.column.name for axis in best_planes(mapped, drawable, [])[0].axes]
+
+    def dataset(self, sample: DataChoice, words: Wording) -> Dataset:
+        kept = [at for at, name in enumerate(self.data.schema.names) if name in sample.features]
+        if not kept:
+            raise Refusal(words.say("Tick at least one column to learn from."))
+        return self.data.select(kept)
 
     def holds_out(self, sample: DataChoice) -> bool:
         return self.test is not None
@@ -135,16 +165,14 @@ class TableSource:
     def held_out(self, sample: DataChoice, model: Model) -> Rows:
         return bind(model, self.test)
 
-    def tree_map(self, live: LiveTree, state: State) -> TreeMap:
+    def tree_map(self, live: LiveTree, slider: SizeSlider, axes: Sequence[str], words: Wording) -> TreeMap:
         """Over any of the table's columns, whether or not the model uses them."""
-        slider = slider_of(live.model, most_splits=_MOST_SPLITS)
-        mapped = MappedModel.on_rows(slider.shown, live.data, self._opened, surfaces=self._surfaces)
-        columns = [mapped.column(name)[0] for name in self.axes(state)]
+        mapped = MappedModel.on_rows(slider.shown, live.data, self._opened_frame, surfaces=self._surfaces)
+        columns = [mapped.column(name)[0] for name in axes]
         for column in columns:
             if not np.isfinite(mapped.cells(column.name)).any():
-                raise BocageError(f"Column {column.name!r} has no value to draw. Choose another axis.")
-        steps = min(math.isqrt(_CELLS_TRACED // slider.shown.tree.n_nodes), _MOST_CELLS_ACROSS)
-        return map_of(slider, mapped, plane_of(mapped, columns, curved_steps=steps))
+                raise Refusal(words.say("{name} has no value to draw.", name=words.name(column)))
+        return map_of(slider, mapped, plane_of(mapped, columns, curved_steps=_curved_steps(slider)))
 
     def leaks(self, sample: DataChoice) -> list[dict[str, Any]]:
         return [leak for leak in self.record.get("leaks", ()) if leak["column"] in sample.features]

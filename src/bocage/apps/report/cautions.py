@@ -3,12 +3,13 @@
 from bocage.apps.report.attribution import points
 from bocage.apps.report.contents import ModelStudies, ReportContents
 from bocage.apps.report.headlines import Headline
+from bocage.model.record import score_in_view
 from bocage.study.base.scores import still_ranks
 from bocage.study.compare.rivals import is_clear_lead
 from bocage.study.screening import Leak
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.language.phrases import named
-from bocage.views.language.score_names import basis_notes, drift_lines, rival_name
+from bocage.views.language.score_names import basis_notes, drift_lines, edit_lines, rival_name
 from bocage.views.language.wording import Wording
 
 #: A first question that fewer resamples ask is unstable.
@@ -18,6 +19,7 @@ _STEADY = 0.7
 def cautions(contents: ModelStudies, answers: ColourScale) -> list[str]:
     words, result = answers.words, contents.evaluation
     found = drift_lines(result.drift, result.basis.source, result.task, words)
+    found += edit_lines(score_in_view(contents.rows.model.record), words)
     found += _of_the_score(contents, words) + _better_model(contents, words) + _of_columns(contents, words)
     if isinstance(contents, ReportContents):
         found += [_tiny(contents, one, answers) for one in contents.headlines if one.is_tiny]

@@ -6,6 +6,7 @@ from numbers import Integral
 
 from bocage.data.schema import Label
 from bocage.errors import BocageError
+from bocage.interop.notes import notes_on
 from bocage.interop.outline import indented
 from bocage.interop.sql.dialects import Dialect, find_dialect
 from bocage.interop.sql.expressions import Expressions, check_size, too_large
@@ -54,11 +55,14 @@ def to_sql(
     parts = table.split(".") if isinstance(table, str) else table or ()
     source = ".".join(map(predicates.name, parts))
 
+    comments = [f"/* {note} */" for note in notes_on(model)]
+
     def clause(rule: Rule) -> str:
         test = " AND ".join(map(predicates, rule)) or ALWAYS
         if failures := predicates.failures(condition.column for condition in rule):
             test = " ".join(line.lstrip() for line in _guarded(failures, [test]))
-        return _checked(predicates.dialect, f"SELECT * FROM {source} WHERE {test}" if source else test)
+        sql = f"SELECT * FROM {source} WHERE {test}" if source else test
+        return _checked(predicates.dialect, " ".join([*comments, sql]))
 
     if rules:
         return {step.node: clause(step.rule) for step in walk_tree(model.tree, model.schema) if step.is_leaf}
@@ -77,7 +81,7 @@ def to_sql(
     if source:
         lines[-1] += f" AS {predicates.name(re.sub(predicates.dialect.not_in_alias, '_', alias))}"
         lines = ["SELECT", "  *,", *indented(lines), f"FROM {source}"]
-    return _checked(predicates.dialect, "\n".join(lines))
+    return _checked(predicates.dialect, "\n".join([*comments, *lines]))
 
 
 def _guarded(failures: Sequence[str], lines: list[str]) -> list[str]:

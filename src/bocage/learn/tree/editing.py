@@ -41,7 +41,7 @@ from bocage.model.folding import leaves_below
 from bocage.model.model import Model
 from bocage.model.monotonicity import find_breaches
 from bocage.model.observations import has_constraints
-from bocage.model.record import is_refined
+from bocage.model.record import Source, is_refined
 from bocage.model.sizes import Sizes
 from bocage.model.totals import subtree_totals
 
@@ -165,6 +165,18 @@ def regrow(
         # The new questions are the learner's own, so they obey as in a fit.
         grown = with_new_tree(model, editor.grower, constrained(grown.tree, editor.grower.direction), edit)
     return _checked(grown)
+
+
+def remeasure(model: Model, data: Dataset) -> Model:
+    """The same questions, with every figure taken from these rows."""
+    editor = _Editor(model, data, 0)
+    return _checked(editor.finish(editor.outline, {"edit": "remeasure", "node": 0}))
+
+
+def with_score_in_view(edited: Model, source: Source) -> Model:
+    """Record which rows' score guided the edits. It then flatters the tree, even on held-out rows."""
+    *earlier, last = edited.record["edits"]
+    return edited.with_facts(edits=[*earlier, last | {"in_view": source}])
 
 
 def _checked(edited: Model) -> Model:

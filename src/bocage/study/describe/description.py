@@ -12,7 +12,7 @@ from bocage.model.folding import leaves_below, opened_splits, screenful
 from bocage.model.model import Model, as_model
 from bocage.model.monotonicity import Breach, find_breaches
 from bocage.model.observations import Provenance, has_constraints
-from bocage.model.record import PolicyRecord, RivalRecord
+from bocage.model.record import PolicyRecord, RivalRecord, Source, score_in_view
 from bocage.study.base.checks import check_limit
 from bocage.study.base.result import Pictured, Style, own_studies
 from bocage.study.base.scores import LEAST_SKILL, Score, still_ranks
@@ -81,6 +81,8 @@ class Description(Pictured):
     extras: NodeExtras = NO_EXTRAS
     #: The monotonic constraints that its edits break. None unless it has both constraints and edits.
     breaches: tuple[Breach, ...] | None = None
+    #: The rows whose score was in view while it was edited in the explorer.
+    edited_in_view: Source | None = None
 
     @property
     def target(self) -> Target:
@@ -169,6 +171,7 @@ def describe_tree(
         rivals=tuple(rival for rival in fitted.record.get("rivals", ()) if rival["is_better"]),
         extras=extras,
         breaches=find_breaches(fitted) if is_checked else None,
+        edited_in_view=score_in_view(fitted.record),
         style=style,
     )
     if not description.beats_average:

@@ -16,6 +16,7 @@ from bocage.views.drawing.palette import MUTED
 from bocage.views.drawing.shapes import TEXT, Part, Shape, Text, moved, wrapped
 from bocage.views.drawing.top_down import TopDown
 from bocage.views.language.phrases import rule_phrase
+from bocage.views.language.score_names import edit_lines
 from bocage.views.language.wording import Wording
 
 #: The room that an A4 or Letter page has between margins of 15 mm, in pixels.
@@ -82,6 +83,7 @@ class Layout:
         if self.tree.breaches:
             names = words.both([words.name(breach.column) for breach in self.tree.breaches])
             note += " " + words.say("Edits break the monotonic constraint on {names}.", names=names)
+        note = " ".join([note, *edit_lines(self.tree.edited_in_view, words)])
         titles, notes = wrapped(self.answers.title, room, 16, bold=True), wrapped(note, room, TEXT)
         top = 19 * len(titles) + 15
         marks = [Text(0, 15 + 19 * at, line, 16, bold=True, anchor="start") for at, line in enumerate(titles)]

@@ -67,6 +67,19 @@ def caveat_lines(caveats: Iterable[Caveat], words: Wording) -> list[str]:
     return [sentences[caveat] for caveat in caveats]
 
 
+def edit_lines(in_view: Source | None, words: Wording) -> list[str]:
+    """For whoever is handed a tree that was edited with the score of these rows in view."""
+    if in_view == "held-out":
+        return [
+            words.say(
+                "This tree was edited by hand with its held-out score in view, so that score flatters it."
+            )
+        ]
+    return (
+        [words.say("This tree was edited by hand, and no rows were held out to check it.")] if in_view else []
+    )
+
+
 def copies_lines(count: int, words: Wording) -> list[str]:
     line = words.say_count(
         "{count} test row repeats a training row, and is left out.",

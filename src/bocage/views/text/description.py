@@ -8,7 +8,7 @@ import numpy as np
 from bocage.study.base.scores import Score
 from bocage.study.describe.description import Description, ShownNode
 from bocage.views.language.phrases import phrase, rule_phrase, skill_name, source_name
-from bocage.views.language.score_names import drift_lines, folds_name, rival_name
+from bocage.views.language.score_names import drift_lines, edit_lines, folds_name, rival_name
 from bocage.views.language.values import runners_up, value_format, weight_format
 from bocage.views.language.wording import Wording
 from bocage.views.text.findings import finding_lines
@@ -46,7 +46,7 @@ def render(tree: Description, words: Wording) -> str:
         parts += drift_lines(score.drift, score.source, tree.task, words)
     parts += policy_parts(tree.task, [tree.policy, *(score.policy for score in tree.scores)], words)
     parts += leak_lines(tree.leaking, words)
-    parts += map(paragraph, constraint_lines(tree, words))
+    parts += map(paragraph, constraint_lines(tree, words) + edit_lines(tree.edited_in_view, words))
     if tree.search:
         parts.append(_search(tree.search, words))
     if not tree.beats_average:
