@@ -6,7 +6,7 @@ import numpy as np
 
 from bocage.apps.explorer.edits import varies
 from bocage.apps.explorer.live_tree import LiveTree, follow, rows_at
-from bocage.apps.explorer.node_figures import NodeFigures
+from bocage.apps.explorer.node_tables import NodeTables
 from bocage.apps.explorer.question import question_of
 from bocage.apps.report.charts import gain_chart
 from bocage.apps.web.maps import TreeMap
@@ -26,7 +26,7 @@ def panel_of(
     """Of the node at the path `chosen`, or of the nearest above it. `held_out` has the tree on show."""
     node, path = follow(live.model.tree, chosen)
     shown = follow(tree_map.slider.shown.tree, path)[0]
-    words, splits, figures = answers.words, live.splits(node), NodeFigures(live, held_out, answers)
+    words, splits, figures = answers.words, live.splits(node), NodeTables(live, held_out, answers)
     mixed = splits.parent.impurity > 0 and bool(splits.candidates)
     editable = live.forest is None
     allowed = {"collapse": bool(splits.chosen), "split": mixed and not splits.chosen, "regrow": mixed}

@@ -26,7 +26,7 @@ class _Observation(NamedTuple):
     all_rows: int
 
 
-class NodeFigures:
+class NodeTables:
     """Tables with a column for the training rows, and one for any that are `held_out`."""
 
     def __init__(self, live: LiveTree, held_out: Rows | None, answers: ColourScale) -> None:
