@@ -11,7 +11,7 @@ from sklearn.base import clone
 from bocage import BocageError, BoostingRegressor, TreeRegressor
 from bocage.cluster.boosting import fit
 from bocage.cluster.runtime.relay import Relay
-from bocage.cluster.runtime.workers import Job, Workers, add_numbers
+from bocage.cluster.runtime.workers import Job, Workers, add_parts
 from bocage.engine.runtime.threads import watching
 
 pytestmark = pytest.mark.slow
@@ -76,7 +76,7 @@ def test_a_sum_is_relayed_to_more_workers_than_any_one_asks():
             for place, address in enumerate(2 * list(client.nthreads()))
         ]
         with Relay(Workers(client), parts) as relay:
-            assert relay.coordinate(operator.call, Job(operator.mul, add_numbers, 3)) == 3 * (2**14 - 1)
+            assert relay.coordinate(operator.call, Job(operator.mul, add_parts, 3)) == 3 * (2**14 - 1)
 
 
 @pytest.mark.usefixtures("round_by_round")

@@ -1,17 +1,26 @@
 """Fitting a model of any family on the caller's cluster."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from bocage.cluster.bands import with_bands_of
+import numpy as np
+from numpy.typing import NDArray
+
 from bocage.cluster.boosting.fit import fit_boosting
 from bocage.cluster.runtime.workers import current_workers
-from bocage.cluster.table.partitions import Partitions
+from bocage.cluster.table.partitions import Partition, Partitions
+from bocage.cluster.table.shards import join_each, unit_labels
 from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.fit import fit_tree
 from bocage.cluster.tree.forests import fit_forest
+from bocage.data.dataset import match_inputs
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError, Setting
+from bocage.learn.bands import SAMPLED_ROWS, with_bands_of_sample
 from bocage.model.model import Family, Model
+from bocage.model.record import FEWEST_ROWS
 
 _LEARNERS = {"tree": fit_tree, "forest": fit_forest, "boosting": fit_boosting}
 
@@ -32,7 +41,7 @@ def fit_partitions(
     check_for_cluster(parameters)
     with current_workers() as workers:
         table = ClusterTable(workers, partitions, classify, parameters.get("categorical_features"))
-        return with_bands_of(_LEARNERS[family](table, parameters, validate), table)
+        return _with_bands(_LEARNERS[family](table, parameters, validate), table)
 
 
 def check_for_cluster(parameters: Mapping[str, Any]) -> None:
@@ -54,3 +63,26 @@ def check_for_cluster(parameters: Mapping[str, Any]) -> None:
             Setting("pairs"),
             ", or fit a sample: that model can then predict on a cluster.",
         )
+
+
+def _with_bands(model: Model, table: ClusterTable) -> Model:
+    """As `with_bands`, from a sample of the partitions. A forest grown on one worker has them already."""
+    if model.ensemble is None or "bands" in model.record or table.n_rows < FEWEST_ROWS:
+        return model
+    outline = replace(model, trees=model.trees[:1])
+    parts = table.partitions.map(_sample_part, (outline, min(SAMPLED_ROWS / table.n_rows, 1.0)))
+    y, weight, units, *columns = table.workers.reduce(parts, join_each)
+    groups = np.unique(units, return_inverse=True)[1] if "groups" in model.roles else None
+    sample = replace(table.data, matrix=Matrix(columns), y=y, weight=weight, exposure=None, groups=groups)
+    return with_bands_of_sample(model, sample)
+
+
+def _sample_part(terms: tuple[Model, float], part: Partition) -> list[NDArray] | None:
+    inputs = part.inputs()
+    model, share = terms
+    chosen = np.random.default_rng(part.number).random(len(inputs.values["y"].cells)) < share
+    if not chosen.any():
+        return None
+    inputs.narrow(chosen)
+    data = match_inputs(inputs, model.schema, model.target, ThreadBudget())
+    return [data.y, data.weights, unit_labels(inputs, part.number, data.n_rows), *data.matrix.columns]

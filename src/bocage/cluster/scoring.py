@@ -43,9 +43,7 @@ def apply_lazily(model: Model, table: Any, method: Method, name: str, labels: An
 
 def _sum_errors(model: Model, part: Partition) -> NDArray[np.float64]:
     """The rows' weight, their errors, their mean target, and their squared distances from it."""
-    if (inputs := part.inputs()) is None:
-        return np.zeros(4)
-    data = match_inputs(inputs, model.schema, model.target, ThreadBudget())
+    data = match_inputs(part.inputs(), model.schema, model.target, ThreadBudget())
     values, weight = with_schema(model, data.schema).values(data.matrix, ThreadBudget()), data.weights
     hits = model.task.hits(values, data.y)
     errors = np.square(values[:, 0] - data.y) if hits is None else ~hits
@@ -55,7 +53,7 @@ def _sum_errors(model: Model, part: Partition) -> NDArray[np.float64]:
 
 def _add_errors(parts: list[NDArray]) -> NDArray[np.float64]:
     weights, errors, means, spreads = np.transpose(parts)
-    mean = weights @ means / (weights.sum() or 1.0)
+    mean = weights @ means / weights.sum()
     return np.array([weights.sum(), errors.sum(), mean, spreads.sum() + weights @ np.square(means - mean)])
 
 
@@ -63,8 +61,9 @@ def score_partitions(model: Model, table: Any, y: Any, sample_weight: Any) -> fl
     """As scikit-learn's `score`: accuracy, or R²."""
     partitions = Partitions.of(table, y=y, sample_weight=sample_weight)
     with current_workers() as workers:
-        weight, errors, _, spread = workers.reduce(partitions.map(_sum_errors, model), _add_errors).tolist()
-    if not weight:
+        sums = workers.reduce(partitions.map(_sum_errors, model), _add_errors)
+    if sums is None:
         raise BocageError("The table has no rows, or none with a weight above zero.")
+    weight, errors, _, spread = sums.tolist()
     base = spread if model.target.classes is None else weight
     return 1 - errors / base if base else float(not errors)

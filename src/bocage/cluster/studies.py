@@ -1,6 +1,6 @@
 """`evaluate`, `rules` and `monitor` on partitioned rows. Workers predict, and condense the result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -32,15 +32,16 @@ from bocage.model.record import Record, Source
 from bocage.study.base.checks import check_top
 from bocage.study.base.refits import (
     Basis,
-    Caveat,
     Predictions,
+    absent_roles,
+    caveats_that_matter,
     for_other_rows,
     require_roles,
     seed_of,
     why_no_refit,
 )
 from bocage.study.base.result import Style
-from bocage.study.base.rows import RemoteRows, with_defaults
+from bocage.study.base.rows import RemoteRows, Rows, with_defaults
 from bocage.study.base.scores import Score, score_estimates
 from bocage.study.deciding import measured
 from bocage.study.evaluate.breakdown import Grouping, read_by
@@ -73,9 +74,8 @@ class _Scored(NamedTuple):
     fingerprint: int
 
 
-def _score_part(plan: _ScoringPlan, part: Partition) -> _Scored | None:
-    if (inputs := part.inputs()) is None:
-        return None
+def _score_part(plan: _ScoringPlan, part: Partition) -> _Scored:
+    inputs = part.inputs()
     model, threads = plan.model, ThreadBudget()
     data = match_inputs(inputs, model.schema, plan.target, threads)
     # A fold's model has not seen every level, and widening would renumber those that it knows.
@@ -115,9 +115,7 @@ def _scored_fields(plan: _ScoringPlan, data: Dataset, values: NDArray) -> tuple[
     return [data.y, plan.task.decide(values)], measures
 
 
-def _add_scored(found: Sequence[_Scored | None]) -> _Scored | None:
-    if not (parts := [part for part in found if part]):
-        return None
+def _add_scored(parts: Sequence[_Scored]) -> _Scored:
     return _Scored(condense([part.rows for part in parts]), sum(part.fingerprint for part in parts) % 2**64)
 
 
@@ -130,18 +128,14 @@ class _Folded(NamedTuple):
     record: Record
 
 
-def _profile_by(_: None, part: Partition) -> tuple[str, ColumnProfile] | None:
-    if (inputs := part.inputs()) is None:
-        return None
-    name, values = read_by(part.given["by"], part.table, inputs)  # type: ignore[arg-type]
+def _profile_by(_: None, part: Partition) -> tuple[str, ColumnProfile]:
+    name, values = read_by(part.given["by"], part.table, part.inputs())  # type: ignore[arg-type]
     return name, ColumnProfile.of(values)
 
 
-def _merge_by(found: Sequence[tuple[str, ColumnProfile] | None]) -> tuple[str, ColumnProfile] | None:
-    parts = [part for part in found if part]
-    return (
-        (parts[0][0], ColumnProfile.merge(parts[0][0], [profile for _, profile in parts])) if parts else None
-    )
+def _merge_by(parts: Sequence[tuple[str, ColumnProfile]]) -> tuple[str, ColumnProfile]:
+    (name, *_), profiles = zip(*parts, strict=True)
+    return name, ColumnProfile.merge(name, profiles)
 
 
 def _grouping(name: str, profile: ColumnProfile) -> Grouping:
@@ -290,11 +284,10 @@ def _predict_fairly(
             in_training = scored.predictions(scored.rows, _is_flat(folds))
             n_folds = int(cv or (own if isinstance(own, Integral) else _FOLDS))
             folds, basis, record = scored.cross_validate(n_folds)
-            basis = replace(basis, caveats=_absent_roles(fitted.roles, scored.table.data.roles))
+            basis = replace(basis, caveats=absent_roles(Rows(fitted, scored.table.data)))
         else:
-            matters = caveat and (scored.is_training or fitted.fingerprint is None)
             source: Source = "training" if scored.is_training else "supplied"
-            basis = Basis(source, _count(scored.rows), caveats=(caveat,) if caveat and matters else ())
+            basis = Basis(source, _count(scored.rows), caveats=caveats_that_matter(fitted, source, caveat))
     return scored, _Folded(folds, basis, record), in_training
 
 
@@ -343,11 +336,6 @@ def _evaluate(
     error = score["error"] * np.sqrt(1 - 1 / n_units)  # The interval makes that correction itself.
     value, low, high = map(float, mean_interval(score["skill"], error, n_units))
     return replace(evaluation, scores={**evaluation.scores, "skill": Estimate(value, low, min(high, 1.0))})
-
-
-def _absent_roles(learnt: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[Caveat, ...]:
-    roles: tuple[Caveat, ...] = ("sample_weight", "groups", "time")
-    return tuple(role for role in roles if role in learnt and role not in given)
 
 
 def score_held_out(model: Model, partitions: Partitions) -> Score:

@@ -5,7 +5,7 @@ Rows are alike when they share their labels (class, leaf, group) and the leading
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,13 +32,20 @@ class Condensed(NamedTuple):
     sums: NDArray[np.float64]
     step: int = 0
 
+    def take(self, sets: NDArray) -> "Condensed":
+        return Condensed._make([*(array[..., sets] for array in self[:5]), self.step])
+
+
+def _joined(parts: Sequence[Condensed]) -> Condensed:
+    arrays = (np.concatenate(same, axis=-1) for same in zip(*(part[:5] for part in parts), strict=True))
+    return Condensed._make([*arrays, max(part.step for part in parts)])
+
 
 def condense(parts: Sequence[Condensed]) -> Condensed:
-    labels, measures, example, priority, sums = (
-        np.concatenate([part[field] for part in parts], axis=-1) for field in range(5)
-    )
+    whole = _joined(parts)
+    labels, measures, example, priority, sums, first_step = whole
     most = MOST_CELLS // (len(labels) + len(measures) + len(example) + len(sums) + 1)
-    for step in range(max(part.step for part in parts), len(_STEPS)):
+    for step in range(first_step, len(_STEPS)):
         cut = (measures.view(np.int64) >> _STEPS[step] << _STEPS[step]).view(np.float64)
         keys = hash_rows(Matrix([*labels, *cut]), ThreadBudget())
         ordered = np.sort(keys)
@@ -46,8 +53,7 @@ def condense(parts: Sequence[Condensed]) -> Condensed:
         if len(starts) <= most:
             break
     order = np.lexsort((priority, keys))
-    kept, sums = order[starts], np.add.reduceat(sums[:, order], starts, axis=1)
-    return Condensed(labels[:, kept], measures[:, kept], example[:, kept], priority[kept], sums, step)
+    return whole.take(order[starts])._replace(sums=np.add.reduceat(sums[:, order], starts, axis=1), step=step)
 
 
 def in_pieces(parts: Sequence[Condensed], most: int) -> tuple[Condensed, NDArray[np.intp]]:
@@ -55,14 +61,13 @@ def in_pieces(parts: Sequence[Condensed], most: int) -> tuple[Condensed, NDArray
 
     There are about `most` pieces, unless there are more sets. A cutoff can then fall among rows that tie.
     """
-    whole: Any = [np.concatenate([part[field] for part in parts], axis=-1) for field in range(5)]
-    rows = whole[-1][0].astype(np.int64)
+    whole = _joined(parts)
+    rows = whole.sums[0].astype(np.int64)
     counts = np.minimum(rows, np.ceil(rows * (most / rows.sum())).astype(np.int64))
     sets = np.repeat(np.arange(len(rows)), counts)
     places = np.arange(len(sets)) - (np.cumsum(counts) - counts)[sets]
     own_rows = (rows[sets] + places) // counts[sets]
-    pieces = Condensed(*(array[..., sets] for array in whole))
+    pieces = whole.take(sets)
     sums = np.vstack([own_rows, pieces.sums[1:] * (own_rows / rows[sets])])
-    return pieces._replace(sums=sums), np.repeat(
-        np.arange(len(parts)), [part.sums.shape[1] for part in parts]
-    )[sets]
+    owners = np.repeat(np.arange(len(parts)), [part.sums.shape[1] for part in parts])
+    return pieces._replace(sums=sums), owners[sets]

@@ -67,10 +67,6 @@ class SliceSums(NamedTuple):
             total(np.square(outcomes).sum(axis=1)),
         )
 
-    @classmethod
-    def total(cls, parts: Sequence["SliceSums"]) -> "SliceSums":
-        return cls(*map(sum, zip(*parts, strict=True)))  # type: ignore[arg-type]
-
     def covariances(self) -> NDArray:
         weight = np.where(self.weight > 0, self.weight, 1.0)
         found = self.products - (self.outcomes * self.estimates).sum(axis=1) / weight

@@ -7,7 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from bocage.data.condensing import Condensed, condense
 from bocage.data.dataset import Dataset
+from bocage.engine.columns.matrix import Matrix
 from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.learn.copies import with_copies_grouped
@@ -24,13 +26,21 @@ def with_observations(model: Model, data: Dataset) -> Model:
 
 
 def _observed_on(model: Model, data: Dataset) -> Model:
-    def observed(tree: Tree) -> Tree:
-        leaves = find_leaves(pack_routes(tree), data.matrix, data.threads)
-        return ObservedTree.of(tree, model.schema, observe(tree, model.task, data, leaves))
+    leaves = find_leaves(pack_routes(largest_tree(model)), data.matrix, data.threads)
+    return observed_at(model, data, leaves)
 
+
+def largest_tree(model: Model) -> Tree:
+    return model.tree if model.sizes is None else model.sizes.largest
+
+
+def observed_at(model: Model, data: Dataset, leaves: NDArray) -> Model:
+    """Given each row's leaf in the `largest_tree`."""
+    tree = largest_tree(model)
+    observed = ObservedTree.of(tree, model.schema, observe(tree, model.task, data, leaves))
     if (sizes := model.sizes) is None:
-        return model.with_each_tree(observed)
-    sizes = sizes.at(sizes.chosen, largest=observed(sizes.largest))
+        return replace(model, trees=(observed,))
+    sizes = sizes.at(sizes.chosen, largest=observed)
     return replace(model, trees=(sizes.tree_at(sizes.chosen),), sizes=sizes)
 
 
@@ -67,3 +77,20 @@ def _levels_upward(tree: Tree, data: Dataset, leaves: NDArray) -> Iterator[tuple
         count = int(np.count_nonzero(nodes >= first))
         yield data.take(deepest_first[:count]), nodes[:count] - first, stop - first
         nodes[:count] = tree.parent[nodes[:count]]
+
+
+def condensed_outcomes(
+    data: Dataset, labels: list[NDArray], centres: NDArray, priority: NDArray
+) -> Condensed:
+    """Rows that share their `labels` are told apart by how far their outcomes are from their `centres`."""
+    sums = np.array([np.ones(data.n_rows), data.weights, np.square(data.weights), data.weights * data.y])
+    rows = Condensed(np.array(labels, np.int64), (data.y - centres)[None], data.y[None], priority, sums)
+    return condense([rows])
+
+
+def outcomes_of(rows: Condensed, model: Model, groups: NDArray | None) -> Dataset:
+    """Rows that stand for those given to `condensed_outcomes`, and add up to them exactly."""
+    (y,), (repeats, weight, squares, totals) = rows.example, rows.sums
+    y = model.task.merged_outcomes(y, totals / weight) if rows.step else y
+    data = Dataset(model.schema, Matrix([y]), model.target, y, weight, groups=groups)
+    return replace(data, repeats=repeats.astype(np.int64), concentration=squares / np.square(weight))

@@ -8,7 +8,7 @@ import numpy as np
 from bocage.cluster.boosting import rounds
 from bocage.cluster.boosting.rounds import HistogramRequest, Round, RoundSums, RoundUpdate
 from bocage.cluster.runtime.relay import Total
-from bocage.cluster.runtime.workers import Job
+from bocage.cluster.runtime.workers import Job, add_parts
 from bocage.engine.boosting.binning import Binning
 from bocage.engine.boosting.booster import Grown, Team, ThreadPlan
 from bocage.engine.boosting.bundles import lay_out
@@ -40,7 +40,7 @@ class GrownRound(NamedTuple):
 def grow_rounds(total: Total, request: RoundsRequest) -> tuple[RoundSums, list[GrownRound]]:
     """The report before these rounds, and the rounds."""
     update, work, deadline = request.update, _empty_work(request), time.monotonic() + request.seconds
-    first = report = total(Job(rounds.sums_of, rounds.add_sums, update))
+    first = report = total(Job(rounds.sums_of, add_parts, update))
     update, finished = update._replace(latest=update.latest[-1:]), list[GrownRound]()
     while update.n_rounds < request.n_rounds and (not finished or time.monotonic() < deadline):
         coordinators = [Coordinator(work, update.n_rounds, *pair) for pair in enumerate(report.gradient_sums)]
@@ -48,7 +48,7 @@ def grow_rounds(total: Total, request: RoundsRequest) -> tuple[RoundSums, list[G
             _grow_level(total, update, growing)
         trees = [(coordinator.splits, coordinator.close()) for coordinator in coordinators]
         update = RoundUpdate(update.settings, update.n_rounds + 1, [trees])
-        report = total(Job(rounds.sums_of, rounds.add_sums, update))
+        report = total(Job(rounds.sums_of, add_parts, update))
         grown = [
             coordinator.grown(weights[: len(coordinator.nodes)] if request.weighted else None)
             for coordinator, weights in zip(coordinators, report.leaf_weights, strict=True)

@@ -13,7 +13,7 @@ from bocage.cluster.boosting import rounds
 from bocage.cluster.boosting.coordination import RoundsRequest, grow_rounds
 from bocage.cluster.boosting.rounds import Round, RoundSums, RoundUpdate, RunSettings
 from bocage.cluster.runtime.relay import MovedError, Relay
-from bocage.cluster.runtime.workers import Job, add_numbers
+from bocage.cluster.runtime.workers import Job, add_parts
 from bocage.cluster.table.joining import JoinedTable, join_table
 from bocage.cluster.table.sharding import ShardedTable
 from bocage.cluster.table.summary import ClusterTable
@@ -89,7 +89,7 @@ class ClusterTrainer(Trainer):
         self.relay = Relay(table.workers, [block for own in blocks for block in own])
 
         trials = [None, *range(len(plans))]
-        jobs = [Job(rounds.total_targets, add_numbers, (self.task, trial)) for trial in trials]
+        jobs = [Job(rounds.total_targets, add_parts, (self.task, trial)) for trial in trials]
         self.totals = dict(zip(trials, table.workers.run(jobs, blocks), strict=True))
         both_sides_weigh = all(self.totals[trial][:, 0].sum(axis=1).all() for trial in trials[1:])
         self.n_trials = len(plans) if both_sides_weigh else 0

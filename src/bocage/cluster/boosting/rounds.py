@@ -3,9 +3,7 @@
 A block keeps its latest ScoreCache only to save time. Any copy of it, however old, catches up from the trees.
 """
 
-import operator
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,8 +57,7 @@ class BinnedBlock:
 
 def bin_block(binnings: list[Binning], n_scores: int, block: Block) -> BinnedBlock:
     table = lay_out(binnings, np.array(block.columns), 1, ThreadBudget())
-    numbers = join([np.arange(span.start, span.stop) for span in block.spans])
-    return BinnedBlock(table, Targets(block.target, block.weight), block.folds, numbers, n_scores)
+    return BinnedBlock(table, Targets(block.target, block.weight), block.folds, block.numbers, n_scores)
 
 
 def total_targets(terms: tuple[Task, int | None], block: BinnedBlock) -> NDArray[np.float64]:
@@ -182,10 +179,6 @@ def _validate(settings: RunSettings, scores: NDArray, rows: Targets) -> tuple[fl
 
 def sums_of(update: RoundUpdate, block: BinnedBlock) -> RoundSums:
     return _catch_up(update, block).report
-
-
-def add_sums(_: RoundUpdate, parts: list[RoundSums]) -> RoundSums:
-    return RoundSums(*(reduce(operator.add, field) for field in zip(*parts, strict=True)))
 
 
 class HistogramRequest(NamedTuple):

@@ -49,6 +49,11 @@ def _call_on_list(function: Callable[[Any, list], Any], argument: Any, *parts: A
     return function(argument, list(parts))
 
 
+def _add_present(add: Callable[[list], Any], found: list) -> Any:
+    parts = [part for part in found if part is not None]
+    return add(parts) if parts else None
+
+
 class Workers:
     """A Dask client, with the sizes of its workers and the ways to add up over them."""
 
@@ -78,10 +83,10 @@ class Workers:
         return int(min(self.memory_per_thread * _TASK_SHARE, _MOST_TASK_BYTES))
 
     def reduce(self, delayed: Sequence[Any], add: Callable[[list], Any]) -> Any:
-        """Add up delayed results in their order, none of which stays in memory for long."""
+        """Add up delayed results in their order, but for any None. Each is soon let go."""
         while len(delayed) > 1:
             runs = [delayed[at : at + FAN_IN] for at in range(0, len(delayed), FAN_IN)]
-            delayed = [dask.delayed(add)(list(run)) for run in runs]
+            delayed = [dask.delayed(_add_present)(add, list(run)) for run in runs]
         return self.client.compute(delayed[0]).result()
 
     def start(self, calls: Sequence[tuple], argument: Any = None) -> list[Future]:
@@ -155,8 +160,13 @@ class Workers:
         return self.run([job], parts)[0]
 
 
-def add_numbers(_: Any, parts: list) -> Any:
-    return reduce(operator.add, parts)
+def add_parts(_: Any, parts: Sequence) -> Any:
+    """Lists add up entry by entry, named tuples field by field, and anything else by `+`."""
+    first = parts[0]
+    if not isinstance(first, list | tuple):
+        return reduce(operator.add, parts)
+    totals = [add_parts(None, same) for same in zip(*parts, strict=True)]
+    return totals if isinstance(first, list) else type(first)(*totals)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from distributed import Future
 
 from bocage.cluster.table.sharding import ShardedTable
-from bocage.cluster.table.shards import Shard, as_values, join
+from bocage.cluster.table.shards import Shard, as_values, join, join_each
 from bocage.cluster.table.summary import ClusterTable
 from bocage.data.dataset import Dataset
 from bocage.data.outcomes import number_by_appearance
@@ -39,5 +39,5 @@ def join_table(table: ClusterTable, parameters: Mapping[str, Any]) -> Future:
 
 def _join_shards(terms: tuple, *shards: Shard) -> JoinedTable:
     columns, *arrays, _, _ = zip(*shards, strict=True)
-    rows = Shard([join(parts) for parts in zip(*columns, strict=True)], *map(join, arrays), 0)  # type: ignore[call-arg]
+    rows = Shard(join_each(columns), *map(join, arrays), 0)  # type: ignore[call-arg]
     return JoinedTable._make([*terms, rows])

@@ -35,18 +35,15 @@ class Partition(NamedTuple):
     given: Mapping[str, Any]
     selection: Selection
 
-    def inputs(self) -> Inputs | None:
-        """None if no row counts."""
+    def inputs(self) -> Inputs:
+        """If no row counts, this ends the partition's work, whose result is then None."""
         roles = {role: cells for role, cells in self.given.items() if role in ROLES}
-        try:
-            inputs = Inputs(self.table, self.given["y"], roles)
-        except NoRowsError:
-            return None
+        inputs = Inputs(self.table, self.given["y"], roles)
         _, last, is_held_out, within = self.selection
         for depth, (fold, held_out) in enumerate(within if last is None else (*within, (last, is_held_out))):
             folds = self.given[f"folds {depth}"]
             if not (chosen := folds.tested_in == fold if held_out else folds.trains(fold)).any():
-                return None
+                raise NoRowsError("No row is on this side of the fold.")
             inputs.narrow(chosen)
         return inputs
 
@@ -57,6 +54,8 @@ def _visit(
     work, argument, selection = task
     try:
         return work(argument, Partition(number, table, given, selection))
+    except NoRowsError:
+        return None
     except BocageError as error:
         # Messages count rows from the top of the partition.
         raise type(error)(*error.parts, f" (Found in partition {number}.)") from None
@@ -75,14 +74,9 @@ class Partitions:
     @classmethod
     def of(cls, table: Any, **given: Any) -> "Partitions":
         require_table(table)
-        return cls(
-            table.to_delayed(),
-            {
-                role: _parted(role, cells, table.npartitions)
-                for role, cells in given.items()
-                if cells is not None
-            },
-        )
+        given = {role: cells for role, cells in given.items() if cells is not None}
+        parted = {role: _parted(role, cells, table.npartitions) for role, cells in given.items()}
+        return cls(table.to_delayed(), parted)
 
     def select(self, **changes: Any) -> "Partitions":
         return replace(self, selection=self.selection._replace(**changes))
@@ -96,19 +90,12 @@ class Partitions:
 
     def map(self, work: Callable[[Any, Partition], Any], argument: Any = None) -> list[Any]:
         """`work(argument, part)` for each partition, delayed."""
-        common, visit = (
-            shared((work, argument, self.selection)),
-            dask.delayed(_visit, name=f"bocage-{work.__name__.strip('_')}"),
-        )
-        return [
-            visit(
-                common,
-                at,
-                table,
-                {r: c[at] if isinstance(c, list) else c for r, c in self.given.items()},
-            )
-            for at, table in enumerate(self.tables)
-        ]
+        common = shared((work, argument, self.selection))
+        visit = dask.delayed(_visit, name=f"bocage-{work.__name__.strip('_')}")
+        return [visit(common, at, table, self._given_to(at)) for at, table in enumerate(self.tables)]
+
+    def _given_to(self, at: int) -> dict[str, Any]:
+        return {role: cells[at] if isinstance(cells, list) else cells for role, cells in self.given.items()}
 
 
 def require_table(table: Any) -> None:

@@ -119,10 +119,9 @@ class TableProfile:
     order: Sequence[Any]
 
 
-def profile_part(asked: tuple[bool, Any], part: Partition) -> TableProfile | None:
+def profile_part(asked: tuple[bool, Any], part: Partition) -> TableProfile:
     classify, categorical = asked
-    if (inputs := part.inputs()) is None:
-        return None
+    inputs = part.inputs()
     frame, marked, columns = inputs.frame, marked_positions(categorical, inputs.frame), {}
     features = part.selection.features
     for position in inputs.feature_positions() if features is None else locate_columns(frame, features):
@@ -151,9 +150,7 @@ def _target_examples(y: NDArray) -> NDArray[np.float64]:
     return np.array([y.min(), y.max(), y[(np.floor(y) < y).argmax()]])
 
 
-def merge_profiles(found: Sequence[TableProfile | None]) -> TableProfile | None:
-    if not (parts := [part for part in found if part is not None]):
-        return None
+def merge_profiles(parts: Sequence[TableProfile]) -> TableProfile:
     first, class_weights = parts[0], Counter[Any]()
     for part in parts:
         class_weights.update(part.class_weights)

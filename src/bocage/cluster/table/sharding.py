@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bocage.cluster.runtime.workers import Job, Placed
 from bocage.cluster.table.partitions import Partitions
-from bocage.cluster.table.shards import Block, Encoding, Shard, as_nothing, encode_part, join
+from bocage.cluster.table.shards import Block, Encoding, Shard, as_nothing, encode_part, join, join_each
 from bocage.cluster.table.summary import ClusterTable, Scales
 from bocage.data.dataset import fingerprint_of
 from bocage.learn.copies import SAMPLED_ROWS, RepeatCounts
@@ -70,7 +70,7 @@ class ShardedTable:
         """As `folds.units_of`."""
         profile, shift = self.table.profile, None
         kind: FoldKind = "shuffled"
-        repeats = self.workers.total(Job(_count_repeats, _merge_repeats), self.placed)
+        repeats = self.workers.total(Job(_count_repeats, _merge), self.placed)
         agreements = (column.agreement(profile.n_rows) for column in profile.columns.values())
         has_copies = repeats.are_copies(self.task, profile.n_rows, agreements)
         if "groups" in profile.names:
@@ -88,7 +88,7 @@ class ShardedTable:
             require_groups(len(counts.keys))
         self.units = _Units(kind, shift, counts, counts.first_row.argsort().argsort())
         if kind == "groups" and has_copies:
-            copies = self.workers.total(Job(_count_copies, _merge_copies, self.units), self.placed)
+            copies = self.workers.total(Job(_count_copies, _merge, self.units), self.placed)
             self.units = self.units._replace(copies=copies)
 
     @cached_property
@@ -150,18 +150,10 @@ def _count_repeats(_: None, shard: Shard) -> RepeatCounts:
     return RepeatCounts.of(shard.keys if shard.row_hashes is None else shard.row_hashes, shard.y)
 
 
-def _merge_repeats(_: None, parts: list[RepeatCounts]) -> RepeatCounts:
-    return RepeatCounts.merge(parts)
-
-
 def _count_copies(groups: _Units, shard: Shard) -> KeyCounts:
     assert shard.row_hashes is not None
     numbers = groups.numbers[np.searchsorted(groups.counts.keys, shard.keys)]
     return KeyCounts.of(shard.row_hashes, numbers if shard.time is None else shard.time)
-
-
-def _merge_copies(_: _Units, parts: list[KeyCounts]) -> KeyCounts:
-    return KeyCounts.merge(parts)
 
 
 def _count_units(shift: np.uint64 | None, shard: Shard, first_row: int) -> KeyCounts:
@@ -173,8 +165,8 @@ def _as_is(_: Any, counts: KeyCounts) -> KeyCounts:
     return counts
 
 
-def _merge(limit: int | None, parts: list[KeyCounts]) -> KeyCounts:
-    return KeyCounts.merge(parts, limit)
+def _merge(_: Any, parts: list[KeyCounts] | list[RepeatCounts]) -> Any:
+    return type(parts[0]).merge(parts)  # type: ignore[arg-type]
 
 
 def _fold_keys(task: Task, units: _Units | None, shard: Shard, before: NDArray) -> FoldKeys:
@@ -206,12 +198,12 @@ def _pack(terms: tuple, before: NDArray, *shards: Shard) -> Any:
         weight = class_factors[y.astype(np.intp)] * (1.0 if weight is None else weight)
     keys = [_fold_keys(task, units, *pair) for pair in zip(shards, before, strict=True)]
     block = Block(
-        [join(parts) for parts in zip(*(shard.columns for shard in shards), strict=True)],
+        join_each(shard.columns for shard in shards),
         np.ldexp(y, -target_exponent),
         own if class_factors is None else np.ldexp(weight, -weight_exponent),
         join([part.units for part in keys]),
         [range(first, first + len(shard.y)) for first, shard in zip(before.sum(axis=1), shards, strict=True)],
-        [RowFolds(*map(join, zip(*map(plan.apply, keys), strict=True))) for plan in plans],
+        [RowFolds(*join_each(map(plan.apply, keys))) for plan in plans],
         own,
     )
     return finish(block) if finish else block

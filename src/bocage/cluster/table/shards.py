@@ -1,6 +1,6 @@
 """The second pass: each partition becomes a Shard, and then those of one worker are packed into Blocks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,9 @@ from bocage.data.encoding import as_levels, level_text
 from bocage.data.schema import Schema, Target
 from bocage.data.values import Values
 from bocage.engine.cart.partitions.sketch import find_bins
+from bocage.engine.columns.matrix import Matrix
+from bocage.engine.nodes import Tree
+from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.draws import counts_of_units
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.class_weights import thinning
@@ -48,9 +51,8 @@ class Shard(NamedTuple):
     row_hashes: NDArray[np.uint64] | None = None
 
 
-def encode_part(encoding: Encoding, part: Partition) -> Shard | None:
-    if (inputs := part.inputs()) is None:
-        return None
+def encode_part(encoding: Encoding, part: Partition) -> Shard:
+    inputs = part.inputs()
     data = match_inputs(inputs, encoding.schema, encoding.target, ThreadBudget())
     keys = data.row_hashes if data.groups is None else group_keys(inputs.values["groups"], part.number)
     # Copies, since a view would keep the whole partition alive behind Dask's back.
@@ -99,6 +101,11 @@ def join(arrays: Sequence[Any]) -> Any:
     return None if arrays[0] is None else arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
+def join_each(parts: Iterable[Sequence[Any]]) -> list[Any]:
+    """From some arrays for each part, the same arrays for all of them."""
+    return [join(arrays) for arrays in zip(*parts, strict=True)]
+
+
 class Draw(NamedTuple):
     """The rows that one tree learns from: all of them, those outside a fold, or a resample."""
 
@@ -139,6 +146,11 @@ class Block(NamedTuple):
                 weight = weight * thinning(np.array(draw.kept), self.target, self.units, *draw.resample[:2])
             return weight * counts_of_units(self.units, *draw.resample)
         return weight if draw.fold is None else weight * self.folds[0].trains(draw.fold)
+
+    def leaves(self, tree: Tree, rows: NDArray | None = None) -> NDArray[np.int32]:
+        """Of some rows, given by number, or of all. The tree reads cells as the block holds them."""
+        numbers = None if rows is None else rows.astype(np.uint32)
+        return find_leaves(pack_routes(tree), Matrix(self.columns), ThreadBudget(), numbers)
 
 
 def sum_scores(task: Task, estimates: NDArray, baseline: NDArray, y: NDArray, weight: Any) -> ScoreSums:

@@ -6,13 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.cluster.runtime.workers import Job
+from bocage.cluster.runtime.workers import Job, add_parts
 from bocage.cluster.table.shards import Block, Draw
 from bocage.cluster.tree.blocks import BlockGrower
-from bocage.engine.columns.matrix import Matrix
 from bocage.engine.nodes import Tree
-from bocage.engine.predict.walk import find_leaves, pack_routes
-from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.drift import SLICE_SHARES, SliceSums, drift_of_sums, slices_of
 from bocage.learn.folds import FoldPlan, FoldPlanner
 from bocage.model.record import DriftRecord
@@ -47,22 +44,18 @@ def _sum_slices(request: _SliceRequest, block: Block) -> list[SliceSums]:
     slices, sums = slices_of(periods, request.n_periods, block.numbers), []
     weight = block.weights(Draw()) if request.with_class_weights else block.sample_weights
     for fold, tree, centre, held_out in request.folds:
-        rows = np.flatnonzero(folds.tested_in == fold if held_out else folds.trains(fold)).astype(np.uint32)
-        estimates = tree.value[find_leaves(pack_routes(tree), Matrix(block.columns), ThreadBudget(), rows)]
+        rows = np.flatnonzero(folds.tested_in == fold if held_out else folds.trains(fold))
+        estimates = tree.value[block.leaves(tree, rows)]
         sums.append(
             SliceSums.of(request.task, estimates, centre, block.target[rows], weight[rows], slices[rows])
         )
     return sums
 
 
-def _add(_: _SliceRequest, parts: list[list[SliceSums]]) -> list[SliceSums]:
-    return [SliceSums.total(sums) for sums in zip(*parts, strict=True)]
-
-
 def _total(cluster: BlockGrower, folds: list[_SlicedFold], *, with_class_weights: bool) -> list[SliceSums]:
     n_periods = slice_plan(cluster.sharded.planner).n_folds + 1
     request = _SliceRequest(cluster.grower.task, folds, n_periods, with_class_weights)
-    return cluster.workers.total(Job(_sum_slices, _add, request), cluster.blocks)
+    return cluster.workers.total(Job(_sum_slices, add_parts, request), cluster.blocks)
 
 
 def sum_time_slices(cluster: BlockGrower, folds: Sequence[int], trees: list[Tree]) -> list[SliceSums]:

@@ -9,25 +9,33 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.cluster.runtime.workers import Job, add_numbers
-from bocage.cluster.table.shards import Block, Draw
+from bocage.cluster.runtime.workers import Job, add_parts
+from bocage.cluster.table.partitions import Partition
+from bocage.cluster.table.shards import Block, Draw, unit_labels
 from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.blocks import BlockGrower
 from bocage.cluster.tree.drift import drift_of_trees, slice_plan, sum_time_slices
 from bocage.cluster.tree.levelwise import LevelwiseGrower
-from bocage.cluster.tree.observing import with_observations_of
 from bocage.cluster.tree.refined import SampledGrower
+from bocage.data.condensing import Condensed, condense
+from bocage.data.dataset import match_inputs
 from bocage.engine.cart.losses import hold_out
 from bocage.engine.cart.pruning import collapse_prices
-from bocage.engine.columns.matrix import Matrix
 from bocage.engine.nodes import Tree
-from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.choice import CandidateScores, LossSums
 from bocage.learn.cross_validation import HeldOutSums
 from bocage.learn.fitting import as_asked
 from bocage.learn.folds import FoldPlan, require_later_rows, usual_advisers
+from bocage.learn.observing import (
+    as_grown,
+    condensed_outcomes,
+    largest_tree,
+    needs_a_pass,
+    observed_at,
+    outcomes_of,
+)
 from bocage.learn.settings import TreeSettings
 from bocage.learn.tree.cart import choose_size, priced_sizes, tree_model
 from bocage.learn.tree.grower import TreeGrower
@@ -48,10 +56,10 @@ class _SizeRequest(NamedTuple):
 
 
 def _sum_losses(request: _SizeRequest, block: Block) -> list[LossSums]:
-    bins, weight, sums = Matrix(block.columns), block.weights(Draw()), []
+    weight, sums = block.weights(Draw()), []
     for fold, tree, since in request.trials:
-        rows = np.arange(bins.n_rows) if fold is None else np.flatnonzero(block.folds[0].tested_in == fold)
-        leaves = find_leaves(pack_routes(tree), bins, ThreadBudget(), rows.astype(np.uint32))
+        rows = np.arange(len(weight)) if fold is None else np.flatnonzero(block.folds[0].tested_in == fold)
+        leaves = block.leaves(tree, rows)
         held = hold_out(
             tree.value, tree.parent, since, leaves, block.target[rows], weight[rows], request.criterion
         )
@@ -59,10 +67,6 @@ def _sum_losses(request: _SizeRequest, block: Block) -> list[LossSums]:
             LossSums.of(with_answers(held, request.task, tree.value), request.n_sizes, request.reference)
         )
     return sums
-
-
-def _add(_: _SizeRequest, parts: list[list[LossSums]]) -> list[LossSums]:
-    return [LossSums.total(sums) for sums in zip(*parts, strict=True)]
 
 
 def _size_scores(
@@ -73,7 +77,7 @@ def _size_scores(
 
     def sums_for(reference: int) -> list[LossSums]:
         request = _SizeRequest(scaled, grower.task, grower.criterion, n_sizes, reference)
-        return cluster.workers.total(Job(_sum_losses, _add, request), cluster.blocks)
+        return cluster.workers.total(Job(_sum_losses, add_parts, request), cluster.blocks)
 
     return CandidateScores(sums_for, grower.task)
 
@@ -100,40 +104,33 @@ class _ScoreRequest(NamedTuple):
 
 
 def _sum_held_out(request: _ScoreRequest, block: Block) -> HeldOutSums:
-    bins, weight, parts = Matrix(block.columns), block.sample_weights, []
+    weight, parts = block.sample_weights, []
     task, trees, baseline, n_units, class_weights = request
     for fold, tree in trees.items():
-        rows = np.flatnonzero(block.folds[0].tested_in == fold).astype(np.uint32)
-        estimates = tree.value[find_leaves(pack_routes(tree), bins, ThreadBudget(), rows)]
+        rows = np.flatnonzero(block.folds[0].tested_in == fold)
+        estimates = tree.value[block.leaves(tree, rows)]
         y, units = block.target[rows], block.units[rows] if n_units else None
         parts.append(
             HeldOutSums.of(
                 task, estimates, tree.value[0], baseline, y, weight[rows], units, n_units, class_weights
             )
         )
-    return _add_held_out(request, parts)
-
-
-def _add_held_out(_: _ScoreRequest, parts: list[HeldOutSums]) -> HeldOutSums:
     return sum(parts[1:], parts[0])
 
 
 def _score(cluster: BlockGrower, trees: dict[int, Tree]) -> CrossValidatedRecord:
     """As `cross_validated`."""
     grower, workers, units = cluster.grower, cluster.workers, cluster.sharded.units
-    totals = workers.total(Job(_sum_outcomes, add_numbers, (grower.task, list(trees))), cluster.blocks)
+    totals = workers.total(Job(_sum_outcomes, add_parts, (grower.task, list(trees))), cluster.blocks)
     binned = {fold: cluster.for_blocks(tree) for fold, tree in trees.items()}
     n_units = 0 if units is None or units.kind == "shuffled" else len(units.numbers)
-    job = Job(
-        _sum_held_out,
-        _add_held_out,
-        _ScoreRequest(grower.task, binned, totals[:-1] / totals[-1], n_units, grower.class_factors),
-    )
-    return workers.total(job, cluster.blocks).record(constant=grower.data.y.min() == grower.data.y.max())
+    request = _ScoreRequest(grower.task, binned, totals[:-1] / totals[-1], n_units, grower.class_factors)
+    sums = workers.total(Job(_sum_held_out, add_parts, request), cluster.blocks)
+    return sums.record(constant=grower.data.y.min() == grower.data.y.max())
 
 
 def fit_tree(table: ClusterTable, parameters: Mapping[str, Any], validate: bool) -> Model:
-    model = with_observations_of(fit_with_folds(table, parameters, validate)[0], table)
+    model = _with_observations(fit_with_folds(table, parameters, validate)[0], table)
     return as_asked(model, parameters)
 
 
@@ -153,7 +150,7 @@ def fit_with_folds(
     cluster.blocks = sharded.pack(
         [plan, slice_plan(sharded.planner)] if plan.by_time is not None else [plan], cluster.scales
     )
-    n_tested = table.workers.total(Job(_count_tested, add_numbers, plan.n_folds), cluster.blocks)
+    n_tested = table.workers.total(Job(_count_tested, add_parts, plan.n_folds), cluster.blocks)
     tested = [fold for fold in range(plan.n_inner, plan.n_folds) if n_tested[fold]]
     require_later_rows(plan, len(tested))
     inner = [fold for fold in range(plan.n_inner) if n_tested[fold] and settings.prunes_by_cv]
@@ -184,3 +181,22 @@ def fit_with_folds(
         record |= {"cross_validated": _score(cluster, trees), "drift": drift_of_trees(cluster, trees)}
     model = replace(tree_model(grower, sizes, record), fingerprint=sharded.fingerprint)
     return model, {fold: replace(model, trees=(tree,), sizes=None) for fold, tree in trees.items()}
+
+
+def _with_observations(model: Model, table: ClusterTable) -> Model:
+    """As `as_grown`. Workers condense their rows, for the pass of one machine to read."""
+    if not needs_a_pass(model):
+        return as_grown(model, table.data)
+    largest = replace(model, trees=(largest_tree(model),), sizes=None)
+    rows = table.workers.reduce(table.partitions.map(_condense_part, (largest, table.n_rows)), condense)
+    leaves, units, _ = rows.labels
+    groups = np.unique(units, return_inverse=True)[1] if "groups" in table.data.roles else None
+    return observed_at(model, outcomes_of(rows, model, groups), leaves)
+
+
+def _condense_part(terms: tuple[Model, int], part: Partition) -> Condensed:
+    (model, n_rows), inputs = terms, part.inputs()
+    data = match_inputs(inputs, model.schema, model.target, ThreadBudget())
+    leaves = model.leaves(data.matrix, ThreadBudget())
+    labels: list[NDArray] = [leaves, unit_labels(inputs, part.number, n_rows), model.task.strata(data.y)]
+    return condensed_outcomes(data, labels, model.tree.value[leaves, 0], data.row_hashes)

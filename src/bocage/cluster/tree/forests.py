@@ -8,15 +8,13 @@ import numpy as np
 from distributed import as_completed
 from numpy.typing import NDArray
 
-from bocage.cluster.runtime.workers import Job, add_numbers
+from bocage.cluster.runtime.workers import Job, add_parts
 from bocage.cluster.table.joining import JoinedTable, join_table
 from bocage.cluster.table.shards import Block, Draw, sum_scores
 from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.levelwise import LevelwiseGrower
 from bocage.data.limits import MAX_ROWS
-from bocage.engine.columns.matrix import Matrix
 from bocage.engine.nodes import Tree
-from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.draws import counts_of_units
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
@@ -120,11 +118,10 @@ def grow_by_levels(table: ClusterTable, grower: ForestGrower, validate: bool) ->
 def _score_out_of_bag(terms: tuple[list[Tree], tuple[int, float], Task, NDArray], block: Block) -> NDArray:
     """Of the rows that some tree left out: their ScoreSums, then the weighted total of each outcome."""
     trees, (seed, rate), task, baseline = terms
-    bins = Matrix(block.columns)
-    total, votes = np.zeros((bins.n_rows, task.n_outputs)), np.zeros(bins.n_rows)
+    total, votes = np.zeros((len(block.target), task.n_outputs)), np.zeros(len(block.target))
     for index, tree in enumerate(trees):
-        rows = np.flatnonzero(counts_of_units(block.units, seed, index, rate) == 0).astype(np.uint32)
-        total[rows] += tree.value[find_leaves(pack_routes(tree), bins, ThreadBudget(), rows)]
+        rows = np.flatnonzero(counts_of_units(block.units, seed, index, rate) == 0)
+        total[rows] += tree.value[block.leaves(tree, rows)]
         votes[rows] += 1
     left_out = votes > 0
     y, weight = block.target[left_out], block.weights(Draw())[left_out]
@@ -135,7 +132,7 @@ def _score_out_of_bag(terms: tuple[list[Tree], tuple[int, float], Task, NDArray]
 def _out_of_bag(levelwise: LevelwiseGrower, model: Model, draws: tuple[int, float]) -> dict[str, Any]:
     task, trees = model.task, list(map(levelwise.for_blocks, model.trees))
     average = np.mean([tree.value[0] for tree in trees], axis=0)
-    job = Job(_score_out_of_bag, add_numbers, (trees, draws, task, average))
+    job = Job(_score_out_of_bag, add_parts, (trees, draws, task, average))
     sums, *totals = levelwise.workers.total(job, levelwise.blocks)
     # The roots' average stood in for these rows' own, which loses less by just the loss between the two.
     excess = task.divergence(average, np.array(totals) / (sums.weight or 1.0))

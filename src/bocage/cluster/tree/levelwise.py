@@ -19,7 +19,6 @@ from bocage.engine.cart.partitions.state import NODE_RECORD, Sums, SumsLayout, n
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.columns.thresholds import thresholds_between
 from bocage.engine.nodes import Tree
-from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.tree.grower import NO_WEIGHT, TreeGrower
@@ -34,7 +33,7 @@ def _gather(requests: list[NodeRequest], block: Block) -> list[Sums]:
         if tree is None or places is None:
             place = np.zeros(bins.n_rows, np.int32)
         else:
-            place = places.take(find_leaves(pack_routes(tree), bins, ThreadBudget()))
+            place = places.take(block.leaves(tree))
         answers.append(gather(bins, block.target, block.weights(draw), place, records, layout, rules))
     return answers
 

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from bocage.cluster.runtime.workers import Job, add_numbers
-from bocage.cluster.table.shards import Block, Draw, as_values, join
+from bocage.cluster.runtime.workers import Job, add_parts
+from bocage.cluster.table.shards import Block, Draw, as_values, join_each
 from bocage.cluster.table.summary import ClusterTable
 from bocage.cluster.tree.blocks import BlockGrower, GrownTrees
 from bocage.engine.cart import state
@@ -54,15 +54,11 @@ def _sample_block(request: _SampleRequest, block: Block) -> list[NDArray]:
         chosen = counts_of_units(units, request.seed, 0, -math.log1p(-request.share)) > 0
     arrays = block.target, block.sample_weights, *block.columns
     learns = np.column_stack([block.weights(draw)[chosen] > 0 for draw in request.draws])
-    return [
-        numbers[chosen],
-        learns,
-        *(array[chosen] for array in arrays),
-    ]
+    return [numbers[chosen], learns, *(array[chosen] for array in arrays)]
 
 
 def _join_samples(_: _SampleRequest, parts: list[list[NDArray]]) -> list[NDArray]:
-    return [join(arrays) for arrays in zip(*parts, strict=True)]
+    return join_each(parts)
 
 
 class _Impurity(NamedTuple):
@@ -173,7 +169,7 @@ class SampledGrower(BlockGrower):
         grower = self.grower
         centre = np.ldexp(grown[0][1].value[0], -grower.target_exponent)
         impurity = _Impurity(grower.task, grower.criterion in (state.ENTROPY, state.POISSON), centre)
-        counts = self.workers.total(Job(_count_nodes, add_numbers, (grown, impurity)), self.blocks)
+        counts = self.workers.total(Job(_count_nodes, add_parts, (grown, impurity)), self.blocks)
         by_tree = np.split(counts, np.cumsum([tree.n_nodes for _, tree in grown])[:-1])
         return [self._with_counts(tree, own, impurity) for (_, tree), own in zip(grown, by_tree, strict=True)]
 

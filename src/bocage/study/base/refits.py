@@ -323,8 +323,11 @@ def folded_basis(plan: Folds, caveats: tuple[Caveat, ...] = ()) -> Basis:
 
 
 def standing_basis(rows: Rows, caveat: Caveat | None) -> Basis:
-    """For a model that is applied as it stands. Edits matter only on the rows that it learnt from."""
-    matters = caveat and (rows.is_training or rows.model.fingerprint is None)
-    return Basis(
-        rows.source, rows.data.n_rows, caveats=(caveat,) if caveat and matters else (), n_copied=rows.n_copied
-    )
+    """For a model that is applied as it stands."""
+    caveats = caveats_that_matter(rows.model, rows.source, caveat)
+    return Basis(rows.source, rows.data.n_rows, caveats=caveats, n_copied=rows.n_copied)
+
+
+def caveats_that_matter(model: Model, source: Source, caveat: Caveat | None) -> tuple[Caveat, ...]:
+    """Edits matter only on the rows that a model learnt from."""
+    return (caveat,) if caveat and (source == "training" or model.fingerprint is None) else ()

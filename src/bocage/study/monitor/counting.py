@@ -17,9 +17,9 @@ from bocage.data.names import match_column
 from bocage.data.outcomes import NoRowsError, encode_target
 from bocage.data.schema import UNSEEN, Kind
 from bocage.data.values import Values
-from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.learn.observing import condensed_outcomes, outcomes_of
 from bocage.model.bands import SINGLE_ROUNDING
 from bocage.model.model import Model
 from bocage.study.base.rows import with_defaults
@@ -88,19 +88,14 @@ def count_table(
     segment = reference.place(matrix, threads)
 
     centres = np.zeros(len(reference.rows)) if reference.moments is None else reference.moments.value[1:, 0]
-    weight, zeros = data.weights, np.zeros(data.n_rows, np.int64)
+    zeros = np.zeros(data.n_rows, np.uint64)
     pools = _pools(inputs.values["groups"], seed) if "groups" in roles else zeros
-    cells = Condensed(
-        np.array([key, segment, pools, strata], np.int64),
-        # Rows of one class are all alike. Numbers are told apart by how far they are from training.
-        np.where(strata == NO_OUTCOME, 0.0, data.y - centres[segment])[None],
-        data.y[None],
-        zeros.view(np.uint64),
-        np.array([np.ones(data.n_rows), weight, np.square(weight), weight * data.y]),
-    )
+    # Rows without an outcome are all alike. Others are told apart by how far they are from training.
+    usual = np.where(strata == NO_OUTCOME, 0.0, centres[segment])
+    cells = condensed_outcomes(data, [key, segment, pools, strata], usual, zeros)
     columns = [_count_column(reference, at, frame, data, key, len(keys.values)) for at in model.used_inputs]
     counts, new_levels = [counts for counts, _ in columns], [levels for _, levels in columns]
-    return TableCounts(keys, condense([cells]), counts, new_levels, frozenset(roles))
+    return TableCounts(keys, cells, counts, new_levels, frozenset(roles))
 
 
 def _outcomes(model: Model, values: Values) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
@@ -166,27 +161,13 @@ def add_counts(found: Sequence[TableCounts | None]) -> TableCounts | None:
 
 def outcome_rows(model: Model, counts: TableCounts) -> tuple[Dataset, NDArray, NDArray]:
     """Rows that stand for those with an outcome, and add up to them exactly; then their keys and segments."""
-    cells = counts.cells
-    known = cells.labels[3] != NO_OUTCOME
-    (key, segment, pools, _), (repeats, weight, squares, totals) = (
-        cells.labels[:, known],
-        cells.sums[:, known],
-    )
-    y = cells.example[0, known]
-    if known.any() and model.task.is_unknown(y).all():
+    known = counts.cells.labels[3] != NO_OUTCOME
+    cells = counts.cells.take(known)
+    key, segment, pools, _ = cells.labels
+    data = outcomes_of(cells, model, pools if "groups" in counts.roles else None)
+    if known.any() and model.task.is_unknown(data.y).all():
         raise BocageError(
             f"The target {model.target.name!r} holds none of the model's classes, such as "
             f"{model.task.classes[0]!r}. Spell them as in training."
         )
-    y = model.task.merged_outcomes(y, totals / weight) if cells.step else y
-    data = Dataset(
-        model.schema,
-        Matrix([y]),
-        model.target,
-        y,
-        weight,
-        groups=pools if "groups" in counts.roles else None,
-        repeats=repeats.astype(np.int64),
-        concentration=squares / np.square(weight),
-    )
     return data, key, segment
