@@ -15,7 +15,7 @@ from bocage.estimators.loading import estimator_for
 from bocage.model.conditions import branches
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
-from bocage.study.base.features import bind_features
+from bocage.study.base.rows import bind_features
 from bocage.task.selection import task_for
 
 

@@ -7,8 +7,7 @@ from bocage.errors import BocageError
 from bocage.estimators.base import Estimator
 from bocage.estimators.loading import estimator_for
 from bocage.learn.observing import with_observations
-from bocage.study.base.features import bind_features
-from bocage.study.base.rows import bind
+from bocage.study.base.rows import bind, bind_features
 from bocage.study.base.style import style_for
 from bocage.study.describe.distillation import MOST_LEAVES, distil_model
 

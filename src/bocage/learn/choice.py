@@ -53,19 +53,13 @@ class CandidateScores:
         self.loss, self.error, self.wrong = self.measure()
 
     @classmethod
-    def of_losses(
-        cls,
-        losses: Sequence[NDArray],
-        weights: Sequence[NDArray],
-        task: Task,
-        wrong: Sequence[NDArray] | None = None,
-    ) -> Self:
-        """From each fold's losses and wrong answers, by candidate then by row, and its rows' weights."""
+    def of_losses(cls, losses: Sequence[NDArray], weights: Sequence[NDArray], task: Task) -> Self:
+        """From each fold's losses, by candidate then by row, and its rows' weights. No answer is judged."""
 
         def sum_fold(fold: int, reference: int) -> LossSums:
             weight, loss = weights[fold], losses[fold]
             weighed = weight * (loss - loss[reference] if reference >= 0 else loss)
-            missed = np.full(len(loss), np.nan) if wrong is None else wrong[fold] @ weight
+            missed = np.full(len(loss), np.nan)
             sums = weighed.sum(axis=1), weighed @ weight, np.square(weighed).sum(axis=1), missed
             return LossSums(np.column_stack(sums), weight.sum(), weight @ weight)
 

@@ -133,24 +133,14 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
     scaled = replace(data, y=np.ldexp(data.y, -exponent), weight=None if data.weight is None else weight)
     scored = scaled.without_features().take(np.concatenate([fold.test for fold in plan.folds]))
     baseline, parts = task.baseline(scored), []
-    pairs = list(zip(models, (fold.test for fold in plan.folds), strict=True))
-    by_fold = [one.values_at(data.matrix, rows, data.threads) for one, rows in pairs]
+    tests, factors = [fold.test for fold in plan.folds], model.class_weights
+    by_fold = [
+        one.values_at(data.matrix, rows, data.threads) for one, rows in zip(models, tests, strict=True)
+    ]
     for one, (train, rows), values in zip(models, plan.folds, by_fold, strict=True):
-        estimates = np.ldexp(values, -exponent)
-        root, own = _root(one, scaled, train, exponent), None if units is None else units[rows]
-        parts.append(
-            HeldOutSums.of(
-                task,
-                estimates,
-                root,
-                baseline,
-                scaled.y[rows],
-                weight[rows],
-                own,
-                n_units,
-                model.class_weights,
-            )
-        )
+        estimates = np.ldexp(values, -exponent), _root(one, scaled, train, exponent), baseline
+        own = None if units is None else units[rows]
+        parts.append(HeldOutSums.of(task, *estimates, scaled.y[rows], weight[rows], own, n_units, factors))
     score = sum(parts[1:], parts[0]).record(constant=scored.y.min() == scored.y.max())
     model = replace(model, fold_models=FoldModels.of(plan, models, data)).with_facts(
         cross_validated=score, drift=drift_over_folds(task, data, plan, by_fold)
@@ -158,7 +148,7 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
     if task.decision is None:
         return model
     if units is not None:
-        scored = replace(scored, groups=units[np.concatenate([fold.test for fold in plan.folds])])
+        scored = replace(scored, groups=units[np.concatenate(tests)])
     values = np.concatenate(by_fold)
     return model.with_facts(
         policy=measure_policy(task, scored, values, task.decide(values), "cross-validated")

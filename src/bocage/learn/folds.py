@@ -313,6 +313,6 @@ def _custom_folds(data: Dataset, cv: Any) -> list[Fold]:
     except (IndexError, TypeError) as error:
         raise BocageError(f"cv must give pairs of row numbers below {len(kept):,}: {error}") from None
     folds = [Fold(*(np.unique(rows[rows >= 0]).astype(np.uint32) for rows in pair)) for pair in pairs]
-    if not (folds := [fold for fold in folds if len(fold.train) and len(fold.test)]):
+    if not (folds := _usable(folds)):
         raise BocageError("cv gave no split with rows on both sides.")
     return folds

@@ -50,10 +50,8 @@ class PartialTree:
         )
         records["n_tried"] = may_split * min(rules.max_columns, len(self.layout.n_bins))
         records["centre"], records["column"] = self.centre_near(records["value"]), LEAF
-        self.records, self.parent = (
-            np.concatenate([self.records, records]),
-            np.concatenate([self.parent, parents]),
-        )
+        self.records = np.concatenate([self.records, records])
+        self.parent = np.concatenate([self.parent, parents])
         self.left = np.pad(self.left, (0, len(records)))
         self.class_weights = np.pad(self.class_weights, ((0, len(records)), (0, 0)))
         return np.arange(first, len(self.records))

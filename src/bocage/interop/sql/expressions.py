@@ -110,10 +110,8 @@ class Expressions:
             return self._best([self._weighted(ensemble, line) for line in savings], labels)
         others = [other for other in range(len(labels)) if other != output]
         if len(others) == 1:
-            own, other = (
-                decision.least_chance * factors[others[0]],
-                (1 - decision.least_chance) * factors[output],
-            )
+            own = decision.least_chance * factors[others[0]]
+            other = (1 - decision.least_chance) * factors[output]
             test = _within("", self.value(output), f" >= {self.dialect.double(float(own / (own + other)))}")
             return _within("CASE WHEN ", test, f" THEN {labels[output]} ELSE {labels[others[0]]} END")
         chances = np.diag(factors)

@@ -12,7 +12,7 @@ from bocage.engine.boosting import state
 from bocage.engine.boosting.state import TargetArrays
 from bocage.errors import BocageError, Setting
 from bocage.learn.boosting.settings import BoostingSettings
-from bocage.learn.tree.grower import criterion_of, exponent_of
+from bocage.learn.tree.grower import criterion_of
 from bocage.model.ensemble import Ensemble
 from bocage.task.numbers import Quantile, Tweedie, tweedie_deviance
 from bocage.task.selection import task_for
@@ -50,7 +50,7 @@ class Objective(ABC):
     row_curvature = 1.0
 
     def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
-        self.target_exponent = exponent_of(data.y)
+        self.target_exponent = task_for(data.target).exponent_of(data.y)
         self.weight_exponent = weight_exponent
         self.hessian_exponent: float = weight_exponent
         #: The power of two that turns a leaf's value into the user's units.
@@ -197,7 +197,6 @@ class _SoftmaxObjective(Objective):
 
     def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
         super().__init__(data, settings, weight_exponent)
-        self.target_exponent = self.value_exponent = 0
         self.n_scores = data.target.n_outputs
 
     def first_scores(self, rows: Targets) -> NDArray[np.float64]:
@@ -212,10 +211,6 @@ class _SoftmaxObjective(Objective):
 class _LogisticObjective(Objective):
     loss, link = state.LOGISTIC, "logistic"
     row_curvature = 0.25
-
-    def __init__(self, data: Dataset, settings: BoostingSettings, weight_exponent: int) -> None:
-        super().__init__(data, settings, weight_exponent)
-        self.target_exponent = self.value_exponent = 0
 
     def first_scores(self, rows: Targets) -> NDArray[np.float64]:
         return np.diff(_log_shares(rows, 2))

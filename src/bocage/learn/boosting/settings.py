@@ -3,11 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
+from bocage.data.names import find_column
 from bocage.engine.boosting.binning import MOST_BINS
 from bocage.errors import BocageError, Setting
 from bocage.learn.settings import TreeSettings, check, is_between, is_count, is_one_of, is_share, seed_from
@@ -18,6 +20,8 @@ from bocage.task.selection import task_for
 _WITH_EXPOSURE = {"squared_error": "poisson", "poisson": "poisson", "gamma": "gamma", "tweedie": "tweedie"}
 _LEAST_DRAWN = 4
 _TINY = math.ulp(0)
+_MOST_COLUMNS = {"no_interactions": 1, "pairwise": 2}
+_WORD_BITS = 64
 #: What "auto" stands for where one model is fitted.
 _USUAL_RATE, _USUAL_LEAVES = 0.1, 31
 #: These say how to learn, rather than what. Giving any of them asks for one model, and not a blend.
@@ -129,3 +133,34 @@ _VALID: dict[str, tuple[Any, str]] = {
     "n_iter_no_change": _COUNT,
     "tol": _SIZE,
 }
+
+
+class InteractionLimits(NamedTuple):
+    """The fields of `BoostingLimits` that have these names."""
+
+    max_interacting: int
+    column_sets: NDArray[np.int64]
+    n_set_words: int
+
+
+def interaction_limits(constraint: Any, names: list[str]) -> InteractionLimits:
+    """Which columns may share a path, as in scikit-learn. Those that no set lists make one more set."""
+    if constraint is None or is_one_of(constraint, _MOST_COLUMNS):
+        return InteractionLimits(_MOST_COLUMNS.get(constraint, len(names)), np.zeros(1, np.int64), 0)
+
+    def is_set(columns: Any) -> bool:
+        return isinstance(columns, list) and all(
+            isinstance(column, str) or (is_count(column, 0) and column < len(names)) for column in columns
+        )
+
+    expected = f"'pairwise', 'no_interactions', or lists of names or of positions below {len(names)}"
+    valid = isinstance(constraint, list) and all(map(is_set, constraint))
+    check("interaction_cst", constraint, valid, expected)
+    n_words = len(constraint) // _WORD_BITS + 1
+    is_member = np.zeros((len(names), n_words * _WORD_BITS), bool)
+    for index, columns in enumerate(constraint):
+        for column in columns:
+            position = names.index(find_column(column, names)) if isinstance(column, str) else column
+            is_member[position, index] = True
+    is_member[:, len(constraint)] = ~is_member.any(axis=1)
+    return InteractionLimits(len(names), np.packbits(is_member, axis=1).view(np.int64).ravel(), n_words)

@@ -17,9 +17,8 @@ from bocage.engine.boosting.bundles import lay_out
 from bocage.engine.boosting.state import BoostingLimits, TargetArrays
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
-from bocage.learn.boosting.interactions import interaction_limits
 from bocage.learn.boosting.objective import Objective, Targets, objective_for
-from bocage.learn.boosting.settings import BoostingSettings
+from bocage.learn.boosting.settings import BoostingSettings, interaction_limits
 from bocage.learn.class_weights import weigh_classes
 from bocage.learn.folds import Fold, hold_out_rows
 from bocage.learn.settings import row_count

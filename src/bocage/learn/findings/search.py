@@ -109,10 +109,8 @@ class _Tester:
         rival = None if self.task.has_one_figure else int(np.argmin(moves))
         clarity = np.inf
         for scale, contrast in product(self.task.effect_scales, contrasts):
-            fit, observed = (
-                self._fit(scale, output, rival if scale.is_ratio else None),
-                contrast.sizes[output],
-            )
+            fit = self._fit(scale, output, rival if scale.is_ratio else None)
+            observed = contrast.sizes[output]
             if fit is None:
                 return 0.0
             least = _LEAST_LOG_RATIO if scale.is_ratio else _LEAST_KEPT * abs(observed)
@@ -148,10 +146,8 @@ class _Tester:
             if rival is not None and sum(other is not None for *_, other in self.fits) == _MOST_RATIO_FITS:
                 return None
             data = self.data
-            y, weight = (
-                self.task.outcomes(data.y, output).astype(np.float64),
-                data.weights / data.weights.max(),
-            )
+            y = self.task.outcomes(data.y, output).astype(np.float64)
+            weight = data.weights / data.weights.max()
             if rival is not None:
                 weight = weight * (y + self.task.outcomes(data.y, rival))
             if not y.any():

@@ -190,10 +190,8 @@ class _NodeScorer:
         # Of many classes, the few mixtures that vary most stand for all. Two classes have only one.
         spreads, axes = np.linalg.eigh((residuals.T * self.weight) @ residuals)
         n_outputs = min(max(labels.shape[1] - 1, 1), _MOST_OUTPUTS)
-        self.residuals, self.loss = (
-            (residuals @ axes[:, ::-1][:, :n_outputs]).T,
-            float(spreads[-n_outputs:].sum()),
-        )
+        self.residuals = (residuals @ axes[:, ::-1][:, :n_outputs]).T
+        self.loss = float(spreads[-n_outputs:].sum())
         self.operands = proposer.operands[:, self.sample]
 
     def cuts(self, cells: NDArray) -> BestCuts:

@@ -12,6 +12,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError, Setting
 from bocage.learn.blas import one_blas_thread
 from bocage.learn.choice import CandidateScores, choose
+from bocage.learn.copies import with_copies_grouped
 from bocage.learn.cross_validation import cross_validated
 from bocage.learn.folds import Fold, side_by_side
 from bocage.learn.refined.estimates import unexplained_share
@@ -21,18 +22,17 @@ from bocage.learn.refined.sizing import size_by_merit
 from bocage.learn.refined.teacher import outcome_matrix
 from bocage.learn.scorecard.draft import CardDraft, CardQuestion
 from bocage.learn.scorecard.losses import LOSSES, SquaredProductLoss
-from bocage.learn.scorecard.observing import with_observed_lines
 from bocage.learn.scorecard.points import PointsMaker, empty_card
 from bocage.learn.scorecard.search import CardSearch
 from bocage.learn.settings import TreeSettings, check, is_count
 from bocage.learn.tree.cart import plan_folds
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import build_tree, cells_of
-from bocage.model.card import MOST_CARD_CLASSES, turned_to_focus
+from bocage.model.card import MOST_CARD_CLASSES, leaves_of, nodes_of_rows, plain_moments, turned_to_focus
 from bocage.model.ensemble import apply_link
 from bocage.model.levels import without_idle_formulas
 from bocage.model.model import Model
-from bocage.model.record import FEWEST_ROWS, settings_of
+from bocage.model.record import FEWEST_ROWS, CardRecord, settings_of
 
 _USUAL_QUESTIONS, _MOST_QUESTIONS = 20, 100
 #: A card asks about more columns than a tree does.
@@ -47,6 +47,9 @@ _EXCHANGE_ROUNDS = 2
 _PRICE_SHARE = 0.5
 #: Points multiply an amount, instead of adding to it, where that leaves at most this share of the loss.
 _PRODUCT_SHARE = 0.97
+_MOST_BANDS = 10
+#: A band of totals holds this many rows on average, at least.
+_ROWS_PER_BAND = 25
 #: The settings that a tree has too.
 _SHARED = (
     "criterion",
@@ -111,7 +114,7 @@ def _tree_settings(data: Dataset, parameters: Mapping[str, Any]) -> TreeSettings
 
 def _finished(model: Model, data: Dataset, budget: int) -> Model:
     model = without_idle_formulas(model).with_settings(max_questions=budget)
-    return with_observed_lines(turned_to_focus(model), data.with_formulas(model.schema.formulas))
+    return _with_observed_lines(turned_to_focus(model), data.with_formulas(model.schema.formulas))
 
 
 def _scores(grower: TreeGrower, of_folds: list["_CardSizes"], folds: list[Fold]) -> CandidateScores:
@@ -224,3 +227,38 @@ class _CardSizes:
             roles=grower.data.roles,
             fingerprint=grower.data.fingerprint,
         ).with_class_weights(grower.class_factors)
+
+
+def _with_observed_lines(model: Model, data: Dataset) -> Model:
+    """With what the training rows showed: in each line, and by their total of points."""
+    data = with_copies_grouped(data)
+    task, lines, totals = model.task, [], np.zeros(data.n_rows)
+    for tree, nodes in zip(model.trees, nodes_of_rows(model, data.matrix, data.threads), strict=True):
+        line = np.searchsorted(leaves_of(tree), nodes)
+        lines.append(plain_moments(task.moments(data, line, tree.n_leaves)))
+        totals += tree.value[nodes, 0]
+    # With a total for each class, no one of them puts the rows in order.
+    starts = _band_starts(totals) if model.trees[0].value.shape[1] == 1 else []
+    band = np.searchsorted(starts, totals, "right")
+    record = CardRecord(
+        overall=plain_moments(task.moments(data, np.zeros(data.n_rows, np.intp), 1)),
+        lines=lines,
+        band_starts=starts,
+        bands=plain_moments(task.moments(data, band, len(starts) + 1)),
+    )
+    return model.with_facts(card=record)
+
+
+def _band_starts(totals: NDArray) -> list[int]:
+    """The lowest total of each band but the first. Bands are equally wide, but for those of too few rows."""
+    low, high = np.quantile(totals, [0.01, 0.99])
+    n_bands = min(_MOST_BANDS, max(len(totals) // _ROWS_PER_BAND, 2))
+    widths = (digit * 10**power for power in range(7) for digit in (1, 2, 5))
+    width = next(width for width in widths if width * n_bands >= high - low)
+    starts: list[int] = []
+    ordered, n_below = np.sort(totals), 0
+    for start in range(int(low // width + 1) * width, int(high) + 1, width):
+        count = int(np.searchsorted(ordered, start))
+        if min(count - n_below, len(totals) - count) >= FEWEST_ROWS:
+            starts, n_below = [*starts, start], count
+    return starts

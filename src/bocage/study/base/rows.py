@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.coverage import left_out
@@ -12,7 +13,7 @@ from bocage.data.dataset import OUTCOME_ROLES, Dataset, match_dataset
 from bocage.data.frames import Frame, open_frame
 from bocage.data.names import fold, match_column
 from bocage.data.partitioned import require_in_memory
-from bocage.data.schema import Schema
+from bocage.data.schema import Schema, Target
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError, Setting
 from bocage.model.feed import warn_of_broken_feed
@@ -20,6 +21,7 @@ from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
 from bocage.model.record import Source
 from bocage.study.base.result import Style
+from bocage.task.numbers import Mean
 
 
 @dataclass(frozen=True)
@@ -115,3 +117,18 @@ def with_defaults(fitted: Model, columns: Sequence[str], y: Any, roles: dict[str
     if y is None and fitted.target.name in fitted.schema.names:
         raise BocageError(f"Give the target as y: the column {fitted.target.name!r} is one of the features.")
     return fitted.target.name if y is None else y, roles
+
+
+def bind_features(model: Any, table: Any, **roles: Any) -> Rows:
+    """As `bind`, with zeros for a target. Only the roles that are named, if only as None, are read."""
+    fitted, frame = as_model(model), open_frame(table)
+    reader = replace(
+        fitted,
+        task=Mean(Target(fitted.target.name)),
+        roles={role: name for role, name in fitted.roles.items() if role in roles},
+        settings={"n_jobs": threads_for(model).size},
+    )
+    rows = bind(reader, frame, np.zeros(frame.n_rows), **roles)
+    return Rows(
+        replace(fitted, schema=rows.model.schema, trees=rows.model.trees, sizes=rows.model.sizes), rows.data
+    )

@@ -39,7 +39,7 @@ BASELINES: Mapping[str, Learner] = {
     "linear": baselines.linear,
     "neighbours": baselines.neighbours,
     "groups": baselines.group_means,
-    "forest": baselines.forest,
+    "forest": family_learner("forest", {}),
     "boosting": family_learner("boosting", {}),
 }
 _NAMES = (*BASELINES, *READABLE)

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.engine.columns.matrix import Matrix
-from bocage.learn.fitting import fit_model
 from bocage.study.base.sampling import sample_of, some_rows
 from bocage.study.compare.design_matrix import DesignMatrix
 from bocage.study.compare.linear import Predictor, fit_linear
@@ -49,11 +48,6 @@ def _sample(data: Dataset, most: int) -> tuple[Dataset, int | None]:
 
 def average(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
     return BaselinePredictions(np.tile(task.baseline(data), (matrix.n_rows, 1)))
-
-
-def forest(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
-    model = fit_model("forest", data, {})
-    return BaselinePredictions(model.values(matrix, data.threads), n_questions=model.n_questions)
 
 
 def linear(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:

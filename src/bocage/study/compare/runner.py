@@ -1,8 +1,8 @@
 """Running each model of a comparison: the same rows to learn from, and the same rows to predict."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
+from bocage.data.schema import Target
 from bocage.engine.columns.matrix import Matrix
 from bocage.errors import BocageError
 from bocage.learn.fitting import fit_fold_models
@@ -54,7 +55,7 @@ class ModelRun(NamedTuple):
     n_questions: int | None = None
 
 
-def _mean_size(sizes: list[Any]) -> int | None:
+def _mean_size(sizes: Sequence[Any]) -> int | None:
     return None if None in sizes else round(float(np.mean(sizes)))
 
 
@@ -94,22 +95,20 @@ class Runner:
     def run(self, adapter: ModelAdapter) -> ModelRun:
         data, asked = adapter.data, adapter.asked
         task = replace(self.task, target=data.target)
-        parts: list[tuple[NDArray, NDArray]] = []
+        tests: list[NDArray]
         if self.test is not None:
-            values, sampled, size = adapter.learner(data, asked, task)
-            sizes = [size]
-            basis, parts = Basis("held-out", asked.n_rows), [(np.arange(asked.n_rows), values)]
+            basis, tests = Basis("held-out", asked.n_rows), [np.arange(asked.n_rows)]
+            learnt = [adapter.learner(data, asked, task)]
         else:
-            threads, sizes = data.threads.stage("comparing", len(self.plan.folds)), []
+            basis, tests = folded_basis(self.plan), [fold.test for fold in self.plan.folds]
+            threads, learnt = data.threads.stage("comparing", len(tests)), []
             for train, test in self.plan.folds:
-                values, sampled, size = adapter.learner(data.take(train), asked.take(test), task)
-                parts.append((test, values))
-                sizes.append(size)
+                learnt.append(adapter.learner(data.take(train), asked.take(test), task))
                 threads.advance(1)
-            basis = folded_basis(self.plan)
         basis = replace(Basis("supplied", basis.n_rows) if adapter.frozen else basis, caveats=adapter.caveats)
-        parts = [(rows, self.scored.target.aligned(values, data.target)) for rows, values in parts]
-        return ModelRun(basis, self._joined(parts), sampled, _mean_size(sizes))
+        values, sampled, sizes = zip(*learnt, strict=True)
+        found = self._joined(zip(tests, values, strict=True), data.target)
+        return ModelRun(basis, found, sampled[-1], _mean_size(sizes))
 
     def run_family(
         self, family: Family, settings: Mapping[str, Any], data: Dataset, asked: Matrix
@@ -117,9 +116,9 @@ class Runner:
         """The folds of a tree or a scorecard come from one fit, as they do for its own score."""
         if self.test is not None:
             model = refit(family, settings, data)
-            values = self.scored.target.aligned(model.values(asked, data.threads), data.target)
-            found = self._answered(self._joined([(np.arange(asked.n_rows), values)], model), model)
-            return ModelRun(Basis("held-out", asked.n_rows), found, None, _mean_size([model.n_questions]))
+            parts = [(np.arange(asked.n_rows), model.values(asked, data.threads))]
+            found = self._answered(self._joined(parts, data.target, model.class_weights), model)
+            return ModelRun(Basis("held-out", asked.n_rows), found, None, model.n_questions)
         if family in READABLE and (own := fit_fold_models(data, settings, self.plan, family)):
             plan, models = own.plan, own.models
         else:
@@ -132,12 +131,10 @@ class Runner:
         if len(fair.folds) < len(self.plan.folds):
             raise BocageError(NO_WEIGHT)
         parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in fair.folds]
-        aligned = [(rows, self.scored.target.aligned(values, data.target)) for rows, values in parts]
         model = fair.whole or fair.folds[0].model
-        found = self._joined(aligned, fair.folds[0].model)
-        if chose_cutoff_on(model, data):
-            return ModelRun(fair.basis, self._answered(found, model, fair.predict_fairly(data).answers))
-        return ModelRun(fair.basis, self._answered(found, model))
+        found = self._joined(parts, data.target, fair.class_weights)
+        answers = fair.predict_fairly(data).answers if chose_cutoff_on(model, data) else None
+        return ModelRun(fair.basis, self._answered(found, model, answers))
 
     def _answered(self, found: Predictions, model: Model, answers: NDArray | None = None) -> Predictions:
         """With the model's own answers, whatever the rule of the model that leads the comparison."""
@@ -147,10 +144,13 @@ class Runner:
         answers = model.task.decide(found.values[:, places]) if answers is None else answers
         return replace(found, answers=places[answers])
 
-    def _joined(self, parts: list[tuple[NDArray, NDArray]], model: Model | None = None) -> Predictions:
-        weights = None
-        if model is not None and model.class_weights is not None:
-            weights = self.scored.target.aligned(model.class_weights[None], model.target)[0]
+    def _joined(
+        self, parts: Iterable[tuple[NDArray, NDArray]], target: Target, class_weights: NDArray | None = None
+    ) -> Predictions:
+        """From rows with their estimates of a `target`, whose classes need not be those that are scored."""
+        aligned = partial(self.scored.target.aligned, other=target)
+        weights = None if class_weights is None else aligned(class_weights[None])[0]
+        parts = [(rows, aligned(values)) for rows, values in parts]
         return Predictions.join(self.scored, parts, self.plan if self.test is None else None, weights)
 
     def run_baseline(self, name: str, data: Dataset, asked: Matrix) -> ModelRun:
@@ -186,6 +186,7 @@ class Runner:
 
     def _apply(self, rows: Rows, basis: Basis, parts: list[NDArray]) -> ModelRun:
         values = rows.model.values(rows.data.matrix, rows.data.threads)
-        values = self.scored.target.aligned(values, rows.model.target)
-        found = self._joined([(part, values[part]) for part in parts], rows.model)
+        found = self._joined(
+            ((part, values[part]) for part in parts), rows.model.target, rows.model.class_weights
+        )
         return ModelRun(basis, self._answered(found, rows.model))

@@ -15,8 +15,8 @@ from bocage.data.schema import Column, Kind, Schema
 from bocage.errors import BocageError
 from bocage.learn.settings import check
 from bocage.study.base.checks import check_limit
-from bocage.study.base.features import bind_features
 from bocage.study.base.result import Pictured
+from bocage.study.base.rows import bind_features
 from bocage.study.base.sampling import sample_of
 from bocage.study.base.style import Names, Units, style_for
 from bocage.task.task import Task

@@ -52,10 +52,8 @@ class CardCases(Cases):
         if label is not None and model.scale.link == "logistic":
             model = model.with_label(model.task.label(label))
         super().__init__(model, frame, threads, label)
-        self.nodes, self.values = (
-            nodes_of_rows(model, self.matrix, threads),
-            model.values(self.matrix, threads),
-        )
+        self.nodes = nodes_of_rows(model, self.matrix, threads)
+        self.values = model.values(self.matrix, threads)
         self.names, self.starts = table_names(model), starting_points(model)
         self.rules = [
             {line.node: line.rule for line in table_lines(model, at)} for at in range(len(self.names))

@@ -11,8 +11,8 @@ from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.engine.shap.quadrature import summed_shapley_values
 from bocage.model.model import Model
-from bocage.study.base.features import bind_features
 from bocage.study.base.result import Pictured
+from bocage.study.base.rows import bind_features
 from bocage.study.base.style import Names, Units, style_for
 from bocage.task.task import Link, Task
 

@@ -292,10 +292,8 @@ def _figures(rows: NDArray, outcomes: Outcomes | None, output: int) -> list[Segm
 
 def _segments(changes: Changes, output: int, alerts: list[Alert]) -> tuple[Segment, ...]:
     reference, (mix, within), judged = changes.reference, changes.split(output).tolist(), changes.judged
-    then, now = (
-        _figures(reference.rows, changes.then, output),
-        _figures(changes.new.rows, changes.now, output),
-    )
+    then = _figures(reference.rows, changes.then, output)
+    now = _figures(changes.new.rows, changes.now, output)
     failed = {alert.segment for alert in alerts if alert.kind == "outcome"}
     if len(reference.numbers) == 1 and any(alert.kind == "overall" for alert in alerts):
         failed = set(reference.numbers)

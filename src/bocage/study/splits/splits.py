@@ -1,6 +1,7 @@
 """How a node chooses its question: every candidate, scored by the kernels that grow trees."""
 
 import heapq
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -9,7 +10,10 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.schema import Column, Kind
+from bocage.data.encoding import encode_column
+from bocage.data.frames import read_series
+from bocage.data.names import find_column, listed
+from bocage.data.schema import Column, Kind, Schema
 from bocage.engine.cart import state
 from bocage.engine.cart.inspect import UNBOUNDED, Best, NodeInspector
 from bocage.engine.columns.thresholds import thresholds_between
@@ -24,7 +28,6 @@ from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.style import Names, Units, style_for
 from bocage.study.splits.candidates import Candidate, GainCurve, Lookalike, RowSummary, Splits
-from bocage.study.splits.questions import named_questions
 from bocage.task.selection import task_for
 
 #: The settings that bear on which splits are allowed and on what they gain.
@@ -198,7 +201,7 @@ class CandidateScorer:
         return Candidate(pair[0].column.name, pair, sides, max(parent.impurity - remaining, 0.0))
 
     def _asked(self, ask: Mapping[str, Any], rows: NDArray, parent: RowSummary) -> Iterator[Candidate]:
-        for split in named_questions(self.grower.schema, ask):
+        for split in _named_questions(self.grower.schema, ask):
             seen = bool(np.isnan(self._cells(split.position, rows)).any())
             ways = (False, True) if seen and split.threshold != np.inf else (False,)
             settled = [replace(split, missing_left=left, saw_missing=seen) for left in ways]
@@ -288,3 +291,26 @@ class CandidateScorer:
                 pair = self._separating(position, rows, best.goes_left, heavier_left)
                 found.append(Lookalike(pair[same < 0.5], min(agreement, 1.0)))
         return tuple(sorted(found, key=lambda lookalike: -lookalike.agreement))
+
+
+def _named_questions(schema: Schema, ask: Mapping[str, Any]) -> Iterator[Split]:
+    """Read the `ask` of `splits`. Missing values have no side yet."""
+    if not isinstance(ask, Mapping):
+        raise BocageError(f"ask takes a threshold or levels by column, as {{'age': 30}}, not {ask!r}.")
+    for name, given in ask.items():
+        position = schema.names.index(find_column(str(name), schema.names))
+        column = schema.columns[position]
+        if given is None:
+            yield Split(position, math.inf)
+            continue
+        values = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+        cells = encode_column(column, read_series(values, column.name)).astype(np.float64)
+        known = cells >= 0 if column.kind.has_levels else np.isfinite(cells)
+        if not known.all():
+            levels = f" Its levels are {listed(column.levels, 20)}." if column.kind.has_levels else ""
+            raise BocageError(f"Column {column.name!r} has no value {values[known.argmin()]!r}.{levels}")
+        if column.kind == Kind.CATEGORY:
+            yield Split(position, levels=frozenset(map(int, cells)))
+        else:
+            for cell in [0.5] if column.kind == Kind.BOOLEAN else cells.tolist():
+                yield Split(position, cell)

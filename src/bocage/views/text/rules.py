@@ -34,10 +34,8 @@ def shown_leaves(rules: Rules, most: int | None) -> list[Leaf | None]:
 
 
 def title(rules: Rules, words: Wording) -> str:
-    count, values = (
-        words.say_count("{count} rule", "{count} rules", len(rules)),
-        value_format(rules.task, words),
-    )
+    count = words.say_count("{count} rule", "{count} rules", len(rules))
+    values = value_format(rules.task, words)
     if rules.overall is None:
         return words.say("{rules} for {target}, by answer", rules=count, target=values.target)
     return words.say("{rules}, by {value}", rules=count, value=values.full_name(rules.label))
