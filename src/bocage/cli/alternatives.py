@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from bocage.cli.console import emit, notice, working
+from bocage.cli.console import emit, notice, working_on
 from bocage.cli.options import AS_FOUND, AS_NAMED, DisplayOptions, FileOptions, Json, SavedModel
 
 
@@ -42,13 +42,12 @@ def alternatives(
     from bocage.cli.inputs import read_labelled
     from bocage.data.files.writing import refuse_overwrite, write_batches
     from bocage.engine.runtime.threads import ThreadBudget
-    from bocage.model.file import load_model, save_model
+    from bocage.model.file import save_model
     from bocage.study.stability.alternatives import alternatives as find_alternatives
 
     paths = [save / f"tree-{number + 1}.bocage" for number in range(count + 1)] if save else []
     refuse_overwrite([disputed, *paths], [model, file])
-    with working():
-        fitted = load_model(model)
+    with working_on(model) as fitted:
         style = display.style(fitted)
         table = read_labelled(fitted, file, reading)
         found = find_alternatives(fitted, table, count=count, tolerance=tolerance, max_rows=max_rows, **style)

@@ -7,11 +7,13 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bocage.errors import BocageError, BocageWarning
 
 if TYPE_CHECKING:
+    from bocage.model.model import Model
     from bocage.study.base.result import Result
 
 #: Work that ends sooner than this many seconds gets no bar.
@@ -102,3 +104,12 @@ def working() -> Iterator[None]:
         if sys.stderr.isatty():
             stack.enter_context(watching(_ProgressBar(stack).watch))
         yield
+
+
+@contextmanager
+def working_on(path: Path) -> Iterator["Model"]:
+    """As `working`, with a saved model."""
+    from bocage.model.file import load_model
+
+    with working():
+        yield load_model(path)

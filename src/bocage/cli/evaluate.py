@@ -1,4 +1,4 @@
-from bocage.cli.console import emit, working
+from bocage.cli.console import emit, working_on
 from bocage.cli.options import (
     AS_FOUND,
     AS_NAMED,
@@ -35,13 +35,10 @@ def evaluate(
         The class of interest. By default the second of two, or the commonest of many.
     """
     from bocage.cli.source import open_source
-    from bocage.model.file import load_model
     from bocage.study.evaluate import evaluation
 
-    with working():
-        fitted = load_model(model)
-        with open_source([file], reading, cluster) as source:
-            rows = source.labelled(fitted, file, by)
-            style = display.style(fitted, others=list(rows.columns))
-            result = evaluation.evaluate(fitted, rows, by=by, label=label, **style)
+    with working_on(model) as fitted, open_source([file], reading, cluster) as source:
+        rows = source.labelled(fitted, file, by)
+        style = display.style(fitted, others=list(rows.columns))
+        result = evaluation.evaluate(fitted, rows, by=by, label=label, **style)
     emit(result, json)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from bocage.cli.console import emit, working
+from bocage.cli.console import emit, working_on
 from bocage.cli.options import (
     AS_FOUND,
     AS_NAMED,
@@ -41,11 +41,9 @@ def explain(
         The class to follow, and to aim the change at.
     """
     from bocage.cli.inputs import read_row
-    from bocage.model.file import load_model
     from bocage.study.explain.explanation import explain as explain_rows
 
-    with working():
-        fitted = load_model(model)
+    with working_on(model) as fitted:
         style = display.style(fitted)
         cells = read_row(fitted, file, reading, row)
         found = explain_rows(fitted, cells, fixed=split_names(fixed), label=label, **style)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from bocage.cli.console import naming_options, working
+from bocage.cli.console import naming_options, working_on
 from bocage.cli.options import AS_NAMED, NO_EXTRAS, Display, Extras, Positive, SavedModel
 from bocage.errors import BocageError
 from bocage.spelling import flag
@@ -80,7 +80,6 @@ def export(
     from bocage.data.files.writing import refuse_overwrite
     from bocage.interop.export import export as write
     from bocage.interop.export import options_of
-    from bocage.model.file import load_model
 
     output = None if output == Path("-") else output
     format = to or (output and _BY_SUFFIX.get(output.suffix.lower()))
@@ -108,8 +107,7 @@ def export(
         "dpi": dpi,
         **{name: asked or None for name, asked in asdict(extras).items()},
     }
-    with working():
-        fitted = load_model(model)
+    with working_on(model) as fitted:
         plain = AS_NAMED.style(fitted)
         options |= {name: value for name, value in display.style(fitted).items() if value != plain[name]}
         if options.get("lang") == "en" and "lang" not in options_of(format):

@@ -92,10 +92,9 @@ def fit(
 
     check_outputs(outputs, settings.model, inputs=[file, test])
     with working(), naming_options(settings.options() | DECISION_FLAGS | {"control": "--control"}):
-        if cluster.serves(file, reading) and outputs.report:
-            raise BocageError("--report needs the rows on one machine. Leave it out, or fit a sample.")
-        if cluster.serves(file, reading) and compare:
-            raise BocageError("--compare needs the rows on one machine. Leave it out, or fit a sample.")
+        if cluster.serves(file, reading) and (outputs.report or compare):
+            option = "--report" if outputs.report else "--compare"
+            raise BocageError(f"{option} needs the rows on one machine. Leave it out, or fit a sample.")
         with open_source([file, test], reading, cluster, outputs.paths) as source:
             threads = ThreadBudget.of(settings.threads or -1)
             training = source.prepare(file, request, holdout, settings.seed, threads)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter, validators
 
 from bocage.cli.options import MODEL, Positive
+from bocage.data.names import find_column
 from bocage.errors import BocageError
 from bocage.spelling import flag
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _AtLeastTwo = Annotated[int | None, Parameter(validator=validators.Number(gte=2))]
 
 _Criterion = Literal["gini", "entropy", "squared_error", "absolute_error", "poisson", "gamma", "tweedie"]
+_SIGNS = {"up": 1, "down": -1}
 _SHARED = {
     "criterion": "criterion",
     "max_depth": "max_depth",
@@ -136,13 +138,11 @@ class ModelRequest:
 
     def for_task(self, task: "Task", features: Sequence[str]) -> dict[str, Any]:
         """The parameters that name classes, or depend on the one that is followed."""
-        from bocage.cli.constraints import read_class_weight, read_monotonic
-
         parameters: dict[str, Any] = {}
         if self.monotonic:
-            parameters["monotonic_cst"] = read_monotonic(self.monotonic, features, task)
+            parameters["monotonic_cst"] = _read_monotonic(self.monotonic, features, task)
         if self.class_weight:
-            parameters["class_weight"] = read_class_weight(self.class_weight, task)
+            parameters["class_weight"] = _read_class_weight(self.class_weight, task)
         return parameters
 
     def options(self) -> dict[str, str]:
@@ -171,6 +171,42 @@ def _price(prune: str) -> float | str:
     if not price >= 0:
         raise BocageError(f"--prune takes auto, cv, none or a number of 0 or more, not {prune!r}.")
     return price
+
+
+def _read_monotonic(entries: Sequence[str], features: Sequence[str], task: "Task") -> dict[str, int]:
+    """As `monotonic_cst`, which is about the last output. The command's is about the class followed."""
+    signs: dict[str, int] = {}
+    for entry in entries:
+        name, _, way = entry.rpartition("=")
+        if not name or way.lower() not in _SIGNS:
+            raise BocageError(f"--monotonic takes COLUMN=up or COLUMN=down, not {entry!r}.")
+        column = find_column(name, features, "--monotonic takes a column that the model learns from.")
+        sign = task.focus_sign * _SIGNS[way.lower()]
+        if signs.setdefault(column, sign) != sign:
+            raise BocageError(f"--monotonic gives both up and down for {column!r}. Choose one.")
+    return signs
+
+
+def _read_class_weight(entries: Sequence[str], task: "Task") -> dict[Any, float] | str:
+    task.refuse_number("--class-weight")
+    if list(entries) == ["balanced"]:
+        return "balanced"
+    weights = {}
+    for entry in entries:
+        name, _, number = entry.rpartition("=")
+        try:
+            weight = float(number)
+        except ValueError:
+            weight = math.nan
+        if not name or not 0 <= weight < math.inf:
+            raise BocageError(
+                f"--class-weight takes CLASS=WEIGHT, with 0 or more, or balanced alone, not {entry!r}."
+            )
+        label = task.label(task.focus(name))
+        if label in weights:
+            raise BocageError(f"--class-weight names {label!r} twice.")
+        weights[label] = weight
+    return weights
 
 
 DEFAULT_MODEL = ModelRequest()

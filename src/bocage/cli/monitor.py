@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from bocage.cli.console import emit, notice, working
+from bocage.cli.console import emit, notice, working_on
 from bocage.cli.options import (
     AS_FOUND,
     AS_NAMED,
@@ -48,15 +48,13 @@ def monitor(
     from bocage.apps.report.writing import check_destination
     from bocage.cli.source import open_source
     from bocage.data.files.writing import refuse_overwrite
-    from bocage.model.file import load_model
     from bocage.study.base.style import style_for
     from bocage.study.monitor.monitoring import monitor_counts
 
     refuse_overwrite([report], [model, file])
     if report:
         check_destination(report)
-    with working():
-        fitted = load_model(model)
+    with working_on(model) as fitted:
         fitted.task.focus(label)  # Refuses an unknown class before any row is read.
         style = style_for(fitted, use="monitor", **display.style(fitted, others=[by] if by else []))
         with open_source([file], reading, cluster, [report]) as source:

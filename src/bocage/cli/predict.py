@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from bocage.cli.console import working
+from bocage.cli.console import working_on
 from bocage.cli.options import (
     AS_FOUND,
     AS_NAMED,
@@ -43,12 +43,10 @@ def predict(
     from bocage.cli.predictions import PredictionRequest
     from bocage.cli.source import open_source
     from bocage.data.files.writing import refuse_overwrite
-    from bocage.model.file import load_model
     from bocage.study.base.style import style_for
 
     refuse_overwrite([output], [model, file])
-    with working():
-        fitted = load_model(model)
+    with working_on(model) as fitted:
         style = style_for(fitted, **display.style(fitted)) if explain else None
         with open_source([file], reading, cluster, [output]) as source:
             source.predict(fitted, file, output, PredictionRequest(style, leaf, allow_unknown))

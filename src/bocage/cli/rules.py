@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from bocage.cli.console import emit, working
+from bocage.cli.console import emit, working_on
 from bocage.cli.options import (
     AS_FOUND,
     AS_NAMED,
@@ -44,13 +44,11 @@ def rules(
     from bocage.cli.rule_files import check_dialect, write_rules
     from bocage.cli.source import open_source
     from bocage.data.files.writing import refuse_overwrite
-    from bocage.model.file import load_model
     from bocage.study.describe.rules import rules as rank_rules
 
     check_dialect(sql, output, "--output")
     refuse_overwrite([output], [model, file])
-    with working():
-        fitted = load_model(model)
+    with working_on(model) as fitted:
         style = display.style(fitted)
         with open_source([file], reading, cluster) as source:
             rows = None if file is None else source.labelled(fitted, file)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from bocage.cli.console import emit, naming_options, working
+from bocage.cli.console import emit, naming_options, working_on
 from bocage.cli.options import AS_NAMED, NO_EXTRAS, DisplayOptions, Extras, Json, Positive, SavedModel
 from bocage.spelling import flag
 
@@ -23,10 +23,8 @@ def show(
     max_leaves
         How many leaves to show before folding the rest: by default 20, or two per class if that is more.
     """
-    from bocage.model.file import load_model
     from bocage.study.describe.description import describe
 
-    with working(), naming_options({name: flag(name) for name in asdict(extras)}):
-        fitted = load_model(model)
+    with working_on(model) as fitted, naming_options({name: flag(name) for name in asdict(extras)}):
         result = describe(fitted, max_leaves=max_leaves or "auto", **asdict(extras), **display.style(fitted))
     emit(result, json)

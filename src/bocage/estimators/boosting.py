@@ -137,17 +137,15 @@ class _Boosting(Estimator):
 
     def _staged_scores(self, X: Any) -> Iterator[NDArray[np.float64]]:
         model, (matrix, threads) = self._model, self._encode(X)
-        assert model.ensemble is not None
-        scores, per_round = np.tile(model.ensemble.base, (matrix.n_rows, 1)), self.n_trees_per_iteration_
-        for index, (tree, first) in enumerate(zip(model.trees, model.ensemble.first_score, strict=True)):
+        scores, per_round = np.tile(model.scale.base, (matrix.n_rows, 1)), self.n_trees_per_iteration_
+        for index, (tree, first) in enumerate(zip(model.trees, model.scale.first_score, strict=True)):
             values = tree.value[find_leaves(model.routes[index], matrix, threads)]
             scores[:, first : first + values.shape[1]] += values
             if (index + 1) % per_round == 0:
                 yield scores.copy()
 
     def _staged_values(self, X: Any) -> Iterator[NDArray[np.float64]]:
-        assert self._model.ensemble is not None
-        return map(self._model.ensemble.apply_link, self._staged_scores(X))
+        return map(self._model.scale.apply_link, self._staged_scores(X))
 
     def staged_predict(self, X: Any) -> Iterator[NDArray]:
         """What `predict` would give after each round."""
@@ -160,9 +158,7 @@ class _Boosting(Estimator):
 
     @property
     def n_trees_per_iteration_(self) -> int:
-        ensemble = self._model.ensemble
-        assert ensemble is not None
-        return len(set(ensemble.first_score))
+        return len(set(self._model.scale.first_score))
 
     @property
     def n_iter_(self) -> int:

@@ -24,7 +24,6 @@ from bocage.model.observations import NodeReading, ObservedTree, Provenance, has
 from bocage.model.quantiles import LeafTargets
 from bocage.model.record import Family, FoldsRecord, Record, Settings, settled
 from bocage.model.sizes import Sizes
-from bocage.model.wrappers import inner_estimator
 from bocage.task.decision import Decision
 from bocage.task.moments import Moments
 from bocage.task.task import Task
@@ -208,8 +207,7 @@ class Model:
 
     @cached_property
     def _packed(self) -> PackedTrees:
-        assert self.ensemble is not None
-        return PackedTrees(self.trees, self.ensemble.first_score)
+        return PackedTrees(self.trees, self.scale.first_score)
 
     def scores(self, matrix: Matrix, threads: ThreadBudget) -> NDArray[np.float64]:
         """As `values`, but before an ensemble's link."""
@@ -271,7 +269,7 @@ def as_model(model: Any, use: str | None = None) -> Model:
 
     Its task may refuse the `use` that it is wanted for.
     """
-    estimator = model if hasattr(model, "model_") else inner_estimator(model)
+    estimator = model if hasattr(model, "model_") else _inner_estimator(model)
     inside = getattr(estimator, "model_", estimator)
     if isinstance(inside, Model):
         if use is not None:
@@ -283,3 +281,45 @@ def as_model(model: Any, use: str | None = None) -> Model:
             f"Expected a Bocage model, not a fitted {name}. `bocage.convert` reads other libraries' trees."
         )
     raise BocageError(f"Expected a fitted Bocage model, not {name}. Call fit first.")
+
+
+def _inner_estimator(outer: Any) -> Any:
+    """The one that answers in a pipeline or a search, provided that it reads the user's columns unchanged."""
+    if hasattr(outer, "best_estimator_"):
+        return _inner_estimator(outer.best_estimator_)
+    if hasattr(outer, "cv_results_"):
+        raise BocageError(f"This {type(outer).__name__} kept no model. Fit it with refit=True.")
+    if not hasattr(outer, "steps"):
+        return outer
+    *before, (_, last) = outer.steps
+    inner = _inner_estimator(last)
+    if not hasattr(inner, "model_"):
+        return inner
+    # Where columns are dropped or moved, only their names can lead back to the user's.
+    given = getattr(before[0][1], "feature_names_in_", ()) if before else ()
+    by_name = hasattr(inner, "feature_names_in_") and set(inner.feature_names_in_) <= set(given)
+    for name, step in before:
+        if not (_changes_nothing(step) or (by_name and _only_selects(step))):
+            raise BocageError(
+                f"The pipeline's step {name!r} ({type(step).__name__}) changes the columns, so the model "
+                "inside asks about other values than yours. Fit Bocage on the table itself, which needs no "
+                "scaling, encoding or imputing; or give pipeline[-1], with rows from "
+                "pipeline[:-1].transform(X)."
+            )
+    return inner
+
+
+def _changes_nothing(step: Any) -> bool:
+    if step is None or isinstance(step, str):
+        return True
+    if hasattr(step, "steps"):
+        return all(_changes_nothing(part) for _, part in step.steps)
+    if type(step).__name__ == "FunctionTransformer":
+        return step.func is None and not callable(step.feature_names_out)
+    return hasattr(step, "fit_resample")  # A sampler acts in training only.
+
+
+def _only_selects(step: Any) -> bool:
+    if hasattr(step, "transformers_"):
+        return all(_changes_nothing(part) or _only_selects(part) for _, part, _ in step.transformers_)
+    return hasattr(step, "get_support")

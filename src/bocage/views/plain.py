@@ -1,7 +1,7 @@
 """Results as the lists, dictionaries, numbers and text of JSON."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -29,6 +29,11 @@ def plain(value: Any, words: Wording) -> Any:
     if isinstance(value, list | tuple):
         return [plain(entry, words) for entry in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def fields_of(entries: Sequence[Any], *names: str, prefix: str = "") -> dict[str, list[Any]]:
+    """For a data frame: a column for each of these attributes, with a row for each entry."""
+    return {prefix + name: [getattr(entry, name) for entry in entries] for name in names}
 
 
 def _condition(condition: Condition, words: Wording) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from bocage.views.language.phrases import skill_name, source_name
 from bocage.views.language.score_names import MOST_GROUPS
 from bocage.views.language.wording import Wording, capital
 from bocage.views.plots.groups import draw_groups
-from bocage.views.plots.theme import label, name_ticks, number_ticks, panels
+from bocage.views.plots.theme import label, name_rows, number_ticks, panels
 from bocage.views.text.comparison import model_name, sources_differ
 
 
@@ -31,8 +31,7 @@ def draw(result: Comparison, words: Wording, ax: Any, *, groups: bool = True) ->
         scores.plot(skill.value, place, "o", color=colour)
     sources = [source_name(model.basis.source, words) for model in models]
     ticks = [f"{name}\n{source}" for name, source in zip(names, sources, strict=True)] if mixed else names
-    name_ticks(scores.yaxis, ticks)
-    scores.set_ylim(len(models) - 0.4, -0.6)
+    name_rows(scores, ticks)
     number_ticks(scores.xaxis, words)
     skill_label = capital(skill_name(result.task.loss, words))
     label(scores, skill_label + (f" – {sources[0]}" if not mixed else ""), words.say("with its 95% interval"))

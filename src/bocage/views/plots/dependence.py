@@ -98,8 +98,7 @@ def _dots(found: PartialDependence, outputs: list[int], band: bool, words: Wordi
         low, high = found.low[order, outputs[0]], found.high[order, outputs[0]]
         ax.hlines(lines, low, high, color=MAIN, alpha=0.18, linewidth=7, label=band_name(words))
     names = cell_names(sweep, words)
-    theme.name_ticks(ax.yaxis, [names[at] for at in order])
-    ax.set_ylim(len(lines) - 0.4, -0.6)
+    theme.name_rows(ax, [names[at] for at in order])
     theme.label(ax, x=_answer_axis(ax.xaxis, found, outputs, words))
     _legend(ax, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

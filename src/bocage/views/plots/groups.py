@@ -10,7 +10,7 @@ from bocage.study.evaluate.evaluation import Evaluation
 from bocage.views.drawing.palette import FAINT, INK, class_colour
 from bocage.views.language.score_names import group_name, measure_name, shown_groups
 from bocage.views.language.wording import Wording
-from bocage.views.plots.theme import axes, label, legend, name_ticks, number_ticks, safe
+from bocage.views.plots.theme import axes, label, legend, name_rows, number_ticks, safe
 
 _MARKERS = "osD^vPX<>"
 _LONGEST_NAME = 45
@@ -36,8 +36,7 @@ def draw_groups(
         predicted = [own.groups[at].predicted for at in shown]
         marker, shown_name = _MARKERS[index % len(_MARKERS)], safe(name, _LONGEST_NAME)
         ax.plot(predicted, heights, marker, color=class_colour(index), markersize=5, label=shown_name)
-    name_ticks(ax.yaxis, [group_name(by, by.groups[at], words) for at in shown])
-    ax.set_ylim(len(shown) - 0.4, -0.6)
+    name_rows(ax, [group_name(by, by.groups[at], words) for at in shown])
     number_ticks(ax.xaxis, words, percent=result.label is not None)
     label(ax, words.say("By {column}", column=words.name(by.column)), measure_name(result, words))
     legend(ax, loc="upper left", bbox_to_anchor=(1, 1))

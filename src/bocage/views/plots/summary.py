@@ -8,7 +8,7 @@ from bocage.study.describe.summary import Summary
 from bocage.views.drawing.palette import SOURCES
 from bocage.views.language.phrases import skill_name
 from bocage.views.language.wording import Wording
-from bocage.views.plots.theme import label, name_ticks, number_ticks, panels
+from bocage.views.plots.theme import label, name_rows, number_ticks, panels
 
 
 def draw(summary: Summary, words: Wording, ax: Any, *, max_columns: int = 15) -> list[Axes]:
@@ -18,8 +18,7 @@ def draw(summary: Summary, words: Wording, ax: Any, *, max_columns: int = 15) ->
         ax, 2 if curve else 1, (9.0 if curve else 6.0, max(3.2, 1.5 + 0.3 * len(shares))), "x"
     )
     bars.barh(range(len(shares)), list(shares.values()), 0.65, color=SOURCES["training"])
-    bars.set_ylim(len(shares) - 0.4, -0.6)
-    name_ticks(bars.yaxis, list(map(words.name, shares)))
+    name_rows(bars, list(map(words.name, shares)))
     number_ticks(bars.xaxis, words, percent=True)
     label(bars, words.name(summary.task.target.name), words.say("share of training gain"))
     for panel in rest:

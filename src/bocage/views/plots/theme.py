@@ -106,6 +106,12 @@ def name_ticks(axis: Axis, names: Sequence[str]) -> None:
     axis.set_tick_params(length=0)
 
 
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
+    """A name for each line of a chart, from the top down."""
+    name_ticks(ax.yaxis, names)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+
+
 def number_ticks(axis: Axis, words: Wording, *, percent: bool = False, whole: bool = False) -> None:
     """Ticks in the reader's number format. Call it after setting the scale. `percent` shows 0.5 as 50%."""
     if whole and axis.get_scale() == "linear":

@@ -5,6 +5,7 @@ from typing import Any
 from bocage.study.stability.alternatives import Alternative, Alternatives
 from bocage.views.language.phrases import phrase, rule_phrase, skill_name
 from bocage.views.language.wording import Wording, decimals_for
+from bocage.views.plain import fields_of
 from bocage.views.table import Table
 from bocage.views.text.grid import table_text
 
@@ -129,10 +130,9 @@ def _dispute(found: Alternatives, words: Wording) -> list[str]:
 
 def columns(found: Alternatives, words: Wording) -> dict[str, Any]:
     accuracy = [] if found.trees[0].accuracy is None else ["accuracy"]
-    figures = ["n_leaves", "skill", "error", *accuracy, "disagreement"]
     return {
         "tree": list(range(1, len(found.trees) + 1)),
         "first_question": [tree.first and phrase(tree.first, words) for tree in found.trees],
         "columns": [list(tree.columns) for tree in found.trees],
         "without": [list(tree.without) for tree in found.trees],
-    } | {name: [getattr(tree, name) for tree in found.trees] for name in figures}
+    } | fields_of(found.trees, "n_leaves", "skill", "error", *accuracy, "disagreement")

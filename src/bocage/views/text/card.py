@@ -1,6 +1,7 @@
 """A scorecard as text: its tables one under another, then its scale."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from bocage.views.language.score_names import drift_lines, folds_name
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
 from bocage.views.table import Table
-from bocage.views.text.grid import grid, table_text
+from bocage.views.text.grid import table_text, text_rows
 from bocage.views.text.policy import policy_parts, policy_sentence
 from bocage.views.text.summary import leak_lines, score_table
-from bocage.views.text.wrapping import paragraph, room_beside, wrap
+from bocage.views.text.wrapping import paragraph, wrapped_grid
 
 
 def render(card: Card, words: Wording) -> str:
@@ -43,19 +44,10 @@ def render(card: Card, words: Wording) -> str:
 
 def _stacked(tables: list[Table]) -> str:
     """Under one set of heads. Every line names its columns, so a blank line is enough to part two tables."""
-    heads = [column.head for column in tables[-1].columns]
-    blocks = [
-        list(zip(*([cell.text for cell in column.cells] for column in one.columns), strict=True))
-        for one in tables
-    ]
-    width = room_beside([heads[1:], *(line[1:] for block in blocks for line in block)])
-    rows = [heads]
-    for block in blocks:
-        for text, *figures in block:
-            first, *others = wrap(text, width, later="  ")
-            rows += [[first, *figures], *([line] for line in others)]
-        rows.append([""])
-    return grid(rows[:-1])
+    rows: list[Sequence[str]] = [[column.head for column in tables[-1].columns]]
+    for table in tables:
+        rows += [*text_rows(table.columns), [""]]
+    return wrapped_grid(rows[:-1])
 
 
 def columns(card: Card, words: Wording) -> dict[str, Any]:

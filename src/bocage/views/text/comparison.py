@@ -10,6 +10,7 @@ from bocage.views.language.phrases import skill_name, source_name
 from bocage.views.language.score_names import Format, group_name, measure_name, outcome_name
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, capital, printable
+from bocage.views.plain import fields_of
 from bocage.views.table import Bars, Cell, Table
 from bocage.views.text.evaluation import by_title, reversal_lines, smaller_ones
 from bocage.views.text.grid import grid, table_text
@@ -169,8 +170,7 @@ def columns(result: Comparison, words: Wording) -> dict[str, Any]:
     series = {key: [model.scores[key] for model in models] for key in models[0].scores}
     for key, scores in (series | {"gain": [model.gain for model in models]}).items():
         table[key] = [score.value for score in scores]
-        table[f"{key}_low"] = [score.low for score in scores]
-        table[f"{key}_high"] = [score.high for score in scores]
+        table |= fields_of(scores, "low", "high", prefix=f"{key}_")
     if groups := [model.by for model in models if model.by]:
         table["group_error"] = [by.mean_error for by in groups]
         table["weighted_group_error"] = [by.weighted_error for by in groups]

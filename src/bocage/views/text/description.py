@@ -11,6 +11,7 @@ from bocage.views.language.phrases import phrase, rule_phrase, skill_name, sourc
 from bocage.views.language.score_names import drift_lines, edit_lines, folds_name, rival_name
 from bocage.views.language.values import runners_up, value_format, weight_format
 from bocage.views.language.wording import Wording
+from bocage.views.plain import fields_of
 from bocage.views.text.findings import finding_lines
 from bocage.views.text.grid import grid
 from bocage.views.text.policy import policy_parts
@@ -209,10 +210,7 @@ def _score_name(score: Score, tree: Description, words: Wording) -> str:
 
 def columns(tree: Description, words: Wording) -> dict[str, Any]:
     nodes = tree.nodes
-    table: dict[str, Any] = {
-        name: [getattr(node, name) for node in nodes]
-        for name in ("node", "depth", "n_leaves", "rows", "weight")
-    }
+    table = fields_of(nodes, "node", "depth", "n_leaves", "rows", "weight")
     table["question"] = [node.condition and phrase(node.condition, words) for node in nodes]
     table["rule"] = [rule_phrase(node.rule, words) for node in nodes]
     names = value_format(tree.task, words).output_columns()

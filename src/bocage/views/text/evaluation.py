@@ -13,6 +13,7 @@ from bocage.views.language.phrases import source_name
 from bocage.views.language.score_names import Format, group_name, measure_name, span
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, capital
+from bocage.views.plain import fields_of
 from bocage.views.table import Bars, Table, figure
 from bocage.views.text.grid import grid, table_text
 from bocage.views.text.policy import policy_parts
@@ -171,15 +172,11 @@ def columns(result: Evaluation, words: Wording) -> dict[str, Any]:
             "group": [group_name(by, group, words) for group in by.groups],
             "rows": [group.rows for group in by.groups],
             "actual": [group.actual.value for group in by.groups],
-            "low": [group.actual.low for group in by.groups],
-            "high": [group.actual.high for group in by.groups],
+            **fields_of([group.actual for group in by.groups], "low", "high"),
             "predicted": [group.predicted for group in by.groups],
             "source": [result.basis.source] * len(by.groups),
         }
-    table: dict[str, Any] = {"score": list(result.scores)}
-    table |= {
-        part: [getattr(score, part) for score in result.scores.values()] for part in ("value", "low", "high")
-    }
+    table = {"score": list(result.scores)} | fields_of(list(result.scores.values()), "value", "low", "high")
     table["source"] = [result.basis.source] * len(result.scores)
     if result.training:
         table["training"] = [score.value for score in result.training.values()]

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from bocage.views.table import Table
+from bocage.views.table import Table, TableColumn
 
 
 def _width(text: str) -> int:
@@ -28,8 +28,13 @@ def grid(rows: Sequence[Sequence[str]], align: str = "<") -> str:
     return "\n".join("  ".join(map(padded, row, widths, sides)).rstrip() for row in rows)
 
 
+def text_rows(columns: Sequence[TableColumn]) -> list[tuple[str, ...]]:
+    texts = (["  " * cell.indent + cell.text for cell in column.cells] for column in columns)
+    return list(zip(*texts, strict=True))
+
+
 def table_text(table: Table) -> str:
     columns = [column for column in table.columns if not column.kind.startswith("bar")]
-    texts = [[column.head, *("  " * cell.indent + cell.text for cell in column.cells)] for column in columns]
+    rows = [tuple(column.head for column in columns), *text_rows(columns)]
     align = "".join(">" if column.kind.startswith("number") else "<" for column in columns)
-    return "\n".join(filter(None, [table.caption, grid(list(zip(*texts, strict=True)), align), *table.notes]))
+    return "\n".join(filter(None, [table.caption, grid(rows, align), *table.notes]))

@@ -6,6 +6,7 @@ from bocage.study.evaluate.importance import ColumnImportance, Importance
 from bocage.views.language.phrases import skill_name
 from bocage.views.language.score_names import Format, basis_name, caveat_lines
 from bocage.views.language.wording import Wording, capital
+from bocage.views.plain import fields_of
 from bocage.views.table import Bars, Table
 from bocage.views.text.grid import table_text
 
@@ -63,11 +64,9 @@ def render(result: Importance, words: Wording) -> str:
 def columns(result: Importance, words: Wording) -> dict[str, Any]:
     entries = result.columns
     return {
-        "column": [entry.column for entry in entries],
-        "impurity": [entry.impurity for entry in entries],
+        **fields_of(entries, "column", "impurity"),
         "permutation": [entry.permutation.value for entry in entries],
-        "low": [entry.permutation.low for entry in entries],
-        "high": [entry.permutation.high for entry in entries],
+        **fields_of([entry.permutation for entry in entries], "low", "high"),
         "spread": [entry.spread for entry in entries],
         "source": [result.basis.source] * len(entries),
     }

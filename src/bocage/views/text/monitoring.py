@@ -11,6 +11,7 @@ from bocage.views.language.monitoring import limit_notes, segment_name, values_o
 from bocage.views.language.phrases import level_name
 from bocage.views.language.wording import Wording
 from bocage.views.table import Table
+from bocage.views.text.grid import text_rows
 from bocage.views.text.monitoring_tables import columns_table, periods_table, segments_table
 from bocage.views.text.wrapping import paragraph, wrap, wrapped_grid
 
@@ -37,10 +38,7 @@ def render(result: Monitoring, words: Wording) -> str:
 def _table_text(table: Table) -> str:
     printed = [column for column in table.columns if not column.kind.startswith("bar")]
     heads = [column.head.rpartition("\n")[::2] for column in printed]
-    lines = [
-        *zip(*heads, strict=True),
-        *zip(*([cell.text for cell in one.cells] for one in printed), strict=True),
-    ]
+    lines = [*zip(*heads, strict=True), *text_rows(printed)]
     return "\n".join([wrapped_grid([line for line in lines if any(line)]), *map(paragraph, table.notes)])
 
 
@@ -84,21 +82,11 @@ def summary(result: Monitoring, words: Wording) -> list[str]:
         )
     if not now.n_outcomes:
         return [*lines, words.say("The new rows have no outcome, so only their make-up is compared.")]
+    overall = {"value": values.full_name(result.label), "then": values(then.value), "now": values(now.value)}
     if math.isnan(then.value):
-        lines.append(
-            words.say(
-                "Overall {value}: {now} now.", value=values.full_name(result.label), now=values(now.value)
-            )
-        )
+        lines.append(words.say("Overall {value}: {now} now.", **overall))
     else:
-        lines.append(
-            words.say(
-                "Overall {value}: {then} in training, {now} now.",
-                value=values.full_name(result.label),
-                then=values(then.value),
-                now=values(now.value),
-            )
-        )
+        lines.append(words.say("Overall {value}: {then} in training, {now} now.", **overall))
     if not math.isnan(result.mix):
         lines.append(
             words.say(

@@ -11,6 +11,7 @@ from bocage.study.splits.candidates import Candidate, Lookalike, RowSummary, Spl
 from bocage.views.language.phrases import cell, phrase, rule_phrase, source_name
 from bocage.views.language.values import amount, value_format
 from bocage.views.language.wording import Wording, decimals_for
+from bocage.views.plain import fields_of
 from bocage.views.text.wrapping import headed, paragraph, wrapped_grid
 
 _MOST_CANDIDATES = 8
@@ -181,11 +182,8 @@ def columns(splits: Splits, words: Wording) -> dict[str, Any]:
         "question": [phrase(question.conditions[0], words, most_listed=2**31) for question in questions],
         "threshold": [question.conditions[0].high for question in questions],
     }
-    table |= {
-        name: [getattr(question, name) for question in questions] for name in ("gain", "charge", "is_best")
-    }
-    for at, side in enumerate(("left", "right")):
-        for name in ("rows", "weight", "impurity"):
-            table[f"{side}_{name}"] = [getattr(question.sides[at], name) for question in questions]
+    table |= fields_of(questions, "gain", "charge", "is_best")
+    for at, side in enumerate(("left_", "right_")):
+        table |= fields_of([one.sides[at] for one in questions], "rows", "weight", "impurity", prefix=side)
     table["asked"] = [at >= len(splits.candidates) for at in range(len(questions))]
     return table | {"lookalike_agreement": [agreement.get(question.column) for question in questions]}

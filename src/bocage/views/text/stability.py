@@ -10,6 +10,7 @@ from bocage.views.language.phrases import cell, phrase, rule_phrase
 from bocage.views.language.score_names import Format, basis_name, caveat_lines, span
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording, capital
+from bocage.views.plain import fields_of
 from bocage.views.table import Bars, Cell, Table
 from bocage.views.text.grid import table_text
 from bocage.views.text.importance import more_columns
@@ -116,14 +117,11 @@ def _predictions(result: Stability, words: Wording) -> str:
 def columns(result: Stability, words: Wording) -> dict[str, Any]:
     """One line per question; or, where there is none, per column."""
     if not (questions := result.questions):
-        uses, parts = result.columns, ("low", "median", "high")
-        table = {name: [getattr(use, name) for use in uses] for name in ("column", "used", "first")}
-        return table | {
-            f"importance_{part}": [getattr(use.importance, part) for use in uses] for part in parts
-        }
+        table = fields_of(result.columns, "column", "used", "first")
+        ranges = [use.importance for use in result.columns]
+        return table | fields_of(ranges, "low", "median", "high", prefix="importance_")
     return {
-        "node": [question.node for question in questions],
-        "depth": [question.depth for question in questions],
+        **fields_of(questions, "node", "depth"),
         "column": [question.condition.column.name for question in questions],
         "question": [phrase(question.condition, words) for question in questions],
         "among": [rule_phrase(question.among, words) for question in questions],
