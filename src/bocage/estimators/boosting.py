@@ -1,6 +1,7 @@
 """BoostingClassifier and BoostingRegressor."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -93,8 +94,28 @@ def _validation_rows(data: Dataset, table: Any, given: dict[str, Any], owner: st
     return inputs.dataset(data.schema, matrix, data.target, y, data.threads)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Boosting(Estimator):
     family = "boosting"
+
+    learning_rate: float | str = "auto"
+    max_iter: int = 1000
+    max_leaf_nodes: int | str | None = "auto"
+    max_depth: int | None = None
+    min_samples_leaf: float = 20
+    l2_regularization: float | str = "auto"
+    max_features: float | str = "auto"
+    subsample: float = 1.0
+    max_bins: int = 255
+    monotonic_cst: Any = None
+    interaction_cst: Any = None
+    categorical_features: Any = None
+    early_stopping: bool | str = "auto"
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 20
+    tol: float = 1e-5
+    random_state: Any = 0
+    n_jobs: int | None = -1
 
     def fit(
         self,
@@ -174,6 +195,7 @@ class _Boosting(Estimator):
         return -np.array(self._model.record.get("held_out_losses", []), np.float64)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BoostingClassifier(Classifier, _Boosting):
     __doc__ = f"""Gradient-boosted trees for classes, stopped early by default.
 
@@ -184,31 +206,8 @@ class BoostingClassifier(Classifier, _Boosting):
     class_weight : mapping or "balanced", optional
         Multiplies the weights of each class's rows.{_PARAMETERS}"""
 
-    def __init__(
-        self,
-        loss: str = "log_loss",
-        *,
-        learning_rate: float | str = "auto",
-        max_iter: int = 1000,
-        max_leaf_nodes: int | str | None = "auto",
-        max_depth: int | None = None,
-        min_samples_leaf: float = 20,
-        l2_regularization: float | str = "auto",
-        max_features: float | str = "auto",
-        subsample: float = 1.0,
-        max_bins: int = 255,
-        class_weight: Any = None,
-        monotonic_cst: Any = None,
-        interaction_cst: Any = None,
-        categorical_features: Any = None,
-        early_stopping: bool | str = "auto",
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 20,
-        tol: float = 1e-5,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._keep_parameters(locals())
+    loss: str = field(default="log_loss", kw_only=False)
+    class_weight: Any = None
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """The log-odds of the second class; past two classes, a score for each."""
@@ -223,6 +222,7 @@ class BoostingClassifier(Classifier, _Boosting):
         return self._staged_values(X)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BoostingRegressor(Regressor, _Boosting):
     __doc__ = f"""Gradient-boosted trees for a number, stopped early by default.
 
@@ -235,29 +235,6 @@ class BoostingRegressor(Regressor, _Boosting):
     quantile : float, optional
         The quantile to predict, with `loss="quantile"`.{_PARAMETERS}"""
 
-    def __init__(
-        self,
-        loss: str = "squared_error",
-        *,
-        quantile: float | None = None,
-        power: float = 1.5,
-        learning_rate: float | str = "auto",
-        max_iter: int = 1000,
-        max_leaf_nodes: int | str | None = "auto",
-        max_depth: int | None = None,
-        min_samples_leaf: float = 20,
-        l2_regularization: float | str = "auto",
-        max_features: float | str = "auto",
-        subsample: float = 1.0,
-        max_bins: int = 255,
-        monotonic_cst: Any = None,
-        interaction_cst: Any = None,
-        categorical_features: Any = None,
-        early_stopping: bool | str = "auto",
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 20,
-        tol: float = 1e-5,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._keep_parameters(locals())
+    loss: str = field(default="squared_error", kw_only=False)
+    quantile: float | None = None
+    power: float = 1.5

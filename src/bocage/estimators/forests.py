@@ -1,7 +1,7 @@
 """ForestClassifier and ForestRegressor."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -37,8 +37,26 @@ _PARAMETERS = """
     """
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Forest(Estimator):
     family = "forest"
+
+    n_estimators: int = field(default=100, kw_only=False)
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float | str = "auto"
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None = "auto"
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    bootstrap: bool = True
+    max_samples: float | None = None
+    oob_score: bool = False
+    oob_importance: bool = False
+    monotonic_cst: Any = None
+    categorical_features: Any = None
+    random_state: Any = 0
+    n_jobs: int | None = -1
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The leaf of each row in each tree."""
@@ -88,6 +106,7 @@ class _Forest(Estimator):
         )
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ForestClassifier(Classifier, _Forest):
     __doc__ = f"""A random forest of exact classification trees.
 
@@ -97,29 +116,8 @@ class ForestClassifier(Classifier, _Forest):
         Multiplies the weights of each class's rows. "balanced_subsample" evens out the classes anew in
         each tree's resample.{_PARAMETERS}"""
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "gini",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float | str = "auto",
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "auto",
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        max_samples: float | None = None,
-        oob_score: bool = False,
-        oob_importance: bool = False,
-        class_weight: Any = None,
-        monotonic_cst: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._keep_parameters(locals())
+    criterion: str = "gini"
+    class_weight: Any = None
 
     @property
     def oob_decision_function_(self) -> NDArray[np.float64]:
@@ -127,6 +125,7 @@ class ForestClassifier(Classifier, _Forest):
         return self._measured(self._model.out_of_bag, "oob_score")
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ForestRegressor(Regressor, _Forest):
     __doc__ = f"""A random forest of exact regression trees.
 
@@ -135,29 +134,8 @@ class ForestRegressor(Regressor, _Forest):
     keep_targets : bool
         Keep the training targets in the model and in its file, as `predict_quantiles` needs.{_PARAMETERS}"""
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float | str = "auto",
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "auto",
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        max_samples: float | None = None,
-        oob_score: bool = False,
-        oob_importance: bool = False,
-        keep_targets: bool = False,
-        monotonic_cst: Any = None,
-        categorical_features: Any = None,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._keep_parameters(locals())
+    criterion: str = "squared_error"
+    keep_targets: bool = False
 
     @property
     def oob_prediction_(self) -> NDArray[np.float64]:

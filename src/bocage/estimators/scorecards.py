@@ -1,5 +1,6 @@
 """ScorecardClassifier and ScorecardRegressor."""
 
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,8 +33,18 @@ _PARAMETERS = """
     """
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Scorecard(Estimator):
     family = "scorecard"
+
+    max_questions: int = field(default=20, kw_only=False)
+    min_samples_leaf: float = 5
+    pairs: bool = False
+    monotonic_cst: Any = None
+    categorical_features: Any = None
+    cv: Any = 5
+    random_state: Any = 0
+    n_jobs: int | None = -1
 
     def get_n_questions(self) -> int:
         return self._model.n_questions
@@ -65,6 +76,7 @@ class _Scorecard(Estimator):
         return score_sign(self._model) * base[0] if len(base) == 1 else np.array(base)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ScorecardClassifier(Classifier, _Scorecard):
     __doc__ = f"""Small tables of whole points, whose total gives the probability of a class.
 
@@ -73,22 +85,10 @@ class ScorecardClassifier(Classifier, _Scorecard):
     class_weight : mapping or "balanced", optional
         Multiplies the weights of each class's rows.{_PARAMETERS}"""
 
-    def __init__(
-        self,
-        max_questions: int = 20,
-        *,
-        min_samples_leaf: float = 5,
-        pairs: bool = False,
-        class_weight: Any = None,
-        monotonic_cst: Any = None,
-        categorical_features: Any = None,
-        cv: Any = 5,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._keep_parameters(locals())
+    class_weight: Any = None
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ScorecardRegressor(Regressor, _Scorecard):
     __doc__ = f"""Small tables of whole points, whose total gives an amount or a rate.
 
@@ -97,17 +97,4 @@ class ScorecardRegressor(Regressor, _Scorecard):
     criterion : "squared_error" or "poisson"
         The loss that the points reduce. An `exposure` in `fit` makes it "poisson".{_PARAMETERS}"""
 
-    def __init__(
-        self,
-        max_questions: int = 20,
-        *,
-        criterion: str = "squared_error",
-        min_samples_leaf: float = 5,
-        pairs: bool = False,
-        monotonic_cst: Any = None,
-        categorical_features: Any = None,
-        cv: Any = 5,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._keep_parameters(locals())
+    criterion: str = "squared_error"

@@ -1,5 +1,6 @@
 """TreeClassifier and TreeRegressor."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -181,7 +182,29 @@ class _SingleTree(Estimator):
         )
 
 
-class TreeClassifier(Classifier, _SingleTree):
+@dataclass(kw_only=True, eq=False, repr=False)
+class _TreeParameters:
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float | str = "auto"
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    monotonic_cst: Any = None
+    categorical_features: Any = None
+    ccp_alpha: float | str = "auto"
+    cv: Any = 5
+    prune_rule: str = "paired"
+    search: str = "auto"
+    pairs: bool = False
+    time_limit: float | None = 60.0
+    random_state: Any = 0
+    n_jobs: int | None = -1
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeClassifier(Classifier, _SingleTree, _TreeParameters):
     __doc__ = f"""A classification tree that fits on a screen, sized by cross-validation by default.
 
     Parameters
@@ -196,35 +219,14 @@ class TreeClassifier(Classifier, _SingleTree):
         Maps `(actual, answered)` to a cost; other errors cost 1. The tree answers the class that should cost
         least, and a refined tree spends its leaves where that answer turns.{_PARAMETERS}"""
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "gini",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float | str = "auto",
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        class_weight: Any = None,
-        costs: Any = None,
-        monotonic_cst: Any = None,
-        categorical_features: Any = None,
-        ccp_alpha: float | str = "auto",
-        cv: Any = 5,
-        prune_rule: str = "paired",
-        search: str = "auto",
-        pairs: bool = False,
-        objective: str = "misclassification",
-        time_limit: float | None = 60.0,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._keep_parameters(locals())
+    criterion: str = "gini"
+    class_weight: Any = None
+    costs: Any = None
+    objective: str = "misclassification"
 
 
-class TreeRegressor(Regressor, _SingleTree):
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeRegressor(Regressor, _SingleTree, _TreeParameters):
     __doc__ = f"""A regression tree that fits on a screen, sized by cross-validation by default.
 
     Parameters
@@ -232,26 +234,4 @@ class TreeRegressor(Regressor, _SingleTree):
     criterion : "squared_error", "absolute_error" or "poisson"
         The loss that splits reduce. An `exposure` in `fit` makes it "poisson".{_PARAMETERS}"""
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float | str = "auto",
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        monotonic_cst: Any = None,
-        categorical_features: Any = None,
-        ccp_alpha: float | str = "auto",
-        cv: Any = 5,
-        prune_rule: str = "paired",
-        search: str = "auto",
-        pairs: bool = False,
-        time_limit: float | None = 60.0,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._keep_parameters(locals())
+    criterion: str = "squared_error"
