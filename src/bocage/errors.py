@@ -22,10 +22,38 @@ class Setting:
         return option if self.value is None else f"{option} {self.value}"
 
 
-class _Message(Exception):
-    """A message in `parts`: text, and a Setting wherever it names a parameter."""
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
-    def __init__(self, *parts: str | Setting) -> None:
+
+@dataclass(frozen=True)
+class Option:
+    """An option for reading a file that an error names. It prints as a command takes it."""
+
+    name: str
+    value: str | int | None = None
+    #: The value is one of a few words, which a command takes without quotes.
+    is_word: bool = False
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return flag(self.name)
+        return f"{flag(self.name)} {self.value if self.is_word else repr(self.value)}"
+
+    def as_parameter(self) -> str:
+        """As `read_table` takes it, which leaves columns out by naming the others."""
+        name = "columns" if self.name == "ignore" else self.name
+        return f"{name}=" if self.value is None else f"{name}={self.value!r}"
+
+
+#: A piece of a message.
+Part = str | Setting | Option
+
+
+class _Message(Exception):
+    """A message in `parts`: text, and a Setting or an Option wherever it names one."""
+
+    def __init__(self, *parts: Part) -> None:
         super().__init__("".join(map(str, parts)))
         self.parts = parts
 
@@ -37,6 +65,10 @@ class _Message(Exception):
             else str(part)
             for part in self.parts
         )
+
+    def for_python(self) -> str:
+        """The message, with the parameter that stands for each option in its place."""
+        return "".join(part.as_parameter() if isinstance(part, Option) else str(part) for part in self.parts)
 
 
 class BocageError(_Message, ValueError):

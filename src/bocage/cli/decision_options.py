@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 from bocage.cli.options import DECISION
-from bocage.errors import BocageError
-from bocage.spelling import flag
+from bocage.errors import BocageError, flag
 
 if TYPE_CHECKING:
     from bocage.study.deciding import DecisionRequest

@@ -7,8 +7,7 @@ from cyclopts import Parameter
 
 from bocage.cli.console import naming_options, working_on
 from bocage.cli.options import AS_NAMED, NO_EXTRAS, Display, Extras, Positive, SavedModel
-from bocage.errors import BocageError
-from bocage.spelling import flag
+from bocage.errors import BocageError, flag
 
 Format = Literal["sql", "onnx", "python", "json", "dot", "mermaid", "svg", "png", "pdf"]
 

@@ -10,8 +10,7 @@ from cyclopts import Parameter, validators
 
 from bocage.cli.options import MODEL, Positive
 from bocage.data.names import find_column
-from bocage.errors import BocageError
-from bocage.spelling import flag
+from bocage.errors import BocageError, flag
 
 if TYPE_CHECKING:
     from bocage.task.task import Task

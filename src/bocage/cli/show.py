@@ -5,7 +5,7 @@ from cyclopts import Parameter
 
 from bocage.cli.console import emit, naming_options, working_on
 from bocage.cli.options import AS_NAMED, NO_EXTRAS, DisplayOptions, Extras, Json, Positive, SavedModel
-from bocage.spelling import flag
+from bocage.errors import flag
 
 
 def show(

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Part
 
 _SHOWN_CHARACTERS = 40
 
@@ -35,7 +35,7 @@ def match_column(name: str, names: Sequence[str]) -> str | None:
     return matches[0] if matches else None
 
 
-def find_column(name: str, names: Sequence[str], advice: str = "") -> str:
+def find_column(name: str, names: Sequence[str], *advice: Part) -> str:
     """The one of `names` that is `name`: exactly, or else apart from case and surrounding spaces."""
     found = match_column(name, names)
     if found is not None:
@@ -47,4 +47,4 @@ def find_column(name: str, names: Sequence[str], advice: str = "") -> str:
     others = (
         f"Did you mean {' or '.join(map(repr, near))}?" if near else f"The columns are {listed(names, 20)}."
     )
-    raise BocageError(f"There is no column {name!r}. {others} {advice}".rstrip())
+    raise BocageError(f"There is no column {name!r}. {others}", " " if advice else "", *advice)

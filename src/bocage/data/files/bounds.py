@@ -7,7 +7,7 @@ import polars as pl
 
 from bocage.data.limits import MAX_COLUMNS, MAX_ROWS
 from bocage.data.memory import usable_memory
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Option
 
 MAX_CELL_BYTES = 2**20
 MAX_LINE_BYTES = 2**24
@@ -74,7 +74,9 @@ def check_cells(column: pl.Series, name: str) -> None:
     if (column.str.len_bytes() > MAX_CELL_BYTES).any():
         raise BocageError(
             f"Column {name!r} has a cell of more than {MAX_CELL_BYTES >> 20} MiB, which is the limit. "
-            "Leave the column out with --ignore."
+            "Leave the column out with ",
+            Option("ignore"),
+            ".",
         )
 
 

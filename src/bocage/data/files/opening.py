@@ -54,7 +54,7 @@ def open_table(
 
 def locate(name: str, header: Header) -> str:
     """The one column that a user means by `name`."""
-    found = find_column(name, header.names, header.advice)
+    found = find_column(name, header.names, *header.advice)
     if found in header.repeated:
         raise BocageError(f"More than one column is named {found!r}. Rename or remove the others.")
     if found in header.faults:

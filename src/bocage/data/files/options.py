@@ -1,11 +1,10 @@
 """What a user can say about a file, in place of what the reader would assume."""
 
 import codecs
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Literal, TypedDict, get_args
 
-from bocage.errors import BocageError
-from bocage.spelling import flag
+from bocage.errors import BocageError, Option
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Percent = Literal["points", "fraction"]
@@ -92,35 +91,32 @@ class ReadOptions:
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
             if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-                raise BocageError(f"--separator takes one character, such as ';', or tab; not {separator!r}.")
+                raise BocageError(
+                    Option("separator"), f" takes one character, such as ';', or tab; not {separator!r}."
+                )
             object.__setattr__(self, "separator", separator)
-        _require_one_of("--decimal", self.decimal, (".", ","))
-        _require_one_of("--percent", self.percent, get_args(Percent))
-        _require_one_of("--date-order", self.date_order, get_args(DateOrder))
+        _require_one_of("decimal", self.decimal, (".", ","))
+        _require_one_of("percent", self.percent, get_args(Percent))
+        _require_one_of("date_order", self.date_order, get_args(DateOrder))
         for name in ("header_row", "subheader_rows", "footer_rows"):
             count = getattr(self, name)
             if count is not None and (not isinstance(count, int) or count < 0):
-                raise BocageError(f"{flag(name)} takes a whole number, 0 or more; not {count!r}.")
+                raise BocageError(Option(name), f" takes a whole number, 0 or more; not {count!r}.")
         if self.first_year is not None and self.first_year not in _FIRST_YEARS:
             raise BocageError(
-                f"--first-year takes a year of four digits, such as 1930; not {self.first_year!r}."
+                Option("first_year"), f" takes a year of four digits, such as 1930; not {self.first_year!r}."
             )
         if self.encoding is not None:
             require_text_encoding(self.encoding)
 
 
-#: How `read_table` respells a message, which names the commands' options.
-PARAMETERS = {flag(option.name): option.name for option in fields(ReadOptions)} | {"--ignore": "columns"}
-CHOICES = (*get_args(DateOrder), *get_args(Percent))
-
-
 def _require_one_of(option: str, value: str | None, choices: tuple[str, ...]) -> None:
     if value is not None and value not in choices:
-        raise BocageError(f"{option} takes {' or '.join(map(repr, choices))}; not {value!r}.")
+        raise BocageError(Option(option), f" takes {' or '.join(map(repr, choices))}; not {value!r}.")
 
 
 def require_text_encoding(encoding: str) -> None:
     try:
         "a".encode(codecs.lookup(encoding).name)
     except LookupError:
-        raise BocageError(f"--encoding {encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
+        raise BocageError(Option("encoding", encoding), " is unknown. Try utf-8, utf-16 or cp1252.") from None

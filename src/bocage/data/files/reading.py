@@ -11,7 +11,7 @@ import polars as pl
 
 from bocage.data.files import bounds
 from bocage.data.files.opening import TableFile, locate, open_table
-from bocage.data.files.options import CHOICES, PARAMETERS, FileLayout, ReadOptions
+from bocage.data.files.options import FileLayout, ReadOptions
 from bocage.data.files.parsing.cells import Context, Typed
 from bocage.data.files.parsing.conventions import AmbiguousError
 from bocage.data.files.parsing.inference import as_percentages, infer, infer_text
@@ -21,8 +21,7 @@ from bocage.data.files.parsing.trimming import trimmed
 from bocage.data.files.source import Format
 from bocage.data.names import find_column, listed
 from bocage.data.schema import Notation
-from bocage.errors import BocageError
-from bocage.spelling import naming_parameters
+from bocage.errors import BocageError, Option
 
 _THREADED_ROWS = 50_000
 
@@ -45,7 +44,6 @@ class Reading:
     orders: Mapping[str, Sequence[object]]
 
 
-@naming_parameters(PARAMETERS, CHOICES)
 def read_table(
     path: str | os.PathLike[str], *, columns: Sequence[str] | None = None, **options: Any
 ) -> pl.DataFrame:
@@ -68,10 +66,14 @@ def read_table(
     BocageError
         If the file cannot be read, or can be read in two ways.
     """
+    asked = [columns] if isinstance(columns, str) else [] if columns is None else list(columns)
+    try:
+        frame = read_file(path, ReadOptions(**options), asked=asked, only_asked=columns is not None).frame
+    except BocageError as error:
+        error.args = error.parts = (error.for_python(),)
+        raise
     if columns is None:
-        return read_file(path, ReadOptions(**options)).frame
-    asked = [columns] if isinstance(columns, str) else list(columns)
-    frame = read_file(path, ReadOptions(**options), asked=asked, only_asked=True).frame
+        return frame
     return pl.DataFrame([frame[name] for name in dict.fromkeys(find_column(n, frame.columns) for n in asked)])
 
 
@@ -90,11 +92,11 @@ def read_file(
     with open_table(path, options, [*asked, *ignored], {}) as file:
         names = file.header.names
         needed = {locate(name, file.header) for name in asked}
-        left_out = {find_column(name, names, file.header.advice) for name in ignored}
+        left_out = {find_column(name, names, *file.header.advice) for name in ignored}
         left_out |= file.header.index & file.header.unnamed
         wanted = [name for name in names if name in needed or not (only_asked or name in left_out)]
         if faulty := [name for name in wanted if name in file.header.faults]:
-            raise BocageError(f"{file.header.faults[faulty[0]]} Or leave it out with --ignore.")
+            raise BocageError(file.header.faults[faulty[0]], " Or leave it out with ", Option("ignore"), ".")
         options = replace(
             options,
             text=tuple(find_column(name, names) for name in options.text),

@@ -7,7 +7,7 @@ from itertools import chain
 
 from bocage.data.files.options import require_text_encoding
 from bocage.data.names import listed
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Option
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "cp932", "gb18030")
@@ -56,8 +56,10 @@ class Recoder:
             decoder.decode(b"", final=True)
         except UnicodeError as error:
             raise BocageError(
-                f"{self._label} is not valid {self.encoding} text. Save it as UTF-8, or give its encoding "
-                f"with --encoding, such as {OTHER_ENCODINGS}."
+                f"{self._label} is not valid {self.encoding} text. Save it as UTF-8, or give its "
+                "encoding with ",
+                Option("encoding"),
+                f", such as {OTHER_ENCODINGS}.",
             ) from error
 
     def _chosen(self, detected: str, block: bytes) -> str:
@@ -96,6 +98,8 @@ def detect_encoding(content: bytes, label: str) -> str:
     )["encoding"]
     if encoding is None:
         raise BocageError(
-            f"{label} is not a CSV, Excel or Parquet file. If it is text, give its encoding with --encoding."
+            f"{label} is not a CSV, Excel or Parquet file. If it is text, give its encoding with ",
+            Option("encoding"),
+            ".",
         )
     return "utf-8" if encoding == "ascii" else encoding

@@ -18,7 +18,7 @@ from bocage.data.files.options import FileLayout, ReadOptions
 from bocage.data.files.parsing.header import Header, find_header, rows_to_search
 from bocage.data.files.parsing.levels import nameless
 from bocage.data.files.source import Format, Source, refuse_other_formats
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Option, Part
 
 Numbers = dict[str, type[pl.DataType]]
 
@@ -77,7 +77,7 @@ class DelimitedFile:
         if options.separator is None and self.separator not in ",\t":
             self.notes.append(f"Took {self.separator!r} as the separator (--separator).")
         self.header = replace(head.header, advice=self._advice(head.header, asked))
-        self.header.require_names(self._label)
+        self.header.require_names()
         self.notes += self.header.notes
         self._lines_before = head.starts[self.header.row]
         self._sample = head.rows[self.header.row :]
@@ -119,12 +119,12 @@ class DelimitedFile:
         header = find_header(rows, asked, self._options, trained, self._label)
         return _Head(separator, aligned, rows, starts, header)
 
-    def _advice(self, header: Header, asked: Sequence[str]) -> str:
+    def _advice(self, header: Header, asked: Sequence[str]) -> tuple[Part, ...]:
         guessed = self._options.encoding is None and self._recoder.legacy_encoding
         if guessed and not all(map(str.isascii, asked)):
-            return f"If the names are garbled, give --encoding: {OTHER_ENCODINGS}, for example."
+            return "If the names are garbled, give ", Option("encoding"), f": {OTHER_ENCODINGS}, for example."
         if len(header.names) == 1:
-            return "If the file has more than one column, give --separator."
+            return "If the file has more than one column, give ", Option("separator"), "."
         return header.advice
 
     def read(self, wanted: Sequence[str], as_text: Collection[str]) -> pl.DataFrame:
@@ -267,7 +267,9 @@ class DelimitedFile:
             yield
         except pl.exceptions.PolarsError as error:
             raise BocageError(
-                f"Cannot read {self._label} as a table ({str(error).splitlines()[0]}). Check --separator."
+                f"Cannot read {self._label} as a table ({str(error).splitlines()[0]}). Check ",
+                Option("separator"),
+                ".",
             ) from error
 
 

@@ -21,7 +21,7 @@ from bocage.data.files.options import FileLayout, ReadOptions
 from bocage.data.files.parsing.header import Header, find_header, rows_to_search
 from bocage.data.files.source import Format, Source
 from bocage.data.names import fold, listed
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Option, Part
 
 _DAMAGE = (
     calamine.CalamineError,
@@ -57,7 +57,7 @@ class ExcelFile:
             self._sheet, self.header = self._choose_sheet(asked, trained)
             self._details = sheet_details(content, self._sheet.name)
         self._margin = _margin(self._sheet)
-        self.header.require_names(self._label)
+        self.header.require_names()
         self.header = replace(self.header, percentages=self._percentages(), faults=self._faults())
         self.notes += self.header.notes
         self.layout = self.header.layout
@@ -117,8 +117,9 @@ class ExcelFile:
         columns = self._details.percentages
         if columns is None and self._options.percent == "points":
             raise BocageError(
-                f"Cannot tell which cells of {self._label} are percentages, as --percent points needs. "
-                "Save it as .xlsx."
+                f"Cannot tell which cells of {self._label} are percentages, as ",
+                Option("percent", "points", is_word=True),
+                " needs. Save it as .xlsx.",
             )
         named = enumerate(self.header.names, start=self._margin)
         return frozenset(name for column, name in named if column in (columns or ()))
@@ -155,12 +156,13 @@ class ExcelFile:
                 break
         if best is None:
             where = self._label if given is None else f"Sheet {given!r} of {self._label}"
-            hidden = " Only --sheet reads a hidden sheet." if given is None and candidates != sheets else ""
-            raise BocageError(f"{where} is empty. It needs a row of column names, then the data.{hidden}")
+            has_hidden = given is None and candidates != sheets
+            hint: list[Part] = [" Only ", Option("sheet"), " reads a hidden sheet."] if has_hidden else []
+            raise BocageError(f"{where} is empty. It needs a row of column names, then the data.", *hint)
         _, sheet, header = best
         if given is None and len(sheets) > 1:
             self.notes.append(f"Read sheet {sheet.name!r}, of {listed(sheets)} (--sheet).")
-            advice = f"That is sheet {sheet.name!r}; --sheet chooses among {listed(sheets)}."
+            advice = f"That is sheet {sheet.name!r}; ", Option("sheet"), f" chooses among {listed(sheets)}."
             header = replace(header, advice=header.advice or advice)
         return sheet, header
 
@@ -203,7 +205,9 @@ def _find_sheet(given: str, sheets: Sequence[str], label: str) -> str:
             return sheet
     if given.isdecimal() and 1 <= int(given) <= len(sheets):
         return sheets[int(given) - 1]
-    raise BocageError(f"{label} has no sheet {given!r}. Give --sheet one of {listed(sheets, 20)}.")
+    raise BocageError(
+        f"{label} has no sheet {given!r}. Give ", Option("sheet"), f" one of {listed(sheets, 20)}."
+    )
 
 
 def _check_archive(content: bytes, label: str) -> None:

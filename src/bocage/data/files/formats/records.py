@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from bocage.data.files import bounds
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Option
 
 _SEPARATORS = ",;\t|"
 _SNIFFED_BYTES = 2**14
@@ -136,7 +136,11 @@ def mended(text: bytes, separator: str, width: int, lines_before: int, label: st
 def too_many_cells(where: str, label: str, width: int, separator: str) -> BocageError:
     return BocageError(
         f"{where} of {label} has more cells than the {width} in its header. Put quotes around cells "
-        f"that hold {separator!r}, or give --separator or --header-row."
+        f"that hold {separator!r}, or give ",
+        Option("separator"),
+        " or ",
+        Option("header_row"),
+        ".",
     )
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from bocage.data.files.options import ReadOptions
 from bocage.data.files.parsing import moments, numerals
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Option
 
 TRUE_WORDS = ("true", "vrai", "wahr", "verdadero")
 FALSE_WORDS = ("false", "faux", "falsch", "falso")
@@ -67,13 +67,21 @@ def mark_in(doubtful: str) -> str:
 def ambiguous_number(column: str, cell: str) -> AmbiguousError:
     mark = mark_in(cell)
     return AmbiguousError(
-        f"In column {column!r}, the {mark!r} of {cell!r} could mark decimals or thousands. "
-        f"Give --decimal '{mark}' for decimals, or --decimal '{numerals.other_mark(mark)}' for thousands."
+        f"In column {column!r}, the {mark!r} of {cell!r} could mark decimals or thousands. Give ",
+        Option("decimal", mark),
+        " for decimals, or ",
+        Option("decimal", numerals.other_mark(mark)),
+        " for thousands.",
     )
 
 
 def ambiguous_date(column: str, cell: str) -> AmbiguousError:
     return AmbiguousError(
-        f"In column {column!r}, {cell!r} could start with the day or the month. "
-        f"Give --date-order dmy or --date-order mdy; or --text {column!r} if these are not dates."
+        f"In column {column!r}, {cell!r} could start with the day or the month. Give ",
+        Option("date_order", "dmy", is_word=True),
+        " or ",
+        Option("date_order", "mdy", is_word=True),
+        "; or ",
+        Option("text", column),
+        " if these are not dates.",
     )

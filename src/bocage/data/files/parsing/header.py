@@ -9,7 +9,7 @@ from statistics import median_high
 
 from bocage.data.files.options import FileLayout, ReadOptions
 from bocage.data.names import fold, listed
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Option, Part
 
 #: How many rows are searched, and sampled for the kind of each column.
 _HEAD_ROWS = 200
@@ -21,7 +21,9 @@ _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
 #: Qualtrics follows the names with the questions, then with a row of these.
 _SURVEY_KEY = re.compile(r"""\{["']ImportId["']:""")
 _NO_HEADER = (
-    "If the file has no header, give --header-row 0: its columns are then column_1, column_2 and so on."
+    "If the file has no header, give ",
+    Option("header_row", 0),
+    ": its columns are then column_1, column_2 and so on.",
 )
 
 
@@ -48,10 +50,10 @@ class Header:
     faults: Mapping[str, str] = field(default_factory=dict)
     #: The rows under the names that are not data, by column.
     subheader: Sequence[dict[str, str]] = ()
-    #: Why the names cannot be trusted, if they cannot; `{}` stands for the file.
-    doubt: str = ""
+    #: Why the names cannot be trusted, if they cannot.
+    doubt: tuple[Part, ...] = ()
     #: The option that is likeliest to help when a column is not found.
-    advice: str = ""
+    advice: tuple[Part, ...] = ()
 
     @classmethod
     def of_names(cls, names: list[str]) -> "Header":
@@ -81,9 +83,9 @@ class Header:
     def holds(self, asked: Sequence[str]) -> bool:
         return self.n_held(asked) == len(set(map(fold, asked)))
 
-    def require_names(self, label: str) -> None:
+    def require_names(self) -> None:
         if self.doubt:
-            raise BocageError(self.doubt.format(label))
+            raise BocageError(*self.doubt)
 
 
 def rows_to_search(options: ReadOptions) -> int:
@@ -98,20 +100,20 @@ def find_header(
         raise BocageError(f"{label} is empty. It needs a row of column names, then the data.")
     width, given = max(map(len, rows)), options.header_row
     if given is None:
-        header = _found(rows, asked, width, trained)
+        header = _found(rows, asked, width, trained, label)
     elif given > len(rows):
-        raise BocageError(f"--header-row is {given}, but {label} has {len(rows)} rows.")
+        raise BocageError(Option("header_row"), f" is {given}, but {label} has {len(rows)} rows.")
     else:
         header = _named(given, rows[given - 1] if given else [], width, [])
     header = replace(header, advice=_advice(rows, asked, header))
     return _with_subheader(header, rows[header.row :], options.subheader_rows, trained.get("subheader", []))
 
 
-def _found(rows: Sequence[Row], asked: Sequence[str], width: int, trained: FileLayout) -> Header:
+def _found(rows: Sequence[Row], asked: Sequence[str], width: int, trained: FileLayout, label: str) -> Header:
     index = _header_index(rows, asked)
     header = _named(index + 1, rows[index], width, [])
     if trained.get("header_row") == 0 and not set(asked).intersection(map(str.strip, rows[index])):
-        return _headless(width, trained.get("widths", [width]))
+        return _headless(width, trained.get("widths", [width]), label)
     notes = []
     if any(map(_filled, rows[:index])):
         notes.append(f"Took row {index + 1} as the header, and skipped what is above it (--header-row).")
@@ -119,8 +121,11 @@ def _found(rows: Sequence[Row], asked: Sequence[str], width: int, trained: FileL
     is_certain = header.holds(asked) and (bool(trained) or len(set(asked)) > 1)
     if not is_certain and _is_data(rows[index], rows[index + 1 :]):
         doubt = (
-            f"Row {index + 1} of {{}} looks like data, not like the names of columns. {_NO_HEADER} "
-            f"If that row is its header, give --header-row {index + 1}."
+            f"Row {index + 1} of {label} looks like data, not like the names of columns. ",
+            *_NO_HEADER,
+            " If that row is its header, give ",
+            Option("header_row", index + 1),
+            ".",
         )
         return replace(header, doubt=doubt)
     if not (is_certain or notes) and all(map(_VALUE.fullmatch, _filled(rows[index]))):
@@ -128,13 +133,15 @@ def _found(rows: Sequence[Row], asked: Sequence[str], width: int, trained: FileL
     return replace(header, notes=[*notes, *header.notes])
 
 
-def _headless(width: int, trained_widths: Sequence[int]) -> Header:
+def _headless(width: int, trained_widths: Sequence[int], label: str) -> Header:
     header = _named(0, [], width, ["Read the file without a header, as in training (--header-row)."])
     if width in trained_widths:
         return header
     doubt = (
-        f"{{}} has {width} columns, and the training file, which had no header, had "
-        f"{max(trained_widths, default=0)}. If the columns are in the same places, give --header-row 0."
+        f"{label} has {width} columns, and the training file, which had no header, had "
+        f"{max(trained_widths, default=0)}. If the columns are in the same places, give ",
+        Option("header_row", 0),
+        ".",
     )
     return replace(header, doubt=doubt)
 
@@ -165,15 +172,15 @@ def _in_order(numerals: Sequence[str]) -> bool:
     return all(left < right for left, right in steps) or all(left > right for left, right in steps)
 
 
-def _advice(rows: Sequence[Row], asked: Sequence[str], header: Header) -> str:
+def _advice(rows: Sequence[Row], asked: Sequence[str], header: Header) -> tuple[Part, ...]:
     if header.holds(asked):
-        return ""
+        return ()
     absent = set(map(fold, asked)).difference(map(fold, header.names))
     holders = [number for number, row in enumerate(rows, start=1) if absent.intersection(map(fold, row))]
     if len(holders) == 1:
-        return f"If the header is row {holders[0]}, give --header-row {holders[0]}."
+        return f"If the header is row {holders[0]}, give ", Option("header_row", holders[0]), "."
     made_up = any(re.fullmatch(r"column_\d+", name) for name in absent)
-    return _NO_HEADER if header.row and (made_up or not _all_words(header.names)) else ""
+    return _NO_HEADER if header.row and (made_up or not _all_words(header.names)) else ()
 
 
 def _with_subheader(

@@ -10,7 +10,7 @@ from bocage.data.files.parsing import conventions, missing, moments, numerals
 from bocage.data.files.parsing.cells import SCREENED_CELLS, Context, DistinctCells, Typed, spread
 from bocage.data.files.parsing.levels import loose_keys, merged_levels, stripped
 from bocage.data.names import listed
-from bocage.errors import BocageError
+from bocage.errors import BocageError, Option, Part
 
 #: Words in more than this share of the rows are part of the column, not strays.
 _STRAY_SHARE = 0.25
@@ -176,14 +176,19 @@ def _refuse_mixed_units(cells: DistinctCells, numbers: pl.Series, units: list[st
     name = cells.context.name
     if len(units) > 1:
         raise BocageError(
-            f"Column {name!r} mixes the units {listed(units)}. Convert it to one, or give --text {name!r}."
+            f"Column {name!r} mixes the units {listed(units)}. Convert it to one, or give ",
+            Option("text", name),
+            ".",
         )
     if units == ["%"] and cells.options.percent is None and not cells.context.shown_as_percent:
         bare = numbers.filter(~numbers.str.contains("%") & (plain.cast(pl.Float64) != 0))
         if len(bare):
             raise BocageError(
-                f"Column {name!r} mixes percentages with numbers such as {bare[0]!r}. "
-                "Give --percent fraction if 50% is 0.5, or --percent points if it is 50."
+                f"Column {name!r} mixes percentages with numbers such as {bare[0]!r}. Give ",
+                Option("percent", "fraction", is_word=True),
+                " if 50% is 0.5, or ",
+                Option("percent", "points", is_word=True),
+                " if it is 50.",
             )
 
 
@@ -212,17 +217,20 @@ def _as_codes(cells: DistinctCells, telling: pl.Series) -> Typed:
 def _refuse_strays(cells: DistinctCells, strays: pl.Series) -> Typed:
     name = cells.context.name
     raise BocageError(
-        f"Column {name!r} holds numbers, but also {cells.located(strays)}. Correct these cells, "
-        f"or give --numbers {name!r} to read them as missing, or --text {name!r} to read it as categories."
-        + _subheader_advice(cells, strays)
+        f"Column {name!r} holds numbers, but also {cells.located(strays)}. Correct these cells, or give ",
+        Option("numbers", name),
+        " to read them as missing, or ",
+        Option("text", name),
+        " to read it as categories.",
+        *_subheader_advice(cells, strays),
     )
 
 
-def _subheader_advice(cells: DistinctCells, strays: pl.Series) -> str:
+def _subheader_advice(cells: DistinctCells, strays: pl.Series) -> tuple[Part, ...]:
     count = int(cells.rows_holding(strays).arg_true()[-1]) + 1
     if count > _MOST_SUBHEADER_ROWS:
-        return ""
-    return f" If they belong to the header, as units do, give --subheader-rows {count}."
+        return ()
+    return " If they belong to the header, as units do, give ", Option("subheader_rows", count), "."
 
 
 def _as_dates(cells: DistinctCells) -> Typed | None:
@@ -230,7 +238,7 @@ def _as_dates(cells: DistinctCells) -> Typed | None:
         return None
     told = cells.options.date_order
     readings = conventions.date_readings(cells.values, told)
-    if not _fills(cells, readings.best, "dates", "--date-order, "):
+    if not _fills(cells, readings.best, "dates", Option("date_order"), ", "):
         return None
     order = readings.favoured
     if order is None and readings.doubtful is not None:
@@ -282,10 +290,10 @@ def _as_clock(cells: DistinctCells) -> Typed | None:
         return None
     times, durations = moments.times(cells.values), moments.durations(cells.values)
     parsed = times if times.count() >= durations.count() else durations
-    return cells.typed(parsed) if _fills(cells, parsed, "times", "") else None
+    return cells.typed(parsed) if _fills(cells, parsed, "times") else None
 
 
-def _fills(cells: DistinctCells, parsed: pl.Series, kind: str, advice: str) -> bool:
+def _fills(cells: DistinctCells, parsed: pl.Series, kind: str, *advice: Part) -> bool:
     """Whether every cell was parsed. A few that were not are an error; many make the column text."""
     strays = parsed.is_null()
     if not strays.any():
@@ -295,8 +303,13 @@ def _fills(cells: DistinctCells, parsed: pl.Series, kind: str, advice: str) -> b
         return False
     name = cells.context.name
     raise BocageError(
-        f"Column {name!r} holds {kind}, but also {cells.located(strays)}. Correct these cells, or give "
-        f"{advice}--missing with their text, or --text {name!r}.{_subheader_advice(cells, strays)}"
+        f"Column {name!r} holds {kind}, but also {cells.located(strays)}. Correct these cells, or give ",
+        *advice,
+        Option("missing"),
+        " with their text, or ",
+        Option("text", name),
+        ".",
+        *_subheader_advice(cells, strays),
     )
 
 
