@@ -112,7 +112,7 @@ def test_branches_are_as_wide_as_their_rows():
 
 def test_the_scale_is_neutral_at_the_average_and_does_not_magnify_a_small_side():
     scale = Diverging.about(10, [9.9, 50])
-    assert [scale.colour(value) for value in (10, 50, 500)] == [DIVERGING[3], DIVERGING[-1], DIVERGING[-1]]
+    assert [scale.colour(value) for value in (10, 50)] == [DIVERGING[3], DIVERGING[-1]]
     assert scale.position(9.9) > 0.49
 
 

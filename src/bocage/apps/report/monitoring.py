@@ -104,8 +104,9 @@ def _by_period(
     percent = kind == "overall" and values_of(result, words).percent
     ticks = [(float(at), one.name) for at, one in enumerate(periods)]
     ticks = ticks[:: math.ceil(len(ticks) / _MOST_TICKS)] if result.in_order else ticks
-    frame = ChartAxes(_WIDTH, _HEIGHT, across, span, ticks, number_ticks(*span, words, 6, percent=percent))
-    parts = [frame.axes(words.name(result.by or ""), "", grid=True, bands=not result.in_order)]
+    heights = number_ticks(*span, words, 6, percent=percent)
+    frame = ChartAxes(_WIDTH, _HEIGHT, across, span, ticks, heights, bands=not result.in_order)
+    parts = [frame.axes(words.name(result.by or ""), "", grid=True)]
     parts.append(line(frame.path(across, [levels[0]] * 2), SOURCES["training"], 1.5, dashed=True))
     if result.in_order:
         joined = np.where([one.is_missing for one in periods], np.nan, points[:, 0])

@@ -14,15 +14,25 @@ Ticks = Sequence[tuple[float, str]]
 Span = tuple[float, float]
 
 SIZE = 12
-_LONGEST_TICK = 104
+_LONGEST_TICK = 124
 _TOP, _RIGHT, _BOTTOM = 24, 12, 40
 
 
 class ChartAxes:
-    """`height` is that of the plot itself; None keeps both axes to one scale."""
+    """`height` is that of the plot itself; None keeps both axes to one scale.
+
+    With `bands`, every tick along x is kept, upright if need be. Otherwise one that would collide is dropped.
+    """
 
     def __init__(
-        self, width: float, height: float | None, x: Span, y: Span, x_ticks: Ticks, y_ticks: Ticks
+        self,
+        width: float,
+        height: float | None,
+        x: Span,
+        y: Span,
+        x_ticks: Ticks,
+        y_ticks: Ticks,
+        bands: bool = False,
     ) -> None:
         self.x, self.y, self.width = x, y, width
         self.y_ticks = [(at, clipped(text, _LONGEST_TICK, SIZE, 1)[0]) for at, text in y_ticks]
@@ -32,7 +42,9 @@ class ChartAxes:
         self.x_ticks = x_ticks
         self.top = _TOP
         self.bottom = _TOP + self.up
-        self.height = self.bottom + _BOTTOM
+        widest = max((text_width(text, SIZE) for _, text in x_ticks), default=0)
+        self._upright = bands and widest > self.across / len(x_ticks) - 3
+        self.height = self.bottom + _BOTTOM + (min(widest, _LONGEST_TICK) - 8 if self._upright else 0)
 
     def at_x(self, values: ArrayLike) -> Any:
         return self.left + (np.asarray(values) - self.x[0]) / (self.x[1] - self.x[0]) * self.across
@@ -52,16 +64,14 @@ class ChartAxes:
             last = point if known else None
         return "".join(steps)
 
-    def axes(self, x_name: str, y_name: str, *, grid: bool, bands: bool = False) -> str:
-        """With `bands`, every tick is kept and cut to fit. Otherwise one that would collide is dropped."""
+    def axes(self, x_name: str, y_name: str, *, grid: bool) -> str:
         marks: list[Mark] = [Box(self.left, self.bottom, self.across, 1, FAINT)]
         for at, text in self.y_ticks:
             marks.append(Text(self.left - 6, self.at_y(at) + 4, text, SIZE, MUTED, anchor="end"))
             if grid:
                 marks.append(Box(self.left, self.at_y(at) - 0.5, self.across, 1, GRID))
         clear = 0.0
-        for at, text in self.x_ticks:
-            text = clipped(text, self.across / len(self.x_ticks) - 3, SIZE, 1)[0] if bands else text
+        for at, text in () if self._upright else self.x_ticks:
             half = text_width(text, SIZE) / 2
             x = min(float(self.at_x(at)), self.width - half)
             if x - half >= clear:
@@ -73,7 +83,12 @@ class ChartAxes:
         names = [clipped(name, self.across, SIZE, 1, bold=True)[0] for name in (x_name, y_name)]
         marks.append(Text(self.left + self.across / 2, self.height - 5, names[0], SIZE, MUTED, bold=True))
         marks.append(Text(0, 12, names[1], SIZE, MUTED, bold=True, anchor="start"))
-        return markup(marks)
+        return markup(marks) + (self._upright_ticks() if self._upright else "")
+
+    def _upright_ticks(self) -> str:
+        names = ((self.at_x(at), clipped(text, _LONGEST_TICK, SIZE, 1)[0]) for at, text in self.x_ticks)
+        texts = (Text(-self.bottom - 6, x + 4, name, SIZE, MUTED, anchor="end") for x, name in names)
+        return f'<g transform="rotate(-90)">{markup(texts)}</g>'
 
 
 def line(path: str, colour: str, width: float = 2, dashed: bool = False) -> str:

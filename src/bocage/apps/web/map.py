@@ -12,16 +12,18 @@ from bocage.study.regions.axis import Axis
 from bocage.study.regions.zones import Zone
 from bocage.views.drawing import maps
 from bocage.views.drawing.colour_scale import ColourScale
+from bocage.views.drawing.legend import colour_key
 from bocage.views.drawing.palette import ACCENT, INK, MUTED, PAPER, blend, ink_on
-from bocage.views.drawing.polygons import label_places, outline
-from bocage.views.drawing.shapes import Box, Mark, Text, clipped, text_width
+from bocage.views.drawing.polygons import outline
+from bocage.views.drawing.shapes import Box, Line, Mark, Part, Text, clipped, moved, text_width
 from bocage.views.drawing.svg import markup
 from bocage.views.drawing.ticks import is_to_scale, ticks
+from bocage.views.drawing.zone_labels import ZoneLabel, ZoneLabeller
 
 #: A table with more rows is sampled, or shown in bins.
 MOST_DOTS = 2000
 _WIDTH, _HEIGHT, _BAND = 420, 320, 22
-_MOST_LABELLED, _MOST_CLASS_LINES, _MOST_DOTS_ACROSS = 30, 5, 44
+_MOST_CLASS_LINES, _MOST_DOTS_ACROSS = 5, 44
 
 
 class MapScene:
@@ -54,11 +56,13 @@ class MapScene:
                 height = max(height or 0, _BAND * len(y.cells))
             elif is_to_scale(x, y, bool(self.plane.derived)):
                 height = None
-        self.frame = ChartAxes(width, height, (x.edges[0], x.edges[-1]), span, ticks(x, self.words), y_ticks)
+        across, x_ticks = (x.edges[0], x.edges[-1]), ticks(x, self.words)
+        self.frame = ChartAxes(width, height, across, span, x_ticks, y_ticks, x.banded)
         self.y_edges = np.array(span) if y is None else y.edges
         self._numbers: dict[bytes, int] = {}
         self._paths: list[str] = []
-        self._places: dict[int, list[tuple[float, float]]] = {}
+        edges = self.frame.at_x(x.edges), -self.frame.at_y(self.y_edges)
+        self._labeller = ZoneLabeller(answers, edges, SIZE)
 
     def _heights(self) -> NDArray:
         """Larger sizes may leave the frame, or one wild leaf would flatten the model's own steps."""
@@ -70,7 +74,7 @@ class MapScene:
         if not self.plane.crossed:
             return ticks(y, self.words)
         outer, inner = (
-            [clipped(text, 50, SIZE, 1)[0] for _, text in ticks(axis, self.words)]
+            [clipped(text, 56, SIZE, 1)[0] for _, text in ticks(axis, self.words)]
             for axis in self.plane.crossed
         )
         return list(enumerate(f"{major} · {minor}" for major in outer for minor in inner))
@@ -85,11 +89,12 @@ class MapScene:
             inside[reach.cells] = True
             outlines.append(self._path(inside.reshape(plane.shape)))
         dots = self._dots() if self.y and self.dots else ""
+        key = colour_key(self.answers, frame.across) if self.answers.by_class else Part()
         sizes = zip(self.map.slider.steps, self.map.zones, strict=True)
         return {
             "name": " × ".join(map(words.name, [self.x.column.name, *sides])),
             "width": frame.width,
-            "height": round(frame.height, 1),
+            "height": round(frame.height + (key.height + 8 if key.marks else 0), 1),
             "plot": {
                 "left": frame.left,
                 "top": frame.top,
@@ -98,11 +103,14 @@ class MapScene:
                 "x": frame.x,
                 "y": frame.y,
             },
-            "axes": frame.axes(words.heading(self.x.column.name), y_name, grid=False, bands=self.x.banded),
+            "axes": frame.axes(words.heading(self.x.column.name), y_name, grid=False)
+            + markup(moved(key.marks, frame.left, frame.height + 6)),
             "overlay": self._dividers() + (f'<g class="dots">{dots}</g>' if dots else self._trend()),
             "paths": self._paths,
             "outlines": outlines,
-            "sizes": [self._size(*zones) | {"note": self._note(step, bool(dots))} for step, zones in sizes],
+            "sizes": [
+                self._size(*zones) | {"note": self._note(step, zones[1], bool(dots))} for step, zones in sizes
+            ],
         }
 
     def _path(self, inside: NDArray[np.bool_]) -> int:
@@ -115,36 +123,34 @@ class MapScene:
         return self._numbers[key]
 
     def _size(self, numbers: NDArray, zones: tuple[Zone, ...]) -> dict[str, Any]:
-        entries, labels = [], []
+        entries, fills = [], []
         for number, zone in enumerate(zones):
-            path = self._path(inside := numbers == number)
+            path = self._path(numbers == number)
             fill = blend(PAPER, self.answers.colour(zone.value), 0.78 if self.y else 0.3)
             answer = self.answers.text(zone.value)
             if zone.others:
                 answer = self.words.say("{answer}, on average over several leaves", answer=answer)
             entries.append([path, fill, answer, [zone.node, *zone.others]])
-            if self.y and self.labelled and len(zones) <= _MOST_LABELLED:
-                labels += self._labels(path, inside, zone, fill)
+            fills.append(fill)
         if self.y:
-            return {"zones": entries, "over": markup(labels)}
+            labels = self._labeller.labels(numbers, zones) if self.labelled else []
+            marks = (mark for label in labels for mark in self._label(label, fills[label.zone]))
+            return {"zones": entries, "over": markup(marks)}
         values = np.array([zone.value for zone in zones])[numbers[0]]
         return {"zones": entries, "over": self.steps(self.x, values)}
 
-    def _labels(self, path: int, inside: NDArray, zone: Zone, fill: str) -> list[Mark]:
-        frame, text = self.frame, maps.zone_label(self.answers, zone.value)
-        if self.answers.by_class:
-            text = clipped(text, 60, SIZE, 1)[0]
-        width = text_width(text, SIZE, True) + 2
-        if path not in self._places:
-            edges = frame.at_x(self.x.edges), -frame.at_y(self.y_edges)
-            self._places[path] = label_places(inside, *edges, width, SIZE + 2)
-        marks: list[Mark] = []
-        for x, y in self._places[path]:
-            marks += [
-                Box(x - width / 2 + 3, -y - 6, width - 6, SIZE, fill),
-                Text(x, 4 - y, text, SIZE, ink_on(fill), True),
-            ]
-        return marks
+    def _label(self, label: ZoneLabel, fill: str) -> list[Mark]:
+        (x, y), half = label.place, text_width(label.text, SIZE, True) / 2
+        if label.anchor is None:
+            box = Box(x - half + 4, -y - 6, 2 * half - 8, SIZE, fill)
+            return [box, Text(x, 4 - y, label.text, SIZE, ink_on(fill), True)]
+        to_x, to_y = label.anchor
+        return [
+            Line(((x, -y), (to_x, -to_y)), INK, 1),
+            Box(to_x - 1.5, -to_y - 1.5, 3, 3, INK, radius=1.5),
+            Box(x - half - 1, -y - 8, 2 * half + 2, SIZE + 4, fill, INK, 4),
+            Text(x, 4 - y, label.text, SIZE, ink_on(fill), True),
+        ]
 
     def steps(self, axis: Axis, values: NDArray, most: int = _MOST_CLASS_LINES) -> str:
         """The lines of a staircase. `values` are by cell and output."""
@@ -193,7 +199,7 @@ class MapScene:
                 parts += [dot(x, y, 2.6, colour) for x, y in places]
         return "".join(parts)
 
-    def _note(self, step: SliderStep, has_dots: bool) -> str:
+    def _note(self, step: SliderStep, zones: tuple[Zone, ...], has_dots: bool) -> str:
         plane, words, slider = self.plane, self.words, self.map.slider
         notes = []
         if self.answers.provenance != "observed":
@@ -210,4 +216,6 @@ class MapScene:
         names = list(dict.fromkeys(schema.names[at] for position in asked for at in schema.sources(position)))
         derived = [name for name in names if name in plane.derived]
         averaged = [name for name in names if name not in plane.known]
-        return " ".join(notes + maps.column_notes(derived, (), averaged, words))
+        notes += maps.column_notes(derived, (), averaged, words)
+        notes += maps.average_notes(zones, self.answers) if self.y and self.labelled else []
+        return " ".join(notes + maps.band_notes([self.x, *(plane.crossed or plane.axes[1:])], words))

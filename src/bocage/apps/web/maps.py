@@ -7,19 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.apps.web.size_slider import FEWEST_ROWS, SizeSlider
-from bocage.data.dataset import Dataset
 from bocage.data.schema import Column, Kind
 from bocage.learn.copies import with_copies_grouped
 from bocage.study.regions.bins import Bins, binned, straight_line
 from bocage.study.regions.mapped import MappedModel
 from bocage.study.regions.plane import Plane, plane_of
-from bocage.study.regions.zones import Reach, Zone, reaches, zones_of
+from bocage.study.regions.zones import Reach, ZoneFinder, Zoning
 
 _MOST_COORDINATES = 7
 _MOST_CROSSED_BANDS = 12
-
-#: Each cell's zone number, and the zones.
-Zoning = tuple[NDArray[np.intp], tuple[Zone, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +40,7 @@ def best_planes(mapped: MappedModel, ranked: list[Column], axes: list[Column]) -
     """For a map over `axes`, or over the best of `ranked`; and for a staircase."""
     if not ranked and not axes:
         return []
-    chosen = axes or _operands(mapped) or _coordinates(mapped, ranked) or ranked[:3]
+    chosen = axes or _operands(mapped) or _coordinates(mapped, ranked) or _leading(mapped, ranked)
     planes = []
     if len(chosen) > 1:
         planes.append(plane_of(mapped, axes) if axes else _arranged(mapped, chosen))
@@ -64,11 +60,24 @@ def _operands(mapped: MappedModel) -> list[Column]:
 
 
 def _coordinates(mapped: MappedModel, ranked: list[Column]) -> list[Column]:
-    """Two columns of which the leading one is a function."""
+    """Two columns of which the leading one is a function, though of neither alone."""
     others = [*ranked[1:], *(one for one in mapped.schema.inputs.columns if one not in ranked)]
     numbers = [one for one in others if one.kind == Kind.NUMBER][:_MOST_COORDINATES]
+    numbers = [one for one in numbers if not _follows(mapped, ranked[0], one)]
     pairs = combinations(sorted(numbers, key=mapped.schema.columns.index), 2)
     return next(([x, y] for x, y in pairs if mapped.surface(x, y, ranked[0])), [])
+
+
+def _leading(mapped: MappedModel, ranked: list[Column]) -> list[Column]:
+    """Up to three columns, from those that the tree asks about if that leaves two."""
+    first, *others = ranked
+    others = [one for one in others[:_MOST_COORDINATES] if not _follows(mapped, one, first)]
+    return [first, *([one for one in others if one in mapped.used] or others)[:2]]
+
+
+def _follows(mapped: MappedModel, column: Column, other: Column) -> bool:
+    """As a charge does from minutes. Against each other, they would put all the rows on one line."""
+    return mapped.surface(other, other, column) is not None
 
 
 def _arranged(mapped: MappedModel, columns: list[Column]) -> Plane:
@@ -86,45 +95,11 @@ def map_of(slider: SizeSlider, mapped: MappedModel, plane: Plane) -> TreeMap:
     """`mapped` has the slider's tree, and rows with their outcomes."""
     data, model = mapped.data, slider.shown
     assert data is not None
-    found = sorted(reaches(model, plane), key=lambda reach: reach.step.node)
-    ends = [np.flatnonzero(slider.ends(step)) for step in slider.steps]
-    zones = [zones_of(model, plane, [found[node] for node in nodes]) for nodes in ends]
-    tree_map = TreeMap(slider, plane, found, zones, *plane.locate(mapped))
+    finder = ZoneFinder(replace(mapped, model=model, fewest_rows=FEWEST_ROWS), plane)
+    zones = [finder.zones(slider.ends(step)) for step in slider.steps]
+    tree_map = TreeMap(slider, plane, finder.reaches, zones, *plane.locate(mapped))
     if plane.y is None and len(tree_map.rows):
         outcomes = with_copies_grouped(data).without_features().take(tree_map.rows)
         given = model.task, plane.x, tree_map.places[0], outcomes
         tree_map = replace(tree_map, bins=binned(*given, FEWEST_ROWS), line=straight_line(*given))
-    return _valued_by_rows(tree_map, data)
-
-
-def _valued_by_rows(tree_map: TreeMap, data: Dataset) -> TreeMap:
-    """Zones that span several leaves take their value from the rows that lie in them.
-
-    Without rows, a zone mixes its leaves in the shares of the whole training table. Its own rows may be mixed
-    quite otherwise: if nearly all of June's calls were made one way, June's figure should be that way's.
-    """
-    slider, tree = tree_map.slider, tree_map.slider.shown.tree
-    cells = tree_map.plane.cells_at(tree_map.places)
-    leaves = slider.shown.leaves(data.matrix, data.threads)[tree_map.rows]
-    weights = data.weights[tree_map.rows]
-
-    def revalued(ends: NDArray[np.bool_], numbers: NDArray[np.intp], zones: tuple[Zone, ...]) -> Zoning:
-        # Below the end of a size, every node gives that end's answer. Parents come before their children.
-        answers, ended = tree.value.copy(), ends.copy()
-        for node in np.flatnonzero(tree.left).tolist():
-            if ended[node]:
-                children = slice(tree.left[node], tree.left[node] + 2)
-                answers[children], ended[children] = answers[node], True
-        zone_of_row = numbers.ravel()[cells]
-        counts = np.bincount(zone_of_row, minlength=len(zones))
-        pairs = zone_of_row * tree.n_nodes + leaves
-        mix = np.bincount(pairs, weights, len(zones) * tree.n_nodes).reshape(len(zones), -1)
-        return numbers, tuple(
-            replace(zone, value=tuple((shares @ answers / shares.sum()).tolist()))
-            if zone.share < 1 and count >= FEWEST_ROWS
-            else zone
-            for zone, shares, count in zip(zones, mix, counts, strict=True)
-        )
-
-    sizes = zip(slider.steps, tree_map.zones, strict=True)
-    return replace(tree_map, zones=[revalued(slider.ends(step), *zoning) for step, zoning in sizes])
+    return tree_map

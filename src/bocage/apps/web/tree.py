@@ -64,7 +64,7 @@ def tree_scene(slider: SizeSlider, layout: Layout) -> dict[str, Any]:
         "spacing": left_to_right.SPACING._asdict(),
         "notes": {count: parts.number(layout.leaves.fold_note(count)) for count in counts if count > 1},
         "parts": parts.listed(),
-        "key": {"markup": markup(key.marks), "width": _KEY_WIDTH, "height": key.height},
+        "key": {"markup": markup(key.marks), "width": max(_KEY_WIDTH, key.width), "height": key.height},
     }
 
 

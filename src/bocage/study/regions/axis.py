@@ -1,7 +1,7 @@
 """A column cut into cells, along one side of a map."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,8 @@ from bocage.data.schema import Column, Kind
 from bocage.errors import BocageError
 from bocage.model.conditions import Condition
 
-_MOST_BANDS = 16
+#: With more levels than `_MOST_BANDS`, `_MOST_NAMED` are named, and the rest share `_MOST_POOLS` bands.
+_MOST_BANDS, _MOST_NAMED, _MOST_POOLS = 16, 12, 12
 #: A column of whole numbers with no more values than this gets a band for each.
 _FEW_VALUES = 8
 #: Past this many thresholds, even cells are as good.
@@ -32,6 +33,10 @@ class Axis:
     #: The encoded value in each cell. The last is NaN if missing values have a band.
     cells: NDArray[np.float64]
     banded: bool
+    #: By band, the levels that share it. The tree treats them alike, so the cell holds any one of them.
+    pools: Mapping[int, NDArray[np.intp]] = field(default_factory=dict)
+    #: How many levels have no band.
+    n_hidden: int = 0
 
     @property
     def has_missing(self) -> bool:
@@ -50,13 +55,20 @@ class Axis:
         """The same axis, cut elsewhere between its limits. Bands stay as they are."""
         return self if self.banded else _continuous(self.column, edges, self.has_missing)
 
-    def place(self, values: NDArray) -> NDArray[np.float64]:
-        """Where encoded values stand. NaN for those that the axis does not show."""
+    def place(self, values: NDArray, nearest: bool = False) -> NDArray[np.float64]:
+        """Where encoded values stand. NaN for those that the axis does not show.
+
+        With `nearest`, a number beyond the limits stands at the limit.
+        """
         values = np.asarray(values, np.float64)
         if self.banded:
             order = np.argsort(self.cells)
-            nearest = order[np.searchsorted(self.cells[order], values).clip(max=len(order) - 1)]
-            places = np.where(self.cells[nearest] == values, nearest, np.nan)
+            band = order[np.searchsorted(self.cells[order], values).clip(max=len(order) - 1)]
+            places = np.where(self.cells[band] == values, band, np.nan)
+            for band, levels in self.pools.items():
+                places[np.isin(values, levels)] = band
+        elif nearest:
+            places = values.clip(*self.limits)
         else:
             places = np.where((values >= self.limits[0]) & (values <= self.limits[1]), values, np.nan)
         return np.where(np.isnan(values), self.middles[-1], places) if self.has_missing else places
@@ -69,16 +81,20 @@ def cut_axis(
     steps: int,
     limits: tuple[float, float] | None = None,
     fewest_rows: int = 1,
+    can_pool: bool = False,
 ) -> Axis:
     """Cells that end at the thresholds `asked`, and are at most a `steps`th of the axis.
 
     `seen` are the rows' values, if there are rows. A level that no question names needs `fewest_rows`.
+    `can_pool` says that levels which no question tells apart get the same answer.
     """
     gaps = any(one.saw_missing for one in asked) if seen is None else bool(np.isnan(seen).any())
     present = None if seen is None else within_reach(seen[np.isfinite(seen)])
     present = present if present is not None and len(present) else None
-    if column.kind.has_levels or column.kind == Kind.BOOLEAN:
-        return _banded(column, _levels(column, present, asked, fewest_rows), gaps)
+    if column.kind == Kind.BOOLEAN:
+        return _banded(column, np.arange(2), gaps)
+    if column.kind.has_levels:
+        return _of_levels(column, present, asked, fewest_rows, can_pool, gaps)
     cuts = np.unique(within_reach([one.high for one in asked if one.high is not None]))
     if limits is None:
         low, high = _extent(column, present, cuts)
@@ -115,22 +131,39 @@ def _banded(column: Column, values: NDArray, gaps: bool) -> Axis:
     return Axis(column, np.arange(len(cells) + 1, dtype=np.float64) - 0.5, cells, banded=True)
 
 
-def _levels(column: Column, present: NDArray | None, asked: Sequence[Condition], fewest_rows: int) -> NDArray:
-    if column.kind == Kind.BOOLEAN:
-        return np.arange(2)
-    named = np.array([level for one in asked for level in one.levels or ()], np.intp)
-    mentions = np.bincount(named, minlength=len(column.levels))
+def _of_levels(
+    column: Column,
+    present: NDArray | None,
+    asked: Sequence[Condition],
+    fewest_rows: int,
+    can_pool: bool,
+    gaps: bool,
+) -> Axis:
+    mentioned = np.array([level for one in asked for level in one.levels or ()], np.intp)
+    mentions = np.bincount(mentioned, minlength=len(column.levels))
     if present is None:
-        counts = 1 + mentions
+        counts, is_rare = 1 + mentions, np.zeros(len(mentions), bool)
     else:
         counts = np.bincount(present[present >= 0].astype(np.intp), minlength=len(column.levels))
-        counts[(counts < fewest_rows) & (mentions == 0) & (column.kind == Kind.CATEGORY)] = 0
-    levels = np.sort(np.argsort(-counts, kind="stable")[: min(_MOST_BANDS, np.count_nonzero(counts))])
+        is_rare = (counts < fewest_rows) & (mentions == 0) & (column.kind == Kind.CATEGORY)
+    levels = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    can_pool = can_pool and len(asked) <= _MOST_CUTS
+    most = _MOST_NAMED if can_pool and len(levels) > _MOST_BANDS else _MOST_BANDS
+    named = levels[~is_rare[levels]][:most]
+    # Levels that go the same way at every question stand side by side, so that a region is in one piece.
+    sides = [~one.passes(np.arange(len(counts))) for one in asked[:_MOST_CUTS]]
+    way = np.unique(np.transpose([np.zeros(len(counts), bool), *sides]), axis=0, return_inverse=True)[1]
+    rest = levels[~np.isin(levels, named)] if can_pool else levels[:0]
+    rows = np.bincount(way[rest], counts[rest])
+    commonest = np.argsort(-rows, kind="stable")[: min(np.count_nonzero(rows), _MOST_POOLS)]
+    bands = [*np.sort(named)[:, None], *(rest[way[rest] == one] for one in commonest)]
     if column.kind == Kind.ORDERED:
-        return levels
-    # Levels that go the same way stand side by side, so that a region is in one piece.
-    ways = [~one.passes(levels) for one in asked[:_MOST_CUTS]]
-    return levels[np.lexsort([levels, *ways[::-1]])]
+        bands.sort(key=lambda band: band.min())
+    else:
+        bands.sort(key=lambda band: way[band[0]])
+    axis = _banded(column, np.array([band[0] for band in bands]), gaps)
+    pools = {at: band for at, band in enumerate(bands) if len(band) > 1 or is_rare[band[0]]}
+    return replace(axis, pools=pools, n_hidden=len(levels) - sum(map(len, bands)))
 
 
 def _extent(column: Column, present: NDArray | None, cuts: NDArray) -> tuple[float, float]:

@@ -66,10 +66,12 @@ class Plane:
         """With `count` equal cells along each axis that is not banded."""
         return self.over(*(axis.with_cells(np.linspace(*axis.limits, count + 1)) for axis in self.axes))
 
-    def locate(self, mapped: MappedModel) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """The rows that fall on the plane and, by axis, their places."""
+    def locate(
+        self, mapped: MappedModel, nearest: bool = False
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The rows that fall on the plane and, by axis, their places. See `Axis.place` for `nearest`."""
         axes = [self.x, *self.crossed] if self.crossed else self.axes
-        places = [axis.place(mapped.cells(axis.column.name)) for axis in axes]
+        places = [axis.place(mapped.cells(axis.column.name), nearest) for axis in axes]
         if self.crossed:
             places[1:] = [places[1] * len(self.crossed[1].cells) + places[2]]
         rows = np.flatnonzero(~np.isnan(places).any(axis=0))
@@ -105,7 +107,8 @@ def plane_of(
     axes = []
     for column in columns:
         seen, asked = mapped.column(column.name)[1], mapped.questions(column)
-        axes.append(cut_axis(column, seen, asked, steps, limits.get(column.name), mapped.fewest_rows))
+        ends, can_pool = limits.get(column.name), mapped.is_tree and not derived
+        axes.append(cut_axis(column, seen, asked, steps, ends, mapped.fewest_rows, can_pool))
     bare = Plane.over(*axes)
     known = {**bare.known, **{name: np.full(bare.n_cells, value) for name, value in fixed.items()}}
     for name, function in derived.items():

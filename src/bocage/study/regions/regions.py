@@ -24,7 +24,7 @@ from bocage.study.regions.axis import Axis
 from bocage.study.regions.bins import Bins, bin_means, binned, in_bins, straight_line
 from bocage.study.regions.mapped import MappedModel, read_mapped
 from bocage.study.regions.plane import Plane, plane_of
-from bocage.study.regions.zones import Zone, reaches, zones_of
+from bocage.study.regions.zones import Zone, ZoneFinder
 from bocage.task.task import Task
 
 MOST_POINTS = 4000
@@ -108,7 +108,8 @@ def regions(
         By column, the value to hold it at. Rows with another level of a fixed column are left out.
     others
         What becomes of the model's remaining columns. "rows" shows the answers for the rows of `X`.
-        "average", or no `X`, lets a single tree take both sides of their questions, as training rows did.
+        "average" gives each region of a single tree the mean answer of its rows. Without `X`, or with
+        `fixed`, the tree takes both sides of those columns' questions, as training rows did.
     limits
         By axis, its low and high ends. By default a long, thin tail of the rows is left out.
     sample_weight, groups, exposure, time
@@ -162,7 +163,7 @@ def _regions(
         if plane.y is None:
             axis, values = shown.mean_answers()
     elif own and mapped.is_tree:
-        zone, zones = zones_of(own, plane, [reach for reach in reaches(own, plane) if reach.step.is_leaf])
+        zone, zones = ZoneFinder(mapped, plane, by_rows=not fixed).zones(own.tree.left == 0)
         values = np.array([one.value for one in zones])[zone]
     elif free:
         raise BocageError(

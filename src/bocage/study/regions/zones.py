@@ -5,16 +5,15 @@ ways, in the shares in which the training rows did.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bocage.model.conditions import Rule, Step, walk_tree
 from bocage.model.model import Model
+from bocage.study.regions.mapped import MappedModel
 from bocage.study.regions.plane import Plane
-
-_LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Zone:
     rows: int
     #: The estimate, averaged over its leaves.
     value: tuple[float, ...]
-    #: Its other leaves, but for those that very few of its rows reach.
+    #: Its other leaves.
     others: tuple[int, ...]
 
 
@@ -62,8 +61,64 @@ def reaches(model: Model, plane: Plane) -> Iterator[Reach]:
         yield path[-1]
 
 
-def zones_of(model: Model, plane: Plane, ends: list[Reach]) -> tuple[NDArray[np.intp], tuple[Zone, ...]]:
-    """Each cell's zone number, and the zones."""
+#: Each cell's zone number, and the zones.
+Zoning = tuple[NDArray[np.intp], tuple[Zone, ...]]
+
+
+class ZoneFinder:
+    """Finds a tree's zones, at its full size or cut short.
+
+    A zone of several leaves that is just one node's region has that node's value. Any other mixes its leaves
+    as its own rows do, if `by_rows` and it has enough: if nearly all of June's calls were made one way,
+    June's figure should be that way's.
+    """
+
+    def __init__(self, mapped: MappedModel, plane: Plane, by_rows: bool = True) -> None:
+        assert mapped.model is not None
+        model = self._model = mapped.model
+        self._plane = plane
+        #: By node.
+        self.reaches = sorted(reaches(model, plane), key=lambda reach: reach.step.node)
+        self._fewest_rows = mapped.fewest_rows
+        self._cells: NDArray[np.intp] = np.empty(0, np.intp)
+        self._leaves: NDArray[np.int32] = np.empty(0, np.int32)
+        self._weights = np.empty(0)
+        if by_rows and (data := mapped.data):
+            rows, places = plane.locate(mapped, nearest=True)
+            self._cells, self._weights = plane.cells_at(places), data.weights[rows]
+            self._leaves = model.leaves(data.matrix, data.threads)[rows]
+
+    def zones(self, is_end: NDArray[np.bool_]) -> Zoning:
+        tree = self._model.tree
+        numbers, zones = _zones_of(
+            self._model, self._plane, [self.reaches[at] for at in np.flatnonzero(is_end)]
+        )
+        if not any(zone.others for zone in zones):
+            return numbers, zones
+        # Per node, the end that it lies under, and the last node on the way that all of a cell's rows reach.
+        end_of, whole = np.arange(tree.n_nodes), np.arange(tree.n_nodes)
+        for node in np.flatnonzero(tree.left).tolist():
+            for child in tree.children(node):
+                end_of[child] = end_of[node] if is_end[end_of[node]] else child
+                whole[child] = child if self.reaches[child].share == 1 else whole[node]
+        zone_of_row, ends = numbers.ravel()[self._cells], end_of[self._leaves]
+        n_cells, n_rows = np.bincount(numbers.ravel()), np.bincount(zone_of_row, minlength=len(zones))
+        rows_of = np.split(np.argsort(zone_of_row), n_rows.cumsum())
+
+        def valued(number: int, zone: Zone) -> Zone:
+            if len(self.reaches[whole[zone.node]].cells) == n_cells[number]:
+                return replace(zone, value=tuple(tree.value[whole[zone.node]].tolist()))
+            # A row beyond the limits may also be beyond a threshold that the plane does not show.
+            rows = rows_of[number][np.isin(ends[rows_of[number]], [zone.node, *zone.others])]
+            if len(rows) < self._fewest_rows or not self._weights[rows].any():
+                return zone
+            mean = np.average(tree.value[ends[rows]], axis=0, weights=self._weights[rows])
+            return replace(zone, value=tuple(mean.tolist()))
+
+        return numbers, tuple(valued(at, zone) if zone.others else zone for at, zone in enumerate(zones))
+
+
+def _zones_of(model: Model, plane: Plane, ends: list[Reach]) -> Zoning:
     tree = model.tree
     marks = np.random.default_rng(0).integers(2**64, size=len(ends), dtype=np.uint64)
     signature = np.zeros(plane.n_cells, np.uint64)
@@ -77,7 +132,7 @@ def zones_of(model: Model, plane: Plane, ends: list[Reach]) -> tuple[NDArray[np.
         within = np.flatnonzero(np.bincount(number[end.cells]))
         values[within] += end.share * tree.value[end.step.node]
         leading[within] = at
-        for zone in within.tolist() if end.share >= _LEAST_SHARE else ():
+        for zone in within.tolist():
             reached[zone].append(end.step.node)
     zones = (
         Zone(

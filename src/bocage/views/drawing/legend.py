@@ -5,7 +5,7 @@ from bocage.views.drawing.palette import MUTED
 from bocage.views.drawing.shapes import Box, Mark, Part, Text, clipped, text_width
 
 _SIZE = 11
-_RAMP, _STEPS = 200, 10
+_RAMP, _STEPS = 140, 10
 _MOST_CLASSES = 12
 
 
@@ -42,21 +42,23 @@ def _ramp(answers: ColourScale) -> Part:
     low, high = max(scale.low, least), min(scale.high, greatest)
     values = [low + (scale.centre - low) * step / _STEPS for step in range(_STEPS)]
     values += [scale.centre + (high - scale.centre) * step / _STEPS for step in range(_STEPS + 1)]
-    first = ("≤ " if least < low else "") + answers.number(low)
-    last = ("≥ " if greatest > high else "") + answers.number(high)
-    start = text_width(first, _SIZE) + 6
-    width = _RAMP / len(values)
     average = answers.words.say("overall {answer}", answer=answers.number(scale.centre))
     if answers.provenance != "observed":
         average = answers.words.say("overall estimate {answer}", answer=answers.number(scale.centre))
-    marks: list[Mark] = [
-        *(
-            Box(start + at * width, 1, width + 0.5, 10, scale.colour(value))
-            for at, value in enumerate(values)
-        ),
-        Box(start + _RAMP / 2 - 0.5, 0, 1, 14, MUTED),
-        Text(0, 10, first, _SIZE, MUTED, anchor="start"),
-        Text(start + _RAMP + 6, 10, last, _SIZE, MUTED, anchor="start"),
-        Text(start + _RAMP / 2, 25, average, _SIZE, MUTED),
-    ]
-    return Part(tuple(marks), 29)
+    marks: list[Mark] = []
+
+    def write(x: float, number: float) -> float:
+        marks.append(text := Text(x, 10, answers.number(number), _SIZE, MUTED, anchor="start"))
+        return x + text.width + 6
+
+    def swatch(x: float, number: float) -> float:
+        """For a leaf of few rows that lies beyond the ramp."""
+        marks.append(Box(x, 1, 10, 10, scale.colour(number), radius=2))
+        return write(x + 13, number)
+
+    start = write(swatch(0, least) + 6 if least < low else 0, low)
+    width, middle = _RAMP / len(values), start + _RAMP / 2
+    marks += [Box(start + at * width, 1, width + 0.5, 10, scale.colour(one)) for at, one in enumerate(values)]
+    marks += [Box(middle - 0.5, 0, 1, 14, MUTED), Text(middle, 25, average, _SIZE, MUTED)]
+    end = write(start + _RAMP + 6, high)
+    return Part(tuple(marks), 29, swatch(end + 6, greatest) if greatest > high else end)

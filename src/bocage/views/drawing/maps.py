@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from bocage.data.schema import Column
 from bocage.study.regions.axis import Axis
-from bocage.views.drawing.colour_scale import ColourScale, Value, output_colour
+from bocage.study.regions.zones import Zone
+from bocage.views.drawing.colour_scale import ColourScale, output_colour
 from bocage.views.drawing.ticks import number_ticks
 from bocage.views.language.phrases import cell, named
 from bocage.views.language.wording import Wording
@@ -51,10 +52,6 @@ def answer_ticks(answers: ColourScale, low: float, high: float) -> list[tuple[fl
     return number_ticks(low, high, answers.words, 6, percent=answers.format.percent)
 
 
-def zone_label(answers: ColourScale, value: Value) -> str:
-    return answers.answer_name(value) if answers.by_class else answers.figure(value)
-
-
 def outcome_colour(answers: ColourScale, outcome: float) -> str:
     """The colour of a row's dot."""
     return output_colour(answers.task, int(outcome)) if answers.classes else answers.colour([outcome])
@@ -67,6 +64,27 @@ def spread(axes: Sequence[Axis], places: Sequence[NDArray] | NDArray) -> list[ND
         widths = 1.0 if axis.banded else (along > axis.limits[1]) * (axis.edges[-1] - axis.limits[1])
         scattered.append(along + widths * np.random.default_rng(seed).uniform(-_SPREAD, _SPREAD, len(along)))
     return scattered
+
+
+def band_notes(axes: Sequence[Axis], words: Wording) -> list[str]:
+    """What became of the levels that have no band of their own."""
+    lines = []
+    for axis in axes:
+        name = words.name(axis.column.name)
+        if axis.pools:
+            lines.append(
+                words.say("Rarer levels of {name} share a band if the tree treats them alike.", name=name)
+            )
+        if axis.n_hidden:
+            count = words.count(axis.n_hidden)
+            lines.append(words.say("Levels of {name} that are not shown: {count}.", name=name, count=count))
+    return lines
+
+
+def average_notes(zones: Sequence[Zone], answers: ColourScale) -> list[str]:
+    if answers.by_class or not any(zone.others for zone in zones):
+        return []
+    return [answers.words.say("≈ marks an average over several leaves.")]
 
 
 def column_notes(

@@ -27,6 +27,8 @@ SOURCES: dict[Source, str] = {
 
 #: From far below the average, through it, to far above, in even steps.
 DIVERGING = ("#24609e", "#5b98c9", "#a9cbe3", "#f3f1ec", "#f8c995", "#e88c43", "#b8480f")
+#: What its two ends darken towards, for a value beyond them.
+_DARKEST = ("#060f26", "#2e0905")
 
 #: The first two match the ends of the diverging scale, as two classes are drawn on it.
 _CLASSES = (
@@ -55,7 +57,7 @@ def ink_on(fill: str) -> str:
 
 @dataclass(frozen=True)
 class Diverging:
-    """Blue at `low`, neutral at `centre`, orange at `high`."""
+    """Blue at `low`, neutral at `centre`, orange at `high`, and ever darker beyond."""
 
     low: float
     centre: float
@@ -77,6 +79,9 @@ class Diverging:
         return min(max(0.5 + (value - self.centre) / reach / 2, 0.0), 1.0)
 
     def colour(self, value: float) -> str:
+        for side, end in ((0, self.low), (-1, self.high)):
+            if (excess := (value - self.centre) / (end - self.centre or math.inf)) > 1:
+                return blend(DIVERGING[side], _DARKEST[side], 1 - 1 / excess)
         steps = self.position(value) * (len(DIVERGING) - 1)
         stop = min(int(steps), len(DIVERGING) - 2)
         return blend(DIVERGING[stop], DIVERGING[stop + 1], steps - stop)

@@ -21,7 +21,10 @@ def ticks(axis: Axis, words: Wording, count: int = 7) -> list[tuple[float, str]]
     """Each tick's place and text."""
     column = axis.column
     if axis.banded:
-        return [(float(at), cell(column, value, words)) for at, value in enumerate(axis.cells.tolist())]
+        names = [cell(column, value, words) for value in axis.cells.tolist()]
+        for band, levels in axis.pools.items():
+            names[band] = words.say_count("{count} other", "{count} others", len(levels))
+        return [(float(at), name) for at, name in enumerate(names)]
     marks = value_ticks(column, *axis.limits, words, count)
     if not axis.has_missing:
         return marks

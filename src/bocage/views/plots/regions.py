@@ -16,18 +16,19 @@ from bocage.study.regions.axis import Axis
 from bocage.study.regions.regions import Points, Regions
 from bocage.views.drawing.colour_scale import ColourScale, output_colour
 from bocage.views.drawing.legend import keyed_classes
-from bocage.views.drawing.maps import answer_ticks, outcome_colour, spread, zone_label
+from bocage.views.drawing.maps import answer_ticks, average_notes, outcome_colour, spread
 from bocage.views.drawing.palette import INK, MUTED, PAPER, blend
-from bocage.views.drawing.polygons import label_places, outline
+from bocage.views.drawing.polygons import outline
 from bocage.views.drawing.ticks import is_to_scale, ticks
+from bocage.views.drawing.zone_labels import ZoneLabeller
 from bocage.views.language.phrases import source_name
 from bocage.views.language.wording import Wording
 from bocage.views.plots import theme
 from bocage.views.plots.staircase import draw_staircase
 from bocage.views.text.regions import answers_of, notes, title
 
-#: Beyond these, zones are too small for labels, and then for outlines.
-_MOST_LABELLED, _MOST_OUTLINED = 40, 400
+#: Beyond this many, zones are too small for outlines.
+_MOST_OUTLINED = 400
 #: Up to this many points are drawn one by one, and more as a haze.
 _FEW_POINTS = 600
 _LABEL_SIZE = 9
@@ -39,9 +40,7 @@ _LABEL: dict[str, Any] = {
     "color": INK,
     "bbox": {"boxstyle": "round,pad=0.22", "facecolor": PAPER, "edgecolor": "none", "alpha": 0.85},
 }
-#: More pointers than this would hide the map. Their labels try these places, in label widths and heights.
-_MOST_POINTED = 4
-_ASIDE = ((1.7, 1.5), (-1.7, 1.5), (1.7, -1.5), (-1.7, -1.5), (0, 3.5), (0, -3.5))
+_POINTER = {"arrowstyle": "-", "color": INK, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0}
 
 
 def draw(
@@ -72,8 +71,9 @@ def draw(
         if regions.points and (points or regions.values is None):
             _scatter(ax, regions, regions.points, y, answers)
             lines.append(_sample_note(regions, regions.points, words))
-        if labels and len(regions.zones) <= _MOST_LABELLED:
+        if labels:
             _label_zones(ax, regions, y, answers)
+            lines += average_notes(regions.zones, answers)
         if key:
             _key(ax, regions, answers, tint)
     _head(ax, title(regions, answers, words), " ".join(lines))
@@ -89,9 +89,9 @@ def _head(ax: Axes, heading: str, note: str) -> None:
 def _set_axis(side: PlotAxis, axis: Axis, words: Wording) -> None:
     ax, is_x = side.axes, side is side.axes.xaxis
     marks = ticks(axis, words, 9)
-    texts = [theme.safe(text, 18) for _, text in marks]
+    texts = [theme.safe(text, 24) for _, text in marks]
     crowded = is_x and axis.banded and len(texts) * max(map(len, texts)) > 70
-    slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if crowded else {}
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     side.set_ticks([at for at, _ in marks], texts, **slant)
     (ax.set_xlim if is_x else ax.set_ylim)(axis.edges[0], axis.edges[-1])
     theme.label(ax, **{"x" if is_x else "y": words.heading(axis.column.name)})
@@ -173,28 +173,15 @@ def _label_zones(ax: Axes, regions: Regions, y: Axis, answers: ColourScale) -> N
     width, height = box.width * 72 / ax.figure.dpi, box.height * 72 / ax.figure.dpi
     corner = np.array([regions.x.edges[0], y.edges[0]])
     extent = np.array([np.ptp(regions.x.edges), np.ptp(y.edges)])
-    taken, cramped = [], []
-    for number, zone in enumerate(regions.zones):
-        text = theme.safe(zone_label(answers, zone.value), 16)
-        size = extent / (width, height) * _LABEL_SIZE * (0.68 * len(text), 1.3)
-        cells = np.asarray(regions.zone) == number
-        places = label_places(cells, regions.x.edges, y.edges, *size)
-        for place in places:
-            ax.text(*place, text, **_LABEL)
-        taken += places
-        if not places:
-            inner = label_places(cells, regions.x.edges, y.edges, *extent / 1000)
-            cramped += [(text, size, anchor) for anchor in inner[:1]]
-
-    # A zone too small for its label may be the one that matters: its label stands aside and points to it.
-    for text, size, anchor in cramped if len(cramped) <= _MOST_POINTED else []:
-        for place in anchor + size * np.array(_ASIDE):
-            on_the_map = (np.abs(place - corner - extent / 2) < (extent - size) / 2).all()
-            if on_the_map and all((np.abs(place - other) > 1.3 * size).any() for other in taken):
-                pointer = {"arrowstyle": "-", "color": INK, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0}
-                ax.annotate(text, anchor, tuple(place), arrowprops=pointer, zorder=2.9, **_LABEL)
-                taken.append(tuple(place))
-                break
+    scale = extent / (width, height)
+    edges = (regions.x.edges - corner[0]) / scale[0], (y.edges - corner[1]) / scale[1]
+    for label in ZoneLabeller(answers, edges, _LABEL_SIZE).labels(np.asarray(regions.zone), regions.zones):
+        text, place = theme.safe(label.text), tuple(corner + scale * label.place)
+        if label.anchor is None:
+            ax.text(place[0], place[1], text, **_LABEL)
+        else:
+            anchor = tuple(corner + scale * label.anchor)
+            ax.annotate(text, anchor, place, arrowprops=_POINTER, zorder=2.9, **_LABEL)
 
 
 def _key(ax: Axes, regions: Regions, answers: ColourScale, tint: float) -> None:
@@ -214,8 +201,11 @@ def _key(ax: Axes, regions: Regions, answers: ColourScale, tint: float) -> None:
     if answers.by_class or answers.span[0] == answers.span[1]:
         return
     low, high = max(answers.scale.low, answers.span[0]), min(answers.scale.high, answers.span[1])
-    shades = ScalarMappable(theme.colour_norm(answers.scale), theme.COLOUR_MAP)
-    bar = ax.figure.colorbar(shades, cax=ax.inset_axes((1.03, 0, 0.025, 0.6)), alpha=tint)
+    under, over = map(answers.scale.colour, answers.span)
+    colours = theme.COLOUR_MAP.with_extremes(under=under, over=over)
+    extend = ("neither", "min", "max", "both")[int(answers.span[0] < low) + 2 * int(answers.span[1] > high)]
+    shades = ScalarMappable(theme.colour_norm(answers.scale), colours)
+    bar = ax.figure.colorbar(shades, cax=ax.inset_axes((1.03, 0, 0.025, 0.6)), alpha=tint, extend=extend)
     bar.ax.set_yscale("linear")
     bar.ax.set_ylim(low, high)
     marks = answer_ticks(answers, low, high)

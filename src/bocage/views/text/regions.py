@@ -6,7 +6,7 @@ import numpy as np
 
 from bocage.study.regions.regions import Regions
 from bocage.views.drawing.colour_scale import ColourScale
-from bocage.views.drawing.maps import column_notes
+from bocage.views.drawing.maps import band_notes, column_notes
 from bocage.views.language.phrases import named, rule_phrase
 from bocage.views.language.values import value_format
 from bocage.views.language.wording import Wording
@@ -39,12 +39,12 @@ def title(regions: Regions, answers: ColourScale, words: Wording) -> str:
 
 
 def notes(regions: Regions, words: Wording) -> list[str]:
-    """What became of the columns that are on no axis."""
+    """What became of the columns that are on no axis, and of the levels that have no band."""
     lines = column_notes(regions.derived, regions.fixed, regions.free if regions.zones else (), words)
     if regions.free and not regions.zones:
         free = named(regions.free, words)
         lines.append(words.say("A row's answer may also depend on {columns}.", columns=free))
-    return lines
+    return lines + band_notes([axis for axis in (regions.x, regions.y) if axis], words)
 
 
 def render(regions: Regions, words: Wording) -> str:
