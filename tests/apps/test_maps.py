@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from matplotlib.figure import Figure
-from support import FEATURES, mixed_table
+from support import mixed_table
 
 import bocage
 from bocage.apps.web.map import MapScene
@@ -119,7 +119,7 @@ def test_a_rare_extreme_leaf_has_a_colour_of_its_own():
 
 
 def test_a_map_of_many_classes_has_labels_and_a_key():
-    table = mixed_table().select(*FEATURES, "tier")
+    table = mixed_table().select("age", "size", "tier")
     model = bocage.TreeClassifier(ccp_alpha=0, max_leaf_nodes=40).fit(table, "tier")
     scene = page_map(model, table, "age", "size")[1]
     assert len(scene["sizes"][0]["zones"]) > 30
