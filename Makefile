@@ -5,16 +5,20 @@ BIN = $(VENV)/bin
 # Packages are installed without bytecode, which is quick. Each module is then compiled once, when first used.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint wheel
+.PHONY: demo kernels test test-slow lint wheel
 
 demo: $(VENV)/.bocage
 	$(BIN)/bocage fit src/bocage/data/titanic.csv --target survived
 
-test: $(VENV)/.tools
+# Compiled once, and then shared by every process of the tests. Those that are up to date are kept.
+kernels: $(VENV)/.bocage
+	$(BIN)/python building/precompile.py --host-only
+
+test: $(VENV)/.tools kernels
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 -m "not slow"
 
 # Real clusters, pages in a browser, the feature matrix, the kernels checked or uncompiled, and the examples.
-test-slow: $(VENV)/.tools
+test-slow: $(VENV)/.tools kernels
 	$(BIN)/python -m pytest -m slow
 
 lint: $(VENV)/.tools
@@ -23,7 +27,8 @@ lint: $(VENV)/.tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# A built wheel must work alone, outside the checkout, without any extra, on the oldest dependencies.
+# A built wheel must work alone, outside the checkout, without any extra, on the oldest dependencies, and
+# compile nothing. Building it leaves its kernels in the checkout.
 wheel: $(VENV)/.tools
 	$(BIN)/python .ci/check_wheel.py
 

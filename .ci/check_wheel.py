@@ -1,6 +1,6 @@
 """Install Bocage alone in new environments, and do the main jobs with it outside the checkout.
 
-Every combination of the options' values gets its own environment, which compiles the kernels anew.
+Every combination of the options' values gets its own environment, in which nothing may be compiled.
 """
 
 import argparse
@@ -17,6 +17,16 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 UV = (sys.executable, "-m", "uv")
 RESOLUTIONS = {"oldest": "lowest-direct", "newest": "highest"}
 VARIABLES = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
+# In each environment's folder, where anything that is compiled would be saved.
+VARIABLES["NUMBA_CACHE_DIR"] = "compiled"
+MODELS = [
+    "--prune cv",
+    "--pairs",
+    "--search optimal --max-depth 3",
+    "--model scorecard",
+    "--model forest",
+    "--model boosting",
+]
 
 ESTIMATORS = """
 import sys
@@ -71,8 +81,11 @@ class Environment:
         if source == "git":
             self.install(f"git+{CHECKOUT.as_uri()}")
         else:
-            self.run(*UV, "build", "--wheel", "--out-dir", ".", CHECKOUT)
-            self.install(*self.folder.glob("*.whl"))
+            self.run(*UV, "build", "--wheel", "--python", self.python, "--out-dir", ".", CHECKOUT)
+            (wheel,) = self.folder.glob("*.whl")
+            if not re.search(r"-(cp\d+)-\1t?-(?!any)", wheel.name):
+                sys.exit(f"{wheel.name} holds machine code, but its tags do not say so.")
+            self.install(wheel)
 
 
 def check_main_jobs(env: Environment) -> None:
@@ -82,6 +95,19 @@ def check_main_jobs(env: Environment) -> None:
     expect("age ≤ 9,5", env.run(*fit, "--lang", "fr", "--report", "report.html"))
     expect("validation croisée", (env.folder / "report.html").read_text("utf-8"))
     env.run(env.python, "-c", ESTIMATORS)
+
+
+def check_nothing_is_compiled(env: Environment) -> None:
+    for options in MODELS:
+        env.run(env.bocage, "fit", "titanic.csv", "--target", "survived", *options.split(), "--save", "other")
+    env.run(env.bocage, "predict", "other", "titanic.csv")
+    env.run(env.python, "-c", "import bocage as b; b.shap_values(b.load('other'), b.example()[:5])")
+    if compiled := [path.name for path in env.folder.glob("compiled/**/*.kernel")]:
+        sys.exit(f"The installed package had to compile {compiled}.")
+    # Were kernels saved somewhere else, the check above could never fail.
+    native = "import os; os.environ['NUMBA_CPU_NAME'] = 'generic'; import bocage.engine.runtime.draws as d"
+    env.run(env.python, "-c", f"{native}; d.bootstrap_counts(9, 0, 0)")
+    expect("_draw_counts", str(list(env.folder.glob("compiled/**/*.kernel"))))
 
 
 def check_explorer(env: Environment) -> None:
@@ -131,6 +157,7 @@ def main() -> None:
             check_main_jobs(env)
             check_explorer(env)
             check_absent_extras(env)
+            check_nothing_is_compiled(env)
             if options.extras:
                 check_extras(env)
         print(f"Bocage works from {source}, on {python}, with the {dependencies} dependencies.", flush=True)

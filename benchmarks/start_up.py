@@ -1,13 +1,10 @@
-"""Whole processes on the Titanic: `bocage fit` beside a pandas and scikit-learn script, and first-ever runs.
+"""Whole processes on the Titanic: `bocage fit` beside a pandas and scikit-learn script.
 
 python benchmarks/start_up.py
 """
 
-import os
 import subprocess
 import sys
-import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -33,13 +30,6 @@ def main() -> None:
         "titanic", {OURS: partial(run, FIT), "a script": partial(run, [sys.executable, "-c", SCRIPT])}
     )
     benchmark.finish()
-
-    print("\n| First-ever run | Time |\n| --- | --- |")
-    for options in ("--model tree", "--model forest", "--model boosting", "--search optimal --max-depth 3"):
-        with tempfile.TemporaryDirectory() as cache:
-            start = time.perf_counter()
-            run([*FIT, *options.split()], env=os.environ | {"NUMBA_CACHE_DIR": cache})
-            print(f"| `{options}` | {time.perf_counter() - start:.1f} s |", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,28 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import shared
+from precompile import full_name, is_for_shipping
+from support import shared, shipped_files
 
 from bocage.cli import run
+from bocage.engine.runtime.jit import KERNELS
+
+
+@pytest.fixture(scope="session")
+def checked_signatures():
+    return set()
+
+
+@pytest.fixture(autouse=True)
+def only_shipped_signatures(checked_signatures):
+    """Once the kernels are built, fails a test that would have made a user wait for the compiler."""
+    yield
+    called = {(kernel, types) for kernel in filter(is_for_shipping, KERNELS) for types in kernel.signatures}
+    new = called - checked_signatures
+    checked_signatures |= new
+    missing = [(full_name(kernel), types) for kernel, types in new if not kernel._cache.read_shipped(types)]
+    if missing and shipped_files():
+        pytest.fail(f"Pass the usual types, or add a job to building/sample_jobs.py. Not shipped: {missing}")
 
 
 @pytest.fixture

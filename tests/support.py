@@ -1,8 +1,11 @@
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+
+from bocage.engine.runtime.cache import SHIPPED, host_levels, read_kernel
 
 ROOT = Path(__file__).parent.parent
 _SHARED = ROOT.parent / "shared" / "data"
@@ -13,6 +16,12 @@ def shared(name):
     if not _SHARED.is_dir():
         pytest.skip("the real tables in ../shared/data are absent")
     return _SHARED / name
+
+
+@cache
+def shipped_files():
+    """The kernels that `make kernels` has built from these sources, for this processor."""
+    return [path for level in host_levels() for path in (SHIPPED / level).glob("*") if read_kernel(path)]
 
 
 def real_table(name):

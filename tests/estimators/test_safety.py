@@ -64,10 +64,13 @@ def test_joblib_workers_fit():
     assert all(np.array_equal(model.predict(X), expected) for model in fits)
 
 
-def test_kernels_compile_where_no_directory_is_writable(tmp_path):
+@pytest.mark.parametrize("left_out", [[], ["compiled"]], ids=["as built", "with no shipped kernel"])
+def test_kernels_run_where_no_directory_is_writable(left_out, tmp_path):
     # A file in the place of each cache folder stops even root from writing there.
     package = shutil.copytree(
-        Path(bocage.__file__).parent, tmp_path / "bocage", ignore=shutil.ignore_patterns("__pycache__")
+        Path(bocage.__file__).parent,
+        tmp_path / "bocage",
+        ignore=shutil.ignore_patterns("__pycache__", *left_out),
     )
     (blocked := package / "engine/runtime/__pycache__").touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))

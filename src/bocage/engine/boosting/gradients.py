@@ -14,7 +14,7 @@ import math
 
 import numpy as np
 
-from bocage.engine.boosting.intrinsics import ROUNDER, add_loosely
+from bocage.engine.boosting.intrinsics import ROUNDER, padded, sum_block
 from bocage.engine.boosting.state import (
     BLOCK,
     LOGISTIC,
@@ -113,14 +113,12 @@ def _store(
         gradient[row] *= kept
         hessian[row] *= kept
     out = shift(outcome.gradients, 2 * (index * n_rows + first))
-    size = curvature = square = 0.0
     for row in range(count):
-        one, other = gradient[row], hessian[row]
-        out[2 * row], out[2 * row + 1] = one, other
-        size, curvature = add_loosely(size, abs(one)), add_loosely(curvature, other)
-        square = add_loosely(square, one * one)
+        out[2 * row], out[2 * row + 1] = gradient[row], hessian[row]
+    for row in range(count, padded(count)):
+        gradient[row] = hessian[row] = 0.0
     sums = shift(outcome.block_sums, 3 * (block * outcome.n_scores + index))
-    sums[0], sums[1], sums[2] = size, curvature, square
+    sum_block(gradient, hessian, padded(count), sums)
 
 
 @inner

@@ -1,6 +1,7 @@
 """The machine instructions that only boosting needs, in the manner of `engine.runtime.intrinsics`."""
 
 import threading
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -120,14 +121,32 @@ def _padded(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.and_(builder.add(count, count.type(STRIDE - 1)), count.type(-STRIDE))
 
 
-def add_loosely(total: float, term: float) -> float:
-    """An addition that the compiler may regroup, so that a sum can use vectors."""
-    return total + term
+def sum_block(gradient: Pointer, hessian: Pointer, size: int, sums: Pointer) -> None:
+    """Write the sums of the gradients' sizes, the hessians and the squared gradients of `size` rows.
+
+    `size` is in whole STRIDEs. Each place in a STRIDE is summed apart, and then the places in order, so that
+    the rounding is the same whatever the width of the processor's vectors.
+    """
+    for index, terms in enumerate((abs(gradient[:size]), hessian[:size], gradient[:size] ** 2)):
+        sums[index] = terms.reshape(-1, STRIDE).cumsum(axis=0)[-1].cumsum()[-1]
 
 
-@replaces(add_loosely, lambda total, term: types.float64)
-def _add_loosely(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.fadd(*arguments, flags=("reassoc", "nsz"))
+@replaces(sum_block, lambda gradient, hessian, size, sums: types.none)
+def _sum_block(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    *columns, size, sums = arguments
+    vector = ir.VectorType(ir.DoubleType(), STRIDE)
+    kind = ir.FunctionType(vector, [vector])
+    absolute = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{STRIDE}f64")
+    totals = [cgutils.alloca_once_value(builder, ir.Constant(vector, None)) for _ in range(3)]
+    with cgutils.for_range_slice(builder, size.type(0), size, size.type(STRIDE)) as (first, _):
+        gradient, hessian = (builder.load(as_vector(builder, one, first, vector), align=8) for one in columns)
+        terms = builder.call(absolute, [gradient]), hessian, builder.fmul(gradient, gradient)
+        for total, term in zip(totals, terms, strict=True):
+            builder.store(builder.fadd(builder.load(total), term), total)
+    for index, total in enumerate(totals):
+        places = [builder.extract_element(builder.load(total), _INT32(place)) for place in range(STRIDE)]
+        builder.store(reduce(builder.fadd, places), builder.gep(sums, [_INT32(index)]))
+    return context.get_dummy_value()
 
 
 def publish(flag: Pointer, value: int) -> None:

@@ -1,55 +1,28 @@
-"""The project's Numba decorators, and their disk cache.
+"""The project's Numba decorators.
 
 Kernels allocate nothing: Python hands them every buffer. They are therefore compiled without Numba's
 reference counting, which makes calls between them as cheap as in C.
 """
 
-import hashlib
-import pickle
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from llvmlite import binding as llvm
-from numba.core import caching, codegen, compiler, event
+from numba.core import codegen, compiler, event
+
+from bocage.engine.runtime.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-#: What reading a cache file raises if a crash or a copy has emptied or truncated it.
-_CUT_SHORT = (EOFError, pickle.UnpicklingError)
 
-
-@cache
-def _sources_digest() -> str:
-    """Of the whole engine, since a kernel may call any part of it."""
-    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-
-
-class _KernelCache(caching.FunctionCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        # Numba looks at the kernel's own file only, and would miss an edit to a callee.
-        self._cache_file._source_stamp = _sources_digest()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import its whole typing registry, SciPy included. Loading needs none of it.
-        try:
-            return self._load_overload(signature, context)
-        except _CUT_SHORT:
-            with suppress(OSError):
-                self.flush()  # Saving reads the index first, so a damaged one would never be replaced.
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError, *_CUT_SHORT):  # A full disk costs the next process a compile, nothing more.
-            super().save_overload(signature, compiled)
+#: The kernels of the modules imported so far.
+KERNELS: list[Any] = []
 
 
 class _BitcodeOnly(codegen.JITCodeLibrary):
@@ -79,11 +52,25 @@ class _WholeProgram(codegen.JITCodeLibrary):
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr":
                 function.linkage = "internal"
+        self._unoptimised = self._final_module.clone()
+        self._optimise(self._final_module, self._codegen._tm)
+
+    def _optimise(self, module: Any, machine: Any) -> None:
         options = llvm.create_pipeline_tuning_options(speed_level=3)
         options.loop_vectorization = True
         options.loop_unrolling = options.loop_interleaving = self.unrolls
-        passes = llvm.create_pass_builder(self._codegen._tm, options)
-        passes.getModulePassManager().run(self._final_module, passes)
+        passes = llvm.create_pass_builder(machine, options)
+        passes.getModulePassManager().run(module, passes)
+
+    def machine_code(self, processor: str, features: str) -> bytes:
+        """The same kernel for another processor, without typing and lowering it again."""
+        options = {"opt": numba.config.OPT}
+        self._codegen._customize_tm_options(options)
+        target = llvm.Target.from_triple(llvm.get_process_triple())
+        machine = target.create_target_machine(**options | {"cpu": processor, "features": features})
+        module = self._unoptimised.clone()
+        self._optimise(module, machine)
+        return machine.emit_object(module)
 
 
 class _ShortLoops(_WholeProgram):
@@ -109,12 +96,12 @@ def compact_kernel(function: Function) -> Function:
 
 
 def kernel(function: Function, pipeline: type = _KERNEL) -> Function:
-    """Compile a function that Python calls: lazily, without the GIL, and cached on disk."""
+    """Compile a function that Python calls: without the GIL, and on first use unless it is on disk."""
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)  # Compiled integers wrap around in silence.
     compiled = numba.njit(pipeline_class=pipeline, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # No directory is writable, so each process compiles.
-        compiled._cache = _KernelCache(function)
+    compiled._cache = KernelCache(function)
+    KERNELS.append(compiled)
     return compiled
 
 
