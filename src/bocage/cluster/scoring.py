@@ -45,9 +45,9 @@ def _sum_errors(model: Model, part: Partition) -> NDArray[np.float64]:
     """The rows' weight, their errors, their mean target, and their squared distances from it."""
     data = match_inputs(part.inputs(), model.schema, model.target, ThreadBudget())
     values, weight = with_schema(model, data.schema).values(data.matrix, ThreadBudget()), data.weights
-    hits = model.task.hits(values, data.y)
-    errors = np.square(values[:, 0] - data.y) if hits is None else ~hits
-    mean = np.average(data.y, weights=weight)
+    if (hits := model.task.hits(values, data.y)) is not None:
+        return np.array([weight.sum(), weight @ ~hits, 0.0, weight.sum()])  # Against always being wrong.
+    errors, mean = np.square(values[:, 0] - data.y), np.average(data.y, weights=weight)
     return np.array([weight.sum(), weight @ errors, mean, weight @ np.square(data.y - mean)])
 
 
@@ -64,6 +64,5 @@ def score_partitions(model: Model, table: Any, y: Any, sample_weight: Any) -> fl
         sums = workers.reduce(partitions.map(_sum_errors, model), _add_errors)
     if sums is None:
         raise BocageError("The table has no rows, or none with a weight above zero.")
-    weight, errors, _, spread = sums.tolist()
-    base = spread if model.target.classes is None else weight
+    _, errors, _, base = sums.tolist()
     return 1 - errors / base if base else float(not errors)

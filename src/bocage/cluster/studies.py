@@ -88,7 +88,7 @@ def _score_part(plan: _ScoringPlan, part: Partition) -> _Scored:
     groups = (
         plan.grouping.codes_of(read_by(part.given["by"], part.table, data)[1]) if plan.grouping else zeros
     )
-    labels, measures = _scored_fields(plan, data, values)
+    labels, measures = plan.task.scored_fields(values, data, plan.label, _centre(model))
     exposure, weight = np.ones(data.n_rows) if data.exposure is None else data.exposure, data.weights
     example = np.vstack([data.y, exposure, values.T])
     rows = Condensed(
@@ -101,18 +101,11 @@ def _score_part(plan: _ScoringPlan, part: Partition) -> _Scored:
     return _Scored(condense([rows]), data.rows_hash)
 
 
-def _scored_fields(plan: _ScoringPlan, data: Dataset, values: NDArray) -> tuple[list[NDArray], list[NDArray]]:
-    """All that a score reads of a row."""
-    if plan.target.classes is None:
-        # Centred, so that a target far from zero keeps its digits.
-        model = plan.model
-        centre = model.trees[0].value[0, 0] if model.family in ("tree", "forest") else model.scale.base[0]
-        exposure = [] if data.exposure is None else [data.exposure]
-        linear = model.ensemble is None or model.ensemble.link == "identity"
-        return [], [values[:, 0] - centre * linear, data.y - values[:, 0], *exposure]
-    own = values[np.arange(data.n_rows), data.y.astype(np.intp)]
-    measures = [values[:, plan.label], own, values.max(axis=1), np.square(values).sum(axis=1)]
-    return [data.y, plan.task.decide(values)], measures
+def _centre(model: Model) -> float:
+    """Near most of the model's estimates, or else 0."""
+    if model.family in ("tree", "forest"):
+        return model.trees[0].value[0, 0]
+    return model.scale.base[0] if model.scale.link == "identity" else 0.0
 
 
 def _add_scored(parts: Sequence[_Scored]) -> _Scored:
@@ -156,7 +149,7 @@ class _ScoredTable:
 
     def __init__(self, workers: Workers, model: Model, partitions: Partitions, label: Any = None) -> None:
         self.workers, self.partitions = workers, partitions.select(features=model.schema.inputs)
-        columns, self.classify = model.schema.inputs.columns, model.target.classes is not None
+        columns, self.classify = model.schema.inputs.columns, model.task.classifies
         marked = [column.name for column in columns if column.numeric_levels and column.kind == Kind.CATEGORY]
         self.table = table = ClusterTable(workers, self.partitions, self.classify, marked or None)
         widened = map(

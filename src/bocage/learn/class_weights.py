@@ -30,7 +30,7 @@ def class_factors(target: Target, class_weight: Any, totals: NDArray) -> NDArray
         )
     valid = all(is_between(weight, 0, 1e300) for weight in class_weight.values())
     check("class_weight", class_weight, valid, "zero or more for each class")
-    return np.array([class_weight.get(label, 1.0) for label in classes], np.float64)
+    return task_for(target).factors_of(class_weight)
 
 
 def weigh_classes(

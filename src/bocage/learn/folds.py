@@ -303,7 +303,7 @@ def _custom_folds(data: Dataset, cv: Any) -> list[Fold]:
     kept = np.ones(data.n_rows, bool) if data.kept is None else data.kept
     if hasattr(cv, "split"):
         kept = np.ones(data.n_rows, bool)
-        labels = data.y if data.target.classes is None else data.y.astype(np.intp)
+        labels = task_for(data.target).split_labels(data.y)
         extra = {} if data.groups is None else {"groups": data.groups}
         cv = cv.split(np.zeros((data.n_rows, 1)), labels, **extra)
     # A list of splits numbers the caller's rows, among which those of weight zero.

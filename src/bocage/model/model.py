@@ -113,9 +113,7 @@ class Model:
         given = self.settings.get("class_weight")
         if "class_weights" in self.record:
             return np.array(self.record["class_weights"], np.float64)
-        if isinstance(given, Mapping) and self.target.classes:
-            return np.array([given.get(label, 1.0) for label in self.target.classes], np.float64)
-        return None
+        return self.task.factors_of(given) if isinstance(given, Mapping) else None
 
     def with_label(self, label: Any) -> Self:
         """A copy whose results follow that class. It gives the same answers."""

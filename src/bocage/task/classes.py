@@ -1,5 +1,6 @@
 """Predicting one of some classes, scored by Brier's loss."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.data.encoding import level_text
 from bocage.data.names import fold, listed
-from bocage.data.schema import Label
+from bocage.data.schema import Label, Target
 from bocage.engine.cart import state
 from bocage.engine.nodes import Tree
 from bocage.errors import BocageError
@@ -28,6 +29,7 @@ class Classes(Task):
     """Estimates are the probabilities of the target's classes, and by default the likeliest answers."""
 
     criteria: ClassVar = {"gini": state.GINI, "entropy": state.ENTROPY, "log_loss": state.ENTROPY}
+    classifies: ClassVar = True
     nodes_hold_errors: ClassVar = True
     value_sets_spread: ClassVar = True
     effect_scales: ClassVar = (MeanScale(), OddsScale())
@@ -129,6 +131,29 @@ class Classes(Task):
 
     def decode(self, y: NDArray) -> NDArray:
         return self.labels.take(y.astype(np.intp))
+
+    def split_labels(self, y: NDArray) -> NDArray:
+        return self.strata(y)
+
+    def estimates_of(self, estimator: Any, table: Any) -> NDArray[np.float64]:
+        if not hasattr(estimator, "predict_proba"):
+            return (np.asarray(estimator.predict(table))[:, None] == self.labels).astype(np.float64)
+        seen = replace(self.target, classes=tuple(estimator.classes_))
+        return self.target.aligned(np.asarray(estimator.predict_proba(table), np.float64), seen)
+
+    def answers_among(self, target: Target, estimates: NDArray, answers: NDArray | None) -> NDArray:
+        places = np.array(list(map((target.classes or ()).index, self.classes)))
+        return places[self.decide(estimates[:, places]) if answers is None else answers]
+
+    def factors_of(self, class_weight: Mapping[Any, float]) -> NDArray[np.float64]:
+        return np.array([class_weight.get(label, 1.0) for label in self.classes], np.float64)
+
+    def scored_fields(
+        self, estimates: NDArray, data: Dataset, output: int, centre: float
+    ) -> tuple[list[NDArray], list[NDArray]]:
+        own = estimates[np.arange(data.n_rows), data.y.astype(np.intp)]
+        measures = [estimates[:, output], own, estimates.max(axis=1), np.square(estimates).sum(axis=1)]
+        return [data.y, self.decide(estimates)], measures
 
     def is_unknown(self, y: NDArray) -> NDArray[np.bool_]:
         return y >= self.n_outputs

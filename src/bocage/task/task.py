@@ -41,6 +41,8 @@ class Task(ABC):
 
     #: The criteria that a tree may be grown by, with the engine's code for each. The first is the usual one.
     criteria: ClassVar[Mapping[str, int]]
+    #: Whether its target is read as classes, and its estimator is a classifier.
+    classifies: ClassVar[bool] = False
     #: Whether the leaves' values are parts of a total, as means are and medians are not.
     adds_up: ClassVar[bool] = True
     #: Whether the nodes of a tree that was grown on equal rows hold the standard errors of their values.
@@ -212,6 +214,12 @@ class Task(ABC):
         """The outputs, in the order in which they are listed."""
         return [0]
 
+    def colour_place(self, output: int) -> int:
+        """A class's place in a palette. Of two, the one that is followed comes second."""
+        if self.n_outputs == 2:
+            return int(output == self.focus())
+        return self.shown_outputs.index(output) if output < len(self.shown_outputs) else output
+
     def output_of(self, label: Any) -> int:
         """The output behind a class."""
         raise BocageError(f"{self.target.name!r} has no classes, so there is no class {label!r}.")
@@ -243,6 +251,35 @@ class Task(ABC):
     def decode(self, y: NDArray) -> NDArray:
         """The target's values in the user's terms."""
         return y
+
+    def split_labels(self, y: NDArray) -> NDArray:
+        """What a scikit-learn splitter is given as its `y`."""
+        return y
+
+    def estimates_of(self, estimator: Any, table: Any) -> NDArray[np.float64]:
+        """Those of a fitted scikit-learn estimator."""
+        return np.asarray(estimator.predict(table), np.float64).reshape(-1, 1)
+
+    def answers_among(self, target: Target, estimates: NDArray, answers: NDArray | None) -> NDArray | None:
+        """Its `answers`, or else those for `estimates` of a `target` of more classes, in that one's numbers.
+
+        None where every task would give the same.
+        """
+        return None
+
+    def factors_of(self, class_weight: Mapping[Any, float]) -> NDArray[np.float64] | None:
+        """Per output, the weight of its class. None without classes."""
+        return None
+
+    def scored_fields(
+        self, estimates: NDArray, data: Dataset, output: int, centre: float
+    ) -> tuple[list[NDArray], list[NDArray]]:
+        """All that `metrics` read of each row: what must be kept exactly, then what may be rounded.
+
+        `centre` is taken from the estimates, so that a target far from zero keeps its digits.
+        """
+        exposure = [] if data.exposure is None else [data.exposure]
+        return [], [estimates[:, 0] - centre, data.y - estimates[:, 0], *exposure]
 
     def is_unknown(self, y: NDArray) -> NDArray[np.bool_]:
         """Which outcomes are of a class that the model never saw."""

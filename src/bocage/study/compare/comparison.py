@@ -161,7 +161,7 @@ def _named_marks(entry: Entry) -> list[str]:
 
 def _is_classifier(entry: Entry) -> bool:
     if entry.fitted:
-        return entry.fitted.target.classes is not None
+        return entry.fitted.task.classifies
     from sklearn.base import is_classifier
 
     return is_classifier(entry.model)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
@@ -17,7 +16,6 @@ from bocage.study.base.refits import Caveat
 from bocage.study.compare.adapters import GivenTable, ModelAdapter, select_columns
 from bocage.study.compare.baselines import BaselinePredictions
 from bocage.study.compare.design_matrix import DesignMatrix
-from bocage.study.compare.linear import spread_classes
 from bocage.task.task import Task
 
 
@@ -41,21 +39,11 @@ def foreign_adapter(
         # As the caller wrote them, for a parameter such as `class_weight` may name them.
         y = task.decode(part.y)
         fitted = clone(estimator).fit(known, y, **({keyword: part.weight} if weighs else {}))
-        return BaselinePredictions(_values(fitted, new, part))
+        return BaselinePredictions(task.estimates_of(fitted, new))
 
     if piped:
         data, asked = replace(data, matrix=train.numbers), test.numbers
     return ModelAdapter(learn, data, asked, caveats, frozen)
-
-
-def _values(fitted: Any, table: Any, data: Dataset) -> NDArray[np.float64]:
-    if data.target.classes is None:
-        return np.asarray(fitted.predict(table), np.float64).reshape(-1, 1)
-    classes = np.array(data.target.classes)
-    if not hasattr(fitted, "predict_proba"):
-        return (np.asarray(fitted.predict(table))[:, None] == classes).astype(np.float64)
-    positions = np.array([classes.tolist().index(label) for label in fitted.classes_])
-    return spread_classes(fitted.predict_proba(table), positions, len(classes))
 
 
 def _raw(table: Any, columns: Sequence[str]) -> Any:

@@ -138,11 +138,7 @@ class Runner:
 
     def _answered(self, found: Predictions, model: Model, answers: NDArray | None = None) -> Predictions:
         """With the model's own answers, whatever the rule of the model that leads the comparison."""
-        if (classes := model.target.classes) is None:
-            return found
-        places = np.array(list(map(self.scored.target.classes.index, classes)))  # type: ignore[union-attr]
-        answers = model.task.decide(found.values[:, places]) if answers is None else answers
-        return replace(found, answers=places[answers])
+        return replace(found, answers=model.task.answers_among(self.scored.target, found.values, answers))
 
     def _joined(
         self, parts: Iterable[tuple[NDArray, NDArray]], target: Target, class_weights: NDArray | None = None

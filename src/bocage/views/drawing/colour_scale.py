@@ -18,10 +18,7 @@ _MOST_OTHERS = 3
 
 def output_colour(task: Task, output: int) -> str:
     """The colour of a class. Of two, the one that is followed has that of the high rates."""
-    if task.n_outputs == 2:
-        return class_colour(int(output == task.focus()))
-    places = task.shown_outputs
-    return class_colour(places.index(output) if output < len(places) else output)
+    return class_colour(task.colour_place(output))
 
 
 class ColourScale:
