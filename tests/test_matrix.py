@@ -29,6 +29,7 @@ CARD = {"max_questions": 4, "cv": 2, "n_jobs": 1}
 FOREST = {"n_estimators": 3, "max_depth": 2, "min_samples_leaf": 10, "n_jobs": 1}
 BOOSTING = {"max_iter": 3, "learning_rate": 0.5, "max_leaf_nodes": 3, "early_stopping": False, "n_jobs": 1}
 PER_YEAR = {"exposure": "years"}
+OFFERED = {"treatment": "offer"}
 
 #: By "family: task", the estimator, its target and its roles.
 MODELS = {
@@ -40,6 +41,8 @@ MODELS = {
     "tree: rate": (bocage.TreeRegressor(**TREE), "visits", PER_YEAR),
     "tree: pairs": (bocage.TreeRegressor(pairs=True, **TREE), "slanted", {}),
     "tree: costs": (bocage.TreeClassifier(costs={("top", "mid"): 4}, **TREE), "tier", {}),
+    "effect: mean": (bocage.EffectTree(cost=1.0, **TREE), "spent", OFFERED),
+    "effect: two classes": (bocage.EffectTree(better="lower", **TREE), "left", OFFERED),
     "scorecard: two classes": (bocage.ScorecardClassifier(**CARD), "bought", {}),
     "scorecard: many classes": (bocage.ScorecardClassifier(**CARD), "tier", {}),
     "scorecard: rate": (bocage.ScorecardRegressor(**CARD), "visits", PER_YEAR),
@@ -61,6 +64,12 @@ MODELS = {
     "boosting: rate": (bocage.BoostingRegressor(**BOOSTING), "visits", PER_YEAR),
 }
 
+
+def evaluate(model, rows, **style):
+    """An effect tree is judged on its held-back rows, and takes no folds."""
+    return bocage.evaluate(model, rows, by="town", cv=None if model.model_.target.arms else 2, **style)
+
+
 #: How to call each study, given the model and its table; and a word that its text must hold.
 STUDIES = {
     "describe": (lambda model, rows, **style: bocage.describe(model, **style), "age"),
@@ -68,7 +77,7 @@ STUDIES = {
     "explain": (lambda model, rows, **style: bocage.explain(model, rows.head(2), **style), "age"),
     "splits": (bocage.splits, "town"),
     "regions": (lambda model, rows, **style: bocage.regions(model, "age", "size", X=rows, **style), "size"),
-    "evaluate": (partial(bocage.evaluate, by="town", cv=2), "Lyon"),
+    "evaluate": (evaluate, "Lyon"),
     "monitor": (partial(bocage.monitor, by="town"), "Lyon"),
     "compare": (partial(bocage.compare, baselines=["linear"], cv=2), "%"),
     "importance": (partial(bocage.importance, n_repeats=2, cv=2), "age"),
@@ -85,6 +94,8 @@ REFUSALS = [
     ("splits depth_curve alternatives dot mermaid", "scorecard", "single tree"),
     ("rules splits depth_curve alternatives", "forest|boosting", "tree"),
     ("dot mermaid svg", "forest|boosting", "single tree"),
+    ("splits regions monitor compare importance stability depth_curve", "effect", "for an effect tree"),
+    ("alternatives shap_values partial_dependence distill", "effect", "for an effect tree"),
 ]
 
 FEATURES = ["age", "size", "town"]
@@ -124,7 +135,13 @@ def table(n_rows=160):
     rows = rows.with_columns(cost=pl.col("years") * (pl.col("visits") + 1))
     above = pl.col("age") / pl.col("age").std() + pl.col("size") / pl.col("size").std()
     slanted = 10 * (above > above.median()).fill_null(False) + 3 * (pl.col("town") == "Lyon").fill_null(False)
-    return rows.with_columns(slanted=slanted + pl.Series(random.normal(size=n_rows)))
+    rows = rows.with_columns(slanted=slanted + pl.Series(random.normal(size=n_rows)))
+    rows = rows.with_columns(offer=random.random(n_rows) < 0.5)
+    responds = pl.col("offer") & (pl.col("age") > pl.col("age").median()).fill_null(False)
+    return rows.with_columns(
+        spent=pl.col("years") + 8 * responds,
+        left=pl.when(responds).then(pl.lit("no")).otherwise(pl.lit("yes")),
+    )
 
 
 @cache
@@ -169,7 +186,8 @@ def test_the_report_names_the_target_and_the_columns(case, tmp_path):
     bocage.report(case.model, case.rows, path=path, ensembles=False, lang=case.lang)
     page = path.read_text(encoding="utf-8")
     assert f'lang="{case.lang}"' in page
-    assert all(re.search(rf">[^<]*\b{name}\b", page) for name in [case.target, *FEATURES])
+    names = ["offer", "age"] if case.name.startswith("effect") else FEATURES
+    assert all(re.search(rf">[^<]*\b{name}\b", page) for name in [case.target, *names])
 
 
 def test_a_file_and_a_pickle_give_the_model_back(case, tmp_path):

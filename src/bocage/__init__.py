@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bocage.estimators.boosting import BoostingRegressor as BoostingRegressor
     from bocage.estimators.converting import convert as convert
     from bocage.estimators.distilling import distill as distill
+    from bocage.estimators.effect import EffectTree as EffectTree
     from bocage.estimators.forests import ForestClassifier as ForestClassifier
     from bocage.estimators.forests import ForestRegressor as ForestRegressor
     from bocage.estimators.loading import load as load
@@ -70,6 +71,7 @@ _HOMES = {
     "ForestRegressor": "estimators.forests",
     "ScorecardClassifier": "estimators.scorecards",
     "ScorecardRegressor": "estimators.scorecards",
+    "EffectTree": "estimators.effect",
     "distill": "estimators.distilling",
     "alternatives": "study.stability.alternatives",
     "report": "apps.report.page",

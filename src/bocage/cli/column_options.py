@@ -37,6 +37,8 @@ class Columns:
         The arm of a randomised experiment. The tree then finds who responds to it.
     control
         The level of the treatment that stands for none, if its name does not say so.
+    strata
+        The sets of rows within which the arms were drawn, if the share treated differs between them.
     """
 
     features: ColumnList = ()
@@ -50,6 +52,7 @@ class Columns:
     event: Column = None
     treatment: Column = None
     control: Annotated[str | None, Parameter(metavar="LEVEL")] = None
+    strata: Column = None
 
     def request(self, target: str, by: str | None = None) -> "ColumnRequest":
         if self.features and self.ignore:
@@ -58,6 +61,8 @@ class Columns:
             raise BocageError("Give --event or --treatment, not both.")
         if self.control is not None and not self.treatment:
             raise BocageError("--control names an arm of the experiment. Give --treatment too.")
+        if self.strata and not self.treatment:
+            raise BocageError("--strata says how an experiment was randomised. Give --treatment too.")
         roles = {
             "sample_weight": self.weight,
             "exposure": self.exposure,
@@ -65,6 +70,7 @@ class Columns:
             "time": self.time,
             "event": self.event,
             "treatment": self.treatment,
+            "strata": self.strata,
         }
         return ColumnRequest(
             target=target,

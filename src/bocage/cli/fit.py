@@ -5,6 +5,7 @@ from cyclopts import Parameter
 from bocage.cli.column_options import EVERY_COLUMN, ColumnOptions
 from bocage.cli.console import emit, naming_options, working
 from bocage.cli.decision_options import DECISION_FLAGS, LIKELIEST, DecisionOptions
+from bocage.cli.effect_options import EFFECT_FLAGS, FREE_OF_COST, EffectOptions
 from bocage.cli.model_options import DEFAULT_MODEL, ModelOptions
 from bocage.cli.options import (
     AS_FOUND,
@@ -40,6 +41,7 @@ def fit(
     outputs: OutputOptions = NO_FILES,
     settings: ModelOptions = DEFAULT_MODEL,
     answering: DecisionOptions = LIKELIEST,
+    treating: EffectOptions = FREE_OF_COST,
     test: Annotated[str | None, Parameter(metavar="FILE", group=SCORING)] = None,
     holdout: Annotated[Share, Parameter(group=SCORING)] = None,
     compare: Annotated[bool, Parameter(negative="", group=SCORING)] = False,
@@ -75,7 +77,8 @@ def fit(
         request.refuse_second_outcome(f"to --model {settings.model}, only to a single tree")
     if compare:
         request.refuse_second_outcome("with --compare, since only a single tree takes it")
-    parameters, wanted = settings.parameters(), answering.request(label)
+    parameters = treating.parameters(settings.parameters(), columns, answering, label)
+    wanted = answering.request(label)
     if wanted and wanted.costs and settings.model == "tree":
         parameters["costs"] = wanted.costs
 
@@ -91,7 +94,7 @@ def fit(
     from bocage.task.selection import task_for
 
     check_outputs(outputs, settings.model, inputs=[file, test])
-    with working(), naming_options(settings.options() | DECISION_FLAGS | {"control": "--control"}):
+    with working(), naming_options(settings.options() | DECISION_FLAGS | EFFECT_FLAGS):
         if cluster.serves(file, reading) and (outputs.report or compare):
             option = "--report" if outputs.report else "--compare"
             raise BocageError(f"{option} needs the rows on one machine. Leave it out, or fit a sample.")
@@ -115,7 +118,7 @@ def fit(
             parameters["categorical_features"] = training.categorical or None
             fitted = source.fit(settings.model, training, parameters).with_facts(**training.record)
             fitted = with_style(fitted.with_target(task.target) if task else fitted, **style)
-            if settings.prunes_by_validation:
+            if settings.prunes_by_validation and not columns.treatment:
                 tell_too_few_rows(fitted, training)
             fitted = with_score_without_leaks(fitted, source, training, parameters)
             if isinstance(training.data, Dataset):

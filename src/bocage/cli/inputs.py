@@ -82,15 +82,18 @@ def tell_blank_targets(count: int, name: str, role: str = "target") -> None:
 
 
 def target_column(model: Model) -> Column:
-    first, name = model.task.label(0), model.target.name
+    classes, name = model.target.counted or model.task.classes, model.target.name
+    first = classes[0] if classes else None
     if isinstance(first, str):
-        return Column(name, Kind.CATEGORY, tuple(map(str, model.task.classes)))
+        return Column(name, Kind.CATEGORY, tuple(map(str, classes)))
     return other_column(model, name, Kind.BOOLEAN if isinstance(first, bool) else Kind.NUMBER)
 
 
 def role_columns(model: Model) -> list[Column]:
     return [
-        other_column(model, name, Kind.CATEGORY if role in ("groups", *OUTCOME_ROLES) else Kind.NUMBER)
+        other_column(
+            model, name, Kind.CATEGORY if role in ("groups", "strata", *OUTCOME_ROLES) else Kind.NUMBER
+        )
         for role, name in model.roles.items()
         if name
     ]

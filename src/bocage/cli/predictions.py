@@ -84,6 +84,7 @@ def with_predictions(
         answers = pl.Series(model.task.decide(values))
         added = {"prediction": pl.Series(classes, strict=False).gather(answers) if classes else answers}
         added |= {f"probability_{label}": pl.Series(values[:, at]) for at, label in enumerate(classes)}
+        added |= {name: pl.Series(cells) for name, cells in model.task.beside_answers(values).items()}
         if exposure and exposure in batch.frame.columns:
             if (batch.frame[exposure] <= 0).any():
                 raise BocageError(

@@ -9,11 +9,11 @@ from bocage.data.files.writing import write_batches
 from bocage.errors import BocageError
 from bocage.interop.export import export
 from bocage.model.model import Model
+from bocage.study.base.result import view_module
 from bocage.study.describe.card import Card
 from bocage.study.describe.rules import Rules
 from bocage.views.language.wording import Wording
 from bocage.views.text.card import sheet_columns
-from bocage.views.text.rules import file_headers
 
 SQL_OF_A_CARD = "--sql does not apply to a scorecard. `bocage export --to sql` writes the whole card."
 
@@ -48,5 +48,6 @@ def write_rules(rules: Rules | Card, model: Model, path: Path, dialect: str | No
     words = Wording(rules.style)
     if "label" in table.columns and rules.style.levels.get(model.target.name):
         table = table.with_columns(pl.Series("label", [words.label(leaf.label) for leaf in rules.leaves]))
-    write_batches([table.rename(file_headers(words), strict=False)], path)
+    headers = view_module(f"text.{rules.view}").file_headers(words)
+    write_batches([table.rename(headers, strict=False)], path)
     notice(f"Wrote the rules to {path}.")

@@ -18,6 +18,7 @@ from bocage.data.files.options import FileLayout, ReadOptions
 from bocage.data.files.reading import Reading, read_file
 from bocage.data.frames import read_series
 from bocage.data.names import find_column, fold, listed, match_column
+from bocage.data.schema import Target
 from bocage.data.values import Values
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
@@ -53,9 +54,10 @@ class Chosen:
         return list(dict.fromkeys([self.target, *self.roles.values()]))
 
     def encode(self, rows: pl.DataFrame, classify: bool, threads: ThreadBudget) -> Dataset:
-        table = pl.DataFrame([rows[name] for name in [*self.features, *self.others]])
+        table = pl.DataFrame([rows[name] for name in dict.fromkeys([*self.features, *self.others])])
         marks = {"categorical": self.categorical, "control": self.control}
-        return learn_dataset(table, self.target, classify=classify, threads=threads, **marks, **self.roles)
+        data = learn_dataset(table, self.target, classify=classify, threads=threads, **marks, **self.roles)
+        return data.leaving_out(set(data.schema.names) - set(self.features))  # Such as ignored strata.
 
     def record(self, rows: pl.DataFrame, leaks: list[Leak], notation: Mapping[str, Any]) -> dict[str, Any]:
         """For `Model.record`: what was decided, and how to read the target and roles of another file."""
@@ -145,7 +147,8 @@ def choose_columns(frame: pl.DataFrame, request: ColumnRequest, index: Collectio
             "or treatment."
         )
     categorical = [find_column(name, names) for name in request.categorical]
-    features, identifiers = _choose_features(frame, request, [target, *roles.values()], categorical, index)
+    others = [name for role, name in roles.items() if role != "strata" or match_column(name, request.ignored)]
+    features, identifiers = _choose_features(frame, request, [target, *others], categorical, index)
     if request.features:
         categorical += [name for name in features if name not in categorical and _is_row_text(frame[name])]
     if "groups" not in roles and (group := grouping_identifier(_columns_of(frame, identifiers))):
@@ -209,6 +212,8 @@ def _choose_features(
 
 
 def choose_task(target: pl.Series, request: ColumnRequest) -> bool:
+    if "treatment" in request.roles:
+        return False
     if request.task:
         return request.task == "classification"
     if "exposure" in request.roles:
@@ -252,7 +257,10 @@ def tell_too_few_rows(model: Model, training: Training) -> None:
 
 def flag_suspects(data: Dataset, chosen: Chosen, request: ColumnRequest) -> tuple[Chosen, list[Leak]]:
     """Say which features look like an exposure or a leak, and leave out the leaks that are beyond doubt."""
-    if exposure := likely_exposure(data):
+    if data.treatment is not None:
+        # A column that gives the outcome away would also explain its effect away.
+        data = replace(data, target=Target(data.target.name, data.target.counted))
+    elif exposure := likely_exposure(data):
         notice(
             f"{data.target.name!r} looks like a count. If {exposure!r} is how long each row was observed, "
             f"--exposure {shlex.quote(exposure)} predicts it as a rate."

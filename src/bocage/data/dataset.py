@@ -36,7 +36,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError, warn
 
 #: What a column can be besides a feature or the target, by the name of its argument.
-ROLES = ("sample_weight", "groups", "exposure", "time", "event", "treatment")
+ROLES = ("sample_weight", "groups", "exposure", "time", "event", "treatment", "strata")
 #: The roles that are part of the outcome: without them, the target cannot be read.
 OUTCOME_ROLES = ("event", "treatment")
 #: In fewer rows, a feature may equal the target by design or by chance.
@@ -71,6 +71,8 @@ class Dataset:
     event: NDArray[np.bool_] | None = None
     #: Whether the row is in the treated one of `target.arms`.
     treatment: NDArray[np.bool_] | None = None
+    #: The set of rows within which its treatment was drawn.
+    strata: NDArray[np.intp] | None = None
 
     @property
     def n_rows(self) -> int:
@@ -160,7 +162,7 @@ class Dataset:
 
     def take(self, rows: NDArray) -> "Dataset":
         """Some rows, given by number or by mask."""
-        names = ("y", "weight", "exposure", "groups", "time", "repeats", "concentration", *OUTCOME_ROLES)
+        names = ("y", "weight", "repeats", "concentration", *ROLES[1:])
         arrays = {name: getattr(self, name) for name in names}
         taken: dict[str, Any] = {name: array[rows] for name, array in arrays.items() if array is not None}
         return replace(self, matrix=self.matrix.take(rows), kept=None, **taken)
@@ -213,7 +215,7 @@ class Inputs:
         frame, names = self.frame, self.frame.names or []
         if isinstance(cells, str):
             self.names[role] = name = find_column(cells, names)
-            self.taken.add(names.index(name))
+            self._take(role, names.index(name))
             return frame.values(names.index(name))
         label = getattr(cells, "name", None)
         is_name = (isinstance(label, str) and label) or (label is not None and str(label) in names)
@@ -229,10 +231,14 @@ class Inputs:
         refuse_reordered(frame, cells, role)
         if label in names:
             if _same(values, frame.values(names.index(label))):
-                self.taken.add(names.index(label))
+                self._take(role, names.index(label))
             elif role != "y":
                 self.names[role] = None
         return values
+
+    def _take(self, role: str, position: int) -> None:
+        if role != "strata":  # An effect may well vary between them.
+            self.taken.add(position)
 
     def _keep(self, values: Values) -> Values:
         return values if self.kept is None else values.take(self.kept)
@@ -271,6 +277,8 @@ class Inputs:
         if "treatment" in values:
             treatment = outcomes.read_treatment(values["treatment"], self.name("treatment"), target.arms)
             data = replace(data, treatment=treatment)
+        if "strata" in values:
+            data = replace(data, strata=outcomes.read_strata(values["strata"], self.name("strata")))
         return data
 
 
@@ -319,8 +327,11 @@ def learn_dataset(
         columns, matrix = _learn_block(inputs, positions)
     else:
         columns, matrix = _learn_columns(inputs, positions, marked, threads)
-    target, outcome = outcomes.learn_target(inputs.values["y"], inputs.name("y"), classify, inputs.weight)
-    if "treatment" in inputs.values:
+    cells, name = inputs.values["y"], inputs.name("y")
+    if "treatment" not in inputs.values:
+        target, outcome = outcomes.learn_target(cells, name, classify, inputs.weight)
+    else:
+        target, outcome = outcomes.learn_response(cells, name, inputs.weight)
         arms = outcomes.learn_arms(inputs.values["treatment"], inputs.name("treatment"), control)
         target = replace(target, arms=arms)
     data = inputs.dataset(Schema(tuple(columns), frame.names is not None), matrix, target, outcome, threads)

@@ -148,6 +148,10 @@ def read_treatment(values: Values, name: str, arms: tuple[str, str] | None) -> N
     return np.array([_arm_key(level) == keys[1] for level in levels])[index]
 
 
+def read_strata(values: Values, name: str) -> NDArray[np.intp]:
+    return _used_levels(values, f"The stratum {name!r}")[1]
+
+
 def _class_labels(values: Values, name: str) -> Values:
     subject = f"The target {name!r}"
     _refuse_rows(values.missing(), subject, "is missing (NaN)", "Remove those rows.")
@@ -195,6 +199,31 @@ def learn_target(
     return Target(name, tuple(classes), followed, order), y
 
 
+def learn_response(values: Values, name: str, weight: NDArray | None) -> tuple[Target, NDArray[np.float64]]:
+    """An experiment's outcome as a number. Of two classes, or of 0 and 1, the one followed counts for 1."""
+    has_labels = values.kind.has_levels or values.kind == Kind.BOOLEAN
+    if not has_labels and not np.array_equal(np.unique(values.cells), [0, 1]):
+        return learn_target(values, name, False)
+    target, y = learn_target(values, name, True, weight)
+    if len(classes := target.classes or ()) != 2:
+        raise BocageError(
+            f"An effect is on a number or on two classes, but the target {name!r} holds "
+            f"{listed(list(map(level_text, classes)))}."
+        )
+    one = int(classes[1] == target.label)
+    return Target(name, counted=(classes[1 - one], classes[one])), (y == one).astype(np.float64)
+
+
+def _encode_counted(target: Target, counted: tuple[Label, Label], values: Values) -> NDArray[np.float64]:
+    found, y = encode_target(Target(target.name, counted), values)
+    if new := (found.classes or ())[2:]:
+        known = listed(list(map(level_text, counted)))
+        raise BocageError(
+            f"The target {target.name!r} holds {new[0]!r}, but the model's classes are {known}."
+        )
+    return y
+
+
 def _are_text(labels: Any) -> bool:
     return any(isinstance(label, str) for label in labels)
 
@@ -206,6 +235,8 @@ def encode_target(
 
     With `all_new_allowed`, the rows may hold no other class, as a very small fold may.
     """
+    if target.counted:
+        return target, _encode_counted(target, target.counted, values)
     if target.classes is None:
         return target, _numbers(values, f"The target {target.name!r}")
     values = _class_labels(values, target.name)

@@ -178,6 +178,8 @@ class Target:
     order: tuple[Label, ...] | None = None
     #: In an experiment, the levels of the treatment: the control's, then the treated arm's.
     arms: tuple[str, str] | None = None
+    #: In an experiment whose outcome has two classes: the one that is read as 0, then the one read as 1.
+    counted: tuple[Label, Label] | None = None
 
     @property
     def n_outputs(self) -> int:

@@ -59,7 +59,9 @@ _PARAMETERS = """
     """
 
 
-class _SingleTree(Estimator):
+class OneTree(Estimator):
+    """What every single tree can say of its shape."""
+
     family = "tree"
 
     def apply(self, X: Any) -> NDArray[np.intp]:
@@ -72,6 +74,8 @@ class _SingleTree(Estimator):
     def get_depth(self) -> int:
         return int(self._model.tree.depth[-1])
 
+
+class _SingleTree(OneTree):
     @property
     def ccp_alpha_(self) -> float:
         """The price per leaf that gives this tree. For a refined tree, give it with `search="refined"`."""

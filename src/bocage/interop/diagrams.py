@@ -12,6 +12,7 @@ from bocage.study.describe.card import Card, describe_card
 from bocage.study.describe.description import Description, describe_tree
 from bocage.study.describe.extras import NodeExtras
 from bocage.views.drawing.colour_scale import answers_for
+from bocage.views.drawing.leaves import drawer_for
 from bocage.views.drawing.palette import FAINT, INK, ink_on
 from bocage.views.drawing.svg import picture_of, picture_svg
 from bocage.views.language.phrases import phrase
@@ -34,7 +35,7 @@ class _NodeBox(NamedTuple):
 
 def _cards(tree: Description) -> Iterator[_NodeBox]:
     answers = answers_for(tree)
-    words = answers.words
+    words, drawer = answers.words, drawer_for(tree, answers)
     path: list[int] = []
     for node in tree.nodes:
         del path[node.depth :]
@@ -45,7 +46,7 @@ def _cards(tree: Description) -> Iterator[_NodeBox]:
         if tree.provenance == "both" and node.observed:
             observed = answers.observed_figure(node.value, node.observed)
             lines.append(words.say("observed {value}", value=observed))
-        lines += answers.extra_notes(node, tree.extras.leaf_numbers)
+        lines += drawer.notes(node)
         if node.is_end:
             lines += map(" ".join, answers.other_shares(node.value))
         if node.is_end and node.n_leaves > 1:

@@ -32,7 +32,7 @@ VERSION = 2
 
 def _from_version_1(plain: Plain) -> Plain:
     columns = [{"coverage": None, "left_out": False, "formula": None} | column for column in plain["columns"]]
-    target = {"label": None, "order": None, "arms": None} | plain["target"]
+    target = {"label": None, "order": None, "arms": None, "counted": None} | plain["target"]
     ensemble = plain["ensemble"] and {"step": 1.0} | plain["ensemble"]
     added = {"columns": columns, "target": target, "ensemble": ensemble, "observed": None, "decision": None}
     return plain | added | _observed_in_version_1(plain)

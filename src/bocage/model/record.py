@@ -10,6 +10,7 @@ from typing import Any, Literal, NotRequired, TypedDict, cast
 from bocage.data.files.options import FileLayout
 from bocage.data.schema import Kind, Notation
 from bocage.model.bands import BandsRecord
+from bocage.model.effect import ExperimentRecord
 from bocage.model.findings import FindingRecord
 
 Family = Literal["tree", "forest", "boosting", "scorecard"]
@@ -46,6 +47,11 @@ class Settings(TypedDict, total=False):
     costs: Any
     objective: str
     time_limit: float | None
+    # Effect trees.
+    control: Any
+    label: Any
+    better: Literal["higher", "lower"]
+    cost: float
     # Scorecards.
     max_questions: int
     # Forests.
@@ -269,6 +275,7 @@ class Record(TypedDict, total=False):
     #: Those of a scorecard. A tree keeps its own with its sizes.
     folds: FoldsRecord
     card: CardRecord
+    experiment: ExperimentRecord
     #: From the earlier periods of a tree's training rows to the last.
     drift: DriftRecord
     rivals: list[RivalRecord]

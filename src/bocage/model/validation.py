@@ -14,6 +14,7 @@ from bocage.engine.nodes import LEAF, Tree
 from bocage.errors import ModelFileError
 from bocage.model.bands import are_sound
 from bocage.model.card import leaves_of, read_moments
+from bocage.model.effect import fits_tree
 from bocage.model.ensemble import Ensemble
 from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
@@ -115,6 +116,11 @@ def _check_model(model: Model) -> None:
     _check_outputs(model)
     if model.family == "scorecard":
         _check_card(model)
+    experiment = model.record.get("experiment")
+    if experiment or model.target.arms or model.target.counted or "treatment" in model.roles:
+        is_whole = model.target.arms and "treatment" in model.roles and "random_state" in model.settings
+        is_plain = is_whole and model.family == "tree" and classes is None
+        require(experiment and is_plain and fits_tree(experiment, model.tree.n_nodes), "its arms are wrong")
     if isinstance(model.trees[0], ObservedTree):
         _check_observations(model, model.trees[0])
     for array in model.leaf_targets or ():

@@ -6,6 +6,7 @@ from typing import Any
 
 from bocage.data.schema import Target
 from bocage.task.classes import Classes
+from bocage.task.effect import TreatmentEffect
 from bocage.task.numbers import Count, Mean, Quantile, Tweedie
 from bocage.task.task import Task
 
@@ -14,6 +15,9 @@ def task_for(
     target: Target, parameters: Mapping[str, Any] = MappingProxyType({}), roles: Collection[str] = ()
 ) -> Task:
     """`roles` are those in use. With neither parameters nor an exposure, a number's mean."""
+    if target.arms is not None:
+        sign = -1 if parameters.get("better") == "lower" else 1
+        return TreatmentEffect(target, sign).costing(parameters.get("cost", 0.0))
     if target.classes is not None:
         return Classes(target)
     loss = parameters.get("criterion", parameters.get("loss"))

@@ -26,7 +26,7 @@ from bocage.task.scorer import Estimate, Scorer, area_under_curve
 from bocage.task.sums import ScoreSums
 
 #: What an estimate is. Views choose their words and their format by it.
-Measure = Literal["share", "mean", "median", "quantile", "rate"]
+Measure = Literal["share", "mean", "median", "quantile", "rate", "effect", "effect on a rate"]
 #: How scores that add up become estimates.
 Link = Literal["identity", "exp", "logistic", "softmax"]
 
@@ -150,6 +150,14 @@ class Task(ABC):
             raise BocageError(
                 f"{use} is not available for {cls.model_name}, which works with: {', '.join(cls.uses)}."
             )
+
+    def beside_answers(self, estimates: NDArray) -> dict[str, NDArray]:
+        """By name, any columns of its own that a file of predictions gets."""
+        return {}
+
+    def costing(self, cost: Any) -> Self:
+        """The same task, where treating a row has this cost."""
+        raise BocageError(Setting("cost"), " is for an effect tree. Leave it out.")
 
     def require_classes(self, parameter: str) -> None:
         if len(self.classes) < 2:

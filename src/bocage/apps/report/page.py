@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
@@ -50,6 +51,7 @@ def report(
     time: Any = None,
     event: Any = None,
     treatment: Any = None,
+    strata: Any = None,
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
@@ -77,7 +79,7 @@ def report(
         Whether the comparison also fits the other kinds: a tree, a scorecard, a forest and boosting.
     show_rows
         Puts a sample of the rows on the map. Otherwise the page holds aggregates only.
-    sample_weight, groups, exposure, time, event, treatment
+    sample_weight, groups, exposure, time, event, treatment, strata
         As in `fit`. By default, the columns that played these roles in training.
     lang, names, units
         As in `describe`.
@@ -89,15 +91,16 @@ def report(
     check_destination(path)
     style = style_for(model, lang, names, units, use="report")
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
-    roles |= {"event": event, "treatment": treatment}
+    roles |= {"event": event, "treatment": treatment, "strata": strata}
     options = {"test": test, "by": by, "ensembles": ensembles, **roles}
-    if as_model(model).family == "scorecard":
-        if axes or show_rows:
-            raise BocageError(
-                "The report of a scorecard has no map. Leave out ",
-                Setting("axes" if axes else "show_rows"),
-                ".",
-            )
+    task, is_card = as_model(model).task, as_model(model).family == "scorecard"
+    if (is_card or task.home) and (axes or show_rows):
+        kind, option = "a scorecard" if is_card else task.model_name, "axes" if axes else "show_rows"
+        raise BocageError(f"The report of {kind} has no map. Leave out ", Setting(option), ".")
+    if task.home:
+        own = import_module(f"bocage.apps.report.{task.home}")
+        page = own.render(model, X, y, style, title, test=test, by=by, **roles).encode()
+    elif is_card:
         page = render_card(study_model(model, X, y, style, **options), title).encode()
     else:
         # Only very long names, in a deep tree, ever call for a second try.

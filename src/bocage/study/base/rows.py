@@ -107,7 +107,7 @@ def with_defaults(fitted: Model, columns: Sequence[str], y: Any, roles: dict[str
         name = fitted.roles["exposure"]
         column = f", {name!r}" if name else ""
         raise BocageError(f"The model predicts rates, so counts need their exposure{column}.")
-    for role in OUTCOME_ROLES:
+    for role in (*OUTCOME_ROLES, "strata"):
         if role not in fitted.roles and roles.get(role) is not None:
             raise BocageError("The model was fitted without ", Setting(role), ". Leave it out.")
         if role in fitted.roles and roles.get(role) is None:

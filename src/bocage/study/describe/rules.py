@@ -101,6 +101,7 @@ def rules(
     time: Any = None,
     event: Any = None,
     treatment: Any = None,
+    strata: Any = None,
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
@@ -120,7 +121,7 @@ def rules(
     max_rules
         How many rules to print or draw. "auto" is 30, or two per class if that is more. `to_frame`
         holds them all.
-    sample_weight, groups, exposure, time, event, treatment
+    sample_weight, groups, exposure, time, event, treatment, strata
         As in `fit`.
     lang, names, units
         As in `describe`.
@@ -128,7 +129,7 @@ def rules(
     style = style_for(model, lang, names, units, use="rules")
     fitted = as_model(model)
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
-    roles |= {"event": event, "treatment": treatment}
+    roles |= {"event": event, "treatment": treatment, "strata": strata}
     if max_rules == "auto":
         max_rules = max(SCREENFUL, screenful(fitted.task.n_outputs))
     check_limit("max_rules", max_rules, 1)

@@ -11,7 +11,7 @@ from bocage.data.dataset import Dataset
 from bocage.data.schema import Label
 from bocage.learn.drift import drift_over_folds
 from bocage.learn.policies import measure_policy
-from bocage.model.model import Model
+from bocage.model.model import Model, as_model
 from bocage.model.record import DriftRecord, PolicyRecord
 from bocage.study.base.checks import check_top
 from bocage.study.base.refits import Basis, Predictions, as_it_stands, chose_cutoff_on, fair_models
@@ -102,12 +102,14 @@ def evaluate(
     label: Any = None,
     top: float = TOP,
     cv: Any = None,
+    cost: float | None = None,
     sample_weight: Any = None,
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
     event: Any = None,
     treatment: Any = None,
+    strata: Any = None,
     lang: str | None = None,
     names: Names = None,
     units: Units = None,
@@ -130,14 +132,18 @@ def evaluate(
         The share of the rows that counts as best-ranked.
     cv
         A number of folds, a splitter or a list of splits. By default the model's own.
-    sample_weight, groups, exposure, time, event, treatment
+    cost
+        For an effect tree, what treating one row costs. By default, that of its fit.
+    sample_weight, groups, exposure, time, event, treatment, strata
         As in `fit`. By default, the columns that played these roles in training.
     lang, names, units
         As in `describe`.
     """
     style = style_for(model, lang, names, units, use="evaluate")
     roles = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure, "time": time}
-    roles |= {"event": event, "treatment": treatment}
+    roles |= {"event": event, "treatment": treatment, "strata": strata}
+    if cost is not None:
+        model = replace(as_model(model), task=as_model(model).task.costing(cost))
     if isinstance(X, RemoteRows):
         return X.evaluate(model, y, roles, style, by=by, label=label, top=top, cv=cv)
     rows = bind(model, X, y, asked_only=True, **roles)

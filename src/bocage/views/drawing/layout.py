@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from bocage.study.describe.description import Description, ShownNode
 from bocage.views.drawing.colour_scale import ColourScale, answers_for
-from bocage.views.drawing.leaves import LeafDrawer
+from bocage.views.drawing.leaves import drawer_for
 from bocage.views.drawing.left_to_right import LeftToRight
 from bocage.views.drawing.legend import colour_key
 from bocage.views.drawing.nodes import drawn_nodes
@@ -33,7 +33,7 @@ class Layout:
         self.words = Wording(tree.style)
         self.answers = answers or answers_for(tree)
         self.nodes = drawn_nodes(tree, self.answers)
-        self.leaves = LeafDrawer(tree, self.answers)
+        self.leaves = drawer_for(tree, self.answers)
 
     def arranged(self, room: float) -> TopDown | LeftToRight:
         top_down = TopDown(self.nodes, self.leaves, room, sum(node.is_end for node in self.tree.nodes))
@@ -78,6 +78,7 @@ class Layout:
             ),
             "estimated": words.say("These are estimates, not counts of rows. Branch width shows rows."),
         }[self.answers.provenance]
+        note = self.leaves.heading_note() or note
         if self.tree.extras.intervals:
             note += " " + words.say("In brackets: the 95% interval of what was observed.")
         if self.tree.breaches:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from bocage.study.base.result import view_module
 from bocage.study.describe.description import Description, ShownNode
 from bocage.views.drawing.colour_scale import ColourScale, output_colour
 from bocage.views.drawing.palette import FAINT, GRID, INK, MUTED, blend, ink_on
@@ -72,6 +73,14 @@ class LeafDrawer:
             x += length
         return Part(tuple(boxes), _BAR, width)
 
+    def notes(self, node: ShownNode) -> list[str]:
+        """The small lines of a card."""
+        return self.answers.extra_notes(node, self.tree.extras.leaf_numbers)
+
+    def heading_note(self) -> str | None:
+        """What to say under the picture's title, if not the usual."""
+        return None
+
     def narrowest_card(self) -> float:
         answers, nodes = self.answers, self.tree.nodes
         figures = [text_width(answers.figure(node.value), TEXT, True) for node in nodes]
@@ -87,7 +96,7 @@ class LeafDrawer:
         if answers.by_class:
             name = wrapped(answers.answer_name(node.value), width - 4, TEXT, bold=True)
             lines = [*((line, TEXT, True) for line in name), (figure, TEXT, False)]
-        notes = answers.extra_notes(node, self.tree.extras.leaf_numbers)
+        notes = self.notes(node)
         if answers.provenance == "both" and node.observed:
             observed = answers.observed_figure(node.value, node.observed)
             notes.insert(0, self.words.say("obs. {value}", value=observed))
@@ -133,20 +142,20 @@ class LeafDrawer:
             observed = [
                 node.observed and answers.observed_figure(node.value, node.observed) for node in nodes
             ]
-            columns.append(_numbers(words.say("observed"), [text or "" for text in observed]))
+            columns.append(number_column(words.say("observed"), [text or "" for text in observed]))
         if self.tree.extras.intervals:
             intervals = [
                 f"[{answers.format.between(*one.interval)}]" if one.interval else "" for one in nodes
             ]
-            columns.append(_numbers(words.say("95% interval"), intervals))
+            columns.append(number_column(words.say("95% interval"), intervals))
         rows = [
             words.count(node.rows) if node.hits is None else words.share_of(node.hits, node.rows)
             for node in nodes
         ]
-        columns.append(_numbers(words.say("rows"), rows))
+        columns.append(number_column(words.say("rows"), rows))
         if self.tree.extras.leaf_numbers:
             numbers = [str(node.node) if node.n_leaves == 1 else "" for node in nodes]
-            columns.append(_numbers(words.say("leaf"), numbers))
+            columns.append(number_column(words.say("leaf"), numbers))
         return columns
 
     @cached_property
@@ -177,7 +186,13 @@ class LeafDrawer:
         return boxed([self.words.leaves(n_leaves)], SMALL, 4, FAINT, colour=MUTED, margin=1.5)
 
 
-def _numbers(head: str, texts: list[str]) -> FigureColumn:
+def drawer_for(tree: Description, answers: ColourScale) -> LeafDrawer:
+    """A task that has results of its own draws its own leaves."""
+    home = tree.task.home
+    return (view_module(f"drawing.{home}").Drawer if home else LeafDrawer)(tree, answers)
+
+
+def number_column(head: str, texts: list[str]) -> FigureColumn:
     width = max(text_width(text, SMALL) for text in [head, *texts])
     first, *cells = (_cell([text], width, "end", MUTED) for text in [head, *texts])
     return FigureColumn(first, width, cells)

@@ -305,12 +305,69 @@ class _ShareFormat(ValueFormat):
         return {"target": self.target, "label": self.words.say("“{name}”", name=name) if is_phrase else name}
 
 
+class EffectFormat(ValueFormat):
+    """Differences of means, each with its sign. They are too uncertain for a fourth digit."""
+
+    def __init__(self, task: Task, words: Wording, values: Iterable[float] = ()) -> None:
+        super().__init__(task, words, values)
+        self.decimals = max(self.decimals - 1, 0)
+
+    def bare(self, value: float) -> str:
+        return self.shift(value)
+
+    def between(self, low: float, high: float) -> str:
+        if math.isnan(low):
+            return "–"
+        return self.words.say("{low} to {high}", low=self.bare(low), high=self.bare(high))
+
+    def outcome_name(self) -> str:
+        return self.target
+
+    def name(self, label: Label | None = None) -> str:
+        return self.words.say("effect")
+
+    def full_name(self, label: Label | None = None) -> str:
+        return self.words.say("effect on {outcome}", outcome=self.outcome_name())
+
+    def answer(self, estimate: Sequence[float], output: int | None = None, *, moved: bool = False) -> str:
+        return self.words.say("an effect of {value}", value=self(estimate[0]))
+
+    def output_columns(self) -> list[str]:
+        return ["estimate"]
+
+
+class _RateEffectFormat(EffectFormat):
+    """Differences of shares, in points."""
+
+    percent = True
+
+    def __init__(self, task: Task, words: Wording, values: Iterable[float] = ()) -> None:
+        super().__init__(task, words, [100 * value for value in values])
+        self.decimals = max(self.decimals - 1, 1)
+
+    def __call__(self, value: float) -> str:
+        return "–" if math.isnan(value) else self.shift(value)
+
+    def bare(self, value: float) -> str:
+        return signed(self.words.fixed(100 * value, self.decimals), value)
+
+    def shift(self, difference: float) -> str:
+        return self.words.say("{difference} pts", difference=self.bare(difference))
+
+    def outcome_name(self) -> str:
+        assert self.task.target.counted is not None
+        label = self.words.label(self.task.target.counted[1])
+        return self.words.say("the rate of {target} = {label}", target=self.target, label=label)
+
+
 _FORMATS: dict[Measure, type[ValueFormat]] = {
     "share": _ShareFormat,
     "mean": ValueFormat,
     "median": _MedianFormat,
     "quantile": _QuantileFormat,
     "rate": _RateFormat,
+    "effect": EffectFormat,
+    "effect on a rate": _RateEffectFormat,
 }
 
 

@@ -139,7 +139,7 @@ def _has_share_columns(tree: Description, words: Wording) -> bool:
     return sum(max(len(name), len("100.0%")) + 2 for name in names) <= _WIDEST_SHARES
 
 
-def _outline(tree: Description, width: int, words: Wording) -> Iterator[list[str]]:
+def outline(tree: Description, width: int, words: Wording) -> Iterator[list[str]]:
     """The lines of each node. A node's second child, which has an even number, closes its branch."""
     stems: list[str] = []
     for node in tree.nodes:
@@ -195,7 +195,7 @@ def _branches(tree: Description, words: Wording) -> str:
     cells = {number: line(node) for number, node in answered.items()}
     figures = headed(heads, (cells.get(node.node, []) for node in tree.nodes))
     rows = [["", *figures[0]]]
-    for (first, *others), own in zip(_outline(tree, room_beside(figures), words), figures[1:], strict=True):
+    for (first, *others), own in zip(outline(tree, room_beside(figures), words), figures[1:], strict=True):
         rows += [[first, *own], *([line] for line in others)]
     return grid(rows)
 
