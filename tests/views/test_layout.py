@@ -81,6 +81,16 @@ def test_a_small_tree_is_drawn_top_down_and_twenty_leaves_get_a_row_each_on_one_
     assert len({text.x for text in figures(20)}) == 1 and len({text.y for text in figures(20)}) == 20
 
 
+def test_twenty_leaves_of_long_level_lists_fit_one_page():
+    random = np.random.default_rng(0)
+    codes = random.integers(0, 30, (3, 3000))
+    X = {name: [f"agency_{code}" for code in own] for name, own in zip("abc", codes, strict=True)}
+    y = random.normal(size=30)[codes].sum(axis=0)
+    model = bocage.TreeRegressor(max_leaf_nodes=20, ccp_alpha=0).fit(X, y)
+    picture = Layout(bocage.describe(model, lang="fr")).picture()
+    assert picture.width <= PAGE_WIDTH and picture.height < A4_HEIGHT
+
+
 def test_a_bar_runs_from_zero_to_the_leafs_answer():
     model = bocage.TreeRegressor(max_depth=1).fit({"x": [0, 0, 1, 1]}, [-1.0, -1.0, 3.0, 3.0])
     layout = Layout(bocage.describe(model))
@@ -114,10 +124,13 @@ def test_the_scale_is_neutral_at_the_average_and_does_not_magnify_a_small_side()
     scale = Diverging.about(10, [9.9, 50])
     assert [scale.colour(value) for value in (10, 50)] == [DIVERGING[3], DIVERGING[-1]]
     assert scale.position(9.9) > 0.49
+    assert Diverging.about(500 / 1309, [3 / 28, 1]).low == 3 / 28
 
 
 def test_wrapping_keeps_every_letter_and_breaks_no_date():
     assert wrapped("≤ 2023-01-29", 80, 12) == ["≤", "2023-01-29"]
+    assert wrapped("phyllosticta-leaf-spot", 120, 12) == ["phyllosticta-leaf-", "spot"]
+    assert wrapped("from 2023-01-29", 90, 12) == ["from", "2023-01-29"]
     lines = wrapped("discharge_disposition_id " + "W" * 30, 70, 12)
     assert "".join(lines).replace(" ", "") == "discharge_disposition_id" + "W" * 30
     assert max(text_width(line, 12) for line in lines) <= 70

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
+from bocage.model.conditions import Condition
 from bocage.views.drawing.leaves import LeafDrawer
 from bocage.views.drawing.nodes import DrawnNode
 from bocage.views.drawing.shapes import (
@@ -43,7 +44,7 @@ class RowSpacing(NamedTuple):
     radius: float = 8
     #: The height of the columns' heads, and that between two rows.
     head: float = 16
-    gap: float = 3.5
+    gap: float = 3
     #: Kept free after a row's last label.
     clearance: float = 22
 
@@ -54,7 +55,7 @@ _NARROWEST_LABEL, _WIDEST_LABEL = 110, 380
 #: The width of each end's chart, by the least room in which it has it.
 _CHART_WIDTHS = {900: 120, 460: 60}
 _LABEL_FILL = "#eef1f5"
-_USUAL_LINES, _MOST_LINES = 2, 8
+_MOST_LINES, _MOST_NODES_AT_EASE = 8, 30
 
 
 @dataclass(frozen=True)
@@ -90,16 +91,19 @@ class LeftToRight:
     def _label(self, at: int, room: float) -> Part:
         words, condition = self._leaves.words, self.nodes[at].shown.condition
         room -= SPACING.indent * self.nodes[at].shown.depth + self._note(at).width + SPACING.clearance
-        texts = (phrase(condition, words, most) for most in range(MOST_LISTED, 1, -1)) if condition else ()
         width = max(min(room, _WIDEST_LABEL) - 2 * _PADDING, _NARROWEST_LABEL)
-        text = words.say("all rows")
-        for text in texts:
-            if len(wrapped(text, width, SMALL)) <= _USUAL_LINES:
-                break
+        text = self._wording(condition, width) if condition else words.say("all rows")
         width = max(width, min(longest_word(text, SMALL), 1.5 * _NARROWEST_LABEL))
         return boxed(
             clipped(text, width, SMALL, _MOST_LINES), SMALL, _PADDING, None, fill=_LABEL_FILL, margin=1.5
         )
+
+    def _wording(self, condition: Condition, width: float) -> str:
+        """With as many levels as fit two lines, or one in a tree that would otherwise outgrow a page."""
+        usual = 1 if len(self.nodes) > _MOST_NODES_AT_EASE else 2
+        counts = range(MOST_LISTED, 1, -1) if condition.levels else [MOST_LISTED]
+        texts = (phrase(condition, self._leaves.words, count) for count in counts)
+        return min(texts, key=lambda text: max(len(wrapped(text, width, SMALL)), usual))
 
     def _note(self, at: int) -> Part:
         node = self.nodes[at]

@@ -69,7 +69,7 @@ class Diverging:
         finite = [centre, *(value for value in values if math.isfinite(value))]
         below, above = centre - min(finite), max(finite) - centre
         least = max(below, above) / 4 or abs(centre) or 1.0
-        return cls(centre - max(below, least), centre, centre + max(above, least))
+        return cls(min(*finite, centre - least), centre, max(*finite, centre + least))
 
     def position(self, value: float) -> float:
         """From 0 to 1 along the scale."""

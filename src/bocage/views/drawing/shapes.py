@@ -38,7 +38,7 @@ _WIDTHS = {
     for char in chars
 }
 _BOLDER = 1.15
-_PIECES = re.compile(r"[≤≥<>=] [^ _]+ ?|[^ _/]+[ _/]?|.")
+_PIECES = re.compile(r"[≤≥<>=] [^ _]+ ?|[^ _/]+?(?<=[^\W\d])-(?=\D)|[^ _/]+[ _/]?|.")
 
 Anchor = Literal["start", "middle", "end"]
 Point = tuple[float, float]
@@ -156,7 +156,7 @@ def longest_word(text: str, size: float, bold: bool = False) -> float:
 
 
 def wrapped(text: str, width: float, size: float, bold: bool = False) -> list[str]:
-    """Lines no wider than `width`, broken after a space or an underscore where there is one."""
+    """Lines no wider than `width`, broken where possible after a space, an underscore or a word's hyphen."""
 
     def fits(line: str) -> bool:
         return text_width(line.rstrip(), size, bold) <= width
