@@ -152,3 +152,13 @@ def test_a_tap_chooses_and_does_not_fold(visit, depth):
     assert page.evaluate("heard") == [{"node": 0}] and drawn_paths(page) == before
     part(page, "", ".fold").tap()
     assert drawn_paths(page) == [""]
+
+
+def test_a_swipe_over_the_tree_scrolls_the_page(visit):
+    page = visit(scene_of(fitted(max_depth=5)), 390, has_touch=True)
+    screen = page.context.new_cdp_session(page)
+    for kind, y in (("Start", 600), ("Move", 500), ("Move", 300)):
+        screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": [{"x": 200, "y": y}]})
+    page.wait_for_function("scrollY > 100")
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert page.evaluate("heard") == []
