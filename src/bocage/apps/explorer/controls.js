@@ -28,7 +28,8 @@ export class Controls extends EventTarget {
     onClick(byId("all-rows"), () => set({ resample: 0 }));
     onClick(byId("forest"), () => update(({ forest }) => ({ forest: !forest, resample: 0 })));
     for (const button of byId("search")?.children ?? []) {
-      onClick(button, () => set({ search: button.value, forest: false }));
+      const asSaved = button.value === "opened" ? { prune: "cv", resample: 0 } : {};
+      onClick(button, () => set({ search: button.value, forest: false, ...asSaved }));
     }
   }
 

@@ -17,6 +17,8 @@ import { betweenClicks, enable, onClick, tell } from "./widgets.js";
 import { newWork, redone, stepped, undone, withEdit } from "./work.js";
 
 const CLEARANCE = 24;
+// A smaller change of width is left to scaling, or a scrollbar that comes and goes would redraw for ever.
+const SCROLLBAR = 20;
 
 const setup = JSON.parse(byId("setup").textContent);
 const { labels, starts, examples } = setup;
@@ -213,7 +215,9 @@ addEventListener("keydown", (event) => {
   if (editor.dropTyping() || byId("stopped").open) return;
   changeWork(key === "y" || event.shiftKey ? redone : undone, "travel");
 });
-addEventListener("resize", () => shown && shown.view.map.width !== mapWidth() && redraw());
+new ResizeObserver(() => {
+  if (shown && Math.abs(shown.view.map.width - mapWidth()) > SCROLLBAR) redraw();
+}).observe(byId("map-view"));
 addEventListener("hashchange", followAddress);
 addEventListener("focus", () => acts.catchUp());
 followAddress();

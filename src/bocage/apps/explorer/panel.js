@@ -43,6 +43,7 @@ export class Panel extends EventTarget {
     this.#showTable(byId("figures"), ["", ...sources], panel.figures);
     this.#showTable(byId("branches"), [panel.measure, ...sources], panel.branches);
     this.#showRivals();
+    if (isAnother) byId("node-body").scrollTop = 0;
     if (isAnother || byId("rivals").contains(document.activeElement)) byId("rivals").scrollTop = 0;
   }
 

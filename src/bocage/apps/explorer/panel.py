@@ -18,10 +18,16 @@ from bocage.views.language.phrases import phrase, question_phrase
 from bocage.views.language.wording import Wording, capital
 
 _MOST_TIED, _MOST_LISTED = 4, 3
+_CURVE, _CURVE_ON_A_PLANE = (330, 100), (230, 54)
 
 
 def panel_of(
-    live: LiveTree, held_out: Rows | None, tree_map: TreeMap, answers: ColourScale, chosen: str
+    live: LiveTree,
+    held_out: Rows | None,
+    tree_map: TreeMap,
+    answers: ColourScale,
+    chosen: str,
+    on_plane: bool,
 ) -> dict[str, Any]:
     """Of the node at the path `chosen`, or of the nearest above it. `held_out` has the tree on show."""
     node, path = follow(live.model.tree, chosen)
@@ -42,7 +48,7 @@ def panel_of(
         "measure": capital(figures.measure_name(node)),
         "actions": [kind for kind, can in allowed.items() if can and editable],
         "question": question_of(live, node, tree_map, shown, answers) if editable and splits.chosen else None,
-        "curve": _curve(splits, words) if mixed else "",
+        "curve": _curve(splits, words, _CURVE_ON_A_PLANE if on_plane else _CURVE) if mixed else "",
         "rivals": _rivals(live, splits, words),
         "remark": _remark(splits, words, editable),
     }
@@ -131,10 +137,10 @@ def _remark(splits: Splits, words: Wording, editable: bool) -> str:
     return words.say("Gain is the share of this node's error that a question removes. Choose one to ask it.")
 
 
-def _curve(splits: Splits, words: Wording) -> str:
+def _curve(splits: Splits, words: Wording, size: tuple[int, int]) -> str:
     assert splits.leading is not None
     left = splits.leading.conditions[0]
     for curve in splits.curves:
         if curve.column == left.column.name:
-            return gain_chart(curve, left.column, splits.parent.impurity, left.high, words)
+            return gain_chart(curve, left.column, splits.parent.impurity, left.high, words, size)
     return ""

@@ -18,6 +18,7 @@ from bocage.views.language.wording import Wording
 
 #: A dragged threshold has at least this many places to stop at.
 _STOPS = 40
+_FEW_LEVELS = 20
 
 
 def question_of(
@@ -69,7 +70,7 @@ def _cut(tree_map: TreeMap, node: int, column: Column) -> dict[str, Any] | None:
 
 
 def _levels(live: LiveTree, node: int, split: Split, answers: ColourScale) -> dict[str, Any]:
-    """Every level that the node's rows have, by the figure that the page follows."""
+    """Every level that the node's rows have: by the figure that is followed or, of many, the largest first."""
     model, data, words = live.model, live.data, answers.words
     column, cells = model.schema.columns[split.position], data.matrix.columns[split.position]
     reached = rows_at(Rows(model, data), node) & (cells >= 0)
@@ -83,9 +84,9 @@ def _levels(live: LiveTree, node: int, split: Split, answers: ColourScale) -> di
             "name": cell(column, levels[at], words),
             "left": bool(sides[at]),
             "figure": answers.number(values[at]),
-            "rows": words.count(counts[at]),
+            "rows": words.rows(int(counts[at])),
         }
-        for at in np.argsort(values, kind="stable")
+        for at in np.argsort(values if len(levels) <= _FEW_LEVELS else -counts, kind="stable")
     ]
     left, right = words.say("Any other level goes left."), words.say("Any other level goes right.")
     return {"name": words.name(column), "listed": listed, "note": left if split.negated else right}

@@ -107,7 +107,8 @@ class Session:
         is_whole = self._edit(state).model.tree.n_leaves <= self.source.most_splits + 1
         opened = () if is_whole else tuple(sorted({*state.opened, state.chosen}))
         live, held_out, tree_map, answers, view = self._drawn(replace(state, chosen="", opened=opened))
-        return view | {"panel": panel_of(live, held_out, tree_map, answers, state.chosen)}
+        on_plane = isinstance(self.source, PointSource)
+        return view | {"panel": panel_of(live, held_out, tree_map, answers, state.chosen, on_plane)}
 
     def _draw(self, state: State) -> _Drawing:
         source, words, live = self.source.for_sample(state.sample), self.words, self.live_tree(state)

@@ -94,7 +94,14 @@ def _scores(
     return Chart(title, chart_svg(frame, title, parts), key, note)
 
 
-def gain_chart(curve: GainCurve, column: Column, impurity: float, cut: float | None, words: Wording) -> str:
+def gain_chart(
+    curve: GainCurve,
+    column: Column,
+    impurity: float,
+    cut: float | None,
+    words: Wording,
+    size: tuple[int, int] = (340, 120),
+) -> str:
     """Nothing if there are too few thresholds to make a curve."""
     gains = curve.gains / impurity
     kept = (np.abs(curve.shares - 0.5) <= 0.5 - _TAIL) | (gains == np.nanmax(np.append(gains, 0)))
@@ -111,7 +118,7 @@ def gain_chart(curve: GainCurve, column: Column, impurity: float, cut: float | N
         ticks = [(at, cell(column, at // 1, words)) for at in x.tolist()]
     else:
         ticks = value_ticks(column, *across, words, 6)
-    frame = ChartAxes(340, 120, across, up, ticks, number_ticks(*up, words, 4, percent=True))
+    frame = ChartAxes(*size, across, up, ticks, number_ticks(*up, words, min(size[1] // 22, 4), percent=True))
     title = words.say("gain of each threshold")
     parts = [frame.axes(words.heading(column.name, words.name(column)), title, grid=True)]
     parts.append(line(frame.path(x, gains), MAIN))
