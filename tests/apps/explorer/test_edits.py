@@ -3,6 +3,7 @@
 import datetime as dt
 from dataclasses import replace
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -229,6 +230,14 @@ def test_a_download_says_that_the_held_out_score_was_in_view(table, kind, tmp_pa
     assert {"edited", "held-out", "flatters"} <= set(
         text(after(table, Edit("collapse", "L"))).replace(">", " ").replace("<", " ").split()
     )
+
+
+def test_the_downloaded_query_runs_and_answers_as_the_tree_does(table, sales):
+    state = after(table, Edit("ask", column=TOWN), costs=((0, 3), (1, 0)))
+    with duckdb.connect() as database:
+        database.register("sales", sales[:450])
+        answers = database.sql(table.download(state, "sql").decode()).pl()["prediction"]
+    assert answers.to_list() == (table.live_tree(state).values[:, 1] >= 0.75).tolist()
 
 
 def test_later_exports_of_the_download_say_so_too(on_table, sales, tmp_path):

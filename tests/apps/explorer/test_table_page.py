@@ -3,15 +3,13 @@
 import datetime as dt
 
 import pytest
+from browsers import ILLEGIBLE
 from playwright.sync_api import expect
 from support import FEATURES, mixed_table
 
 import bocage
 
 pytestmark = pytest.mark.slow
-
-SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll(".tree text")].map(
-  (text) => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"""
 
 
 @pytest.fixture
@@ -34,13 +32,9 @@ def test_a_question_is_built_by_hand(visit, server, sales):
     user.click('#missing-sides [value="right"]')
     user.page.focus(".level:has-text('Metz')")
     user.press("Tab", "Enter")
-    if user.count("#right-levels .level:has-text('Metz')"):
-        user.click(".level:has-text('Nice')")
-        expected = [part["town"].is_in(["Évry", "Lyon"]).sum() for part in parts]
-    else:
-        user.click(".level:has-text('Nice')")
-        expected = [part["town"].is_in(["Metz", "Nice"]).sum() for part in parts]
-    assert rows_of_left_branch(user) == expected
+    assert user.count("#left-levels .level") == 1
+    user.click(".level:has-text('Nice')")
+    assert rows_of_left_branch(user) == [part["town"].is_in(["Metz", "Nice"]).sum() for part in parts]
     assert user.focused().startswith("Nice")
     user.click("#rivals button:has-text('day')")
     user.page.fill("#threshold-typed", "2022-06-15")
@@ -70,12 +64,13 @@ def test_the_selection_the_zoom_and_the_folds_last_through_edits(visit, serve, o
         user.page.goto(explorer.url + "#/LRRLRL")
         expect(user.page.locator("#node-title")).to_have_text("Node at depth 6")
         user.click("#zoom-in")
-        rule = user.text("#conditions")
+        scale = "document.querySelector('.tree').getScreenCTM().a"
+        rule, zoomed = user.text("#conditions"), user.page.evaluate(scale)
         for action, title in (("collapse", "Leaf at depth 6"), ("split", "Node at depth 6")):
             user.click(f'#actions [value="{action}"]')
             assert (user.text("#conditions"), user.text("#node-title")) == (rule, title)
         assert user.page.get_attribute(".node.chosen-end", "aria-expanded") == "true"
-        assert user.page.evaluate(SMALLEST_TEXT) > 13
+        assert user.page.evaluate(scale) == pytest.approx(zoomed, abs=0.01) and zoomed > 1.2
 
 
 @pytest.mark.parametrize("size", [(1024, 768), (390, 740)])
@@ -84,7 +79,7 @@ def test_the_chosen_node_is_in_view_and_the_tree_is_legible(visit, server, size)
     user.click(".node >> nth=-1 >> .body")
     assert user.text("#node-title") == "Leaf at depth 3"
     assert all(map(user.is_in_view, ("#node-title", "#actions", "#figures", ".node.chosen-end .body")))
-    assert user.page.evaluate(SMALLEST_TEXT) >= 11
+    assert user.page.evaluate(ILLEGIBLE) == []
     assert user.page.evaluate("document.documentElement.scrollWidth") <= size[0]
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from bocage.apps.explorer.sources import TableSource
 from bocage.apps.explorer.state import State
@@ -13,6 +14,7 @@ from bocage.model.model import Model
 
 #: Each kind, with its file's extension.
 DOWNLOADS = {"model": "bocage", "report": "html", "sql": "sql", "python": "py", "svg": "svg", "png": "png"}
+_MOST_PICTURED_LEAVES = 64
 
 
 def download(kind: str, model: Model, table: TableSource, state: State, lang: str) -> bytes:
@@ -20,7 +22,9 @@ def download(kind: str, model: Model, table: TableSource, state: State, lang: st
     if state.edits and "edits" in model.record:
         model = with_score_in_view(model, "training" if table.test is None else "held-out")
     if kind not in ("model", "report"):
-        written = export(model, kind, **({"lang": lang} if kind in ("svg", "png") else {}))
+        picture: dict[str, Any] = {"lang": lang, "max_leaves": _MOST_PICTURED_LEAVES}
+        options = {"sql": {"table": [Path(table.name).stem]}, "svg": picture, "png": picture}
+        written = export(model, kind, **options.get(kind, {}))
         return written.encode() if isinstance(written, str) else written
     with TemporaryDirectory() as folder:
         path = Path(folder, kind)

@@ -120,7 +120,7 @@ def _counted(live: LiveTree, after: Tree, edit: Edit, words: Wording) -> tuple[t
     keeps_below = edit.kind in (*_ADJUSTMENTS, "prune") or (edit.kind == "ask" and len(columns) == 1)
     standing, n_lost = [], 0
     for old in live.standing:
-        if old.kind == "prune" or not old.path.startswith(edit.path):
+        if not old.path.startswith(edit.path) or (old.kind == "prune" and keeps_below):
             standing.append(old)
         elif old.path == edit.path and edit.kind != "prune":
             standing += [old] * (edit.kind in _ADJUSTMENTS)

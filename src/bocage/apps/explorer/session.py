@@ -101,7 +101,8 @@ class Session:
             self.view(replace(start, controls=replace(start.controls, prune="cv")))
 
     def live_tree(self, state: State) -> LiveTree:
-        return answering(self._edit(state), state, self.words)
+        # A copy, so that the many remembered edits do not each keep an estimate for every row.
+        return answering(replace(self._edit(state)), state, self.words)
 
     def view(self, state: State) -> dict[str, Any]:
         is_whole = self._edit(state).model.tree.n_leaves <= self.source.most_splits + 1

@@ -52,9 +52,5 @@ def _encoded(column: Column, text: str, lang: str) -> float:
         return moment.replace(tzinfo=zone).timestamp()
     if column.kind == Kind.TIME:
         return dt.datetime.combine(_EPOCH, dt.time.fromisoformat(text), dt.UTC).timestamp()
-    return read_number(text, lang)
-
-
-def read_number(text: str, lang: str) -> float:
-    """Strictly, so that an English "1,5" is refused rather than taken for 15."""
+    # Strictly, so that an English "1,5" is refused rather than taken for 15.
     return float(parse_decimal("".join(text.split()).replace("−", "-"), lang, strict=True))

@@ -221,6 +221,7 @@ def with_edit(model: Model, tree: Tree, edit: dict[str, Any]) -> Model:
         cross_validated=None,
         drift=None,
         rivals=None,
+        skill_without_leaks=None,
         held_out=None,
         distilled=None,
         findings=None,
