@@ -63,7 +63,7 @@ def test_levels_move_between_sides(table, sales):
     index, train = {one["name"]: one["level"] for one in listed}, sales[:450]
     for one in listed:
         own = train.filter(town=one["name"])
-        assert (one["figure"], one["rows"]) == (f"{own['bought'].mean():.1%}", str(own.height))
+        assert (one["figure"], one["rows"]) == (f"{own['bought'].mean():.1%}", f"{own.height} rows")
     only = Edit("levels", left=(index["Metz"],), alone=True)
     assert rows_left(table, *ask, only) == (train["town"] == "Metz").sum()
     swap = Edit("levels", left=(index["Lyon"], index["Nice"]), right=(index["Metz"],))

@@ -12,7 +12,10 @@ export class Display {
   #chosen = { node: 0, path: "" };
 
   constructor() {
-    this.tree = new TreeView(byId("tree-view"), { opensAny: true });
+    const room = byId("tree-view");
+    // Only on a plane, and a wide screen, is the tree given its height rather than taking it.
+    const mostHeight = () => (getComputedStyle(room).flexBasis === "auto" ? 0.6 * innerHeight : room.clientHeight - 2);
+    this.tree = new TreeView(room, { opensAny: true, mostHeight });
     this.map = new MapView(byId("map-view"));
     this.earlier = addSvg(this.map.layer, "g", { class: "earlier" });
     link(this.tree, this.map, () => this.#chosen.node || null);

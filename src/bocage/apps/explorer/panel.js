@@ -73,6 +73,7 @@ export class Panel extends EventTarget {
         if (colour) addSwatch(first, colour);
         if (path === undefined) first.append(name);
         else {
+          addHtml(first, "span", { class: "side" }, this.labels[path.endsWith("L") ? "left" : "right"]);
           const button = addHtml(first, "button", { class: "link", "data-key": path.at(-1) }, name);
           onClick(button, () => announce(this, "choose", { path }));
         }

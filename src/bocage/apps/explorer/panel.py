@@ -77,7 +77,7 @@ def _answer(live: LiveTree, node: int, answers: ColourScale) -> str:
     answer = words.say("Answers {answer}", answer=answers.answer_name(value.tolist()))
     if answers.provenance == "observed":
         return answer
-    estimate = words.say("estimate {value}", value=f"{figure} {words.label(label)}")
+    estimate = words.say("estimate {value}", value=figure)
     return f"{answer} · {estimate}"
 
 

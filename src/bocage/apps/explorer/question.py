@@ -70,7 +70,7 @@ def _cut(tree_map: TreeMap, node: int, column: Column) -> dict[str, Any] | None:
 
 
 def _levels(live: LiveTree, node: int, split: Split, answers: ColourScale) -> dict[str, Any]:
-    """Every level that the node's rows have: by the figure that is followed or, of many, the largest first."""
+    """Every level of the node's rows: by the figure that is followed or, of many, the largest first."""
     model, data, words = live.model, live.data, answers.words
     column, cells = model.schema.columns[split.position], data.matrix.columns[split.position]
     reached = rows_at(Rows(model, data), node) & (cells >= 0)

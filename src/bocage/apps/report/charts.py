@@ -118,7 +118,7 @@ def gain_chart(
         ticks = [(at, cell(column, at // 1, words)) for at in x.tolist()]
     else:
         ticks = value_ticks(column, *across, words, 6)
-    frame = ChartAxes(*size, across, up, ticks, number_ticks(*up, words, min(size[1] // 22, 4), percent=True))
+    frame = ChartAxes(*size, across, up, ticks, number_ticks(*up, words, min(size[1] // 18, 4), percent=True))
     title = words.say("gain of each threshold")
     parts = [frame.axes(words.heading(column.name, words.name(column)), title, grid=True)]
     parts.append(line(frame.path(x, gains), MAIN))

@@ -27,9 +27,10 @@ export class TreeView extends EventTarget {
   #isPrinting = false;
   #room = null;
 
-  constructor(container, { opensAny = false } = {}) {
+  // A small tree is enlarged, but not past `mostHeight()`.
+  constructor(container, { opensAny = false, mostHeight = () => 0.6 * innerHeight } = {}) {
     super();
-    Object.assign(this, { container, opensAny, marks: {} });
+    Object.assign(this, { container, opensAny, mostHeight, marks: {} });
     this.svg = addSvg(container, "svg", { class: "tree", role: "tree" });
     this.svg.addEventListener("keydown", (event) => this.#press(event));
     this.svg.addEventListener("click", (event) => this.#click(event));
@@ -191,7 +192,7 @@ export class TreeView extends EventTarget {
     if (head) addSvg(behind, "g", { transform: `translate(${head.x})` }, head.markup);
     this.drawn = new Map(shown.map((one) => [one.node, this.#drawNode(one, nodes.get(one.node), behind)]));
     for (const [name, marked] of Object.entries(this.marks)) this.mark(name, marked);
-    const roomy = Math.min((this.#room + 2 * EDGE) / this.width, (0.6 * innerHeight) / this.height, MOST_ENLARGED);
+    const roomy = Math.min((this.#room + 2 * EDGE) / this.width, this.mostHeight() / this.height, MOST_ENLARGED);
     this.fitted = Math.max(roomy, 1);
     this.#scale();
     const tabStop = this.#makeTabStop(this.visible(this.nodeAt(this.tabStop ?? "")));
