@@ -140,6 +140,8 @@ def test_the_chosen_node_is_never_hidden(visit):
     page.evaluate("tree.container.style.height = '150px'; tree.toggle(0); tree.choose(tree.nodeAt('RRRRR'))")
     box = page.locator(".chosen-end").bounding_box()
     assert 0 <= box["y"] < box["y"] + box["height"] <= 150
+    page.evaluate("tree.container.scrollTop = 0; tree.choose(tree.nodeAt('RRRRR'))")
+    assert page.evaluate("tree.container.scrollTop") == 0
     part(page, "RR", ".fold").click()
     assert page.evaluate("heard.map(({ node }) => tree.scene.nodes[node].path)") == ["RR"]
 

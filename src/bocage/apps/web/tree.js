@@ -26,6 +26,7 @@ export class TreeView extends EventTarget {
   #zoom = 1;
   #isPrinting = false;
   #room = null;
+  #chosenPath = null;
 
   // A small tree is enlarged, but not past `mostHeight()`.
   constructor(container, { opensAny = false, mostHeight = () => 0.6 * innerHeight } = {}) {
@@ -66,6 +67,7 @@ export class TreeView extends EventTarget {
   reset() {
     this.#folds.clear();
     this.#zoom = 1;
+    this.#chosenPath = null;
   }
 
   get openedPaths() {
@@ -92,8 +94,11 @@ export class TreeView extends EventTarget {
     if (hidesChosen) announce(this, "choose", { node });
   }
 
+  // Choosing the same node again, as after a redraw, leaves the tree where the user has scrolled it.
   choose(node) {
-    this.reveal(node);
+    const { path } = this.scene.nodes[node];
+    if (path !== this.#chosenPath || !this.drawn.has(node)) this.reveal(node);
+    this.#chosenPath = path;
     this.mark("chosen", [node]);
   }
 
