@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from queue import Queue
 
 import httpx
 import numpy as np
@@ -12,6 +13,7 @@ import bocage
 from bocage.apps.explorer.session import Session
 from bocage.apps.explorer.state import Edit
 from bocage.cli.column_options import EVERY_COLUMN
+from bocage.cli.explore import open_in_browser
 from bocage.cli.explored_table import opened_table, table_to_explore
 from bocage.cli.options import AS_FOUND
 from bocage.errors import BocageError, BocageWarning
@@ -81,6 +83,31 @@ def test_rows_that_a_tree_may_have_seen_are_not_called_held_out(command, files):
 def test_what_cannot_be_opened_is_named(command, files, model, options, cause):
     model.fit(mixed_table(100).select("age", "bought"), "bought").save(files[1])
     assert cause in command("explore", files[0], "--open", files[1], *options, status=2).err
+
+
+def test_an_effect_tree_is_refused(command, files):
+    rows = mixed_table(200).select("age", "member", "amount")
+    bocage.EffectTree(max_depth=1).fit(rows, "amount", treatment="member").save(files[1])
+    assert "is an effect tree" in command("explore", files[0], "--open", files[1], status=2).err
+
+
+def test_an_edit_that_breaks_a_constraint_of_the_opened_tree_is_pointed_out(files):
+    rows = mixed_table().select("age", "size", "bought")
+    bocage.TreeClassifier(max_depth=1, monotonic_cst={"age": -1}).fit(rows, "bought").save(files[1])
+    session = opened(*files)
+    with pytest.warns(BocageWarning, match="monotonic"):
+        edits = Edit("ask", column=0), Edit("cut", threshold=45)
+        view = session.view(replace(session.starts[""], edits=edits))
+    assert view["caution"].startswith("The edits break the monotonic constraint on age")
+
+
+def test_the_browser_is_given_a_file_and_not_the_secret(tmp_path, monkeypatch):
+    given = Queue()
+    monkeypatch.setattr("webbrowser.open", given.put)
+    open_in_browser("http://127.0.0.1:8765/?token=secret", tmp_path)
+    (page,) = tmp_path.iterdir()
+    assert given.get() == page.as_uri()
+    assert "url=http://127.0.0.1:8765/?token=secret" in page.read_text()
 
 
 def test_the_page_holds_out_the_rows_that_the_option_would(files):

@@ -72,11 +72,11 @@ def explore(
     notice("Press Ctrl-C to stop.")
     with TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
         if not no_browser:
-            _open_in_browser(explorer.url, Path(folder))
+            open_in_browser(explorer.url, Path(folder))
         explorer.serve()
 
 
-def _open_in_browser(url: str, private_folder: Path) -> None:
+def open_in_browser(url: str, private_folder: Path) -> None:
     """Through a file that redirects, since other accounts can read a browser's command line."""
     import webbrowser
     from threading import Thread

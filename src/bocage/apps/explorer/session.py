@@ -26,9 +26,11 @@ from bocage.model.levels import with_schema
 from bocage.model.model import Model
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows
+from bocage.study.describe.description import Description
 from bocage.study.describe.pruning import pruning_table
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.language.wording import Wording
+from bocage.views.text.description import constraint_lines
 
 _KEPT, _KEPT_EDITS = 8, 64
 _MOST_SIZES = 40
@@ -140,7 +142,10 @@ class Session:
             "pruning": self._pruning(live, state),
         }
         if isinstance(source, TableSource):
-            view |= {"lead": self._lead(live.data.n_rows, held_out), "caution": self._caution(source, state)}
+            view |= {
+                "lead": self._lead(live.data.n_rows, held_out),
+                "caution": self._caution(source, state, layout.tree),
+            }
         else:
             view["wrong"], view["faded"] = (
                 np.flatnonzero(one).tolist() for one in (live.wrong, live.left_out)
@@ -192,13 +197,17 @@ class Session:
             "text": self.words.share_of(n_leaves, leaves[-1]),
         }
 
-    def _caution(self, table: TableSource, state: State) -> str:
-        if not (leaks := table.leaks(state.sample)):
-            return ""
-        return self.words.say(
-            "Possible leak in {columns}. Untick any column that is known only after the outcome.",
-            columns=self.words.both([self.words.name(leak["column"]) for leak in leaks]),
-        )
+    def _caution(self, table: TableSource, state: State, tree: Description) -> str:
+        words = self.words
+        cautions = constraint_lines(tree, words) if tree.breaches else []
+        if leaks := table.leaks(state.sample):
+            cautions.append(
+                words.say(
+                    "Possible leak in {columns}. Untick any column that is known only after the outcome.",
+                    columns=words.both([words.name(leak["column"]) for leak in leaks]),
+                )
+            )
+        return " ".join(cautions)
 
     def download(self, state: State, kind: str) -> bytes:
         words, table = self.words, self.source.for_sample(state.sample)

@@ -59,15 +59,22 @@ export class TablePage {
       }
       target.defaultValue = target.value;
       actions.change((state) => {
-        const costs = state.costs ?? this.setup.costs;
+        const costs = this.#costsOf(state);
         return { costs: costs.with(actual, costs[actual].with(answered, cost)) };
       });
     });
   }
 
+  // Until the user sets any, an opened tree has its own costs, and every error of another tree costs 1.
+  #costsOf({ costs, controls }) {
+    const opened = this.setup.costs;
+    const even = opened.map((line, actual) => line.map((_, answered) => Number(actual !== answered)));
+    return costs ?? (controls.search === "opened" ? opened : even);
+  }
+
   // The box that the user is typing in is left alone.
   #showCosts(typing = document.activeElement) {
-    const costs = this.state.costs ?? this.setup.costs;
+    const costs = this.#costsOf(this.state);
     for (const box of byId("costs").querySelectorAll("input")) {
       if (box === typing && box.value !== box.defaultValue) continue;
       const [actual, answered] = box.dataset.cell.split(" ");
