@@ -40,7 +40,7 @@ class Budget(NamedTuple):
 FOR_A_TREE, FOR_AN_ENSEMBLE = Budget(150_000, 1_500_000), Budget(50_000, 600_000)
 #: For the studies that grow hundreds of trees.
 FOR_MANY_TREES = Budget(20_000, 160_000)
-FOR_QUESTIONS = Budget(250_000, 5_000_000)
+FOR_QUESTIONS = Budget(100_000, 1_500_000)
 
 
 def _cells_per_row(data: Dataset, family: Family) -> int:

@@ -1,6 +1,6 @@
 """Every study that a report shows, each on as many rows as it can afford."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,14 @@ from bocage.apps.report import budgets
 from bocage.apps.report.headlines import Headline, headlines_of
 from bocage.apps.report.other_trees import OtherTrees, find_other_trees
 from bocage.apps.web.maps import TreeMap, best_planes, map_of
-from bocage.apps.web.size_slider import FEWEST_ROWS, MOST_SPLITS, RareLevels, SizeSlider, slider_of
+from bocage.apps.web.size_slider import (
+    FEWEST_ROWS,
+    MOST_SPLITS,
+    RareLevels,
+    SizeSlider,
+    node_paths,
+    slider_of,
+)
 from bocage.data.dataset import Dataset
 from bocage.data.encoding import locate_columns
 from bocage.data.frames import open_frame
@@ -23,7 +30,14 @@ from bocage.model.model import Model
 from bocage.model.record import READABLE, RivalRecord, is_refined
 from bocage.model.totals import subtree_totals
 from bocage.study.base.held_out import bind_test, split_test
-from bocage.study.base.refits import as_it_stands, folds_of, on_sample, why_no_refit, without_refit
+from bocage.study.base.refits import (
+    as_it_stands,
+    fair_models,
+    folds_of,
+    on_sample,
+    why_no_refit,
+    without_refit,
+)
 from bocage.study.base.result import Style
 from bocage.study.base.rows import Rows, bind
 from bocage.study.base.sampling import sample_of
@@ -118,6 +132,12 @@ class ReportContents(ModelStudies):
         listed = [leaf.node for leaf in self.rules.leaves if leaf.node in kept]
         return {node: number for number, node in enumerate(listed, 1)}
 
+    @cached_property
+    def drawn_numbers(self) -> dict[int, int]:
+        """The same, by node of the slider."""
+        numbers, own = self.segment_numbers, self.slider.own.tolist()
+        return {node: numbers[leaf] for node, leaf in enumerate(own) if leaf in numbers}
+
     def drawn_node(self, node: int) -> int:
         """The slider's number for a node of the tree, or for the folded branch that holds it."""
         while node not in self.slider.own:
@@ -160,16 +180,21 @@ def study_model(
     if by_column and scored is main and taken is not None:
         by_column = by_column[0], by_column[1].take(taken)
     grouping = by_column and Grouping(*by_column)
-    evaluation = evaluate_rows(scored, style, by=grouping)
-    can_fold, can_refit = bool(folds_of(main).folds), not why_no_refit(fitted)
-    rivals: list[RivalRecord] = []
-    comparison, skips_boosting = None, False
-    if can_fold or tested:
-        learnt = rows if tested else scored
-        comparison = compare_rows(learnt, style, test=tested, baselines=["average", "linear"], by=grouping)
-        if ensembles:
-            rivals, skips_boosting = _rivals(learnt, tested)
-    stability, stability_sample = _stability(rows, style) if can_fold and can_refit else (None, None)
+    can_fold, learnt = bool(folds_of(main).folds), rows if tested else scored
+    can_compare, can_resample = can_fold or tested is not None, can_fold and not why_no_refit(fitted)
+    wanted = rivals_of(fitted) if ensembles and can_compare else []
+    rivals = [one for one in wanted if one.family != "boosting" or budgets.affords_boosting(data)]
+    budget = budgets.FOR_A_TREE if fitted.ensemble is None else budgets.FOR_MANY_TREES
+    resampled = budget.most_rows(data, fitted.family) if can_resample else None
+    fair_models(scored)  # Fitted once, before the studies that share them start.
+    found = _two_at_a_time(
+        data,
+        comparison=lambda: _against_baselines(learnt, tested, grouping, style) if can_compare else None,
+        stability=lambda: _stability(rows, resampled, style) if can_resample else None,
+        rivals=lambda: rivals_on_test(rows, tested, rivals) if tested else rivals_on_folds(scored, rivals),
+        evaluation=lambda: evaluate_rows(scored, style, by=grouping),
+        importance=lambda: _importance(scored, fitted, style),
+    )
     recorded = fitted.record.get("leaks")
     leaks = find_leaks(data.without_formulas()) if recorded is None else [Leak(**leak) for leak in recorded]
     return ModelStudies(
@@ -178,13 +203,9 @@ def study_model(
         refitted=main,
         refits_sample=None if taken is None else len(taken),
         tested=tested,
-        evaluation=evaluation,
-        comparison=comparison,
-        rivals=rivals,
-        skips_boosting=skips_boosting,
-        importance=_importance(scored, fitted, style),
-        stability=stability,
-        stability_sample=stability_sample,
+        **found,
+        skips_boosting=rivals != wanted and all(one["family"] != "boosting" for one in found["rivals"]),
+        stability_sample=resampled,
         leaks=[leak for leak in leaks if leak.column in fitted.schema.names],
         left_out_leaks=[leak.column for leak in leaks if leak.column not in fitted.schema.names],
         left_out=[*fitted.record.get("identifiers", ()), *_left_out_text(fitted)],
@@ -214,11 +235,8 @@ def gather(
         tree = with_findings(tree, data)
     rules = tree_rules(tree, style, tested or (rows if single else None), None, {}, None, None)
     headlines = headlines_of(rules) if studies.beats_average else []
-    slider = slider_of(tree, data, most_splits)
-    mapped = MappedModel.on_rows(slider.shown, data, open_frame(X), fewest_rows=FEWEST_ROWS)
-    # A tree that asks nothing is mapped over the columns of its larger sizes.
-    ranked = by_importance(tree) or by_importance(slider.shown)
-    planes = best_planes(mapped, ranked, [mapped.column(name)[0] for name in axes])
+    paths = node_paths(tree.tree)
+    slider = slider_of(tree, data, most_splits, [paths[headline.leaf.node] for headline in headlines])
 
     most_scored, can_fold = budgets.FOR_QUESTIONS.most_rows(data), bool(folds_of(studies.refitted).folds)
     greedy = single and can_fold and not why_no_refit(fitted) and "search" not in fitted.record
@@ -229,15 +247,18 @@ def gather(
         description=describe_tree(tree, "auto", style),
         slider=slider,
         most_splits=most_splits,
-        maps=[map_of(slider, mapped, plane) for plane in planes],
-        questions=_questions(sample_of(data, most_scored), slider, style) if single else {},
         questions_sample=most_scored,
         rare=RareLevels(data),
         rules=rules,
         headlines=headlines,
         pruning=pruning_table(fitted) if fitted.sizes else None,
-        depths=_depths(studies.refitted, tested, fitted, style) if greedy else None,
-        other_trees=find_other_trees(rows, style) if single and can_fold else None,
+        **_two_at_a_time(
+            data,
+            other_trees=lambda: find_other_trees(rows, style) if single and can_fold else None,
+            maps=lambda: _maps(tree, slider, data, X, axes),
+            questions=lambda: _questions(sample_of(data, most_scored), slider, style) if single else {},
+            depths=lambda: _depths(studies.refitted, tested, fitted, style) if greedy else None,
+        ),
     )
 
 
@@ -247,12 +268,14 @@ def by_importance(model: Model) -> list[Column]:
     return [model.schema.columns[at] for at in ranked]
 
 
-def _rivals(rows: Rows, test: Rows | None) -> tuple[list[RivalRecord], bool]:
-    """How the other kinds of model do, and whether boosting was too slow to try."""
-    wanted = rivals_of(rows.model)
-    rivals = [one for one in wanted if one.family != "boosting" or budgets.affords_boosting(rows.data)]
-    found = rivals_on_test(rows, test, rivals) if test else rivals_on_folds(rows, rivals)
-    return found, rivals != wanted and all(record["family"] != "boosting" for record in found)
+def _two_at_a_time(data: Dataset, **studies: Callable[[], Any]) -> dict[str, Any]:
+    """Their results by name. Most keep only one thread busy. The longest should come first."""
+    results = data.threads.at_most(2).map(lambda study: study(), list(studies.values()))
+    return dict(zip(studies, results, strict=True))
+
+
+def _against_baselines(rows: Rows, test: Rows | None, by: Grouping | None, style: Style) -> Comparison:
+    return compare_rows(rows, style, test=test, baselines=["average", "linear"], by=by)
 
 
 def _importance(rows: Rows, model: Model, style: Style) -> Importance:
@@ -263,13 +286,19 @@ def _importance(rows: Rows, model: Model, style: Style) -> Importance:
     return replace(found, columns=tuple(used))
 
 
-def _stability(rows: Rows, style: Style) -> tuple[Stability, int | None]:
+def _stability(rows: Rows, most_rows: int | None, style: Style) -> Stability:
     """Even on a sample, the questions that are sought are the model's own."""
-    model, single = rows.model, rows.model.ensemble is None
-    most = (budgets.FOR_A_TREE if single else budgets.FOR_MANY_TREES).most_rows(rows.data, model.family)
-    data = sample_of(rows.data, most)
-    count = budgets.affordable_resamples(data, is_refined(model.settings)) if single else None
-    return stability_rows(Rows(model, data), style, n_resamples=count), most
+    model, data = rows.model, sample_of(rows.data, most_rows)
+    count = None if model.ensemble else budgets.affordable_resamples(data, is_refined(model.settings))
+    return stability_rows(Rows(model, data), style, n_resamples=count)
+
+
+def _maps(tree: Model, slider: SizeSlider, data: Dataset, table: Any, axes: Sequence[str]) -> list[TreeMap]:
+    mapped = MappedModel.on_rows(slider.shown, data, open_frame(table), fewest_rows=FEWEST_ROWS)
+    # A tree that asks nothing is mapped over the columns of its larger sizes.
+    ranked = by_importance(tree) or by_importance(slider.shown)
+    planes = best_planes(mapped, ranked, [mapped.column(name)[0] for name in axes])
+    return [map_of(slider, mapped, plane) for plane in planes]
 
 
 def _depths(rows: Rows, test: Rows | None, model: Model, style: Style) -> DepthCurve:
@@ -286,7 +315,9 @@ def _questions(data: Dataset, slider: SizeSlider, style: Style) -> dict[int, Spl
     measurer = CandidateScorer(Rows(slider.shown, data))
     nodes = [node for node in slider.order if counts[node] >= FEWEST_ROWS]
     return {
-        node: measurer.at(node, points=_CURVE_POINTS, most_columns=_RIVAL_COLUMNS, style=style)
+        node: measurer.at(
+            node, points=_CURVE_POINTS, most_columns=_RIVAL_COLUMNS, lookalikes=False, style=style
+        )
         for node in nodes
     }
 

@@ -69,8 +69,8 @@ def _rivals_table(rivals: Sequence[RivalRecord], words: Wording) -> Table:
     table.notes.append(words.say("Each was fitted in a quick form, so a full fit may do better still."))
     if any(rival["sampled"] for rival in rivals):
         note = words.say(
-            "They learnt from a sample of at most {count} rows, and are compared with this model on the same "
-            "unseen rows.",
+            "To save time, each learnt from at most {count} rows, and was compared with this model on a "
+            "sample of the unseen rows.",
             count=words.count(max(rival["n_rows"] for rival in rivals)),
         )
         table.notes.append(note)
@@ -109,8 +109,9 @@ def _trees_table(own: Model, found: OtherTrees, answers: ColourScale, lister: Ru
             verdict = gain_verdict(gain, gain, words)[1]
         return Cell(points(gain, words, has_sign=True), note=verdict)
 
-    def columns(model: Model) -> str:
-        return named(by_importance(model), words)
+    def columns(model: Model, without: Sequence[str] = ()) -> Cell:
+        note = words.say("grown without {columns}", columns=named(without, words)) if without else ""
+        return Cell(named(by_importance(model), words), note=note)
 
     names = [words.say("Other tree {number}", number=number) for number in range(1, len(trees) + 1)]
     questions = [brief_question(tree.first, words, is_private=tree.is_private) for tree in trees]
@@ -118,7 +119,11 @@ def _trees_table(own: Model, found: OtherTrees, answers: ColourScale, lister: Ru
     table.add("", [words.say("This tree"), *names], "label")
     first = lister.condition(branches(own.tree, own.schema, 0)[0])
     table.add(words.say("first question"), [first, *questions], "text")
-    table.add(words.say("main columns"), map(columns, [own, *(tree.model for tree in trees)]), "text minor")
+    table.add(
+        words.say("main columns"),
+        [columns(own), *(columns(tree.model, tree.without) for tree in trees)],
+        "text minor",
+    )
     table.add(words.say("against this tree"), ["", *(against(tree.gain) for tree in trees)])
     table.add(words.say("answers that differ"), ["", *(words.percent(tree.disagreement) for tree in trees)])
     table.notes.append(words.say("The gaps are in points of error removed, on rows that were set aside."))

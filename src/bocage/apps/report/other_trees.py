@@ -25,6 +25,8 @@ class OtherTree:
     #: The two sides of its first question, and whether they name a level of few rows.
     first: tuple[Condition, Condition]
     is_private: bool
+    #: The columns that it was not allowed.
+    without: tuple[str, ...]
     #: Its skill less that of the report's tree, on the same rows.
     gain: float
     #: The share of the rows that the two answer differently.
@@ -65,7 +67,8 @@ def find_other_trees(rows: Rows, style: Style) -> OtherTrees | None:
     rare, trees = RareLevels(sample.data), []
     for (other, scored), share in zip(others, shares[1:], strict=True):
         first = branches(other.tree, other.schema, 0)
-        trees.append(OtherTree(other, first, any(map(rare.named_by, first)), scored.skill - own, share))
+        is_private = any(map(rare.named_by, first))
+        trees.append(OtherTree(other, first, is_private, scored.without, scored.skill - own, share))
     used = {model.schema.names[at] for at in model.used_inputs}
     return OtherTrees(
         trees=sorted(trees, key=lambda tree: -tree.gain),

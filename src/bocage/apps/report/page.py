@@ -147,7 +147,7 @@ def render_card(studies: ModelStudies, title: str | None = None) -> str:
 
 
 def render(contents: ReportContents, title: str | None = None, show_rows: bool = False) -> str:
-    layout = tree_layout(contents.slider, contents.style)
+    layout = tree_layout(contents.slider, contents.style, contents.drawn_numbers)
     answers, words = layout.answers, layout.words
     dots: Literal["rows", "bins"] = "rows" if show_rows else "bins"
     is_whole = is_refined(contents.tree.settings) and not contents.description.is_folded

@@ -158,7 +158,7 @@ def _table(contents: ReportContents, answers: ColourScale, lister: RuleLister) -
 
     notes = left_off(len(leaves), len(rules.leaves), words)
     table = Table(words, _caption(answers), notes, sortable=True)
-    table.add(words.say("No."), map(number, leaves), "number rank")
+    table.add(words.say("no."), map(number, leaves), "number rank")
     table.add(words.say("conditions"), map(rule, leaves), "text")
     if answers.by_class:
         table.add(words.say("answer"), (words.label(leaf.label) for leaf in leaves), "label")

@@ -58,6 +58,8 @@ def wording(contents: ReportContents, layout: Layout) -> dict[str, str]:
         )
     if layout.answers.provenance == "both":
         lead += " " + words.say("“obs.” is what was observed in the same rows.")
+    if len(contents.segment_numbers) > 1:
+        lead += " " + words.say("“no.” is a segment's number in the table below.")
     return {
         "heading": words.say("A small tree that sums up the model") if fidelity else words.say("The tree"),
         "lead": lead,
@@ -118,7 +120,7 @@ def panels(contents: ReportContents, layout: Layout) -> list[NodePanel]:
         chart, rivals = (_chart(splits, words), _rivals(splits, contents, words)) if splits else ("", None)
         figures, segment = (
             _figures(node, contents, layout),
-            contents.segment_numbers.get(contents.slider.own[node.node]),
+            contents.drawn_numbers.get(node.node),
         )
         notes = _notes(node.node, segment, contents, words)
         found.append(NodePanel(node.node, conditions, figures, segment, *notes, chart, rivals))

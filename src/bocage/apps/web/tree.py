@@ -1,5 +1,6 @@
 """The scene that `tree.js` shows."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -24,12 +25,12 @@ _ROOMS = (900, _PAPER, 460, 320)
 _KEY_WIDTH = 340
 
 
-def tree_layout(slider: SizeSlider, style: Style) -> Layout:
+def tree_layout(slider: SizeSlider, style: Style, segments: Mapping[int, int] | None = None) -> Layout:
     """Every node that can be shown, in the colours that suit the model's own size."""
     description = describe_tree(slider.shown, None, style)
     is_end = slider.ends(slider.steps[slider.chosen])
     ends = [node for node in description.nodes if is_end[node.node]]
-    return Layout(description, answers_for(description, ends))
+    return Layout(description, answers_for(description, ends), segments)
 
 
 def tree_scene(slider: SizeSlider, layout: Layout) -> dict[str, Any]:

@@ -150,7 +150,7 @@ class FairModels(NamedTuple):
         return self.folds[0].model.class_weights
 
     def predict(self, data: Dataset) -> Predictions:
-        parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in self.folds]
+        parts = [(rows, model.values_at(data.matrix, rows, data.threads)) for model, rows in self.folds]
         return Predictions.join(data, parts, self.plan, self.class_weights)
 
     def whole_predictions(self, data: Dataset) -> Predictions | None:

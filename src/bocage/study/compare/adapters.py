@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset, learn_dataset, match_dataset
 from bocage.data.encoding import encode_frame
@@ -18,6 +19,7 @@ from bocage.model.model import Family, Model
 from bocage.model.record import READABLE
 from bocage.study.base.refits import Caveat, refit
 from bocage.study.base.rows import Rows
+from bocage.study.base.sampling import sampled_rows
 from bocage.study.compare import baselines
 from bocage.study.compare.baselines import BaselinePredictions
 from bocage.task.task import Task
@@ -87,6 +89,13 @@ class ModelAdapter:
     caveats: tuple[Caveat, ...] = ()
     #: It ignores the rows that it is given to learn from.
     frozen: bool = False
+    #: Of more rows than this, it learns from a sample.
+    most_rows: int | None = None
+
+    def learn(self, rows: NDArray, asked: Matrix, task: Task) -> BaselinePredictions:
+        if (taken := sampled_rows(len(rows), self.most_rows)) is None:
+            return self.learner(self.data.take(rows), asked, task)
+        return self.learner(self.data.take(rows[taken]), asked, task)._replace(sampled=len(taken))
 
 
 def read_entries(models: Any) -> list[Entry]:

@@ -42,21 +42,20 @@ def _in_batches(matrix: Matrix, predict: Predictor) -> NDArray[np.float64]:
     return np.concatenate([predict(batch) for batch in batches])
 
 
-def _sample(data: Dataset, most: int) -> tuple[Dataset, int | None]:
-    return sample_of(data, most), most if data.n_rows > most else None
-
-
 def average(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
     return BaselinePredictions(np.tile(task.baseline(data), (matrix.n_rows, 1)))
 
 
-def linear(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
+def most_linear_rows(data: Dataset) -> int:
     cost = data.matrix.n_columns * max(data.target.n_outputs // 2, 1)
-    data, sampled = _sample(data, max(_LINEAR_CELLS // cost, _FEWEST_LINEAR_ROWS))
+    return max(_LINEAR_CELLS // cost, _FEWEST_LINEAR_ROWS)
+
+
+def linear(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
     if data.y.min() == data.y.max():
         return average(data, matrix, task)
     with np.errstate(all="ignore"):  # A search may try coefficients that overflow.
-        return BaselinePredictions(_in_batches(matrix, fit_linear(data, task)), sampled)
+        return BaselinePredictions(_in_batches(matrix, fit_linear(data, task)))
 
 
 def neighbours(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions:
@@ -65,7 +64,8 @@ def neighbours(data: Dataset, matrix: Matrix, task: Task) -> BaselinePredictions
 
     design = DesignMatrix(data, _NEIGHBOUR_LEVELS)
     most = int(_NEIGHBOUR_WORK / matrix.n_rows / (design.width + 30 if design.width > 4 else 4))
-    data, sampled = _sample(data, max(most, _FEWEST_NEIGHBOUR_ROWS))
+    most = max(most, _FEWEST_NEIGHBOUR_ROWS)
+    data, sampled = sample_of(data, most), most if data.n_rows > most else None
     if data.n_rows < 3:
         return average(data, matrix, task)
     points, overall = design.dense(data.matrix), task.baseline(data)

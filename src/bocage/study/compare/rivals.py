@@ -134,6 +134,8 @@ def with_rivals(model: Model, data: Dataset) -> Model:
 
 def rivals_on_folds(rows: Rows, rivals: Sequence[Rival]) -> list[RivalRecord]:
     """Those that the fit recorded for these rows are not fitted again."""
+    if not rivals:
+        return []
     known = rows.model.record.get("rivals", []) if rows.is_training else []
     others = [one for one in rivals if all(one.options != record["options"] for record in known)]
     fair = fair_models(rows)
@@ -144,7 +146,7 @@ def rivals_on_folds(rows: Rows, rivals: Sequence[Rival]) -> list[RivalRecord]:
 
 def rivals_on_test(rows: Rows, test: Rows, rivals: Sequence[Rival]) -> list[RivalRecord]:
     model, data = test.model, _inputs(sample_of(rows.data, _most_rows(rows.data)))
-    if not model.task.can_learn_from(data.y):
+    if not (rivals and model.task.can_learn_from(data.y)):
         return []
     own, asked, records = as_it_stands(test).predict(test.data), seen_as(test.data, data.schema), []
     for rival in rivals:

@@ -37,6 +37,7 @@ from bocage.study.base.refits import (
 )
 from bocage.study.base.rows import Rows
 from bocage.study.compare.adapters import BASELINES, ModelAdapter
+from bocage.study.compare.baselines import most_linear_rows
 from bocage.study.evaluate.breakdown import Grouping
 from bocage.task.task import Task
 
@@ -98,12 +99,12 @@ class Runner:
         tests: list[NDArray]
         if self.test is not None:
             basis, tests = Basis("held-out", asked.n_rows), [np.arange(asked.n_rows)]
-            learnt = [adapter.learner(data, asked, task)]
+            learnt = [adapter.learn(np.arange(data.n_rows), asked, task)]
         else:
             basis, tests = folded_basis(self.plan), [fold.test for fold in self.plan.folds]
             threads, learnt = data.threads.stage("comparing", len(tests)), []
             for train, test in self.plan.folds:
-                learnt.append(adapter.learner(data.take(train), asked.take(test), task))
+                learnt.append(adapter.learn(train, asked.take(test), task))
                 threads.advance(1)
         basis = replace(Basis("supplied", basis.n_rows) if adapter.frozen else basis, caveats=adapter.caveats)
         values, sampled, sizes = zip(*learnt, strict=True)
@@ -130,7 +131,7 @@ class Runner:
     def _run_folds(self, fair: FairModels, data: Dataset) -> ModelRun:
         if len(fair.folds) < len(self.plan.folds):
             raise BocageError(NO_WEIGHT)
-        parts = [(rows, model.values(data.matrix.take(rows), data.threads)) for model, rows in fair.folds]
+        parts = [(rows, model.values_at(data.matrix, rows, data.threads)) for model, rows in fair.folds]
         model = fair.whole or fair.folds[0].model
         found = self._joined(parts, data.target, fair.class_weights)
         answers = fair.predict_fairly(data).answers if chose_cutoff_on(model, data) else None
@@ -159,7 +160,10 @@ class Runner:
             if self.by is None or self.groups is None:
                 raise BocageError("The baseline 'groups' is the mean of each group, so it needs by=.")
             data, asked = replace(data, matrix=Matrix([self.groups])), Matrix([self.by.codes])
-        return self.run(ModelAdapter(BASELINES[name], data, asked))
+        if name == "average":  # It reads no column, so none need be copied for each fold.
+            data, asked = data.without_features(), Matrix(asked.columns[:1])
+        most_rows = most_linear_rows(data) if name == "linear" else None
+        return self.run(ModelAdapter(BASELINES[name], data, asked, most_rows=most_rows))
 
     def run_fitted(self, rows: Rows, test: Rows | None) -> ModelRun:
         return self._run_fitted(rows, test)._replace(n_questions=rows.model.n_questions)

@@ -102,6 +102,7 @@ class CandidateScorer:
         ask: Mapping[str, Any] | None = None,
         points: int | None = None,
         most_columns: int | None = None,
+        lookalikes: bool = True,
         style: Style | None = None,
     ) -> Splits:
         """As `splits`. With `most_columns`, only the node's own and those that gain most are described."""
@@ -119,7 +120,7 @@ class CandidateScorer:
         for candidate in candidates:
             if chosen and candidate.column == chosen.column and self._same_split(candidate, chosen, rows):
                 chosen = replace(candidate, conditions=chosen.conditions)
-        leading = chosen or next(iter(candidates), None)
+        leading = (chosen or next(iter(candidates), None)) if lookalikes else None
         return Splits(
             task=self.task,
             weighted=self.sample.weighted,

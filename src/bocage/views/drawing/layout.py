@@ -4,6 +4,7 @@ A tree is drawn from the top down if its words have room that way, and otherwise
 never shrunk to fit.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bocage.study.describe.description import Description, ShownNode
@@ -28,12 +29,15 @@ _LEAST_WIDTH = 440
 class Layout:
     """A described tree, ready to be drawn either way. `nodes` are in the description's order."""
 
-    def __init__(self, tree: Description, answers: ColourScale | None = None) -> None:
+    def __init__(
+        self, tree: Description, answers: ColourScale | None = None, segments: Mapping[int, int] | None = None
+    ) -> None:
         self.tree = tree
         self.words = Wording(tree.style)
         self.answers = answers or answers_for(tree)
         self.nodes = drawn_nodes(tree, self.answers)
         self.leaves = drawer_for(tree, self.answers)
+        self.leaves.segments = segments or {}
 
     def arranged(self, room: float) -> TopDown | LeftToRight:
         top_down = TopDown(self.nodes, self.leaves, room, sum(node.is_end for node in self.tree.nodes))

@@ -1,5 +1,6 @@
 """What a picture says of a leaf or a folded branch: on a card, or in the cells of a row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,6 +43,8 @@ class LeafDrawer:
 
     def __init__(self, tree: Description, answers: ColourScale) -> None:
         self.tree, self.answers, self.words = tree, answers, answers.words
+        #: By node, the number under which a page lists it.
+        self.segments: Mapping[int, int] = {}
         values = [node.value[answers.output] for node in tree.nodes]
         self._low, self._high = min(0, *values), max(0, *values)
         #: Whether a card has the chart too. A bar would only repeat its colour.
@@ -100,6 +103,8 @@ class LeafDrawer:
         if answers.provenance == "both" and node.observed:
             observed = answers.observed_figure(node.value, node.observed)
             notes.insert(0, self.words.say("obs. {value}", value=observed))
+        if node.node in self.segments:
+            notes.append(self.words.say("no. {number}", number=self.segments[node.node]))
         lines += [(line, SMALL, False) for note in notes for line in wrapped(note, width - 2, SMALL)]
         height = 15.0 * len(lines) + 13
         marks: list[Mark] = [Box(-width / 2, 0, width, height, fill, blend(fill, INK, 0.18), 6)]
@@ -156,6 +161,9 @@ class LeafDrawer:
         if self.tree.extras.leaf_numbers:
             numbers = [str(node.node) if node.n_leaves == 1 else "" for node in nodes]
             columns.append(number_column(words.say("leaf"), numbers))
+        if self.segments:
+            numbers = [str(self.segments.get(node.node, "")) for node in nodes]
+            columns.append(number_column(words.say("no."), numbers))
         return columns
 
     @cached_property
