@@ -1,3 +1,5 @@
+import html
+import re
 from functools import cache
 from pathlib import Path
 
@@ -56,3 +58,9 @@ def mixed_table(n_rows=600, seed=0):
 
 
 FEATURES = ["age", "size", "town", "member", "day"]
+
+
+def prose(page):
+    """The words of a page, as they are printed."""
+    body = re.sub(r"<(script|style|template|noscript|button).*?</\1>", "", page, flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub("<[^>]+>", " ", body)).split())

@@ -8,6 +8,8 @@ import pytest
 from browsers import running_firefox
 from playwright.sync_api import sync_playwright
 
+import bocage
+
 
 def program(*names):
     found = next(filter(None, map(shutil.which, names)), None)
@@ -43,3 +45,12 @@ def firefox(firefox_tab):
     yield firefox_tab
     firefox_tab.visit("about:blank")
     assert not firefox_tab.errors
+
+
+@pytest.fixture
+def write(tmp_path):
+    def page(model, X, y=None, **options):
+        path = bocage.report(model, X, y, tmp_path / "r.html", **{"ensembles": False, **options})
+        return path.read_text("utf-8")
+
+    return page

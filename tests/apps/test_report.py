@@ -1,28 +1,13 @@
-import html
 import re
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
-from support import FEATURES, mixed_table
+from support import FEATURES, mixed_table, prose
 
 import bocage
 from bocage.apps.report import budgets
-
-
-@pytest.fixture
-def write(tmp_path):
-    def page(model, X, y=None, **options):
-        path = bocage.report(model, X, y, tmp_path / "r.html", **{"ensembles": False, **options})
-        return path.read_text("utf-8")
-
-    return page
-
-
-def prose(page):
-    body = re.sub(r"<(script|style|template|noscript|button).*?</\1>", "", page, flags=re.DOTALL)
-    return " ".join(html.unescape(re.sub("<[^>]+>", " ", body)).split())
 
 
 def test_it_opens_with_fair_scores_against_the_average_and_a_line(write):

@@ -246,3 +246,50 @@ def test_a_scorecards_form_marks_the_lines_and_adds_them_up(visit, tmp_path, tar
         chances = dict(zip(card.classes_, card.predict_proba(row)[0], strict=True))
         shown = chances[card.predict(row)[0] if card.label_ is None else card.label_]
         assert f"{100 * shown:.1f}".removesuffix(".0") in page.locator("#what-if-answer").inner_text()
+
+
+def test_a_card_leads_to_its_leaf_which_is_final_and_asks_nothing(visit, titanic_report):
+    page = visit(titanic_report)
+    card = page.locator(".highlight").first
+    card.locator(".rule").click()
+    panel = page.inner_text("#node-panel")
+    assert card.locator(".rule").inner_text() in panel and card.locator("strong").inner_text() in panel
+    assert "is final" in panel and "rivals" not in panel
+    page.locator("#size-slider").fill(page.get_attribute("#size-slider", "max"))
+    assert "The model does not ask this question" in page.inner_text("#node-panel")
+
+
+def test_paper_has_the_tables_heads_and_nothing_to_click(visit, titanic_report):
+    page = visit(titanic_report, 688)
+    page.emulate_media(media="print")
+    assert "Conditions" in page.inner_text("#segments thead") and "Choose" not in page.inner_text("body")
+    assert not page.locator("button:visible, input:visible").count()
+    assert page.evaluate("document.documentElement.scrollWidth") == 688
+
+
+@pytest.mark.parametrize(
+    ("lang", "readings"),
+    [
+        ("en", {"1,200": "1", "1 200.5": "1", "1.500": "0", "1,5": "–", "12,00": "–"}),
+        ("fr", {"1\u202f200": "1", "1 200,5": "1", "1,500": "0", "1.5": "0", "1.500": "–"}),
+    ],
+)
+def test_the_form_reads_numbers_as_the_page_writes_them_or_asks(visit, tmp_path, lang, readings):
+    X = {"x": np.arange(0, 2000, 50)}
+    y = (X["x"] > 1000).astype(float)
+    model = bocage.TreeRegressor(max_depth=1).fit(X, y)
+    page = visit(bocage.report(model, X, y, tmp_path / "r.html", ensembles=False, lang=lang))
+    answers = type_cases(page, [{"x": text} for text in readings])
+    assert [answer[0] for answer in answers] == list(readings.values())
+    assert {"en": "1,234.5", "fr": "1\u202f234,5"}[lang] in page.inner_text("#what-if-reason")
+
+
+def test_the_form_gives_the_rule_of_the_cases_own_leaf_however_deep(visit, tmp_path):
+    X, y = {"x": np.arange(300)}, np.random.default_rng(0).permutation(300)
+    model = bocage.TreeRegressor(ccp_alpha=0).fit(X, y)
+    page = visit(bocage.report(model, X, y, tmp_path / "r.html", ensembles=False))
+    for value in range(1, 299, 60):
+        type_cases(page, [{"x": str(value)}])
+        assert page.inner_text("#what-if-rule") == f"x = {value}"
+    type_cases(page, [{"x": ""}])
+    assert page.inner_text("#what-if-rule").endswith(" or missing")

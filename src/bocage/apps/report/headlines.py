@@ -10,7 +10,7 @@ _LEAST_SHARE, _LEAST_OF_EVEN, _ENOUGH_ROWS = 0.02, 0.5, 400
 #: A rare class may live in a sliver of a large table, but a sliver says little of a number.
 _SLIVER = 0.01
 #: With fewer rows, or a smaller share of them, a headline comes with a caution.
-_SOLID_ROWS, _SOLID_SHARE = 50, 0.02
+_SOLID_ROWS, _SOLID_SHARE = 30, 0.02
 _MOST_CLASSES = 3
 
 
@@ -61,4 +61,4 @@ def headlines_of(rules: Rules) -> list[Headline]:
 def _least_rows(total: int, n_leaves: int, *, has_classes: bool) -> int:
     enough = _ENOUGH_ROWS if has_classes else max(_ENOUGH_ROWS, _SLIVER * total)
     least = min(total * min(_LEAST_SHARE, _LEAST_OF_EVEN / n_leaves), enough)
-    return round(max(least, min(3 * FEWEST_ROWS, total / n_leaves / 2)))
+    return round(max(least, min(3 * FEWEST_ROWS, total / n_leaves / 2), min(FEWEST_ROWS, total / 4)))

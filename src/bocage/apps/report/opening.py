@@ -106,6 +106,8 @@ def _performance(contents: ModelStudies, answers: ColourScale, source: str) -> l
         )
     else:
         overall = words.say("{value} overall", value=overall)
+    if not result.task.adds_up:  # Every other figure on the page is a median or a quantile.
+        overall = words.say("an average of {overall}", overall=overall)
     top = answers.number(scores["top"].value)
     fields = {"top": top, "overall": overall, "share": top_share(result.top, words)}
     if result.label is None:
@@ -129,7 +131,7 @@ def _against_line(line: ComparedModel, words: Wording) -> str:
         return words.say("A linear model removes none.")
     share = words.percent(skill)
     if line.gain.high < 0:
-        return words.say("A linear model removes only {share}.", share=share)
+        return words.say("A linear model does worse, and removes {share}.", share=share)
     if line.gain.low > 0:
         return words.say("A linear model does better, and removes {share}.", share=share)
     return words.say("A linear model removes {share}, a gap within chance.", share=share)

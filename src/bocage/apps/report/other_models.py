@@ -126,7 +126,12 @@ def _trees_table(own: Model, found: OtherTrees, answers: ColourScale, lister: Ru
     )
     table.add(words.say("against this tree"), ["", *(against(tree.gain) for tree in trees)])
     table.add(words.say("answers that differ"), ["", *(words.percent(tree.disagreement) for tree in trees)])
-    table.notes.append(words.say("The gaps are in points of error removed, on rows that were set aside."))
+    gaps = words.say(
+        "The gaps are in error removed, on rows that were set aside. Up to {tolerance} counts as about as "
+        "good.",
+        tolerance=points(found.tolerance, words),
+    )
+    table.notes.append(gaps)
     if found.gap is not None:
         gap = answers.number(found.gap)
         table.notes.append(words.say("Two answers differ if they are more than {gap} apart.", gap=gap))

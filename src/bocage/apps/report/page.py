@@ -11,6 +11,7 @@ from typing import Any, Literal
 from bocage.apps.report import opening, sections, segments, tree_panel, whatif
 from bocage.apps.report.card_panel import card_panel
 from bocage.apps.report.contents import ModelStudies, ReportContents, gather, study_model
+from bocage.apps.report.parts import PageHeader
 from bocage.apps.report.rule_lists import RuleLister
 from bocage.apps.report.writing import FOLDER, check_destination, template
 from bocage.apps.web import assets
@@ -31,6 +32,8 @@ MOST_BYTES = 1_500_000
 _SPARE_BYTES = 20_000
 #: A tree that is shown whole takes the page's full width if it has more.
 _MOST_LEAVES_BESIDE_A_MAP = 11
+#: On paper, a tree of this size fits on the first page under so many cautions.
+_BRIEF_DEPTH, _BRIEF_LEAVES, _BRIEF_CAUTIONS = 4, 8, 2
 
 
 def report(
@@ -140,10 +143,17 @@ def render_card(studies: ModelStudies, title: str | None = None) -> str:
         panel=panel,
         say={"heading": panel.heading},
         sections=sections.card_sections(studies, answers),
+        is_brief=True,
         highlights=None,
         panels=[],
         scenes=panel.routes,
     )
+
+
+def _fits_first_page(contents: ReportContents, header: PageHeader) -> bool:
+    tree = contents.description
+    is_small = tree.depth <= _BRIEF_DEPTH and tree.n_leaves <= _BRIEF_LEAVES
+    return is_small and len(header.cautions) <= _BRIEF_CAUTIONS
 
 
 def render(contents: ReportContents, title: str | None = None, show_rows: bool = False) -> str:
@@ -158,7 +168,9 @@ def render(contents: ReportContents, title: str | None = None, show_rows: bool =
         "sizes": tree_panel.size_captions(contents, words),
     }
     lister = RuleLister(words)
-    context = _shared_context(contents, answers, title, "main.js") | {
+    context = _shared_context(contents, answers, title, "main.js")
+    context |= {
+        "is_brief": _fits_first_page(contents, context["header"]),
         "is_wide": is_whole and contents.description.n_leaves > _MOST_LEAVES_BESIDE_A_MAP,
         "say": tree_panel.wording(contents, layout),
         "panels": tree_panel.panels(contents, layout),

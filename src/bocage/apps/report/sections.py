@@ -25,6 +25,7 @@ from bocage.views.text.policy import policy_sentence, policy_table
 from bocage.views.text.stability import questions_table, search_lines, uses_table
 
 _MOST_GROUPS, _MOST_COLUMNS, _MOST_QUESTIONS = 100, 12, 12
+_MOST_REVERSALS = 2
 
 
 def sections(contents: ReportContents, answers: ColourScale, lister: RuleLister) -> list[Section]:
@@ -130,7 +131,7 @@ def _groups(contents: ModelStudies, answers: ColourScale) -> Section | None:
 
 
 def _group_sentences(by: Breakdown, model: str, answers: ColourScale) -> list[str]:
-    """How close a model comes to the groups, and the worst pair that it ranks the wrong way."""
+    """How close a model comes to the groups, and the worst pairs that it ranks the wrong way."""
     words, show = answers.words, answers.number
     text = words.say(
         "On average, {model} misses a group by {error}. Of {pairs} pairs of groups, {right} are in the right "
@@ -140,8 +141,9 @@ def _group_sentences(by: Breakdown, model: str, answers: ColourScale) -> list[st
         right=words.count(by.n_in_order),
         pairs=words.count(by.n_pairs),
     )
-    if by.reversals:
-        higher, lower = (by.groups[at] for at in by.reversals[0])
+    for higher, lower in (
+        (by.groups[one], by.groups[other]) for one, other in by.reversals[:_MOST_REVERSALS]
+    ):
         text += " " + words.say(
             "It wrongly ranks {lower} ({said_lower}) above {higher} ({said_higher}): their actual figures "
             "are {true_lower} and {true_higher}.",

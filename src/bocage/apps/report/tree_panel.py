@@ -48,7 +48,7 @@ def wording(contents: ReportContents, layout: Layout) -> dict[str, str]:
     if layout.answers.provenance != "observed":
         lead = words.say(
             "Read from the top: each row follows the branch that describes it, down to its segment. Branch "
-            "width shows rows. Large figures are the tree's estimates."
+            "width shows rows. The coloured figures are the tree's estimates."
         )
     if fidelity:
         lead = words.say(
@@ -57,7 +57,7 @@ def wording(contents: ReportContents, layout: Layout) -> dict[str, str]:
             share=words.percent(fidelity.r2, 0),
         )
     if layout.answers.provenance == "both":
-        lead += " " + words.say("“obs.” is what was observed in the same rows.")
+        lead += " " + words.say("With each is what was observed in the same rows.")
     if len(contents.segment_numbers) > 1:
         lead += " " + words.say("“no.” is a segment's number in the table below.")
     return {

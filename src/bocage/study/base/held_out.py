@@ -17,7 +17,7 @@ from bocage.study.base.rows import Rows, bind
 
 def split_test(test: Any, y: Any) -> tuple[Any, Any]:
     """`test` is a pair of a table and its target, or a table that holds the target."""
-    if isinstance(test, tuple | list) and len(test) == 2 and not isinstance(test[0], Mapping):
+    if isinstance(test, tuple | list) and len(test) == 2 and not isinstance(test[1], Mapping):
         return test[0], test[1]
     return test, y if isinstance(y, str) else None
 

@@ -32,8 +32,11 @@ _LEAST_GAIN, _LEAST_BOUND = 0.02, 0.01
 #: Boosting grows about so many trees, in rounds whose learning rates add up to so much.
 _BOOSTED_TREES, _MOST_ROUNDS, _FEWEST_ROUNDS, _TOTAL_STEP = 300, 100, 25, 8.0
 _ROWS_PER_LEAF = 100
+#: Past this much noise, boosting takes shorter steps, down to this share of the usual one.
+_USUAL_NOISE, _LEAST_STEP = 3.0, 0.3
 #: A forest has so many trees, each of which learns from about so many rows at most.
 _FOREST_TREES, _ROWS_PER_TREE = 40, 5_000
+_LEAF_ROWS_PER_NOISE = 3
 
 
 class Rival(NamedTuple):
@@ -80,17 +83,25 @@ def _suits_a_scorecard(model: Model) -> bool:
     return model.task.adds_up and model.task.n_outputs <= MOST_CARD_CLASSES
 
 
+def _noise(model: Model) -> float:
+    """What the model leaves unexplained, over what it explains. A full fit would tune itself to this."""
+    score = model.record.get("cross_validated")
+    return 1 / float(np.clip(score["skill"], 0.01, 0.99)) - 1 if score else 1.0
+
+
 def _boosting(model: Model, data: Dataset, shared: dict[str, Any]) -> Model:
     rounds = int(np.clip(_BOOSTED_TREES // model.task.n_outputs, _FEWEST_ROUNDS, _MOST_ROUNDS))
     leaves = int(np.clip(model.trees[0].rows[0] // _ROWS_PER_LEAF, 6, 31))
-    sizes = {"max_iter": rounds, "learning_rate": _TOTAL_STEP / rounds, "max_leaf_nodes": leaves}
+    step = _TOTAL_STEP * np.clip(np.sqrt(_USUAL_NOISE / _noise(model)), _LEAST_STEP, 1)
+    sizes = {"max_iter": rounds, "learning_rate": float(step / rounds), "max_leaf_nodes": leaves}
     usual = {"max_features": 0.5, "l2_regularization": 1.0, "early_stopping": False}
     return fit_model("boosting", data, shared | sizes | usual | {"loss": model.task.boosting_loss})
 
 
 def _forest(model: Model, data: Dataset, shared: dict[str, Any]) -> Model:
     sizes = {"n_estimators": _FOREST_TREES, "max_samples": min(_ROWS_PER_TREE / data.n_rows, 1.0)}
-    return fit_model("forest", data, shared | sizes | {"max_features": 0.4, "min_samples_leaf": 3})
+    leaf = int(np.clip(_LEAF_ROWS_PER_NOISE * _noise(model), 1, max(data.n_rows // _ROWS_PER_LEAF, 1)))
+    return fit_model("forest", data, shared | sizes | {"max_features": 0.4, "min_samples_leaf": leaf})
 
 
 _LARGER_TREE = Rival("tree", "--prune cv", _larger_tree, _may_want_leaves)
@@ -108,6 +119,8 @@ _ALL_RIVALS = (
 
 
 def rivals_of(model: Model) -> list[Rival]:
+    if not (model.task.adds_up or model.task.loss in model.task.criteria):
+        return []  # No other kind of model aims at its quantile.
     others = (one for one in _ALL_RIVALS if one.family != model.family or one is _LARGER_TREE)
     return [one for one in others if one.suits(model)]
 
