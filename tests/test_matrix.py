@@ -41,6 +41,7 @@ MODELS = {
     "tree: rate": (bocage.TreeRegressor(**TREE), "visits", PER_YEAR),
     "tree: pairs": (bocage.TreeRegressor(pairs=True, **TREE), "slanted", {}),
     "tree: costs": (bocage.TreeClassifier(costs={("top", "mid"): 4}, **TREE), "tier", {}),
+    "survival": (bocage.SurvivalTree(**TREE), "stay", {"event": "ended"}),
     "effect: mean": (bocage.EffectTree(cost=1.0, **TREE), "spent", OFFERED),
     "effect: two classes": (bocage.EffectTree(better="lower", **TREE), "left", OFFERED),
     "scorecard: two classes": (bocage.ScorecardClassifier(**CARD), "bought", {}),
@@ -94,6 +95,8 @@ REFUSALS = [
     ("splits depth_curve alternatives dot mermaid", "scorecard", "single tree"),
     ("rules splits depth_curve alternatives", "forest|boosting", "tree"),
     ("dot mermaid svg", "forest|boosting", "single tree"),
+    ("splits regions monitor compare importance stability depth_curve", "survival", "for a survival tree"),
+    ("alternatives shap_values partial_dependence distill", "survival", "for a survival tree"),
     ("splits regions monitor compare importance stability depth_curve", "effect", "for an effect tree"),
     ("alternatives shap_values partial_dependence distill", "effect", "for an effect tree"),
 ]
@@ -139,6 +142,8 @@ def table(n_rows=160):
     rows = rows.with_columns(offer=random.random(n_rows) < 0.5)
     responds = pl.col("offer") & (pl.col("age") > pl.col("age").median()).fill_null(False)
     return rows.with_columns(
+        stay=pl.col("years") / (pl.col("visits") + 1),
+        ended=pl.col("weight") > 1,
         spent=pl.col("years") + 8 * responds,
         left=pl.when(responds).then(pl.lit("no")).otherwise(pl.lit("yes")),
     )
@@ -186,7 +191,7 @@ def test_the_report_names_the_target_and_the_columns(case, tmp_path):
     bocage.report(case.model, case.rows, path=path, ensembles=False, lang=case.lang)
     page = path.read_text(encoding="utf-8")
     assert f'lang="{case.lang}"' in page
-    names = ["offer", "age"] if case.name.startswith("effect") else FEATURES
+    names = {"effect": ["offer", "age"], "survival": ["age"]}.get(case.name.partition(":")[0], FEATURES)
     assert all(re.search(rf">[^<]*\b{name}\b", page) for name in [case.target, *names])
 
 

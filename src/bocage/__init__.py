@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bocage.estimators.studies import evaluate as evaluate
     from bocage.estimators.studies import monitor as monitor
     from bocage.estimators.studies import rules as rules
+    from bocage.estimators.survival import SurvivalTree as SurvivalTree
     from bocage.estimators.trees import TreeClassifier as TreeClassifier
     from bocage.estimators.trees import TreeRegressor as TreeRegressor
     from bocage.interop.export import export as export
@@ -47,6 +48,7 @@ _HOMES = {
     "ModelFileError": "errors",
     "TreeClassifier": "estimators.trees",
     "TreeRegressor": "estimators.trees",
+    "SurvivalTree": "estimators.survival",
     "describe": "study.describe.description",
     "load": "estimators.loading",
     "read_table": "data.files.reading",

@@ -73,6 +73,8 @@ def fit(
     if columns.exposure and settings.criterion not in (None, "poisson", "gamma", "tweedie"):
         raise BocageError("--exposure makes the target a count, which needs --criterion poisson.")
     request = columns.request(target, outputs.by)
+    if settings.horizon is not None and not columns.event:
+        raise BocageError("--horizon is the time at which survival is given. Give --event too.")
     if settings.model != "tree":
         request.refuse_second_outcome(f"to --model {settings.model}, only to a single tree")
     if compare:

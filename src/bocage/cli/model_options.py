@@ -39,6 +39,7 @@ _PARAMETERS = {
         "pairs": "pairs",
         "objective": "objective",
         "time_limit": "time_limit",
+        "horizon": "horizon",
     },
     "scorecard": {
         option: name for option, name in _SHARED.items() if option not in ("max_depth", "max_leaves")
@@ -88,6 +89,8 @@ class ModelRequest:
         What an optimal search minimises for classes. brier suits a rare class.
     time_limit
         The seconds that an optimal search may take, 60 by default.
+    horizon
+        With --event, the time at which survival is given. By default a round one.
     seed
         Seeds the folds, the resamples and the held-out rows. 0 by default.
     threads
@@ -109,6 +112,7 @@ class ModelRequest:
     pairs: Annotated[bool | None, Parameter(negative="")] = None
     objective: Literal["misclassification", "brier"] | None = None
     time_limit: Annotated[float | None, Parameter(validator=validators.Number(gt=0))] = None
+    horizon: Annotated[float | None, Parameter(metavar="TIME")] = None
     seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0
     threads: Positive = None
 

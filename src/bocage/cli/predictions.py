@@ -20,6 +20,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.model.feed import FeedCounts, count_feed
 from bocage.model.model import Model
+from bocage.model.survival import predicted_columns
 from bocage.study.base.result import Style
 
 #: From a batch's features to its column of reasons.
@@ -85,6 +86,9 @@ def with_predictions(
         added = {"prediction": pl.Series(classes, strict=False).gather(answers) if classes else answers}
         added |= {f"probability_{label}": pl.Series(values[:, at]) for at, label in enumerate(classes)}
         added |= {name: pl.Series(cells) for name, cells in model.task.beside_answers(values).items()}
+        if curves := model.record.get("survival"):
+            leaves, columns = model.leaves(matrix, threads), predicted_columns(curves, model.tree)
+            added |= {name: pl.Series(cells[leaves], nan_to_null=True) for name, cells in columns.items()}
         if exposure and exposure in batch.frame.columns:
             if (batch.frame[exposure] <= 0).any():
                 raise BocageError(

@@ -214,6 +214,16 @@ def _choose_features(
 def choose_task(target: pl.Series, request: ColumnRequest) -> bool:
     if "treatment" in request.roles:
         return False
+    if event := request.roles.get("event"):
+        if request.task or (target.dtype.is_temporal() and target.dtype != pl.Duration):
+            problem = (
+                "--task does not apply" if request.task else f"{target.name!r} holds dates or times of day"
+            )
+            raise BocageError(f"With --event, the target is how long each row was followed, so {problem}.")
+        notice(
+            f"Predicting {target.name!r} as the time until {event!r}, censored where that has not happened."
+        )
+        return False
     if request.task:
         return request.task == "classification"
     if "exposure" in request.roles:
@@ -265,6 +275,12 @@ def flag_suspects(data: Dataset, chosen: Chosen, request: ColumnRequest) -> tupl
             f"{data.target.name!r} looks like a count. If {exposure!r} is how long each row was observed, "
             f"--exposure {shlex.quote(exposure)} predicts it as a rate."
         )
+    if _may_be_a_time_to_event(data):
+        time, target = (shlex.quote(name) for name in (chosen.roles["time"], chosen.target))
+        notice(
+            f"--time only orders the rows for validation. If {chosen.roles['time']!r} is how long each "
+            f"row took to reach {chosen.target!r}, give --target {time} --event {target} for a survival tree."
+        )
     leaks = find_leaks(data)
     wanted = chosen.features if request.features else chosen.categorical
     dropped = [leak.column for leak in leaks if leak.is_conclusive and leak.column not in wanted]
@@ -282,6 +298,14 @@ def flag_suspects(data: Dataset, chosen: Chosen, request: ColumnRequest) -> tupl
         how = "take it out of --features" if request.features else f"leave it out: --ignore {ignored}"
         notice(f"If a column is known only afterwards, {how}")
     return replace(chosen, features=[name for name in chosen.features if name not in dropped]), leaks
+
+
+def _may_be_a_time_to_event(data: Dataset) -> bool:
+    """An outcome of two values, beside a time that starts near zero, as no date or year does."""
+    time = data.time
+    if time is None or data.event is not None or data.treatment is not None:
+        return False
+    return len(np.unique(data.y)) == 2 and 0 <= time.min() <= time.max() / 2
 
 
 def _leak_in_words(leak: Leak) -> str:

@@ -24,6 +24,7 @@ from bocage.model.observations import NodeReading, ObservedTree, Provenance, has
 from bocage.model.quantiles import LeafTargets
 from bocage.model.record import Family, FoldsRecord, Record, Settings, settled
 from bocage.model.sizes import Sizes
+from bocage.model.survival import leaf_details
 from bocage.task.decision import Decision
 from bocage.task.moments import Moments
 from bocage.task.task import Task
@@ -88,6 +89,10 @@ class Model:
             return NodeReading(estimate, None, int(self.tree.rows[node]), np.nan)
         value = tuple(observed.value[node].tolist())
         return NodeReading(estimate, value, int(observed.rows[node]), float(observed.weight[node]))
+
+    def details_at(self, node: int) -> dict[str, Any]:
+        """What else a node's training rows showed, if the model keeps more than their measure."""
+        return leaf_details(self.record["survival"], node) if "survival" in self.record else {}
 
     def learnt_from(self, fingerprint: str) -> bool:
         """Whether this is that of its training table. A model of format 1 has only the hash of the rows."""

@@ -12,6 +12,7 @@ from bocage.data.schema import Kind, Notation
 from bocage.model.bands import BandsRecord
 from bocage.model.effect import ExperimentRecord
 from bocage.model.findings import FindingRecord
+from bocage.model.survival import SurvivalRecord
 
 Family = Literal["tree", "forest", "boosting", "scorecard"]
 #: The families that are printed whole, and whose own fit cross-validates them.
@@ -52,6 +53,8 @@ class Settings(TypedDict, total=False):
     label: Any
     better: Literal["higher", "lower"]
     cost: float
+    # Survival trees.
+    horizon: float | None
     # Scorecards.
     max_questions: int
     # Forests.
@@ -272,10 +275,11 @@ class Record(TypedDict, total=False):
     other_columns: dict[str, ColumnRecord]
     file_layout: FileLayout
     cross_validated: CrossValidatedRecord
-    #: Those of a scorecard. A tree keeps its own with its sizes.
+    #: Those of a model without sizes, which otherwise keep them.
     folds: FoldsRecord
     card: CardRecord
     experiment: ExperimentRecord
+    survival: SurvivalRecord
     #: From the earlier periods of a tree's training rows to the last.
     drift: DriftRecord
     rivals: list[RivalRecord]

@@ -21,6 +21,7 @@ from bocage.model.observations import ObservedTree
 from bocage.model.plain import Plain, from_plain, to_builtins, upgraded
 from bocage.model.quantiles import leaf_sizes
 from bocage.model.record import READABLE, Family, FoldsRecord, Record, Settings
+from bocage.model.survival import is_sound
 from bocage.task.decision import Decision
 
 
@@ -121,6 +122,15 @@ def _check_model(model: Model) -> None:
         is_whole = model.target.arms and "treatment" in model.roles and "random_state" in model.settings
         is_plain = is_whole and model.family == "tree" and classes is None
         require(experiment and is_plain and fits_tree(experiment, model.tree.n_nodes), "its arms are wrong")
+    curves, needs_curves = model.record.get("survival"), model.task.home == "survival"
+    if curves or needs_curves:
+        is_plain = needs_curves and model.family == "tree" and model.observed is not None
+        is_plain = is_plain and model.target == Target(model.target.name)
+        require(curves and is_plain and is_sound(curves, model.tree), "its survival curves are wrong")
+        require(
+            len(model.folds) == 2 or "cross-validated" not in model.record["survival"]["scores"],
+            "its score has no folds",
+        )
     if isinstance(model.trees[0], ObservedTree):
         _check_observations(model, model.trees[0])
     for array in model.leaf_targets or ():

@@ -9,7 +9,7 @@ import numpy as np
 
 from bocage.data.coverage import DISTINCT_TEXT, count_missing, names_rows
 from bocage.data.dataset import Dataset
-from bocage.data.schema import Kind, Schema
+from bocage.data.schema import Kind, Schema, Target
 from bocage.data.values import Values
 from bocage.engine.cart.grower import root_merits
 from bocage.engine.columns.matrix import Matrix
@@ -72,6 +72,10 @@ def find_leaks(data: Dataset) -> list[Leak]:
     if data.n_rows < _FEWEST_LEAK_ROWS:
         return []
     data = sample_of(data, _LEAK_SAMPLE)
+    if data.event is not None:
+        # What is recorded afterwards tells whether the event happened, more than when.
+        target = Target(data.target.name, (False, True))
+        data = replace(data, target=target, y=data.event.astype(np.float64), event=None, roles={})
     if data.exposure is not None:
         data = replace(data, y=data.y * data.exposure, weight=None, exposure=None)
     if data.y.min() == data.y.max():
@@ -174,7 +178,7 @@ def grouping_identifier(identifiers: Mapping[str, Values]) -> str | None:
 
 def likely_exposure(data: Dataset) -> str | None:
     """A feature that is named like an exposure and could be one, if the target is a count that has none."""
-    if "poisson" not in task_for(data.target).criteria or data.exposure is not None:
+    if "poisson" not in task_for(data.target).criteria or data.roles.keys() & {"exposure", "event"}:
         return None
     for column, cells in zip(data.schema.columns, data.matrix.columns, strict=True):
         if column.kind == Kind.NUMBER and _EXPOSURE_NAME.search(_spaced(column.name)) and (cells > 0).all():

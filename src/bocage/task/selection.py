@@ -8,6 +8,7 @@ from bocage.data.schema import Target
 from bocage.task.classes import Classes
 from bocage.task.effect import TreatmentEffect
 from bocage.task.numbers import Count, Mean, Quantile, Tweedie
+from bocage.task.survival import Survival
 from bocage.task.task import Task
 
 
@@ -18,6 +19,8 @@ def task_for(
     if target.arms is not None:
         sign = -1 if parameters.get("better") == "lower" else 1
         return TreatmentEffect(target, sign).costing(parameters.get("cost", 0.0))
+    if "event" in roles:
+        return Survival(target)
     if target.classes is not None:
         return Classes(target)
     loss = parameters.get("criterion", parameters.get("loss"))
@@ -34,4 +37,4 @@ def task_for(
 def task_of_fit(target: Target, settings: Mapping[str, Any], roles: Collection[str]) -> Task:
     """A fit's settings name its loss: a tree distilled from rates has an exposure, but a mean."""
     task = task_for(target, settings)
-    return task_for(target, settings, roles) if isinstance(task, Count) else task
+    return task_for(target, settings, roles) if isinstance(task, Count) or "event" in roles else task

@@ -26,7 +26,7 @@ from bocage.task.scorer import Estimate, Scorer, area_under_curve
 from bocage.task.sums import ScoreSums
 
 #: What an estimate is. Views choose their words and their format by it.
-Measure = Literal["share", "mean", "median", "quantile", "rate", "effect", "effect on a rate"]
+Measure = Literal["share", "mean", "median", "quantile", "rate", "hazard", "effect", "effect on a rate"]
 #: How scores that add up become estimates.
 Link = Literal["identity", "exp", "logistic", "softmax"]
 

@@ -80,6 +80,13 @@ class TreeGrower:
             return self
         return TreeGrower(self.data.with_formulas(formulas), self.settings, self.data.threads)
 
+    def with_outcomes(self, data: Dataset) -> "TreeGrower":
+        """The same ranked columns, under another number to predict and other weights."""
+        other = copy(self)
+        other.data, other.weight, other.target_exponent = data, data.weight, self.task.exponent_of(data.y)
+        other.target = _scaled(data.y, -other.target_exponent)
+        return other
+
     def has_weight(self, rows: NDArray) -> bool:
         return self.weight is None or bool(self.weight[rows].any())
 

@@ -1,7 +1,9 @@
 """The ways down a tree, each worked out once however many rows take it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,8 @@ class Reason:
     value: tuple[float, ...]
     observed: tuple[float, ...] | None
     rows: int
+    #: As `Model.details_at`.
+    details: Mapping[str, Any]
 
 
 def as_met(condition: Condition, cell: float) -> Condition:
@@ -87,7 +91,9 @@ class Paths:
         if number not in self._reasons:
             rule = tuple(map(_for_any_level, self.step(number).rule))
             figures = self.model.figures_at(number)
-            self._reasons[number] = Reason(rule, figures.estimate, figures.observed, figures.rows)
+            self._reasons[number] = Reason(
+                rule, figures.estimate, figures.observed, figures.rows, self.model.details_at(number)
+            )
         return self._reasons[number]
 
     def number_reasons(self, matrix: Matrix, leaves: NDArray[np.int32]) -> NDArray[np.int32]:

@@ -19,7 +19,7 @@ def _measured(node: ShownNode) -> ArmContrast:
     return cast(EffectNode, node).measured
 
 
-class Drawer(LeafDrawer):
+class EffectDrawer(LeafDrawer):
     """Its chart is the measured effect with its interval, beside a line at zero."""
 
     def __init__(self, tree: Description, answers: ColourScale) -> None:

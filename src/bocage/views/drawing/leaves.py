@@ -196,8 +196,9 @@ class LeafDrawer:
 
 def drawer_for(tree: Description, answers: ColourScale) -> LeafDrawer:
     """A task that has results of its own draws its own leaves."""
-    home = tree.task.home
-    return (view_module(f"drawing.{home}").Drawer if home else LeafDrawer)(tree, answers)
+    if home := tree.task.home:
+        return getattr(view_module(f"drawing.{home}"), f"{home.title()}Drawer")(tree, answers)
+    return LeafDrawer(tree, answers)
 
 
 def number_column(head: str, texts: list[str]) -> FigureColumn:

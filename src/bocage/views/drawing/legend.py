@@ -56,9 +56,13 @@ def _ramp(answers: ColourScale) -> Part:
         marks.append(Box(x, 1, 10, 10, scale.colour(number), radius=2))
         return write(x + 13, number)
 
-    start = write(swatch(0, least) + 6 if least < low else 0, low)
+    start = write(swatch(0, least) + 6 if answers.number(least) != answers.number(low) else 0, low)
     width, middle = _RAMP / len(values), start + _RAMP / 2
     marks += [Box(start + at * width, 1, width + 0.5, 10, scale.colour(one)) for at, one in enumerate(values)]
     marks += [Box(middle - 0.5, 0, 1, 14, MUTED), Text(middle, 25, average, _SIZE, MUTED)]
     end = write(start + _RAMP + 6, high)
-    return Part(tuple(marks), 29, swatch(end + 6, greatest) if greatest > high else end)
+    return Part(
+        tuple(marks),
+        29,
+        swatch(end + 6, greatest) if answers.number(greatest) != answers.number(high) else end,
+    )

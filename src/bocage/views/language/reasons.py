@@ -172,6 +172,7 @@ class ReasonWriter:
         observed = reason.observed[followed]
         values = value_format(task, words, [observed])
         fact = values.fact(observed, reason.rows, label, explanation.weighted)
+        fact = values.detailed(fact, reason.details)
         if explanation.provenance == "both":
             values = value_format(task, words, [estimate])
         if explanation.provenance == "observed" or values(estimate) == values(observed):

@@ -5,7 +5,7 @@ a rate is asked of `value_format(task, words)`.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -157,6 +157,10 @@ class ValueFormat:
         """What a leaf's training rows hold, as a clause."""
         return self.words.say("{target} averages {value} over {rows}", **self._fields(value, n_rows))
 
+    def detailed(self, fact: str, details: Mapping[str, Any]) -> str:
+        """A fact, with a leaf's `Model.details_at`."""
+        return fact
+
     def _fields(self, value: float, n_rows: int) -> dict[str, Any]:
         rows = self.words.say_count("{count} training row", "{count} training rows", n_rows)
         return {"target": self.target, "value": self(value), "rows": rows}
@@ -216,6 +220,50 @@ class _RateFormat(ValueFormat):
     def fact(self, value: float, n_rows: int, label: Label | None, weighted: bool) -> str:
         fields = self._fields(value, n_rows)
         return self.words.say("{target} averages {value} per unit of exposure over {rows}", **fields)
+
+
+class HazardFormat(ValueFormat):
+    """A ratio of hazards has no unit. That of the target is for times."""
+
+    def __init__(self, task: Task, words: Wording, values: Iterable[float] = ()) -> None:
+        super().__init__(task, words)
+        self.decimals = 2
+
+    def __call__(self, value: float) -> str:
+        return self.bare(value)
+
+    def time(self, time: float) -> str:
+        """To three digits at least, without the zeros that end them."""
+        decimals = max(decimals_for([time]) - 1, 0)
+        fewest = (n for n in range(decimals) if round(time, n) == round(time, decimals))
+        return self.words.fixed(time, next(fewest, decimals))
+
+    def moment(self, time: float) -> str:
+        return self.words.with_unit(self.task.target.name, self.time(time))
+
+    def name(self, label: Label | None = None) -> str:
+        return self.words.say("hazard ratio")
+
+    def full_name(self, label: Label | None = None) -> str:
+        return self.words.say("hazard ratio for {target}", target=self.target)
+
+    def answer(self, estimate: Sequence[float], output: int | None = None, *, moved: bool = False) -> str:
+        return self.words.say("a relative risk of {value}", value=self(estimate[0]))
+
+    def fact(self, value: float, n_rows: int, label: Label | None, weighted: bool) -> str:
+        return self.words.say("the hazard ratio is {value} over {rows}", **self._fields(value, n_rows))
+
+    def detailed(self, fact: str, details: Mapping[str, Any]) -> str:
+        words, median, share = self.words, details["median"], details["survival"]
+        parts = [words.say_count("{count} event", "{count} events", details["events"])]
+        if median is None:
+            parts.append(words.say("median not reached"))
+        else:
+            parts.append(words.say("median {target} {time}", target=self.target, time=self.moment(median)))
+        if share is not None:
+            fields = {"share": words.percent(share, 0), "time": self.moment(details["horizon"])}
+            parts.append(words.say("{share} survival at {time}", **fields))
+        return f"{fact} ({words.both(parts)})"
 
 
 class _ShareFormat(ValueFormat):
@@ -368,6 +416,7 @@ _FORMATS: dict[Measure, type[ValueFormat]] = {
     "rate": _RateFormat,
     "effect": EffectFormat,
     "effect on a rate": _RateEffectFormat,
+    "hazard": HazardFormat,
 }
 
 
