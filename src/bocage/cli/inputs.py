@@ -83,7 +83,7 @@ def tell_blank_targets(count: int, name: str, role: str = "target") -> None:
 
 def target_column(model: Model) -> Column:
     classes, name = model.target.counted or model.task.classes, model.target.name
-    first = classes[0] if classes else None
+    first = next(iter(classes), None)
     if isinstance(first, str):
         return Column(name, Kind.CATEGORY, tuple(map(str, classes)))
     return other_column(model, name, Kind.BOOLEAN if isinstance(first, bool) else Kind.NUMBER)

@@ -11,7 +11,7 @@ from bocage.model.model import Model
 def estimator_for(model: Model) -> Estimator:
     if home := model.task.home:
         return getattr(bocage, f"{home.title()}Tree").from_model(model)
-    kind = "Regressor" if model.target.classes is None else "Classifier"
+    kind = {"share": "Classifier"}.get(model.task.measure, "Regressor")
     return getattr(bocage, model.family.title() + kind).from_model(model)
 
 

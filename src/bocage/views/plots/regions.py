@@ -187,7 +187,7 @@ def _label_zones(ax: Axes, regions: Regions, y: Axis, answers: ColourScale) -> N
 def _key(ax: Axes, regions: Regions, answers: ColourScale, tint: float) -> None:
     words = answers.words
     has_outcomes = tint < 1 and regions.points and regions.points.outcome is not None
-    if answers.by_class or (answers.classes and has_outcomes):
+    if answers.by_class or (answers.names_answer and has_outcomes):
         patches = [
             Patch(
                 color=output_colour(regions.task, index),
