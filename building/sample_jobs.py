@@ -43,6 +43,7 @@ def _use(estimator: Any, X: pl.DataFrame, y: np.ndarray, **roles: Any) -> Any:
 def exact_trees() -> None:
     X, number, classes = _table(300)
     bocage.splits(_use(bocage.TreeClassifier(ccp_alpha="cv"), X, classes), X, classes)
+    _use(bocage.TreeClassifier(max_depth=2), X.select("flag", "level"), classes)  # Rows repeat.
     bocage.splits(_use(bocage.TreeRegressor(criterion="absolute_error", max_depth=3), X, number), X, number)
 
 

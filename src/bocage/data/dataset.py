@@ -31,6 +31,7 @@ from bocage.data.parameters import plain_setting
 from bocage.data.partitioned import require_in_memory
 from bocage.data.schema import Column, Coverage, Kind, Schema, Target
 from bocage.data.values import Values, refuse_collisions
+from bocage.engine.columns.equal_keys import Numbering, number_keys
 from bocage.engine.columns.matrix import Matrix, hash_rows
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError, warn
@@ -93,12 +94,25 @@ class Dataset:
         return hash_rows(self.without_formulas().matrix, self.threads)
 
     @cached_property
+    def equal_rows(self) -> Numbering:
+        """Rows whose features are equal share a number."""
+        return number_keys(self.row_hashes)
+
+    @cached_property
+    def whole_row_hashes(self) -> NDArray[np.uint64]:
+        """Equal for rows whose features and `y` are equal."""
+        return with_targets(self.row_hashes, self.y, self.threads)
+
+    @cached_property
+    def identical_rows(self) -> Numbering:
+        return number_keys(self.whole_row_hashes)
+
+    @cached_property
     def rows_hash(self) -> int:
         """Of the encoded features and the target, in any order of rows. Those of a table's parts add up."""
-        counts = self.y if self.exposure is None else np.round(self.y * self.exposure, 6)
-        halves = self.row_hashes.view(np.uint32).reshape(-1, 2).T
-        flags = [array.astype(np.float64) for array in (self.event, self.treatment) if array is not None]
-        return int(hash_rows(Matrix([*halves, counts, *flags]), self.threads).sum())
+        if self.exposure is None:
+            return int(self.whole_row_hashes.sum())
+        return int(with_targets(self.row_hashes, np.round(self.y * self.exposure, 6), self.threads).sum())
 
     @cached_property
     def fingerprint(self) -> str:
@@ -166,6 +180,12 @@ class Dataset:
         arrays = {name: getattr(self, name) for name in names}
         taken: dict[str, Any] = {name: array[rows] for name, array in arrays.items() if array is not None}
         return replace(self, matrix=self.matrix.take(rows), kept=None, **taken)
+
+
+def with_targets(hashes: NDArray[np.uint64], y: NDArray, threads: ThreadBudget) -> NDArray[np.uint64]:
+    """From hashes of the rows' features, those of the whole rows."""
+    halves = hashes.view(np.uint32).reshape(-1, 2).T
+    return hash_rows(Matrix([*halves, y]), threads)
 
 
 def fingerprint_of(rows_hash: int, schema: Schema) -> str:

@@ -12,6 +12,7 @@ from bocage.data.limits import MAX_CLASSES
 from bocage.data.names import fold, listed
 from bocage.data.schema import Kind, Label, Target
 from bocage.data.values import Values
+from bocage.engine.columns.equal_keys import number_keys
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.columns.ranks import rank_columns
 from bocage.engine.runtime.threads import ThreadBudget
@@ -62,12 +63,7 @@ def read_exposure(values: Values, name: str) -> NDArray[np.float64]:
 def read_groups(values: Values) -> NDArray[np.intp]:
     """Number the groups in order of appearance. A row without a group is one by itself."""
     cells = np.where(values.missing(), -1 - np.arange(len(values.cells)), as_levels(values).cells)
-    return number_by_appearance(cells)
-
-
-def number_by_appearance(keys: NDArray) -> NDArray[np.intp]:
-    _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
-    return first.argsort().argsort()[codes]
+    return number_keys(cells).numbers
 
 
 def read_time(values: Values, name: str) -> NDArray:

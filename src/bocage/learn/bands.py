@@ -15,7 +15,11 @@ from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Kind
-from bocage.model.bands import BandsRecord, BinsRecord, FlatteryRecord, banded_scores, bins_of
+from bocage.engine.runtime.draws import counts_of_units
+from bocage.learn.folds import units_of
+from bocage.learn.out_of_bag import Votes, out_of_bag_votes
+from bocage.learn.settings import resample_rate
+from bocage.model.bands import BandsRecord, BinsRecord, FlatteryRecord, banded_scores, bins_of, last_in_bin
 from bocage.model.model import Model
 from bocage.model.record import FEWEST_ROWS
 
@@ -23,7 +27,7 @@ SAMPLED_ROWS = 10_000
 MOST_COLUMNS = 50
 _BINS = 10
 #: A forest is recorded out of bag if it loses this many times more there than on its own rows.
-_BY_HEART = 1.25
+_BY_HEART, _PROBED_ROWS = 1.25, 1_000
 #: Out of bag, a row has a third of the trees. That spreads the scores a little, and too much with fewer.
 _FEWEST_TREES, _OUT_OF_BAG = 50, FlatteryRecord(psi=0.03, slope=1.0)
 #: Where so many rows have the same features, none moves their score much, and new ones get that very score.
@@ -41,37 +45,61 @@ def with_bands(model: Model, data: Dataset) -> Model:
         rows = np.sort(np.random.default_rng(0).choice(data.n_rows, SAMPLED_ROWS, replace=False))
     if model.family != "forest" or not model.settings["bootstrap"]:
         return with_bands_of_sample(model, data.take(rows))
-    from bocage.learn.forest import ForestGrower
+    units, seed = units_of(data, None)[0], model.settings["random_state"]
+    drawn, rate = (
+        rows if units is None else units[rows],
+        resample_rate(model.settings["max_samples"], data.n_rows),
+    )
+    return _with_bands_of_forest(
+        model, data.take(rows), lambda tree: counts_of_units(drawn, seed, tree, rate)
+    )
 
-    forest = ForestGrower(data, {name: model.settings.get(name) for name in ("max_samples", "random_state")})
-    return with_bands_of_sample(model, data.take(rows), lambda tree: np.asarray(forest.counts(tree))[rows])
 
+def _with_bands_of_forest(model: Model, sample: Dataset, counts_of: Callable[[int], NDArray]) -> Model:
+    """`counts_of` gives how many times a tree drew each row. Only rows that need it go down every tree."""
+    left_out = out_of_bag_votes(model, sample, counts_of).up_to(len(model.trees))
+    alike = np.bincount(sample.equal_rows.numbers)[sample.equal_rows.numbers] >= _ALIKE_ROWS
+    kept = alike | (left_out.count == 0)
+    probed = (np.arange(sample.n_rows) % -(-sample.n_rows // _PROBED_ROWS) == 0) & (left_out.count > 0)
 
-def with_bands_of_sample(model: Model, sample: Dataset, counts_of: Callable | None = None) -> Model:
-    """`counts_of` gives, for one of a forest's trees, how many times it drew each row."""
-    task, estimates = model.task, model.values(sample.matrix, sample.threads)
-    with np.errstate(over="ignore"):  # A target too large to square has no skill, and so no known flattery.
-        own_skill = task.score_sums(estimates, sample, class_weights=model.class_weights).skill
-    output, record = task.focus() if task.has_one_figure else None, model.record
-    source: Literal["training", "out-of-bag"] = "training"
-    if counts_of is not None:
-        from bocage.learn.out_of_bag import judge_out_of_bag
+    def own_votes(chosen: NDArray[np.bool_]) -> Votes:
+        rows = np.flatnonzero(chosen)
+        return Votes(model, sample, lambda _: rows).up_to(len(model.trees))
 
-        left_out, facts = judge_out_of_bag(model, sample, counts_of, permute=False)
-        record = model.with_facts(**facts).record
-        if "held_out" in facts and 1 - facts["held_out"]["skill"] > _BY_HEART * (1 - own_skill):
-            _, which, counts = np.unique(sample.row_hashes, return_inverse=True, return_counts=True)
-            kept = (counts[which] >= _ALIKE_ROWS) | np.isnan(left_out[:, 0])
-            source, estimates = "out-of-bag", np.where(kept[:, None], estimates, left_out)
-
-    flattery = None
-    if source == "out-of-bag":
+    own = own_votes(kept | probed)
+    with np.errstate(over="ignore"):
+        seen, unseen = own.score(probed), left_out.score(probed)
+    if seen and unseen and unseen.loss > _BY_HEART * seen.loss:
         flattery = _OUT_OF_BAG if len(model.trees) >= _FEWEST_TREES else None
-    elif score := record.get("cross_validated"):
-        flattery = _flattery(model, sample, estimates, own_skill, score["skill"], score["n_units"])
-    elif held := record.get("held_out"):
-        flattery = _flattery(model, sample, estimates, own_skill, held["skill"], held["n_rows"])
+        estimates = np.where(kept[:, None], own.means, left_out.means)
+        return _recorded(model, sample, estimates, "out-of-bag", flattery)
+    estimates = np.where((kept | probed)[:, None], own.means, own_votes(~(kept | probed)).means)
+    with np.errstate(over="ignore"):
+        held = left_out.score()
+    score = (held.skill, held.n_rows) if held else None
+    return _recorded(
+        model, sample, estimates, "training", score and _flattery(model, sample, estimates, *score)
+    )
 
+
+def with_bands_of_sample(model: Model, sample: Dataset) -> Model:
+    estimates, flattery = model.values(sample.matrix, sample.threads), None
+    if score := model.record.get("cross_validated"):
+        flattery = _flattery(model, sample, estimates, score["skill"], score["n_units"])
+    elif held := model.record.get("held_out"):
+        flattery = _flattery(model, sample, estimates, held["skill"], held["n_rows"])
+    return _recorded(model, sample, estimates, "training", flattery)
+
+
+def _recorded(
+    model: Model,
+    sample: Dataset,
+    estimates: NDArray,
+    source: Literal["training", "out-of-bag"],
+    flattery: FlatteryRecord | None,
+) -> Model:
+    task = model.task
+    output = task.focus() if task.has_one_figure else None
     scores = banded_scores(estimates, output)
     cuts = _bins(scores, np.unique(scores) if output is None else None)["cuts"]
     moments = task.moments_with_whole(sample, bins_of(scores, cuts), len(cuts) + 1)
@@ -93,9 +121,11 @@ def with_bands_of_sample(model: Model, sample: Dataset, counts_of: Callable | No
 
 
 def _flattery(
-    model: Model, sample: Dataset, estimates: NDArray, own_skill: float, held_skill: float, n_held: int
+    model: Model, sample: Dataset, estimates: NDArray, held_skill: float, n_held: int
 ) -> FlatteryRecord | None:
     task, weight = model.task, sample.weights / sample.weights.max()
+    with np.errstate(over="ignore"):  # A target too large to square has no skill, and so no known flattery.
+        own_skill = task.score_sums(estimates, sample, class_weights=model.class_weights).skill
     outcomes = task.outcome_columns(sample.y)
     y, own = (
         (values - np.average(values, axis=0, weights=weight)) / (np.abs(sample.y).max() or 1.0)
@@ -121,18 +151,18 @@ def _flattery(
 
 def _bins(values: NDArray, ends: NDArray | None = None) -> BinsRecord:
     """Cut at round numbers just above some `ends`, by default the deciles. No bin has too few rows."""
-    ordered = np.sort(values).astype(np.float64)
+    ordered = np.sort(values).astype(np.float64, copy=False)
     ends = ordered[np.arange(1, _BINS) * len(ordered) // _BINS - 1] if ends is None else ends
     # A value that fills several deciles gets a bin to itself.
     repeated = ends[1:][ends[1:] == ends[:-1]]
-    above = np.union1d(np.searchsorted(ordered, ends, "right"), np.searchsorted(ordered, repeated, "left"))
-    above = above[(above > 0) & (above < len(ordered))]
+    edges = {*ordered.searchsorted(ends, "right").tolist(), *ordered.searchsorted(repeated, "left").tolist()}
+    above = np.array(sorted(edges - {0, len(ordered)}), np.intp)
     middles = ordered[above - 1] / 2 + ordered[above] / 2
     gaps = np.diff([ordered[0], *middles, ordered[-1]]).tolist()
     cuts, starts = list[float](), [0]
     for middle, gap in zip(middles.tolist(), map(min, gaps, gaps[1:]), strict=True):
         cut = round(middle, 1 - math.floor(math.log10(gap))) if 0 < gap < math.inf else middle
-        start = int(np.count_nonzero(bins_of(ordered, [cut]) == 0)) if math.isfinite(cut) else 0
+        start = int(ordered.searchsorted(last_in_bin(cut), "right")) if math.isfinite(cut) else 0
         if min(start - starts[-1], len(ordered) - start) >= FEWEST_ROWS:
             cuts.append(cut)
             starts.append(start)

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.data.dataset import Dataset
-from bocage.data.outcomes import number_by_appearance
+from bocage.data.dataset import Dataset, with_targets
+from bocage.engine.columns.equal_keys import number_keys
 from bocage.engine.columns.matrix import Matrix, hash_rows
 from bocage.engine.columns.ranks import Ranks, rank_columns
 from bocage.engine.runtime.threads import ThreadBudget
@@ -31,11 +32,8 @@ _LEAST_COPIED = 0.02
 #: An oversampled class has a third of another's share of rows seen once, where so many were expected.
 _FEWEST_EXPECTED, _LONE_RATIO = 12, 3
 
-
-def with_targets(hashes: NDArray[np.uint64], y: NDArray) -> NDArray[np.uint64]:
-    """From hashes of the rows' features, those of the whole rows."""
-    halves = hashes.view(np.uint32).reshape(-1, 2).T
-    return hash_rows(Matrix([*halves, y]), ThreadBudget())
+#: The folds, the intervals and the findings of one fit each ask about the same table.
+_verdicts: WeakKeyDictionary[Dataset, np.uint64 | None] = WeakKeyDictionary()
 
 
 class RepeatCounts(NamedTuple):
@@ -46,7 +44,14 @@ class RepeatCounts(NamedTuple):
 
     @classmethod
     def of(cls, hashes: NDArray[np.uint64], y: NDArray) -> "RepeatCounts":
-        return cls(*(KeyCounts.of(keys, y, limit=SAMPLED_ROWS) for keys in (hashes, with_targets(hashes, y))))
+        both = hashes, with_targets(hashes, y, ThreadBudget())
+        return cls(*(KeyCounts.of(keys, y, limit=SAMPLED_ROWS) for keys in both))
+
+    @classmethod
+    def of_table(cls, data: Dataset) -> "RepeatCounts":
+        """The same, from what the table knows of its rows already."""
+        both = (data.row_hashes, data.equal_rows), (data.whole_row_hashes, data.identical_rows)
+        return cls(*(KeyCounts.of(keys, data.y, 0, SAMPLED_ROWS, numbering) for keys, numbering in both))
 
     @classmethod
     def merge(cls, parts: Iterable["RepeatCounts"]) -> "RepeatCounts":
@@ -70,13 +75,13 @@ class RepeatCounts(NamedTuple):
             counts.counts > 1
         ):
             return False
-        collision = 1.0
+        collision, most = 1.0, _CHANCE_SHARE * (n_rows - n_distinct) / n_distinct / n_rows
         for agreement in agreements:
             # The chance that two rows agree, leaving out the share due to each row's own copies.
             collision *= max(agreement - 1 / n_distinct, 0.0) * n_distinct / (n_distinct - 1)
-            if collision * n_rows**2 < 1e-3:
-                break
-        return n_rows * collision < _CHANCE_SHARE * (n_rows - n_distinct) / n_distinct
+            if collision < most:
+                return True
+        return False
 
     def _are_multiples(self) -> bool:
         """Whether too many rows occur exactly k times, for some k.
@@ -104,32 +109,42 @@ class RepeatCounts(NamedTuple):
         return bool(((expected >= _FEWEST_EXPECTED) & (_LONE_RATIO * lone < expected)).any())
 
 
-def _count_repeats(data: Dataset) -> int:
-    ordered = np.sort(data.row_hashes)
-    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+def _repeats_exceed(data: Dataset, ranks: Ranks | None, most: float) -> bool:
+    """Whether more than this many rows repeat an earlier one. A column of distinct values settles it."""
+    if ranks is not None and data.n_rows - ranks.codes.n_codes.max() <= most:
+        return False
+    return data.n_rows - len(data.equal_rows.first_row) > most
+
+
+def _unit_shift(data: Dataset, ranks: Ranks | None) -> np.uint64 | None:
+    """As `RepeatCounts.unit_shift`, or None if the repeats are no copies."""
+
+    def agreements() -> Iterator[float]:
+        columns = (ranks or rank_columns(data.matrix, data.threads)).columns
+        numbers, first_row = data.equal_rows
+        repeats = np.bincount(numbers) / data.n_rows
+        for column in sorted(columns, key=lambda column: -column.n_codes):  # The most telling first.
+            shares = np.bincount(column.codes[first_row], repeats)
+            yield float(shares @ shares)
+
+    counts = RepeatCounts.of_table(data)
+    return counts.unit_shift if counts.are_copies(task_for(data.target), data.n_rows, agreements()) else None
 
 
 def find_copies(data: Dataset, ranks: Ranks | None, *, in_buckets: bool = True) -> NDArray[np.intp] | None:
     """Per row, the number of its set of copies, or of a bucket of such sets. None if there are no copies."""
-    if not _count_repeats(data):
+    if data not in _verdicts:
+        _verdicts[data] = _unit_shift(data, ranks) if _repeats_exceed(data, ranks, 0) else None
+    if (shift := _verdicts[data]) is None:
         return None
-
-    def agreements() -> Iterator[float]:
-        for column in (ranks or rank_columns(data.matrix, data.threads)).columns:
-            shares = np.bincount(column.codes) / data.n_rows
-            yield float(shares @ shares)
-
-    counts = RepeatCounts.of(data.row_hashes, data.y)
-    if not counts.are_copies(task_for(data.target), data.n_rows, agreements()):
-        return None
-    return number_by_appearance(data.row_hashes >> counts.unit_shift if in_buckets else data.row_hashes)
+    return (number_keys(data.row_hashes >> shift) if in_buckets and shift else data.equal_rows).numbers
 
 
 def with_copies_grouped(data: Dataset, ranks: Ranks | None = None) -> Dataset:
     """For intervals, where copies tell no more than one row. Groups that were given stand as they are."""
     if data.groups is not None or data.repeats is not None:
         return data
-    if _count_repeats(data) < _LEAST_COPIED * data.n_rows:
+    if not _repeats_exceed(data, ranks, _LEAST_COPIED * data.n_rows):
         return data
     copies = find_copies(data, ranks, in_buckets=False)
     return data if copies is None else replace(data, groups=copies)

@@ -26,7 +26,8 @@ from bocage.task.task import Task
 FOLD_ROLES = ("groups", "time")
 #: A fitted model keeps its folds' models up to about this many bytes.
 _MOST_KEPT_BYTES = 16_000_000
-_BYTES_PER_NODE = 80
+_BYTES_PER_NODE = 72
+_MOST_CELLS = 2_000_000
 
 
 class FoldModels(NamedTuple):
@@ -55,8 +56,9 @@ class FoldModels(NamedTuple):
     @property
     def is_small(self) -> bool:
         n_bytes = sum(rows.nbytes for fold in self.plan.folds for rows in fold)
-        n_nodes = sum(tree.n_nodes for model in self.models for tree in model.trees)
-        return n_bytes + _BYTES_PER_NODE * n_nodes <= _MOST_KEPT_BYTES
+        trees = (tree for model in self.models for tree in model.trees)
+        n_bytes += sum(_BYTES_PER_NODE * tree.n_nodes + tree.value.nbytes for tree in trees)
+        return n_bytes <= _MOST_KEPT_BYTES
 
 
 @dataclass(frozen=True)
@@ -133,14 +135,21 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
     scaled = replace(data, y=np.ldexp(data.y, -exponent), weight=None if data.weight is None else weight)
     scored = scaled.without_features().take(np.concatenate([fold.test for fold in plan.folds]))
     baseline, parts = task.baseline(scored), []
-    tests, factors = [fold.test for fold in plan.folds], model.class_weights
-    by_fold = [
-        one.values_at(data.matrix, rows, data.threads) for one, rows in zip(models, tests, strict=True)
-    ]
-    for one, (train, rows), values in zip(models, plan.folds, by_fold, strict=True):
-        estimates = np.ldexp(values, -exponent), _root(one, scaled, train, exponent), baseline
-        own = None if units is None else units[rows]
-        parts.append(HeldOutSums.of(task, *estimates, scaled.y[rows], weight[rows], own, n_units, factors))
+    # Estimates have a column per class, so they are kept only where something else reads them.
+    is_kept, by_fold, factors = plan.kind == "time" or task.decision is not None, [], model.class_weights
+    for one, (train, tested) in zip(models, plan.folds, strict=True):
+        root = _root(one, scaled, train, exponent)
+        for rows in np.array_split(tested, 1 if is_kept else len(tested) * task.n_outputs // _MOST_CELLS + 1):
+            values = one.values_at(data.matrix, rows, data.threads)
+            if is_kept:
+                by_fold.append(values)
+            estimates, own = (
+                (np.ldexp(values, -exponent), root, baseline),
+                None if units is None else units[rows],
+            )
+            parts.append(
+                HeldOutSums.of(task, *estimates, scaled.y[rows], weight[rows], own, n_units, factors)
+            )
     score = sum(parts[1:], parts[0]).record(constant=scored.y.min() == scored.y.max())
     model = replace(model, fold_models=FoldModels.of(plan, models, data)).with_facts(
         cross_validated=score, drift=drift_over_folds(task, data, plan, by_fold)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.data.outcomes import number_by_appearance
+from bocage.engine.columns.equal_keys import number_keys
 from bocage.engine.columns.ranks import Ranks
 from bocage.engine.runtime.draws import deal_folds
 from bocage.engine.runtime.threads import Item, Result, ThreadBudget
@@ -279,7 +279,7 @@ def _least_within(sets: NDArray, amounts: NDArray) -> NDArray:
 def units_of(data: Dataset, ranks: Ranks | None) -> tuple[NDArray[np.intp] | None, FoldKind]:
     """For each row, the unit that stays whole in one fold. None if every row is its own."""
     if data.groups is not None:
-        units = number_by_appearance(data.groups)
+        units = number_keys(data.groups).numbers
         require_groups(int(units.max()) + 1)
         return units, "groups"
     copies = find_copies(data, ranks)

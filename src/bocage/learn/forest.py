@@ -25,7 +25,7 @@ from bocage.learn.forest_tuning import (
     leaf_sizes,
 )
 from bocage.learn.out_of_bag import judge_out_of_bag
-from bocage.learn.settings import TreeSettings, check, is_between, is_count, is_one_of
+from bocage.learn.settings import TreeSettings, check, is_between, is_count, is_one_of, resample_rate
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.subtrees import with_settings
 from bocage.model.ensemble import Ensemble
@@ -99,9 +99,7 @@ class ForestGrower:
         settings = TreeSettings.for_data(data, given)
         self.grower = TreeGrower(data, settings, data.threads, balance_weights=True)
         size = self.forest.max_samples
-        self.rate = (
-            1.0 if size is None else size / (n_rows or data.n_rows) if is_count(size, 1) else float(size)
-        )
+        self.rate = resample_rate(size, n_rows or data.n_rows)
         check("max_samples", size, self.rate <= _HIGHEST_RATE, f"at most {_HIGHEST_RATE} times the rows")
 
     @cached_property

@@ -1,10 +1,12 @@
 """What some rows say of each distinct key among them. The counts of a table's parts merge exactly."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bocage.engine.columns.equal_keys import Numbering, number_keys, total_keys
 
 
 class KeyCounts(NamedTuple):
@@ -20,13 +22,23 @@ class KeyCounts(NamedTuple):
     high: NDArray[np.float64]
 
     @classmethod
-    def of(cls, keys: NDArray, amounts: NDArray, first_row: int = 0, limit: int | None = None) -> "KeyCounts":
-        rows = np.arange(len(keys))
-        if limit is not None and len(keys) > limit:
-            ordered = np.sort(keys)
-            rows = np.flatnonzero(keys <= ordered[np.append(True, ordered[1:] != ordered[:-1])][:limit][-1])
-        found, numbers = np.asarray(amounts[rows], np.float64), rows + first_row
-        return cls.merge([cls(keys[rows], np.ones_like(rows), numbers, numbers, found, found, found)], limit)
+    def of(
+        cls,
+        keys: NDArray,
+        amounts: NDArray,
+        first_row: int = 0,
+        limit: int | None = None,
+        numbering: Numbering | None = None,
+    ) -> "KeyCounts":
+        """`numbering` is that of `keys`, if it is known. A sample is in no order until it is merged."""
+        numbering = numbering or number_keys(keys)
+        distinct = keys[numbering.first_row]
+        order: Any = distinct.argsort() if limit is None else slice(None)
+        if limit is not None and len(distinct) > limit:
+            order = np.flatnonzero(distinct < np.partition(distinct, limit)[limit])
+        counts, last_row, low, high = (field[order] for field in total_keys(numbering, amounts))
+        rows = numbering.first_row[order] + first_row, last_row + first_row
+        return cls(distinct[order], counts, *rows, np.asarray(amounts[last_row], np.float64), low, high)
 
     @classmethod
     def merge(cls, parts: Sequence["KeyCounts"], limit: int | None = None) -> "KeyCounts":

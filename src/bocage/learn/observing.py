@@ -13,6 +13,7 @@ from bocage.engine.columns.matrix import Matrix
 from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
 from bocage.learn.copies import with_copies_grouped
+from bocage.learn.settings import MOST_SEARCHED_CLASSES
 from bocage.model.model import Model
 from bocage.model.observations import ObservedTree, moves_estimates
 from bocage.model.totals import subtree_totals
@@ -56,16 +57,25 @@ def as_grown(model: Model, data: Dataset) -> Model:
 
 def needs_a_pass(model: Model) -> bool:
     has_equal_units = model.roles.keys() <= {"time"}
-    return moves_estimates(model.settings) or not (has_equal_units and model.task.nodes_hold_errors)
+    is_untaught = model.task.n_outputs > MOST_SEARCHED_CLASSES
+    settings = {**model.settings, "search": "greedy"} if is_untaught else model.settings
+    return moves_estimates(settings) or not (has_equal_units and model.task.nodes_hold_errors)
 
 
 def observe(tree: Tree, task: Task, data: Dataset, leaves: NDArray) -> Moments:
     """Per node, from the leaf of each row."""
-    if data.groups is None and task.adds_up:
+    if task.adds_up and (data.groups is None or _stay_together(data.groups, leaves)):
         return task.moments(data, leaves, tree.n_nodes, partial(subtree_totals, tree.left))
     # Neither a quantile nor the pull of a group that spans two nodes follows from the children's sums.
     levels = [task.moments(*level) for level in _levels_upward(tree, data.without_features(), leaves)]
     return Moments(*map(np.concatenate, zip(*reversed(levels), strict=True)))
+
+
+def _stay_together(groups: NDArray, leaves: NDArray) -> bool:
+    """Whether each group is in one leaf, as copies of a row are."""
+    leaf_of_group = np.empty(groups.max() + 1, leaves.dtype)
+    leaf_of_group[groups] = leaves
+    return np.array_equal(leaf_of_group[groups], leaves)
 
 
 def _levels_upward(tree: Tree, data: Dataset, leaves: NDArray) -> Iterator[tuple[Dataset, NDArray, int]]:

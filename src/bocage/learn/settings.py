@@ -49,6 +49,10 @@ def seed_from(random_state: Any) -> int:
     return int(random_state) % 2**63
 
 
+#: Lookahead costs a sum per class. Past this many, a refined tree is grown greedily, and has no teacher.
+MOST_SEARCHED_CLASSES = 32
+
+
 @dataclass(frozen=True)
 class TreeSettings:
     """The parameters of one tree, which are checked on creation."""
@@ -122,6 +126,13 @@ class TreeSettings:
         if isinstance(self.max_features, str):
             return max(int((math.sqrt if self.max_features == "sqrt" else math.log2)(n_columns)), 1)
         return max(int(self.max_features * (n_columns if is_share(self.max_features) else 1)), 1)
+
+
+def resample_rate(max_samples: Any, n_rows: int) -> float:
+    """How many times, on average, one tree of a forest draws a row."""
+    if max_samples is None:
+        return 1.0
+    return max_samples / n_rows if is_count(max_samples, 1) else float(max_samples)
 
 
 def row_count(limit: float, n_rows: int) -> int:

@@ -1,6 +1,6 @@
 """Bands of score, which stand in for leaves when new rows are compared with training."""
 
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -51,9 +51,13 @@ def banded_scores(estimates: NDArray, output: int | None) -> NDArray:
     return estimates.argmax(axis=1) if output is None else estimates[:, output]
 
 
+def last_in_bin(cuts: Any) -> Any:
+    """The greatest value that is not beyond a cut, or each of an array of them."""
+    return cuts + SINGLE_ROUNDING * abs(cuts)
+
+
 def bins_of(values: NDArray, cuts: ArrayLike) -> NDArray[np.intp]:
-    cuts = np.asarray(cuts, np.float64)
-    return np.searchsorted(cuts + SINGLE_ROUNDING * np.abs(cuts), values)
+    return np.searchsorted(last_in_bin(np.asarray(cuts, np.float64)), values)
 
 
 def band_moments(bands: BandsRecord) -> Moments:

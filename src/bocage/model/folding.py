@@ -11,11 +11,13 @@ from bocage.engine.nodes import LEAF, Tree, best_first
 
 #: As many leaves as one reads at a glance.
 SCREENFUL = 20
+#: Every node holds a share for each class, so leaves beyond one per class are limited.
+_MOST_SPARE_LEAVES = 400
 
 
 def screenful(n_outputs: int) -> int:
     """The most leaves of a default tree, which is always shown whole: two per class, if that is more."""
-    return max(SCREENFUL, 2 * n_outputs)
+    return max(SCREENFUL, min(2 * n_outputs, n_outputs + _MOST_SPARE_LEAVES))
 
 
 def opened_splits(tree: Tree, max_leaves: int | None) -> NDArray[np.bool_]:

@@ -82,6 +82,9 @@ class Sizes:
             measured=self.training._replace(accuracy=accuracy),
         )
 
+    def __bool__(self) -> bool:
+        return True  # Without working out the path, as `__len__` would.
+
     def __len__(self) -> int:
         return len(self.path.prices)
 

@@ -165,24 +165,7 @@ class Classes(Task):
         return None
 
     def moments(self, data: Dataset, group: NDArray, n_groups: int, gather: Total | None = None) -> Moments:
-        """The rows of one class in one group are first made one, or each class would cost a pass over all."""
-        n_classes = data.target.n_outputs
-        if data.groups is not None:
-            return Moments.of_classes_in_units(data, group, n_groups)
-        if data.repeats is not None or data.n_rows < 4 * n_groups * n_classes:
-            return super().moments(data, group, n_groups, gather)
-        cell, heaviest = group.astype(np.intp) * n_classes + data.y.astype(np.intp), data.weights.max()
-        relative = data.weights / heaviest
-        counts, weight, squares = (np.bincount(cell, amounts) for amounts in (None, relative, relative**2))
-        cells = np.flatnonzero(counts)
-        merged = replace(
-            data.without_features().take(cells),
-            y=(cells % n_classes).astype(np.float64),
-            weight=weight[cells] * heaviest,
-            repeats=counts[cells],
-            concentration=squares[cells] / np.maximum(weight[cells] ** 2, 1e-300),
-        )
-        return super().moments(merged, cells // n_classes, n_groups, gather)
+        return Moments.of_classes(data, group, n_groups, gather)
 
     def interval(self, moments: Moments) -> Interval:
         return share_interval(moments.value, effective_rows(moments))

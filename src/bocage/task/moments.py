@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
+from bocage.engine.columns.equal_keys import Numbering, number_keys
 
 _FEW_ROWS, _MOST_RAISE = 50, 3
 
@@ -37,11 +38,11 @@ class Moments(NamedTuple):
     ) -> "Moments":
         """The mean `outcome` in each `group` of the rows of `data`.
 
-        `gather` turns sums by group into sums over unions of groups. Units must then be single rows.
+        `gather` turns sums by group into sums over unions of groups. No unit may then be in two groups.
         """
 
-        def total(amounts: NDArray) -> NDArray:
-            sums = np.bincount(group, amounts, n_groups)
+        def total(amounts: NDArray, of: NDArray = group) -> NDArray:
+            sums = np.bincount(of, amounts, n_groups)
             return sums if gather is None else gather(sums)
 
         # Scaled by powers of two: exact, and safe from overflow.
@@ -53,7 +54,17 @@ class Moments(NamedTuple):
         if data.groups is None:
             squared, pulls = _squares_by_row(outcome, weight, mean, data.concentration, total)
         else:
-            squared, pulls = _squares_by_unit(outcome - mean[group], weight, data.groups, group, n_groups)
+            # Each group is its own centre, which keeps most digits, unless its sums must add to others'.
+            centre = mean if gather is None else np.full(n_groups, outcome.mean())
+            cells, first_row = _cells(data.groups, group, n_groups)
+            held, away = (
+                np.bincount(cells, amounts) for amounts in (weight, weight * (outcome - centre[group]))
+            )
+            squared, products, pulls = (
+                total(amounts, group[first_row]) for amounts in (held**2, held * away, away**2)
+            )
+            shift = mean - centre
+            pulls = np.maximum(pulls - 2 * shift * products + shift**2 * squared, 0)
         rows = data.count_rows(group, n_groups)
         return cls(
             rows if gather is None else gather(rows),
@@ -64,30 +75,44 @@ class Moments(NamedTuple):
         )
 
     @classmethod
-    def of_classes_in_units(cls, data: Dataset, group: NDArray, n_groups: int) -> "Moments":
-        """As `of_rows` for each class's share, where rows come in units, but in one pass for all classes.
+    def of_classes(
+        cls, data: Dataset, group: NDArray, n_groups: int, gather: Total | None = None
+    ) -> "Moments":
+        """As `of_rows` for each class's share, but in one pass for all the classes.
 
         With W a unit's weight in a group, V that of one class in it, and m the class's share of the group,
         the squared pulls are Σ (V - m W)² = Σ V² - 2 m Σ V W + m² Σ W².
         """
-        assert data.groups is not None
         n_classes, heaviest = data.target.n_outputs, _power_of_two(data.weights)
-        keys = (data.groups.astype(np.int64) * n_groups + group) * n_classes + data.y.astype(np.int64)
-        keys, which = np.unique(keys, return_inverse=True)
-        own = np.bincount(which, data.weights / heaviest)
-        cell = np.cumsum(np.diff(keys // n_classes, prepend=-1) > 0) - 1
-        whole = np.bincount(cell, own)[cell]
-        totals, own_squares, products = (
-            np.bincount(keys % (n_groups * n_classes), amounts, n_groups * n_classes).reshape(n_groups, -1)
-            for amounts in (own, own * own, own * whole)
-        )
-        weights, squared = totals.sum(axis=1), products.sum(axis=1)
-        divisor = np.where(weights > 0, weights, np.nan)[:, None]
+        own: NDArray = data.weights / heaviest
+        places = group.astype(np.int64) * n_classes + data.y.astype(np.int64)
+        gather = gather or np.asarray
+
+        def total(amounts: NDArray) -> NDArray:
+            return gather(np.bincount(places, amounts, n_groups * n_classes).reshape(n_groups, -1))
+
+        if data.groups is None:
+            own_squares = products = total(
+                own**2 * (1.0 if data.concentration is None else data.concentration)
+            )
+        else:
+            parts, first_row = _cells(data.groups, places, n_groups * n_classes)
+            own, places = np.bincount(parts, own), places[first_row]
+            cells = _cells(data.groups[first_row], group[first_row], n_groups).numbers
+            own_squares, products = total(own**2), total(own * np.bincount(cells, own)[cells])
+        totals = total(own)
+        weights, squared = totals.sum(axis=1, keepdims=True), products.sum(axis=1, keepdims=True)
+        divisor = np.where(weights > 0, weights, np.nan)
         shares = totals / divisor
-        pulls = np.maximum(own_squares - 2 * shares * products + shares**2 * squared[:, None], 0)
-        n_units = np.square(divisor[:, 0]) / np.where(squared > 0, squared, np.nan)
+        pulls = np.maximum(own_squares - 2 * shares * products + shares**2 * squared, 0)
+        if data.groups is None:
+            pulls = _raised(pulls, totals * (1 - shares), weights, squared)
         return cls(
-            data.count_rows(group, n_groups), weights * heaviest, shares, np.sqrt(pulls) / divisor, n_units
+            gather(data.count_rows(group, n_groups)),
+            weights[:, 0] * heaviest,
+            shares,
+            np.sqrt(pulls) / divisor,
+            (np.square(divisor) / np.where(squared > 0, squared, np.nan))[:, 0],
         )
 
     @classmethod
@@ -121,21 +146,21 @@ def _squares_by_row(
 
     squared, pulls = deviations(np.square(weight) * (1.0 if concentration is None else concentration))
     weights, spread = deviations(weight)
-    # A few heavy rows may lie near the mean by chance. So the pulls are raised toward what they would be
-    # if weights had nothing to do with outcomes, the more so the fewer rows count.
+    return squared, _raised(pulls, spread, weights, squared)
+
+
+def _raised(pulls: NDArray, spread: NDArray, weights: NDArray, squared: NDArray) -> NDArray:
+    """A few heavy rows may lie near the mean by chance, so the squared pulls are raised.
+
+    They move toward what they would be if weights had nothing to do with outcomes, the more so the fewer
+    rows count. The other sums are Σ w (y - m)², Σ w and Σ w².
+    """
     with np.errstate(invalid="ignore", divide="ignore"):
         unrelated = np.clip(spread / weights * squared, pulls, _MOST_RAISE * pulls)
         doubt = _FEW_ROWS / (np.square(weights) / squared + _FEW_ROWS)
-    return squared, pulls + doubt * (unrelated - pulls)
+    return pulls + doubt * (unrelated - pulls)
 
 
-def _squares_by_unit(
-    residual: NDArray, weight: NDArray, units: NDArray, group: NDArray, n_groups: int
-) -> tuple[NDArray, NDArray]:
-    """The same, once the rows that a unit has in a group are added up."""
-    cells, cell = np.unique(units.astype(np.int64) * n_groups + group, return_inverse=True)
-
-    def squares(amounts: NDArray) -> NDArray:
-        return np.bincount(cells % n_groups, np.square(np.bincount(cell, amounts)), n_groups)
-
-    return squares(weight), squares(weight * residual)
+def _cells(units: NDArray, group: NDArray, n_groups: int) -> Numbering:
+    """The rows that a unit has in a group make one cell."""
+    return number_keys(units.astype(np.int64, copy=False) * n_groups + group)

@@ -111,6 +111,17 @@ def test_columns_that_are_mostly_one_value_are_split_as_brute_force_would(
     assert_every_node_is_best(model, X, y, w, min_leaf=2, max_depth=2)
 
 
+@pytest.mark.parametrize(("criterion", "n_classes"), TASKS)
+@pytest.mark.parametrize(("weighted", "min_leaf"), [(False, 1), (False, 4), (True, 1), (True, 4)])
+def test_more_sparse_columns_than_share_a_byte_each_get_their_due(criterion, n_classes, weighted, min_leaf):
+    _, y, random = random_table(0, criterion, n_classes, n_rows=150)
+    X = random.integers(0, 4, (len(y), 10)).astype(float)
+    X = np.where(random.random(X.shape) < 0.1, X, [0, 1, 3, np.nan, 9] * 2)
+    w = random.uniform(0.1, 3, len(y)) if weighted else np.ones(len(y))
+    model = unpruned(criterion, categorical_features=[8, 9], max_depth=3, min_samples_leaf=min_leaf)
+    assert_every_node_is_best(model.fit(X, y, w if weighted else None), X, y, w, min_leaf, max_depth=3)
+
+
 @pytest.mark.parametrize(("criterion", "n_classes"), [("gini", 2), ("gini", 3), ("squared_error", 0)])
 def test_columns_that_are_searched_several_at_a_time_each_get_their_due(criterion, n_classes):
     _, y, random = random_table(0, criterion, n_classes, n_rows=60)

@@ -9,8 +9,8 @@ from bocage.cluster.table.sharding import ShardedTable
 from bocage.cluster.table.shards import Shard, as_values, join, join_each
 from bocage.cluster.table.summary import ClusterTable
 from bocage.data.dataset import Dataset
-from bocage.data.outcomes import number_by_appearance
 from bocage.data.schema import Schema, Target
+from bocage.engine.columns.equal_keys import number_keys
 from bocage.engine.columns.matrix import Matrix
 
 
@@ -25,7 +25,7 @@ class JoinedTable(NamedTuple):
 
     def dataset(self) -> Dataset:
         rows = self.rows
-        groups = number_by_appearance(rows.keys) if "groups" in self.roles else None
+        groups = number_keys(rows.keys).numbers if "groups" in self.roles else None
         arrays = rows.y, rows.weight, rows.exposure, groups, rows.time
         return Dataset(self.schema, Matrix(rows.columns), self.target, *arrays, self.roles)
 

@@ -12,11 +12,12 @@ from bocage.engine.columns.thresholds import round_threshold, round_threshold_sl
 from bocage.engine.nodes import LEAF, Tree
 from bocage.engine.runtime.intrinsics import as_int, pointers, prefetch
 from bocage.engine.runtime.jit import kernel
+from bocage.engine.runtime.threads import ThreadBudget
 
 
 class _TreeArrays(NamedTuple):
     source: NDArray[np.int32]
-    start: NDArray[np.int64]
+    start: NDArray[np.int32]
     column: NDArray[np.int32]
     left: NDArray[np.int32]
     threshold: NDArray[np.float64]
@@ -31,39 +32,61 @@ class _TreeArrays(NamedTuple):
     merit: NDArray[np.float64]
 
 
-_AHEAD = 8
-_LAYOUT_TYPES = ("i4", "i8", "i4", "i4", "f8", "?", "?", "?", "?", "f8", "i8", "f8", "f8", "f8")
+class _Cuts(NamedTuple):
+    """The splits that need a threshold, with the rows whose values it lies between."""
+
+    node: NDArray[np.int32]
+    low_row: NDArray[np.int32]
+    high_row: NDArray[np.int32]
+
+
+_AHEAD, _BLOCK = 8, 256
+_LAYOUT_TYPES = ("i4", "i4", "i4", "i4", "f8", "?", "?", "?", "?", "f8", "i8", "f8", "f8", "f8")
 
 
 def assemble(
-    growth: Growth, table: TrainingArrays, matrix: Matrix, in_seconds: NDArray[np.bool_], n_classes: int
+    growth: Growth,
+    table: TrainingArrays,
+    matrix: Matrix,
+    in_seconds: NDArray[np.bool_],
+    n_classes: int,
+    threads: ThreadBudget,
+    repeats: NDArray | None = None,
 ) -> Tree:
+    """`repeats` gives, per row of the table, how many rows it stands for."""
     out = _TreeArrays(*(np.zeros(growth.n_nodes, dtype) for dtype in _LAYOUT_TYPES))
-    _lay_out(growth.nodes, matrix.cells, table.split_kind, in_seconds, out)
+    cuts = _Cuts(*np.empty((3, growth.n_nodes // 2), np.int32))
+    n_cuts = _lay_out(growth.nodes, table.split_kind, out, cuts)
 
-    unset = np.flatnonzero(np.isnan(out.threshold))
-    by_level = table.split_kind[out.column[unset]] != ORDERED
-    for node in unset[~by_level]:
-        values, record = matrix.columns[out.column[node]], growth.nodes[out.source[node]]
-        low, high = float(values[record["low_row"]]), float(values[record["high_row"]])
-        out.threshold[node] = round_threshold_slowly(low, high)
+    def set_thresholds(span: tuple[int, int]) -> None:
+        _set_thresholds(
+            cuts, *span, matrix.cells, in_seconds, np.empty(2 * _BLOCK), out.column, out.threshold
+        )
+
+    threads.map(set_thresholds, threads.spans(n_cuts, 4_000, 2_000_000))
+    for cut in np.flatnonzero(np.isnan(out.threshold[cuts.node[:n_cuts]])):
+        node, *neighbours = (array[cut] for array in cuts)
+        out.threshold[node] = round_threshold_slowly(
+            *map(float, matrix.columns[out.column[node]][neighbours])
+        )
 
     if n_classes not in (0, 2):
         value = np.zeros((growth.n_nodes, n_classes))
         _share_classes(out, growth.rows, table.target, table.weight, table.weighted, value)
     else:
         value = np.column_stack([1 - out.value, out.value]) if n_classes == 2 else out.value[:, None]
-    listing = _list_levels(out, unset[by_level], growth.rows, table, matrix)
+    listing = _list_levels(out, np.flatnonzero(np.isnan(out.threshold)), growth.rows, table, matrix)
+    if repeats is not None:
+        before = np.append(0, np.cumsum(repeats[growth.rows]))
+        out.rows[:] = before[out.start + out.rows] - before[out.start]
     shared: dict = {name: getattr(out, name) for name in out._fields[2:]}
     return Tree(**(shared | dict(listing, value=value)))
 
 
 @kernel
-def _lay_out(
-    nodes: NDArray, cells: Cells, split_kind: NDArray, in_seconds: NDArray, layout: _TreeArrays
-) -> None:
-    out, values = pointers(layout), pointers(cells)
-    n_placed = 1
+def _lay_out(nodes: NDArray, split_kind: NDArray, layout: _TreeArrays, cuts: _Cuts) -> int:
+    """Return the number of `cuts`."""
+    out, n_placed, n_cuts = pointers(layout), 1, 0
     for node in range(len(layout.source)):
         if node + _AHEAD < n_placed:  # The nodes are in another order, so each would miss the cache.
             prefetch(pointers(nodes), as_int(out.source[node + _AHEAD]))
@@ -89,9 +112,34 @@ def _lay_out(
         elif record["high_row"] < 0:
             out.threshold[node] = np.inf
         else:
-            low = read_cell(values, column, as_int(record["low_row"]))
-            high = read_cell(values, column, as_int(record["high_row"]))
-            out.threshold[node] = round_threshold(low, high, in_seconds[column])
+            cuts.node[n_cuts] = node
+            cuts.low_row[n_cuts], cuts.high_row[n_cuts] = record["low_row"], record["high_row"]
+            n_cuts += 1
+    return n_cuts
+
+
+@kernel
+def _set_thresholds(
+    cut_arrays: _Cuts,
+    start: int,
+    stop: int,
+    cells: Cells,
+    in_seconds: NDArray,
+    ends: NDArray,
+    column: NDArray,
+    threshold: NDArray,
+) -> None:
+    cuts, values = pointers(cut_arrays), pointers(cells)
+    for first in range(start, stop, _BLOCK):
+        count = min(_BLOCK, stop - first)
+        # Apart from the rounding, whose branches would make each read wait for the one before.
+        for index in range(count):
+            own = as_int(column[cuts.node[first + index]])
+            ends[2 * index] = read_cell(values, own, as_int(cuts.low_row[first + index]))
+            ends[2 * index + 1] = read_cell(values, own, as_int(cuts.high_row[first + index]))
+        for index in range(count):
+            node = cuts.node[first + index]
+            threshold[node] = round_threshold(ends[2 * index], ends[2 * index + 1], in_seconds[column[node]])
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from bocage.engine.cart.categories import search_levels
 from bocage.engine.cart.criteria import least_weight, scan_histogram
-from bocage.engine.cart.histograms import assign_bins, fill_around, order_by_bin
+from bocage.engine.cart.histograms import assign_bins, fill_histogram, order_by_bin
 from bocage.engine.cart.screening import screen, worth_screening
 from bocage.engine.cart.small_nodes import score_each_key
 from bocage.engine.cart.sorted_scan import scan_rows
@@ -24,13 +24,17 @@ from bocage.engine.cart.state import (
 )
 from bocage.engine.cart.summary import chance_gain
 from bocage.engine.columns.ranks import load_codes
-from bocage.engine.runtime.intrinsics import Pointer, as_int, shift
+from bocage.engine.runtime.intrinsics import Pointer, as_int, least_and_most, shift
 from bocage.engine.runtime.jit import inlined, inner
 
 #: The merit of a column that has a single value at the node.
 CONSTANT = -2.0
 #: The most cells per row in a histogram that has a bin for every code.
 _DIRECT = 2
+
+# What a search starts from: the table; the same, keeping every cut's gain in `buffers.gains`, by bin; a
+# `buffers.histogram` with a bin for every code; or `buffers.keys`.
+FROM_TABLE, KEEPING_GAINS, FROM_HISTOGRAM, FROM_KEYS = range(4)
 
 
 class Cut(NamedTuple):
@@ -63,31 +67,27 @@ def search_column(
     column: int,
     rows: Pointer,
     floors: MeritFloors,
-    shortcuts: bool = False,
-    gathered: bool = False,
+    source: int,
 ) -> Cut:
-    """Find a column's best split. Without `shortcuts`, every cut's gain is left in `buffers.gains`, by bin.
-
-    With `gathered`, `buffers.histogram` has a bin for every code already.
-    """
+    """Find a column's best split."""
     size, codes = node.size, table.codes
     kind, direction = table.split_kind[column], table.direction[column]
-    plain = shortcuts and kind == ORDERED and direction == 0
+    plain = source != KEEPING_GAINS and kind == ORDERED and direction == 0
     histogram, n_codes = buffers.histogram, codes.n_codes[column]
     # With few codes for its rows, a column is summed straight from the table, a bin to a code.
-    direct = shortcuts and links is None and n_codes * node.stride <= _DIRECT * size
+    direct = source == FROM_TABLE and links is None and n_codes * node.stride <= _DIRECT * size
     direct = direct and (n_codes <= size if kind != ORDERED else not worth_screening(node, n_codes, n_codes))
-    if direct and not gathered:
-        fill_around(
-            node, buffers, n_codes, (codes.address[column], codes.width[column]), rows, kind == ORDERED
-        )
-    direct |= gathered
+    if direct:
+        fill_histogram(node, buffers, n_codes, (codes.address[column], codes.width[column]), rows)
+    direct |= source == FROM_HISTOGRAM
     if direct:
         low, high = 0, n_codes - 1
         while histogram[low * node.stride] == 0:
             low += 1
         while histogram[high * node.stride] == 0:
             high -= 1
+    elif source == FROM_KEYS:
+        low, high = least_and_most(buffers.keys, size)
     else:
         low, high = load_codes(codes, column, rows, size, buffers.keys)
     if low == high:
@@ -100,7 +100,7 @@ def search_column(
         n_bins = high - low + 1 if direct else assign_bins(buffers, size, low, high)
         by_rows = links is not None or (node.n_sums > 2 and n_bins * node.stride > CELLS_PER_ROW * size)
         if not direct and (kind != ORDERED or not by_rows):
-            fill_around(node, buffers, n_bins, None, None, kind == ORDERED)
+            fill_histogram(node, buffers, n_bins, None, None)
         if kind != ORDERED:
             chance = chance_gain(node, buffers) if kind == MANY_LEVELS else 0.0
             merit, gain = search_levels(node, buffers, links, high + 1 if direct else n_bins, chance)

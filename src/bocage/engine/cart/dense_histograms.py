@@ -8,6 +8,7 @@ import numpy as np
 
 from bocage.engine.cart.histograms import weigh_bins
 from bocage.engine.cart.state import DENSE_SIZE, N_DENSE, POISSON, Buffers, Node, TrainingArrays
+from bocage.engine.columns.ranks import NO_CODE
 from bocage.engine.runtime.intrinsics import Pointer, add_pair, as_int, at_address, shift
 from bocage.engine.runtime.jit import inner
 
@@ -26,7 +27,8 @@ def is_constant(buffers: Buffers, column: int, start: int, size: int) -> bool:
 def suits_dense(table: TrainingArrays, node: Node, column: int) -> bool:
     cells = table.codes.n_codes[column] * node.stride
     plain = node.count_at == 0 and node.criterion != POISSON and node.size >= _FEWEST_ROWS
-    return plain and table.codes.width[column] == 1 and cells <= min(2 * node.size, DENSE_SIZE)
+    narrow = table.codes.width[column] == 1 and table.codes.usual[column] == NO_CODE
+    return plain and narrow and cells <= min(2 * node.size, DENSE_SIZE)
 
 
 @inner

@@ -118,6 +118,7 @@ class _Worker:
     ) -> None:
         self.buffers = buffers
         buffers.constant.fill(0)
+        buffers.tiling.fill(0)
         self.stack = np.empty(STACK_ROOM, OPEN_NODE)
         self.arguments = (table, limits, self.buffers, new_links(table, limits), nodes, self.stack)
         self.threads = threads

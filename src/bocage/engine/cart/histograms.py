@@ -24,11 +24,7 @@ from bocage.engine.runtime.intrinsics import (
 )
 from bocage.engine.runtime.jit import inner
 
-NO_BIN = -1
 _ONE = np.uint64(1)
-#: A bin dominates a node of `_FEWEST_SAMPLED` rows if it holds all but `_MOST_OTHERS` of `_SAMPLED` of them.
-_FEWEST_SAMPLED, _SAMPLED, _MOST_OTHERS = 48, 8, 1
-_MOST_WEIGHT = 0.9
 
 
 @inner
@@ -66,55 +62,6 @@ def _bin_of(buffers: Buffers, codes: tuple | None, rows: Pointer, position: int)
     if codes is None:
         return as_int(buffers.bins[position])
     return code_at(codes[0], codes[1], rows[position])
-
-
-@inner
-def _dominant_bin(buffers: Buffers, size: int, codes: tuple | None, rows: Pointer) -> int:
-    """The bin of nearly all of a few rows, or NO_BIN."""
-    if size < _FEWEST_SAMPLED:
-        return NO_BIN
-    step = size // _SAMPLED
-    first, second = _bin_of(buffers, codes, rows, as_int(0)), _bin_of(buffers, codes, rows, step)
-    guess, n_others = first if first == second else _bin_of(buffers, codes, rows, 2 * step), 0
-    for turn in range(_SAMPLED):
-        n_others += _bin_of(buffers, codes, rows, turn * step) != guess
-    return guess if n_others <= _MOST_OTHERS else NO_BIN
-
-
-@inner
-def fill_around(
-    node: Node, buffers: Buffers, n_bins: int, codes: tuple | None, rows: Pointer, allowed: bool
-) -> tuple[int, int]:
-    """As `fill_histogram`, but a bin with most of the rows, often zero or missing, is found by subtraction.
-
-    Return that bin, or NO_BIN, and the number of other rows, whose positions are left in `buffers.order`.
-    """
-    histogram, stride, others, n_others = buffers.histogram, node.stride, buffers.order, 0
-    dominant = _dominant_bin(buffers, node.size, codes, rows) if allowed else NO_BIN
-    if dominant != NO_BIN:
-        for position in range(node.size):
-            others[n_others] = position
-            n_others += _bin_of(buffers, codes, rows, position) != dominant
-        for cell in range(n_bins * stride):
-            histogram[cell] = 0.0
-        for index in range(n_others):
-            position = as_int(others[index])
-            add_row(
-                node, buffers, shift(histogram, _bin_of(buffers, codes, rows, position) * stride), position
-            )
-        rest = buffers.running
-        for slot in range(stride):
-            total = 0.0
-            for index in range(n_bins if n_others else 0):
-                total += histogram[index * stride + slot]
-            rest[slot] = total
-        # The difference would lose its digits if the dominant rows weighed next to nothing.
-        if rest[0] < _MOST_WEIGHT * node.weight:
-            for slot in range(stride):
-                histogram[dominant * stride + slot] = buffers.totals[slot] - rest[slot]
-            return dominant, n_others
-    fill_histogram(node, buffers, n_bins, codes, rows)
-    return as_int(NO_BIN), as_int(0)
 
 
 @inner
@@ -174,9 +121,11 @@ def add_row(node: Node, buffers: Buffers, sums: Pointer, position: int) -> None:
     sums[0] += buffers.pairs[2 * position]
     sums[buffers.slots[position] if node.n_sums > 1 else 1] += buffers.pairs[2 * position + 1]
     if node.count_at:
-        sums[node.count_at] += 1.0
+        sums[node.count_at] += 1.0 + (node.merged[0] if position == 0 else 0.0)
     if node.criterion == POISSON:
-        sums[node.stride - 1] += buffers.pairs[2 * position + 1] > 0
+        sums[node.stride - 1] += (buffers.pairs[2 * position + 1] > 0) + (
+            node.merged[1] if position == 0 else 0.0
+        )
 
 
 @inner

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bocage.engine.cart.column_split import ANY_MERIT, Cut, MeritFloors, search_column
+from bocage.engine.cart.column_split import ANY_MERIT, KEEPING_GAINS, Cut, MeritFloors, search_column
 from bocage.engine.cart.state import (
     ORDERED,
     Buffers,
@@ -17,7 +17,7 @@ from bocage.engine.cart.state import (
     new_links,
 )
 from bocage.engine.cart.summary import summarise
-from bocage.engine.runtime.intrinsics import pointers
+from bocage.engine.runtime.intrinsics import as_int, pointers
 from bocage.engine.runtime.jit import kernel
 
 UNBOUNDED = (-np.inf, np.inf)
@@ -98,4 +98,6 @@ def _summarise(
 @kernel
 def _search(arrays: TrainingArrays, node: Node, buffers: Buffers, links: Links | None, column: int) -> Cut:
     table, floors = pointers(arrays), MeritFloors(ANY_MERIT, 0.0)
-    return search_column(table, node, pointers(buffers), pointers(links), column, table.rows, floors)
+    return search_column(
+        table, node, pointers(buffers), pointers(links), column, table.rows, floors, as_int(KEEPING_GAINS)
+    )

@@ -7,25 +7,34 @@ import numpy as np
 from bocage.engine.cart.column_split import (
     ANY_MERIT,
     CONSTANT,
+    FROM_HISTOGRAM,
+    FROM_KEYS,
+    FROM_TABLE,
     Cut,
     MeritFloors,
-    few_rows_terms,
     search_column,
     search_few_rows,
 )
+from bocage.engine.cart.column_tiles import PURE, UNKNOWN, note_merit, score_tiles
 from bocage.engine.cart.dense_histograms import clear_dense, is_constant, suits_dense, take_dense
-from bocage.engine.cart.small_nodes import WIDTH, score_each_column
-from bocage.engine.cart.state import NO_GAIN, ORDERED, TIE, Buffers, GrowthLimits, Links, Node, TrainingArrays
-from bocage.engine.columns.ranks import code_at, load_codes
+from bocage.engine.cart.sparse_columns import forget_marks, merge_usual_rows, short_node, suits_merging
+from bocage.engine.cart.state import (
+    NO_GAIN,
+    ORDERED,
+    TIE,
+    WIDTH,
+    Buffers,
+    GrowthLimits,
+    Links,
+    Node,
+    TrainingArrays,
+)
+from bocage.engine.columns.ranks import load_codes
 from bocage.engine.nodes import LEAF
 from bocage.engine.runtime.draws import below, mix
 from bocage.engine.runtime.intrinsics import Pointer, as_int, shift
 from bocage.engine.runtime.jit import inlined, inner
 
-#: The merit of a column that has yet to be searched.
-_UNKNOWN = -3.0
-#: Nothing beats two pure children, and small nodes often have them.
-_PURE = 1 - 1e-13
 #: Past this many rows, scoring a vector of columns pays only if most of its lanes are in use.
 _MOST_ROWS_FOR_ANY = 16
 
@@ -71,22 +80,23 @@ def choose_split(
     for turn in range(planned if drawn else 0):
         _draw(limits, buffers, start, node.size, turn, n_columns)
     clear_dense(buffers)
+    forget_marks(buffers)
     if not scored:
-        _score_cheaply(table, node, buffers, start, first, planned)
+        _score_cheaply(table, node, buffers, start, first, planned, planned - first == n_columns)
 
     # The leader is replaced only by a clearly better column, which is nearly always the tie rule.
     cut, leader, best, varied = Cut(NO_GAIN, NO_GAIN, NO_GAIN, 0, False), -1, NO_GAIN, False
     turn = first
-    while turn < last and (turn < planned or not varied) and best < node.impurity * _PURE:
+    while turn < last and (turn < planned or not varied) and best < node.impurity * PURE:
         if turn >= planned:
             _draw(limits, buffers, start, node.size, turn, n_columns)
             buffers.merits[turn] = (
-                CONSTANT if is_constant(buffers, buffers.tried[turn], start, node.size) else _UNKNOWN
+                CONSTANT if is_constant(buffers, buffers.tried[turn], start, node.size) else UNKNOWN
             )
-        if buffers.merits[turn] == _UNKNOWN:
+        if buffers.merits[turn] == UNKNOWN:
             floors = MeritFloors(cut.best + tolerance if leader >= 0 else ANY_MERIT, 0.0)
             found = _search(table, node, buffers, links, start, turn, planned, floors)
-            _note(buffers, turn, found.best, start, node.size)
+            note_merit(buffers, turn, found.best, start, node.size)
             if found.best > floors.column:
                 cut, leader = found, turn
         varied |= buffers.merits[turn] != CONSTANT
@@ -113,47 +123,24 @@ def _draw(limits: GrowthLimits, buffers: Buffers, start: int, size: int, turn: i
 
 
 @inlined
-def _note(buffers: Buffers, turn: int, merit: float, start: int, size: int) -> None:
-    buffers.merits[turn], column = merit, buffers.tried[turn]
-    if merit == CONSTANT:
-        buffers.constant[2 * column], buffers.constant[2 * column + 1] = start, start + size
-
-
-@inlined
 def _is_plain(table: TrainingArrays, column: int) -> bool:
     return (table.split_kind[column] == ORDERED) & (table.direction[column] == 0)
 
 
 @inlined
 def _score_cheaply(
-    table: TrainingArrays, node: Node, buffers: Buffers, start: int, first: int, stop: int
+    table: TrainingArrays, node: Node, buffers: Buffers, start: int, first: int, stop: int, lasts: bool
 ) -> None:
     """Set the merits that need no search: of columns known to be constant, and of plain ones on few rows."""
-    size, rows, codes, waiting, count = node.size, shift(table.rows, start), table.codes, buffers.waiting, 0
+    size, waiting, count = node.size, buffers.waiting, 0
     for turn in range(first, stop):
         constant = is_constant(buffers, buffers.tried[turn], start, size)
-        buffers.merits[turn], waiting[count] = CONSTANT if constant else _UNKNOWN, turn
+        buffers.merits[turn], waiting[count] = CONSTANT if constant else UNKNOWN, turn
         count += _is_plain(table, buffers.tried[turn]) & (not constant)
     # Any column that varies parts two rows.
     if not node.few or size == 2 or (size > _MOST_ROWS_FOR_ANY and 2 * count <= WIDTH):
         return
-    pairs, terms = few_rows_terms(node, buffers)
-    extremes = buffers.bins  # No bins are needed here, so they hold each column's least and greatest code.
-    for at in range(0, count, WIDTH):
-        n_lanes, best = min(WIDTH, count - at), NO_GAIN
-        for lane in range(n_lanes):
-            column = buffers.tried[waiting[at + lane]]
-            address, width = codes.address[column], codes.width[column]
-            for position in range(size):
-                buffers.tile[position * WIDTH + lane] = code_at(address, width, rows[position])
-        score_each_column(buffers.tile, size, extremes, pairs, node.n_sums, terms, buffers.gains)
-        for lane in range(n_lanes):
-            turn, low, high = waiting[at + lane], extremes[lane], extremes[WIDTH + lane]
-            merit = _UNKNOWN if high == codes.missing[buffers.tried[turn]] else buffers.gains[lane]
-            _note(buffers, turn, CONSTANT if low == high else merit, start, size)
-            best = max(best, merit)
-        if best >= node.impurity * _PURE:
-            return
+    score_tiles(table, node, buffers, start, count, lasts)
 
 
 @inlined
@@ -175,7 +162,12 @@ def _search(
             return Cut(CONSTANT, CONSTANT, CONSTANT, 0, False)
         if high != table.codes.missing[column]:
             return search_few_rows(node, buffers, high, floors)
-    gathered = links is None and suits_dense(table, node, column)
-    if gathered:
+    source = FROM_TABLE
+    if links is None and suits_merging(table, node, column):
+        size = merge_usual_rows(table, node, buffers, column, rows)
+        if size:
+            source, (node, buffers) = FROM_KEYS, short_node(node, buffers, size)
+    elif links is None and suits_dense(table, node, column):
+        source = FROM_HISTOGRAM
         take_dense(table, node, buffers, start, turn, stop)
-    return search_column(table, node, buffers, links, column, rows, floors, True, gathered)
+    return search_column(table, node, buffers, links, column, rows, floors, as_int(source))

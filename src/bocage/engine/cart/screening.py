@@ -9,7 +9,7 @@ then sorted. Each such bucket is scanned from its own edge, so no gain depends o
 import math
 
 from bocage.engine.cart.criteria import scan_histogram
-from bocage.engine.cart.histograms import add_row, assign_bins, fill_around
+from bocage.engine.cart.histograms import add_row, assign_bins, fill_histogram
 from bocage.engine.cart.state import (
     GINI,
     MOST_BUCKETS,
@@ -57,10 +57,7 @@ def screen(
     last = (high - base) >> step
     for position in range(size):
         bins[position] = (keys[position] - base) >> step
-    dominant, n_others = fill_around(node, buffers, last + 1, None, None, size > 0)
-    # The last bucket is never sorted. If it dominates, only the other rows are visited again.
-    listed = dominant == last
-    n_visited = n_others if listed else size
+    fill_histogram(node, buffers, last + 1, None, None)
     final = last - 1
     while buffers.histogram[final * node.stride] == 0:
         final -= 1
@@ -74,15 +71,14 @@ def screen(
     if node.n_sums == 1:
         for bucket in range(last + 1):  # The gains are borrowed, as `_mark_buckets` says.
             buffers.gains[bucket] = 0.0
-        for index in range(n_visited):
-            position = as_int(buffers.order[index]) if listed else index
+        for position in range(size):
             buffers.gains[bins[position]] += abs(buffers.pairs[2 * position + 1])
     if not _mark_buckets(node, buffers, last, has_missing, max(best, floor) - 3 * TIE * node.impurity):
         return best, 0
 
     n_kept, kept = 0, buffers.order
-    for index in range(n_visited):
-        kept[n_kept] = position = as_int(kept[index]) if listed else index
+    for position in range(size):
+        kept[n_kept] = position
         n_kept += as_int(buffers.wanted[bins[position]])
     for index in range(n_kept):
         keys[index] = keys[kept[index]]

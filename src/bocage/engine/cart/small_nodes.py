@@ -17,10 +17,9 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from bocage.engine.cart.state import NO_GAIN
+from bocage.engine.cart.state import NO_GAIN, WIDTH
 from bocage.engine.runtime.intrinsics import Pointer, as_vector, replaces, splat
 
-WIDTH = 8
 _INT32 = ir.IntType(32)
 _INTEGERS, _DOUBLES = ir.VectorType(_INT32, WIDTH), ir.VectorType(ir.DoubleType(), WIDTH)
 
@@ -46,10 +45,20 @@ def score_each_key(
 
 
 def score_each_column(
-    keys: Pointer, size: int, extremes: Pointer, pairs: Pointer, n_sums: int, node: tuple, gains: Pointer
+    keys: Pointer,
+    places: Pointer,
+    size: int,
+    extremes: Pointer,
+    pairs: Pointer,
+    n_sums: int,
+    node: tuple,
+    gains: Pointer,
 ) -> None:
-    """`keys` has `WIDTH` columns, row by row. Write their best gains, and their least and greatest keys."""
-    columns = keys[: size * WIDTH].reshape(size, WIDTH).T
+    """Write the best gains of `WIDTH` columns, and their least and greatest keys.
+
+    A row's keys in those columns are side by side, from its entry in `places`.
+    """
+    columns = keys[places[:size] + np.arange(WIDTH)[:, None]]
     gains[:WIDTH] = [_gains(column, pairs, n_sums, node).max() for column in columns]
     extremes[: 2 * WIDTH] = [*columns.min(axis=1), *columns.max(axis=1)]
 
@@ -68,7 +77,7 @@ def _greater(builder: Any, one: Any, other: Any) -> Any:
 
 def _emit_gains(builder: Any, arguments: Any, own: Any, high: Any, keys_of: Callable[[Any], Any]) -> Any:
     """The gains of the thresholds `own`. `keys_of(position)` are a row's keys, lane by lane."""
-    _, size, _, pairs, n_sums, node, _ = arguments
+    *_, size, _, pairs, n_sums, node, _ = arguments
     total, mean, least = (splat(builder, value, WIDTH) for value in cgutils.unpack_tuple(builder, node))
     weight, amount, squares = (cgutils.alloca_once(builder, _DOUBLES) for _ in range(3))
     builder.store(_filled(0.0), squares)
@@ -80,9 +89,8 @@ def _emit_gains(builder: Any, arguments: Any, own: Any, high: Any, keys_of: Call
             left = builder.icmp_signed("<=", keys_of(other.index), own)
             for offset, running in enumerate((weight, amount)):
                 cell = builder.add(builder.add(other.index, other.index), size.type(offset))
-                so_far = builder.load(running)
-                added = builder.fadd(so_far, _repeated(builder, table, cell))
-                builder.store(builder.select(left, added, so_far), running)
+                added = builder.select(left, _repeated(builder, table, cell), _filled(0.0))
+                builder.store(builder.fadd(builder.load(running), added), running)
         excess = builder.fsub(builder.load(amount), builder.fmul(builder.load(weight), mean))
         builder.store(builder.fadd(builder.load(squares), builder.fmul(excess, excess)), squares)
     sides = builder.load(weight), builder.fsub(total, builder.load(weight))
@@ -116,13 +124,14 @@ def _score_each_key(context: Any, builder: Any, signature: Any, arguments: Any) 
     return builder.extract_element(found, _INT32(0))
 
 
-@replaces(score_each_column, lambda keys, size, extremes, pairs, n_sums, node, gains: types.none)
+@replaces(score_each_column, lambda keys, places, size, extremes, pairs, n_sums, node, gains: types.none)
 def _score_each_column(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    keys, size, extremes, *_, gains = arguments
+    keys, places, size, extremes, *_, gains = arguments
     index = size.type
 
     def keys_of(row: Any) -> Any:
-        return builder.load(as_vector(builder, keys, builder.mul(row, index(WIDTH)), _INTEGERS), align=4)
+        place = builder.zext(builder.load(builder.gep(places, [row])), index)
+        return builder.load(as_vector(builder, keys, place, _INTEGERS), align=4)
 
     bounds = {sign: cgutils.alloca_once_value(builder, keys_of(index(0))) for sign in "<>"}
     with cgutils.for_range(builder, size) as row:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.engine.columns.ranks import Codes
-from bocage.engine.runtime.intrinsics import LANES
+from bocage.engine.runtime.intrinsics import FLAGS, LANES
 
 # Criteria.
 SQUARED, GINI, ENTROPY, POISSON, ABSOLUTE = range(5)
@@ -88,6 +88,8 @@ class Node(NamedTuple):
     """
 
     size: int
+    #: Where rows have been merged: how many more rows, and positive targets, the first one stands for.
+    merged: tuple[float, float]
     weight: float
     value: float
     impurity: float
@@ -117,7 +119,17 @@ class Buffers(NamedTuple):
     order: NDArray[np.uint32]  #: Positions of rows: by bin, or those that a search has singled out.
     costs: NDArray[np.float64]  #: For `sorted_scan`: the impurity of each prefix and suffix, then weights.
     contrasts: NDArray[np.float64]  #: Pairs for each class in turn, centred, in a node of few rows.
-    tile: NDArray[np.uint32]  #: Its codes in a vector of columns, likewise.
+    # For `column_tiles`.
+    tiles: NDArray[np.uint32]
+    tiling: NDArray[np.int64]
+    tiled_rows: NDArray[np.uint32]
+    tiled_turns: NDArray[np.int64]
+    tile_places: NDArray[np.uint8]  #: Per row of the table, its position in `tiled_rows`.
+    # For `sparse_columns`.
+    short_pairs: NDArray[np.float64]
+    short_slots: NDArray[np.uint16]
+    marks: NDArray[np.uint8]
+    marks_address: NDArray[np.int64]  #: Where `marks` were gathered from, for this node.
     # Per bin or code of the column at hand.
     histogram: NDArray[np.float64]
     gains: NDArray[np.float64]
@@ -160,8 +172,10 @@ CELLS_PER_ROW = 4
 #: Bins are repeated up to this many times while a large node is summed over few of them.
 MOST_COPIES = 8
 SMALL_HISTOGRAM = 4096
-#: A node has few rows while its rows times its sums are at most this, and its rows half of it.
-FEW_AMOUNTS = 80
+#: A node has few rows up to this many, and while its rows times its sums are at most twice this.
+FEW_ROWS = 40
+#: The columns, or rows, that such a node scores at once.
+WIDTH = 8
 #: A power of two would make the dense histograms collide in the cache.
 N_DENSE, DENSE_SIZE = 4, 2120
 MOST_BUCKETS = 2048
@@ -185,8 +199,16 @@ def new_buffers(table: TrainingArrays, limits: GrowthLimits) -> Buffers:
         bins=np.empty(size, np.uint32),
         order=np.empty(2 * size, np.uint32),
         costs=np.empty(3 * by_rows),
-        contrasts=np.empty(2 * FEW_AMOUNTS),
-        tile=np.zeros(LANES * FEW_AMOUNTS, np.uint32),
+        contrasts=np.empty(4 * FEW_ROWS),
+        tiles=np.zeros((n_columns + WIDTH) * FEW_ROWS, np.uint32),
+        tiling=np.zeros(5, np.int64),
+        tiled_rows=np.empty(FEW_ROWS, np.uint32),
+        tiled_turns=np.empty(n_columns, np.int64),
+        tile_places=np.empty(size, np.uint8),
+        short_pairs=np.empty(2 * size),
+        short_slots=np.empty(size, np.uint16),
+        marks=np.empty(size + FLAGS, np.uint8),
+        marks_address=np.zeros(1, np.int64),
         histogram=np.empty(n_cells + SMALL_HISTOGRAM + 256 * stride),
         gains=np.empty(2 * n_bins),
         ends=np.empty(n_bins + n_codes // 64, np.uint32),

@@ -18,7 +18,7 @@ import numpy as np
 from bocage.engine.cart.state import (
     ABSOLUTE,
     ENTROPY,
-    FEW_AMOUNTS,
+    FEW_ROWS,
     GINI,
     POISSON,
     SQUARED,
@@ -120,9 +120,10 @@ def new_node(
         totals[stride - 1] = buffers.spare[0]
     # Unweighted, the weight is the count. Weighted and unlimited, any weight passes.
     min_count = float(limits.min_leaf) if limits.min_leaf > 1 else -np.inf
-    few = criterion in (SQUARED, GINI) and not counted and size * max(n_sums, 2) <= FEW_AMOUNTS
+    few = criterion in (SQUARED, GINI) and not counted and size * max(n_sums, 2) <= 2 * FEW_ROWS
     return Node(
         size,
+        (0.0, 0.0),
         totals[0],
         figures.value,
         figures.impurity,

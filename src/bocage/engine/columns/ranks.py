@@ -5,6 +5,8 @@
 
 A split depends on order alone, so growth reads nothing else, and loses nothing. Codes take one, two or
 four bytes. Whole numbers close together index a table; a few other values are hashed; many are sorted.
+
+A column is *sparse* if most of its rows have one code, the usual one. A bit marks each of its other rows.
 """
 
 from collections.abc import Collection
@@ -39,6 +41,7 @@ _HASH_BITS = 15
 _MOST_HASHED = 1 << (_HASH_BITS - 2)
 _WIDEST_TABLE = 1 << 16
 _CELLS_PER_CALL = 4_000_000
+_SAMPLED_ROWS = 128
 
 
 class Codes(NamedTuple):
@@ -48,6 +51,9 @@ class Codes(NamedTuple):
     width: NDArray[np.int64]
     n_codes: NDArray[np.int64]
     missing: NDArray[np.int64]
+    usual: NDArray[np.int64]  #: NO_CODE unless the column is sparse.
+    marks: NDArray[np.int64]  #: The address of a byte per row, which up to eight sparse columns share.
+    mark: NDArray[np.int64]  #: The column's bit in those bytes.
 
 
 class Extents(NamedTuple):
@@ -76,22 +82,27 @@ class Ranks:
 
     def __init__(self, n_rows: int, n_columns: int) -> None:
         self.n_rows = n_rows
-        # Room for the widest codes. Narrow ones are packed together, and the rest is never touched.
-        self.storage = np.empty(4 * n_rows * n_columns + 4, np.uint8)
-        self.codes = Codes(*np.empty((4, n_columns), np.int64))
+        #: Bytes per column for the widest codes and their marks. What is not needed is never touched.
+        self.room = 5 * n_rows + 4
+        self.storage = np.empty(self.room * n_columns + 4, np.uint8)
+        self.codes = Codes(*np.empty((len(Codes._fields), n_columns), np.int64))
         self.extents = Extents(np.empty(n_columns), np.empty(n_columns), np.empty(n_columns, bool))
 
     def without(self, columns: Collection[int]) -> "Ranks":
         """The same codes, but with one value in some columns, which to growth are as good as absent."""
         other, at = copy(self), list(columns)
         other.codes, other._zeros = Codes(*np.array(self.codes)), np.zeros(self.n_rows + 4, np.uint8)
-        for array, value in zip(other.codes, (other._zeros.ctypes.data, 1, 1, NO_CODE), strict=True):
+        constant = (other._zeros.ctypes.data, 1, 1, NO_CODE, NO_CODE, 0, 0)
+        for array, value in zip(other.codes, constant, strict=True):
             array[at] = value
         return other
 
     @cached_property
     def columns(self) -> list[RankedColumn]:
-        start, facts = self.storage.ctypes.data, (array.tolist() for array in (*self.codes, *self.extents))
+        start, facts = (
+            self.storage.ctypes.data,
+            (array.tolist() for array in (*self.codes[:4], *self.extents)),
+        )
         return [
             RankedColumn(
                 np.ndarray(self.n_rows, f"u{width}", self.storage, at - start), count, missing >= 0, *rest
@@ -125,7 +136,7 @@ def rank_columns(matrix: Matrix, threads: ThreadBudget) -> Ranks:
             new_sorter(n_rows),
         )
         for first, stop in waiting:
-            address = ranks.storage.ctypes.data + 4 * n_rows * first
+            address = ranks.storage.ctypes.data + ranks.room * first
             _rank_span(matrix.cells, first, stop, address, buffers, ranks.codes, ranks.extents)
             threads.advance(stop - first)
 
@@ -139,6 +150,7 @@ def _rank_span(
 ) -> None:
     size, buffers = len(arrays.values), pointers(arrays)
     values, numbers, code_of = buffers.values, buffers.numbers, buffers.code_of
+    marks = mark = 0
     for column in range(first, stop):
         read_run(pointers(cells), column, as_int(0), size, values)
         low, high, whole, has_missing = _extent(values, size)
@@ -158,6 +170,39 @@ def _rank_span(
         codes.missing[column] = count - 1 if has_missing else NO_CODE
         extents.low[column], extents.high[column], extents.whole[column] = low, high, whole
         address += size * width
+        codes.usual[column] = usual = _usual_code(numbers, size, width)
+        if usual != NO_CODE:
+            mark = mark << 1 & 0xFF
+            if not mark:
+                marks, mark, address = address, 1, address + size
+            _mark_unusual(numbers, size, usual, at_address(marks, np.uint8), mark)
+        codes.marks[column], codes.mark[column] = marks, mark
+
+
+@inner
+def most_unusual(width: int) -> float:
+    """Up to what share of unusual rows a column is best read through them. Few codes are quick to sum."""
+    return 0.2 if width == 1 else 0.5
+
+
+@inner
+def _usual_code(numbers: Pointer, size: int, width: int) -> int:
+    """The majority of a sample, by Boyer and Moore's vote, if it leaves few enough rows. Else NO_CODE."""
+    step, code, lead = size // _SAMPLED_ROWS | 1, 0, 0
+    for row in range(0, size, step):
+        code = as_int(numbers[row]) if lead == 0 else code
+        lead += 2 * (numbers[row] == code) - 1
+    n_sampled = n_unusual = 0
+    for row in range(0, size, step):
+        n_sampled, n_unusual = n_sampled + 1, n_unusual + (numbers[row] != code)
+    return code if n_unusual <= 0.8 * most_unusual(width) * n_sampled else NO_CODE
+
+
+@inner
+def _mark_unusual(numbers: Pointer, size: int, usual: int, marks: Pointer, mark: int) -> None:
+    earlier = np.uint8(mark - 1)
+    for row in range(size):
+        marks[row] = marks[row] & earlier | np.uint8(mark if numbers[row] != np.uint32(usual) else 0)
 
 
 @inner

@@ -11,11 +11,14 @@ from decimal import ROUND_HALF_EVEN, Context, Decimal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bocage.engine.runtime.intrinsics import signed_bits
 from bocage.engine.runtime.jit import inner, kernel
 
 _WINDOW = 0.05 * (1 + 1e-9)
 #: The powers of ten that a double holds exactly.
 _POWERS = np.array([float(10**exponent) for exponent in range(23)])
+_SIGNED_POWERS = np.array([float(f"1e{exponent}") for exponent in range(-23, 23)])
+_DIGITS_PER_BIT = math.log10(2)
 _CLOCK_STEPS = np.array([86_400.0, 3_600.0, 600.0, 60.0])
 _EXACT = Context(prec=1_500, rounding=ROUND_HALF_EVEN)
 
@@ -47,7 +50,7 @@ def round_threshold(low: float, high: float, in_seconds: bool) -> float:
         candidate = np.rint(middle / _CLOCK_STEPS[index]) * _CLOCK_STEPS[index]
         if abs(candidate - middle) <= reach:
             return candidate + 0.0
-    exponent = math.floor(math.log10(2 * reach)) + 1
+    exponent = _decimal_digits(2 * reach)
     for _ in range(2):
         # Rounding twice keeps a midpoint such as 5.5 from falling either way on a rounding error.
         power = _POWERS[abs(exponent)]
@@ -57,6 +60,13 @@ def round_threshold(low: float, high: float, in_seconds: bool) -> float:
             return candidate + 0.0
         exponent -= 1
     return np.nan
+
+
+@inner
+def _decimal_digits(value: float) -> int:
+    """The exponent of the least power of ten above `value`, from that of two. A logarithm is slower."""
+    exponent = math.floor(((signed_bits(value) >> 52) - 1023) * _DIGITS_PER_BIT) + 1
+    return exponent + (value >= _SIGNED_POWERS[exponent + len(_POWERS)])
 
 
 def round_threshold_slowly(low: float, high: float) -> float:

@@ -147,10 +147,14 @@ def _find_leaves(
 
 
 def find_leaves(
-    routes: Routes, matrix: Matrix, threads: ThreadBudget, rows: NDArray[np.uint32] | None = None
+    routes: Routes,
+    matrix: Matrix,
+    threads: ThreadBudget,
+    rows: NDArray[np.uint32] | None = None,
+    starts: NDArray | int = 0,
 ) -> NDArray[np.int32]:
-    """The leaf of every row, or of each of `rows`."""
-    leaves = np.zeros(matrix.n_rows if rows is None else len(rows), np.int32)
+    """The leaf of every row, or of each of `rows`, which set out from the nodes `starts`."""
+    leaves = np.full(matrix.n_rows if rows is None else len(rows), starts, np.int32)
     if not len(routes.used):
         return leaves
     if routes.used[-1] >= matrix.n_columns:
@@ -162,3 +166,19 @@ def find_leaves(
 
     threads.map(walk, threads.spans(len(leaves), 8_000, 500_000))
     return leaves
+
+
+def add_leaf_values(
+    value: NDArray, leaves: NDArray[np.int32], rows: NDArray[np.uint32], totals: NDArray
+) -> None:
+    """`totals[rows] += value[leaves]`, which NumPy would do through three copies."""
+    if len(rows) != len(leaves) or value.shape[1] != totals.shape[1] or rows.max(initial=0) >= len(totals):
+        raise ValueError("The totals do not have these rows and outputs.")
+    _add_leaf_values(value, leaves, rows, totals)
+
+
+@kernel
+def _add_leaf_values(value: NDArray, leaves: NDArray, rows: NDArray, totals: NDArray) -> None:
+    for index in range(len(rows)):
+        for output in range(value.shape[1]):
+            totals[rows[index], output] += value[leaves[index], output]

@@ -1,6 +1,7 @@
 """Randomness as a pure function of a seed and a number, so that any thread or machine draws the same."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,13 +74,16 @@ def _draw_counts(stream: np.uint64, index: np.uint64, bounds: NDArray, units: ND
         out[position] = count
 
 
+@lru_cache
+def _poisson_bounds(rate: float) -> NDArray[np.uint64]:
+    chances = math.exp(-rate) * np.cumprod(np.append(1.0, rate / np.arange(1, int(12 + 3 * rate))))
+    return (np.cumsum(chances) * 2.0**63).astype(np.uint64)
+
+
 def counts_of_units(units: NDArray[np.int64], seed: int, index: int, rate: float) -> NDArray[np.float64]:
     """How many times resample `index` holds each unit: Poisson draws, so that none depends on the others."""
-    n_counts = int(12 + 3 * rate)
-    chances = math.exp(-rate) * np.cumprod(np.append(1.0, rate / np.arange(1, n_counts)))
-    bounds = (np.cumsum(chances) * 2.0**63).astype(np.uint64)
     counts = np.empty(len(units))
-    _draw_counts(np.uint64(seed), np.uint64(index), bounds, units, counts)
+    _draw_counts(np.uint64(seed), np.uint64(index), _poisson_bounds(rate), units, counts)
     return counts
 
 

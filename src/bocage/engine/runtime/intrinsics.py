@@ -25,6 +25,7 @@ as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 #: Some of these read and write whole vectors, so their buffers need this much room to spare.
 LANES = 16
+FLAGS = 64
 
 _INT32 = ir.IntType(32)
 
@@ -135,6 +136,29 @@ def popcount(word: Any) -> int:
 @replaces(popcount, lambda word: types.int64)
 def _popcount(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.ctpop(arguments[0])
+
+
+def lowest_bit(word: Any) -> int:
+    """The place of the lowest bit that is set in a 64-bit word, which has one."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+@replaces(lowest_bit, lambda word: types.int64)
+def _lowest_bit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.cttz(arguments[0], cgutils.true_bit)
+
+
+def flag_bits(flags: Pointer, mask: int) -> Any:
+    """A word with a bit for each of `FLAGS` bytes, which is set if the byte shares a bit with `mask`."""
+    return np.packbits(flags[:FLAGS] & np.uint8(mask), bitorder="little").view("<u8")[0]
+
+
+@replaces(flag_bits, lambda flags, mask: types.uint64)
+def _flag_bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector = ir.VectorType(ir.IntType(8), FLAGS)
+    flags = builder.load(builder.bitcast(arguments[0], vector.as_pointer()), align=1)
+    shared = builder.and_(flags, splat(builder, builder.trunc(arguments[1], vector.element), FLAGS))
+    return builder.bitcast(builder.icmp_unsigned("!=", shared, ir.Constant(vector, None)), ir.IntType(FLAGS))
 
 
 def as_vector(builder: Any, pointer: Pointer, index: Any, vector: Any) -> Any:

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bocage.data.dataset import Dataset
-from bocage.data.outcomes import number_by_appearance
 from bocage.data.schema import Target
+from bocage.engine.columns.equal_keys import number_keys
 from bocage.engine.runtime.draws import deal_folds
 from bocage.errors import BocageError, Setting
 from bocage.learn.copies import with_copies_grouped
@@ -56,7 +56,7 @@ class Experiment:
         ordered = replace(
             ordered,
             weight=None if ordered.weight is None else ordered.weight / ordered.weight.mean(),
-            groups=None if ordered.groups is None else number_by_appearance(ordered.groups),
+            groups=None if ordered.groups is None else number_keys(ordered.groups).numbers,
             threads=replace(data.threads, report=None),
         )
         return cls(ordered, places, chance[strata][places], seed)
@@ -72,7 +72,7 @@ class Experiment:
     @cached_property
     def units(self) -> NDArray[np.intp]:
         groups = self.data.groups
-        return np.arange(self.data.n_rows) if groups is None else number_by_appearance(groups)
+        return np.arange(self.data.n_rows) if groups is None else number_keys(groups).numbers
 
     @cached_property
     def fewest_units(self) -> int:

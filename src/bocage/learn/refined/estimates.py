@@ -1,6 +1,7 @@
 """What a refined tree's nodes answer, and which of its questions are worth keeping."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,10 +72,17 @@ def constrained(tree: Tree, direction: NDArray) -> Tree:
 
 def tells_two_stories(tree: Tree, observed: NDArray, spread: float) -> NDArray[np.bool_]:
     """Per node, whether its children's estimates differ, and in the way that their rows do."""
-    estimated, seen = (
-        (values[tree.left + 1] - values[tree.left]) / spread for values in (tree.value, observed)
-    )
-    return (np.abs(estimated).max(axis=1) >= _LEAST_DIFFERENCE) & ((estimated * seen).sum(axis=1) > 0)
+
+    def differences(values: NDArray) -> NDArray:
+        found = values[tree.left[tree.splits] + 1]
+        found -= values[tree.left[tree.splits]]
+        return np.divide(found, spread, out=found)
+
+    estimated, tells = differences(tree.value), np.zeros(tree.n_nodes, bool)
+    seen = estimated if observed is tree.value else differences(observed)
+    greatest = np.maximum(estimated.max(axis=1), -estimated.min(axis=1))
+    tells[tree.splits] = (greatest >= _LEAST_DIFFERENCE) & (np.einsum("ij,ij->i", estimated, seen) > 0)
+    return tells
 
 
 def best_subtree(tree: Tree, budget: int, allowed: NDArray[np.bool_], may_end: NDArray[np.bool_]) -> Tree:
@@ -86,12 +94,10 @@ def best_subtree(tree: Tree, budget: int, allowed: NDArray[np.bool_], may_end: N
         merits[node] = np.zeros(1)
         if tree.column[node] == LEAF or not allowed[node]:
             continue
-        left, right = merits[tree.left[node]], merits[tree.left[node] + 1]
-        totals = np.full((len(left), len(left) + len(right) - 1), -np.inf)
-        for count, merit in enumerate(left):
-            totals[count, count : count + len(right)] = merit + right + tree.merit[node]
-        totals[0, 0] = totals[0, 0] if may_end[node] else -np.inf
-        merits[node], to_left[node] = np.append(0.0, totals.max(axis=0))[:budget], totals.argmax(axis=0)
+        totals, to_left[node] = _best_sums(merits.pop(tree.left[node]), merits.pop(tree.left[node] + 1))
+        totals += tree.merit[node]
+        totals[0] = totals[0] if may_end[node] else -np.inf
+        merits[node] = np.append(0.0, totals)[:budget]
 
     counts = np.zeros(tree.n_nodes, np.intp)
     counts[0] = np.flatnonzero(merits[0] == merits[0].max())[-1]
@@ -100,3 +106,18 @@ def best_subtree(tree: Tree, budget: int, allowed: NDArray[np.bool_], may_end: N
             counts[tree.left[node]] = to_left[node][below - 1]
             counts[tree.left[node] + 1] = below - 1 - to_left[node][below - 1]
     return tree.collapsed(counts > 0)[0]
+
+
+def _best_sums(left: NDArray, right: NDArray) -> tuple[NDArray, NDArray]:
+    """For each k, the greatest left[i] + right[k - i], and the least such i. The loop is on the shorter."""
+    best = np.full(len(left) + len(right) - 1, -np.inf)
+    to_left = np.zeros(len(best), np.int32)
+    if len(left) <= len(right):
+        tries = ((slice(i, i + len(right)), left[i] + right, i) for i in range(len(left)))
+    else:
+        counts: Any = np.arange(len(left))
+        tries = ((slice(j, j + len(left)), left + right[j], counts) for j in reversed(range(len(right))))
+    for span, sums, taken in tries:
+        np.copyto(to_left[span], taken, where=sums > best[span])
+        np.maximum(best[span], sums, out=best[span])
+    return best, to_left

@@ -26,7 +26,8 @@ from bocage.learn.refined.simplify import Simplifier
 from bocage.learn.refined.sizing import leaf_price, merit_by_size
 from bocage.learn.refined.stakes import by_stakes, with_merit_of_stakes
 from bocage.learn.refined.teacher import TeacherSize
-from bocage.learn.tree.cart import plan_folds, pruned_model
+from bocage.learn.settings import MOST_SEARCHED_CLASSES
+from bocage.learn.tree.cart import MOST_CLASSES_ALL_FOLDS, plan_folds, pruned_model
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import build_tree
 from bocage.learn.tree.subtrees import with_settings
@@ -34,8 +35,6 @@ from bocage.learn.tree.validation import grow_with_folds
 from bocage.model.model import Model
 from bocage.model.sizes import Sizes
 
-#: Lookahead costs a sum per class. Past this many, the tree is grown greedily.
-_MOST_CLASSES = 32
 #: A teacher has nothing to tell from fewer rows, and little to add to more.
 _FEWEST_TAUGHT, _MOST_TAUGHT = 30, 15_000
 #: From this many rows, a search on the real outcomes alone may beat one on a teacher's.
@@ -77,6 +76,7 @@ def fit_refined(grower: TreeGrower, *, validate: bool) -> Model:
     data, settings = grower.data, grower.settings
     plan, folds = plan_folds(grower, validate)
     threads = data.threads.stage("growing", data.n_rows + sum(len(fold.train) for fold in folds))
+    threads = threads.at_most(1) if grower.task.n_outputs > MOST_CLASSES_ALL_FOLDS else threads
     refined = RefinedGrower.of(grower)
     if settings.pairs:
         return pruned_model(*grow_with_pairs(refined.grow_with_formulas, grower, folds, threads), plan)
@@ -104,7 +104,9 @@ class RefinedGrower:
         self.greedy = with_settings(grower, max_leaf_nodes=budget + SPARE_QUESTIONS)
         self.by_entropy = grower.criterion in (state.ENTROPY, state.POISSON)
         #: Columns that are drawn at random cannot also be chosen by a search.
-        self.searches = grower.task.n_outputs <= _MOST_CLASSES and grower.settings.max_features is None
+        self.searches = (
+            grower.task.n_outputs <= MOST_SEARCHED_CLASSES and grower.settings.max_features is None
+        )
         self.spread = _spread(grower)
 
     @classmethod

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bocage.data.schema import Column, Kind
 from bocage.engine.nodes import Tree
 from bocage.engine.predict.walk import find_leaves, pack_routes
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.tree.grower import TreeGrower
 from bocage.learn.tree.questions import Outline, cells_of, places_of
 from bocage.model.conditions import Split
@@ -21,6 +22,7 @@ _TOLERANCE, _ROWS_LOST = 1e-4, 0.5
 MOST_MOVED = 0.03
 #: A share or a mean loss is known well enough from this many rows.
 _ENOUGH_ROWS = 10_000
+_MOST_CELLS = 2_000_000
 _CLOCK_STEPS = (86_400, 3_600, 1_800, 900, 60)
 
 
@@ -30,13 +32,14 @@ class Simplifier:
     def __init__(self, tree: Tree, grower: TreeGrower, rows: NDArray, min_rows: int) -> None:
         self.tree, self.grower, self.rows, self.min_rows = tree, grower, rows, min_rows
         self.splits = {node: Split.at(tree, node) for node in tree.splits.tolist()}
-        self.value = np.ldexp(tree.value, -grower.target_exponent)
+        self.value = np.ldexp(tree.value, -grower.target_exponent) if grower.target_exponent else tree.value
         self.weight = (
             np.ones(grower.data.n_rows) if grower.weight is None else grower.weight / grower.weight.max()
         )
-        self.leaves = find_leaves(pack_routes(tree), grower.data.matrix, grower.data.threads)
+        self.routes = pack_routes(tree)
+        self.leaves = find_leaves(self.routes, grower.data.matrix, grower.data.threads)
         self.sizes = np.bincount(self.leaves[rows], minlength=tree.n_nodes)
-        some = _thinned(rows)
+        some = _thinned(rows, min(_ENOUGH_ROWS, _MOST_CELLS // tree.value.shape[1]))
         at_root, at_leaves = (
             self._losses(some, nodes).mean() for nodes in (np.zeros(1, np.intp), self.leaves[some])
         )
@@ -110,11 +113,9 @@ class Simplifier:
 
     def _crossing(self, node: int, rows: NDArray, left: NDArray) -> tuple[NDArray, NDArray]:
         """The leaves of some rows if they took a node's other branch, and what each would lose by it."""
-        nodes = self.tree.left[node] + left
-        for at, split in self.splits.items():
-            if len(here := np.flatnonzero(nodes == at)):
-                goes_left = split.sends_left(cells_of(self.grower, split.position, rows[here]))
-                nodes[here] = self.tree.left[at] + ~goes_left
+        # The questions below are still the tree's own, since they are settled from the top down.
+        matrix, starts = self.grower.data.matrix, self.tree.left[node] + left
+        nodes = find_leaves(self.routes, matrix, ThreadBudget(), rows.astype(np.uint32), starts)
         return nodes, self._losses(rows, nodes) - self._losses(rows, self.leaves[rows])
 
     def _sizes_after(self, rows: NDArray, leaves: NDArray) -> NDArray:
@@ -130,8 +131,8 @@ class Simplifier:
         return self.weight[rows] * self.grower.task.losses(self.value[nodes], self.grower.target[rows])
 
 
-def _thinned(array: NDArray) -> NDArray:
-    return array[:: len(array) // _ENOUGH_ROWS + 1]
+def _thinned(array: NDArray, most: int = _ENOUGH_ROWS) -> NDArray:
+    return array[:: len(array) // most + 1]
 
 
 def _is_missing(split: Split) -> Split:

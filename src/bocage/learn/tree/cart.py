@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ from bocage.model.record import CrossValidatedRecord, settings_of
 from bocage.model.sizes import Sizes
 
 _CELLS_PER_THREAD = 4_000
+#: With more classes, a default tree takes tens of megabytes. Only two folds are grown, one after the other.
+MOST_CLASSES_ALL_FOLDS = 1_000
 #: The numbers of leaves at which trees are tried for their ranking alone.
 _RANKING_LEAVES = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 
@@ -40,6 +43,13 @@ def plan_folds(grower: TreeGrower, validate: bool) -> tuple[Folds, list[Fold]]:
     if not (validate or settings.prunes_by_cv):
         return Folds([], "shuffled"), []
     plan = make_folds(data, settings.cv, settings.random_state, grower.ranks).where(grower.has_weight)
+    n_classes = grower.task.n_outputs
+    if (
+        settings.search == "refined"
+        and isinstance(settings.cv, Integral)
+        and n_classes > MOST_CLASSES_ALL_FOLDS
+    ):
+        plan = replace(plan, folds=plan.folds[-2:])
     return plan, plan.folds + plan.inner if settings.prunes_by_cv and plan.folds else plan.folds
 
 

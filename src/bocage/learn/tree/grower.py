@@ -23,6 +23,7 @@ from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
 from bocage.learn.class_weights import weigh_classes
 from bocage.learn.settings import TreeSettings, check, is_one_of, row_count
+from bocage.learn.tree.merging import allows_merging, merged, rows_to_merge
 from bocage.model.monotonicity import constraint_signs
 from bocage.task.selection import task_for
 
@@ -151,8 +152,12 @@ class TreeGrower:
     ) -> Tree:
         """An unpruned tree, in the user's units. `threads` advances by one for each row."""
         arrays, weight_exponent = self.training_arrays(rows, counts)
-        growth = grow(arrays, self.limits(arrays, seed), self.settings.max_leaf_nodes, threads, self._buffers)
-        tree = assemble(growth, arrays, self.data.matrix, self.in_seconds, self.n_classes)
+        limits, n_rows, repeats = self.limits(arrays, seed), len(arrays.rows), None
+        if allows_merging(arrays, limits) and (identical := rows_to_merge(self.data, self.ranks)):
+            arrays, limits, repeats = merged(arrays, limits, identical)
+            threads.advance(n_rows - len(arrays.rows))
+        growth = grow(arrays, limits, self.settings.max_leaf_nodes, threads, self._buffers)
+        tree = assemble(growth, arrays, self.data.matrix, self.in_seconds, self.n_classes, threads, repeats)
         return self.in_users_units(tree, weight_exponent)
 
     def in_users_units(self, tree: Tree, weight_exponent: int) -> Tree:

@@ -162,7 +162,7 @@ def _as_tree(splits: list[Split], figures: list[_NodeStatistics], measurer: Node
                 for split, levels in zip(splits, listed, strict=True)
                 for level in levels
             ],
-            value=np.ldexp(value, measurer.grower.target_exponent),
+            value=np.ldexp(value, measurer.grower.target_exponent, out=value),
             rows=rows,
             weight=np.ldexp(weight, measurer.weight_exponent),
             impurity=np.ldexp(loss / weight * factor, exponent),

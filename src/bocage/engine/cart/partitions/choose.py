@@ -69,7 +69,7 @@ class _ChoiceArrays(NamedTuple):
 def choose(sums: Sums, records: NDArray, layout: SumsLayout, limits: GrowthLimits) -> Choices:
     # No column has more bins than this stand-in has rows, so the core's buffers are large enough.
     rows, cells = np.empty(layout.n_bins.max(), np.uint32), np.empty(layout.n_bins.max())
-    codes = Codes(*[layout.n_bins] * 4)
+    codes = Codes(*[layout.n_bins] * len(Codes._fields))
     buffers = new_buffers(
         TrainingArrays(codes, layout.split_kind, layout.direction, cells, cells, False, rows), limits
     )
