@@ -79,3 +79,11 @@ def test_the_shots(shots):
     default = TreeRegressor().fit(X, y)
     assert 3 <= default.get_n_leaves() <= 8
     assert default.score(X_test, y_test) == pytest.approx(0.033, abs=0.003)
+
+
+def test_hundreds_of_classes_each_earn_a_leaf_although_none_adds_much_skill():
+    random, y = np.random.default_rng(0), np.arange(9_000) % 600
+    X = random.normal(size=(600, 8))[y] + random.normal(scale=0.3, size=(len(y), 8))
+    model = TreeClassifier().fit(X, y)
+    assert model.get_n_leaves() > 400
+    assert model.model_.record["cross_validated"]["accuracy"] > 0.4

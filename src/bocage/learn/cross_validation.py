@@ -157,7 +157,7 @@ def cross_validated(model: Model, data: Dataset, plan: Folds, models: Sequence[M
     if task.decision is None:
         return model
     if units is not None:
-        scored = replace(scored, groups=units[np.concatenate(tests)])
+        scored = replace(scored, groups=units[np.concatenate([fold.test for fold in plan.folds])])
     values = np.concatenate(by_fold)
     return model.with_facts(
         policy=measure_policy(task, scored, values, task.decide(values), "cross-validated")

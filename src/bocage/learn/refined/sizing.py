@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from bocage.engine.nodes import Tree
 from bocage.learn.choice import CandidateScores
+from bocage.model.folding import SCREENFUL, screenful
 from bocage.model.sizes import Sizes
 
 #: The skill that a leaf must add: on a small table, on a very large one, and the rows of one halfway between.
 _HIGHEST_PRICE, _LOWEST_PRICE, _HALFWAY_ROWS = 0.0033, 0.0008, 4_000
-#: In a weak tree, it need only add this share of the tree's skill.
+#: In a weak tree, it need only add this share of the tree's skill; and less where many classes need leaves.
 _LEAF_SHARE = 0.03
 #: The folds alone decide where so few leaves do best, or do as well and hold this share of the merit.
 _FEW_LEAVES, _NEARLY_ALL = 5, 0.9
@@ -23,10 +24,10 @@ _LEAST_ERRORS = 1.6
 _ROUNDING = 1e-12
 
 
-def leaf_price(skill: float, n_rows: int) -> float:
+def leaf_price(skill: float, n_rows: int, n_outputs: int = 1) -> float:
     """What a leaf must add to a tree of this skill. More rows tell smaller differences apart."""
     price = _LOWEST_PRICE + (_HIGHEST_PRICE - _LOWEST_PRICE) / (1 + n_rows / _HALFWAY_ROWS)
-    return min(price, _LEAF_SHARE * skill)
+    return min(price, _LEAF_SHARE * skill * (SCREENFUL / screenful(n_outputs)))
 
 
 def merit_by_size(sizes: Sizes) -> NDArray:
@@ -62,4 +63,4 @@ def size_by_merit(merit: NDArray, n_leaves: NDArray, n_rows: int, scores: Candid
     skill = merit * (-excess @ merit) / (scores.loss[root] * merit @ merit)
     if not skill[0] > 0:
         return scores.choose("paired")  # Only a small tree holds, so merit is no guide.
-    return int(np.argmax(skill - leaf_price(skill[0], n_rows) * n_leaves))
+    return int(np.argmax(skill - leaf_price(skill[0], n_rows, scores.task.n_outputs) * n_leaves))
