@@ -83,7 +83,9 @@ class Moments(NamedTuple):
         With W a unit's weight in a group, V that of one class in it, and m the class's share of the group,
         the squared pulls are Σ (V - m W)² = Σ V² - 2 m Σ V W + m² Σ W².
         """
-        n_classes, heaviest = data.target.n_outputs, _power_of_two(data.weights)
+        # Rows of a class that the model never saw count in their groups, and get no column.
+        n_known, heaviest = data.target.n_outputs, _power_of_two(data.weights)
+        n_classes = max(n_known, int(data.y.max(initial=0)) + 1)
         own: NDArray = data.weights / heaviest
         places = group.astype(np.int64) * n_classes + data.y.astype(np.int64)
         gather = gather or np.asarray
@@ -110,8 +112,8 @@ class Moments(NamedTuple):
         return cls(
             gather(data.count_rows(group, n_groups)),
             weights[:, 0] * heaviest,
-            shares,
-            np.sqrt(pulls) / divisor,
+            np.ascontiguousarray(shares[:, :n_known]),
+            np.sqrt(pulls[:, :n_known]) / divisor,
             (np.square(divisor) / np.where(squared > 0, squared, np.nan))[:, 0],
         )
 
