@@ -63,7 +63,7 @@ def test_test_rows_and_other_rows_are_called_what_they_are(write):
 
 
 def test_a_sampled_section_says_so_and_a_trees_score_is_never_sampled(write, monkeypatch):
-    monkeypatch.setattr(budgets, "FOR_A_TREE", budgets.Budget(2000, 10**9))
+    monkeypatch.setattr(budgets, "FOR_FOLDS", budgets.Budget(2000, 10**9))
     table = mixed_table(3000).select(*FEATURES, "amount")
     text = prose(write(bocage.TreeRegressor(max_depth=2).fit(table, "amount"), table, by="town"))
     assert "Scores: cross-validated (5 folds, 3,000 rows)." in text

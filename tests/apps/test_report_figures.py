@@ -53,6 +53,13 @@ def test_each_segments_conditions_are_complete_and_select_its_rows(write):
         assert f'id="segment-{prose(number)}"' in number and f"no. {prose(number)}<" in page
 
 
+def test_a_list_of_levels_that_would_fill_pages_is_not_printed(write):
+    codes = np.tile(np.arange(120), 10)
+    X, y = {"code": [f"{code:059}x" for code in codes]}, codes % 2
+    text = prose(write(bocage.TreeRegressor(max_depth=1).fit(X, y), X, y))
+    assert "57 others (list 1)" in text and "List 1: there are too many levels to print" in text
+
+
 def test_a_headline_segment_of_a_large_tree_is_in_the_tree_and_in_the_table(write):
     x = np.r_[np.arange(400), np.full(12, 1000), np.full(12, 2000)]
     y = np.r_[np.random.default_rng(0).normal(size=400), np.full(12, 0.01), np.full(12, 0.02)]

@@ -54,6 +54,6 @@ def estimate_name(contents: ReportContents, words: Wording) -> str:
 
 
 def points(difference: float, words: Wording, *, has_sign: bool = False) -> str:
-    """A difference between two shares of the error removed."""
+    """A difference between two shares, in percentage points."""
     text = words.fixed(100 * difference, 1)
     return words.say("{difference} pts", difference=signed(text, difference) if has_sign else text)

@@ -36,8 +36,8 @@ class Budget(NamedTuple):
         return sampled_rows(data.n_rows, self.most_rows(data, family))
 
 
-#: For refitting or resampling the report's tree, and for refitting its ensemble.
-FOR_A_TREE, FOR_AN_ENSEMBLE = Budget(150_000, 1_500_000), Budget(50_000, 600_000)
+#: For resampling the report's tree; and for the folds of its depth curve, or of its ensemble.
+FOR_A_TREE, FOR_FOLDS = Budget(150_000, 1_500_000), Budget(50_000, 600_000)
 #: For the studies that grow hundreds of trees.
 FOR_MANY_TREES = Budget(20_000, 160_000)
 FOR_QUESTIONS = Budget(100_000, 1_500_000)

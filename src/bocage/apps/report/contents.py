@@ -173,7 +173,7 @@ def study_model(
     table = X if tested is None else split_test(test, y)[0]
     by_column = None if by is None else read_by(by, table, (tested or rows).data)
 
-    taken = (budgets.FOR_A_TREE if is_readable else budgets.FOR_AN_ENSEMBLE).sample(data, fitted.family)
+    taken = budgets.FOR_FOLDS.sample(data, fitted.family)
     main = without_refit(rows, taken) if is_readable else on_sample(rows, taken)
     # A readable model's own score takes one fit at most, so it is never that of a sample.
     scored = tested or (rows if is_readable else main)

@@ -5,8 +5,8 @@ from typing import Any, cast
 import numpy as np
 
 from bocage.apps.report.charts import Chart, chart_svg
-from bocage.apps.report.opening import PageHeader
-from bocage.apps.report.sections import Section
+from bocage.apps.report.parts import PageHeader, Section
+from bocage.apps.report.rule_lists import RuleLister
 from bocage.apps.report.writing import still_page
 from bocage.apps.web.frame import ChartAxes, dot, line, padded
 from bocage.study.base.held_out import named_roles, split_test
@@ -19,9 +19,8 @@ from bocage.views.drawing.palette import ACCENT, FAINT, MAIN
 from bocage.views.drawing.svg import tree_svg
 from bocage.views.drawing.ticks import number_ticks
 from bocage.views.language.effect import EffectWriter
-from bocage.views.language.phrases import rule_phrase
 from bocage.views.language.wording import Wording
-from bocage.views.table import Bars, Table
+from bocage.views.table import Bars, Cell, Table
 from bocage.views.text.effect_description import contrast_cells, contrast_heads, gains_table, writer_for
 from bocage.views.text.effect_evaluation import groups_table
 
@@ -37,12 +36,14 @@ def render(
     rows, words = bind(model, X, y, asked_only=True, **roles), Wording(style)
     result = evaluate_rows(rows, style, by=None if by is None else Grouping(*read_by(by, X, rows.data)))
     tree = cast(EffectDescription, describe_tree(rows.model, None, style))
-    writer = writer_for(tree, words)
-    sections = [_segments(tree, writer), *_gains(result, writer)] if tree.n_leaves > 1 else []
+    writer, lister = writer_for(tree, words), RuleLister(words)
+    sections = [_segments(tree, writer, lister), *_gains(result, writer)] if tree.n_leaves > 1 else []
     if result.groups:
         lead = words.say("What the tree predicts in each group, beside what its two arms show.")
         heading = words.say("The effect by group")
         sections.append(Section("groups", heading, lead, [groups_table(result, writer)]))
+    if lists := lister.section():
+        sections.append(lists)
     header = PageHeader(
         kind=writer.title(),
         sentences=[writer.overall(), writer.variation(), *([writer.advice()] if tree.n_leaves == 1 else [])],
@@ -61,7 +62,7 @@ def render(
     return still_page(words, title, header, tree_svg(tree), sections)
 
 
-def _segments(tree: EffectDescription, writer: EffectWriter) -> Section:
+def _segments(tree: EffectDescription, writer: EffectWriter, lister: RuleLister) -> Section:
     words, is_higher = writer.words, tree.experiment.better == "higher"
     ends = sorted(
         (node for node in tree.nodes if node.is_end), key=lambda node: node.value, reverse=is_higher
@@ -70,7 +71,7 @@ def _segments(tree: EffectDescription, writer: EffectWriter) -> Section:
     bars = Bars(bound for one in effects for bound in (one.value, one.low, one.high))
     arms = words.say("Each arm shows its outcome, and its rows in brackets.")
     table = Table(words, notes=[arms, writer.method(), writer.gain_threshold()])
-    table.add(words.say("rule"), (rule_phrase(node.rule, words) for node in ends), "text")
+    table.add(words.say("conditions"), (Cell(items=lister.conditions(node.rule)) for node in ends), "text")
     table.add(words.say("estimate"), (writer.values.bare(node.value[0]) for node in ends))
     table.add(
         words.say("treat"), (words.say("yes") if node.is_worth_treating else words.say("no") for node in ends)

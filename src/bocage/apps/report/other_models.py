@@ -125,7 +125,8 @@ def _trees_table(own: Model, found: OtherTrees, answers: ColourScale, lister: Ru
         "text minor",
     )
     table.add(words.say("against this tree"), ["", *(against(tree.gain) for tree in trees)])
-    table.add(words.say("answers that differ"), ["", *(words.percent(tree.disagreement) for tree in trees)])
+    shares = (words.percent(tree.disagreement) for tree in trees)
+    table.add(words.say("answers that differ"), ["", *shares], "number minor")
     gaps = words.say(
         "The gaps are in error removed, on rows that were set aside. Up to {tolerance} counts as about as "
         "good.",

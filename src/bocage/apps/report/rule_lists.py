@@ -1,4 +1,4 @@
-"""Rules as lists of conditions, with every level spelt out somewhere on the page."""
+"""Rules as lists of conditions, whose levels are spelt out somewhere on the page."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,10 @@ from bocage.views.language.phrases import phrase, question_phrase
 from bocage.views.language.wording import Wording
 
 #: The levels that a condition lists: in a table, where one rule is shown alone, and in a numbered list.
-_MOST_IN_A_TABLE, MOST_ALONE, _MOST_IN_A_LIST = 8, 100, 1_000
+_MOST_IN_A_TABLE, MOST_ALONE, _MOST_IN_A_LIST = 8, 60, 1_000
 _MOST_BEFORE_A_NUMBER = 4
+#: In characters, about half a printed page. No list that was cut short is as brief.
+_LONGEST_LIST = 3 * _MOST_IN_A_LIST
 
 
 class RuleLister:
@@ -34,11 +36,18 @@ class RuleLister:
     def section(self) -> Section | None:
         """Of the rules written so far."""
         words = self.words
+        too_long = words.say(
+            "there are too many levels to print, but the model's exported rules have them all"
+        )
         points = [
-            words.say("List {number}: {condition}.", number=number, condition=whole)
+            words.say(
+                "List {number}: {condition}.",
+                number=number,
+                condition=whole if len(whole) <= _LONGEST_LIST else too_long,
+            )
             for whole, number in self._numbers.items()
         ]
-        lead = words.say("The conditions that are too long for the tables above are given here in full.")
+        lead = words.say("These conditions are too long for the tables above.")
         return Section("lists", words.say("Long lists of levels"), lead, points=points) if points else None
 
 

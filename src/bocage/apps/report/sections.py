@@ -137,7 +137,7 @@ def _group_sentences(by: Breakdown, model: str, answers: ColourScale) -> list[st
         "On average, {model} misses a group by {error}. Of {pairs} pairs of groups, {right} are in the right "
         "order.",
         model=model,
-        error=show(by.mean_error),
+        error=points(by.mean_error, words) if answers.format.percent else show(by.mean_error),
         right=words.count(by.n_in_order),
         pairs=words.count(by.n_pairs),
     )
