@@ -342,10 +342,10 @@ def test_the_report_repeats_the_figures_of_the_studies(tmp_path):
     fit = fitted("two classes")
     bocage.report(fit.model, fit.train, test=fit.test, path=tmp_path / "report.html", ensembles=False)
     page = " ".join((tmp_path / "report.html").read_text("utf-8").split())
-    assert f"it removes {fit.skill(fit.test):.0%} of the error" in page
+    assert f"it removes {fit.skill(fit.test):.1%} of the error" in page
     assert f"the right answer {fit.accuracy(fit.test):.1%} of the time" in page
-    assert f"against {fit.test.bought.mean():.1%} overall" in page
-    assert f"overall {fit.train.bought.mean():.1%}" in page
+    assert f"against {fit.test.bought.mean():.1%} in the {len(fit.test):,} rows scored" in page
+    assert f"overall figure is {fit.train.bought.mean():.1%}" in page
 
 
 def test_maps(fit):

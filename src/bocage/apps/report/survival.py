@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from bocage.apps.report.charts import Chart, chart_svg
 from bocage.apps.report.parts import PageHeader, Section
+from bocage.apps.report.rule_lists import RuleLister
 from bocage.apps.report.writing import still_page
 from bocage.apps.web.frame import ChartAxes, line
 from bocage.model.folding import screenful
@@ -50,7 +51,10 @@ def render(
     tree = cast(SurvivalDescription, describe_tree(rows.model, screenful(1), style, extras))
     writer = PrognosisWriter(tree.task, tree.horizon, words := Wording(style))
     title = title or words.say("How long until the event, in “{target}”?", target=writer.ratio.target)
-    sections = [_segments(rules, writer), _curves(rules, writer), *_checks(evaluation, writer)]
+    lister = RuleLister(words)
+    sections = [_segments(rules, writer, lister), _curves(rules, writer), *_checks(evaluation, writer)]
+    if lists := lister.section():
+        sections.append(lists)
     return still_page(words, title, _header(tree, rules, evaluation, writer), tree_svg(tree), sections)
 
 
@@ -103,7 +107,7 @@ def _add_figures(table: Table, heads: list[str], lines: list[list[FigureText]]) 
         table.add(head, (Cell(one.value, note=one.interval) for one in column))
 
 
-def _segments(rules: SurvivalRules, writer: PrognosisWriter) -> Section:
+def _segments(rules: SurvivalRules, writer: PrognosisWriter, lister: RuleLister) -> Section:
     words, shown = writer.words, survival_rules.shown_leaves(rules, _MOST_RULES)
     listed, has_risk = [*shown, *[rules.overall] * (len(rules) > 1)], rules.provenance == "both"
     tables = []
@@ -113,7 +117,9 @@ def _segments(rules: SurvivalRules, writer: PrognosisWriter) -> Section:
         table.add(
             words.say("leaf"), (f"{leaf.node or ''}{mark}" for leaf, mark in zip(listed, marks, strict=True))
         )
-        table.add(words.say("rule"), (rule_phrase(leaf.rule, words) for leaf in listed), "text")
+        conditions = (lister.conditions(leaf.rule) for leaf in listed)
+        cells = (Cell(items=one) if one else words.say("all rows") for one in conditions)
+        table.add(words.say("conditions"), cells, "text")
         if has_risk:
             table.add(words.say("risk"), (writer.ratio(leaf.risk) for leaf in listed))
         _add_figures(table, writer.heads, [writer.figures(getattr(leaf, source)) for leaf in listed])
