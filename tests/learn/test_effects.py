@@ -60,7 +60,7 @@ def test_a_small_table_gets_the_plain_difference_with_welchs_interval():
 def test_every_count_and_outcome_of_a_segment_comes_from_its_held_back_rows():
     rows = table()
     rows = rows.with_columns(leaf=planted().apply(rows), held=planted().held_back(rows))
-    assert rows["held"].mean() == pytest.approx(1 / 3, abs=0.01)
+    assert rows["held"].mean() == pytest.approx(1 / 4, abs=0.01)
     for segment in bocage.rules(planted()).to_frame().iter_rows(named=True):
         own = rows.filter(leaf=segment["leaf"])
         assert own.height == segment["rows"]
@@ -81,8 +81,8 @@ def test_held_back_outcomes_choose_no_question_and_can_refute_the_segments():
 def test_held_back_rows_do_not_mirror_the_others_where_columns_take_few_values():
     rows = table(PLANTED._replace(coarse=True, n_columns=3, effect=lambda x: 3.0 * (x[0] > 0)))
     cells = rows.with_columns(held=fit(rows).held_back(rows)).group_by("x0", "x1", "town", "offer")
-    excess = cells.agg(excess=pl.col("held").sum() - pl.len() / 3)["excess"]
-    assert excess.std() > 1.2  # Dealt in sorted order, every cell would be within a row of a third.
+    excess = cells.agg(excess=pl.col("held").sum() - pl.len() / 4)["excess"]
+    assert excess.std() > 1.2  # Dealt in sorted order, every cell would be within a row of a quarter.
 
 
 def test_the_tree_is_the_same_in_any_order_of_rows_on_any_threads_and_through_a_clone():

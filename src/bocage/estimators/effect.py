@@ -23,7 +23,7 @@ from bocage.task.scorer import Estimate
 class EffectTree(OneTree):
     """Who responds to a treatment, from a randomised experiment with two arms.
 
-    `predict` gives a row's outcome if treated, less its outcome if not. Two thirds of the rows choose the
+    `predict` gives a row's outcome if treated, less its outcome if not. Three rows in four choose the
     questions. The others are held back, and give each segment's interval.
 
     Parameters
@@ -42,7 +42,7 @@ class EffectTree(OneTree):
         Limits within which cross-validation chooses the size. By default, up to 20 leaves.
     min_samples_leaf : "auto", int or float
         The fewest rows in a leaf, among those that choose the questions: a count, or a share. "auto" is
-        enough to expect 20 in each arm, and 10 of each class.
+        enough to expect 30 in each arm, and 10 of each class.
     categorical_features : names, positions or mask, optional
         Number columns to read as codes.
     cv : int

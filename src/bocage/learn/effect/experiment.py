@@ -25,7 +25,7 @@ from bocage.learn.effect.regression import main_effects
 from bocage.learn.folds import Fold
 
 #: One unit in so many is held back from the search, to measure the segments that it finds.
-HELD_BACK_ONE_IN = 3
+HELD_BACK_ONE_IN = 4
 _MAIN_EFFECT_FOLDS = 5
 #: With fewer units in an arm, main effects cannot be told from the treatment's.
 _FEWEST_ADJUSTED = 15

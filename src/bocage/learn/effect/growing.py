@@ -1,4 +1,4 @@
-"""An effect tree, from a Dataset. Two thirds of the rows choose the questions, and the rest measure them."""
+"""An effect tree, from a Dataset. Three rows in four choose the questions, and the rest measure them."""
 
 import math
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ from bocage.task.selection import task_for
 #: A tree is grown if the columns' tests pass this level, or the teacher's held-out answers these errors.
 _VARIATION_LEVEL, _HELD_OUT_ERRORS = 0.03, 2.8
 #: A leaf of the search should expect so many rows and groups of each arm, and rows of each class.
-_ROWS_PER_ARM, _UNITS_PER_ARM, _ROWS_PER_CLASS = 20, 6, 10
+_ROWS_PER_ARM, _UNITS_PER_ARM, _ROWS_PER_CLASS = 30, 8, 10
 #: It also holds this share of the rows.
 _LEAST_SHARE = 0.01
 #: With fewer units in an arm of those rows, no segment is looked for.
