@@ -81,12 +81,12 @@ def oracle():
     for name in TABLES:
         X, y = load(name)
         model = bocage.SurvivalTree().fit(X, y)
-        leaves, gap = model.apply(X), 0.0
+        leaves, curves, gap = model.apply(X), model.predict_survival(X), 0.0
         for leaf in np.unique(leaves):
             steps, shares = kaplan_meier_estimator(y.event[leaves == leaf], y.time[leaves == leaf])
             times = model.times_[model.times_ <= steps[-1]]
             theirs = np.append(1, shares)[np.searchsorted(steps, times, "right")]
-            gap = max(gap, np.abs(model.predict_survival(X[leaves == leaf], times)[0] - theirs).max())
+            gap = max(gap, np.abs(curves[leaves == leaf][0, : len(times)] - theirs).max())
         apart = abs(model.score(X, y) - concordance_index_censored(y.event, y.time, model.predict(X))[0])
         print(f"{name}: curves differ by at most {gap:.1e}, and the concordance by {apart:.1e}")
         assert max(gap, apart) < 1e-9
@@ -119,10 +119,11 @@ def coverage(n_tables=40):
     print("| Design | Rows | Search | Hazard ratio | Median | Survival | One leaf |\n" + "| --- " * 7 + "|")
     cases = [("steps", "plain", {}), ("smooth", "plain", {}), ("noise", "plain", {})]
     cases += [("smooth", kind, {"max_leaf_nodes": 8}) for kind in ("weights", "groups", "ties")]
+    cases += [("noise", "plain", {"max_leaf_nodes": 8})]
     cases += [(design, "plain", {"max_depth": 3}) for design in DESIGNS]
     for design, kind, parameters in cases:
         hits, n_roots = defaultdict(list), 0
-        fresh, days, roles = simulate(design, 30_000, n_tables, "ties" if kind == "ties" else "plain")
+        fresh, days, roles = simulate(design, 20_000, n_tables, "ties" if kind == "ties" else "plain")
         for seed in range(n_tables):
             X, y, own = simulate(design, 900, seed, kind)
             model = bocage.SurvivalTree(n_jobs=1, **parameters).fit(X, y, **own)

@@ -197,6 +197,18 @@ def test_a_file_with_damaged_curves_is_refused(model, tmp_path, part, value):
         bocage.load(tmp_path / "damaged")
 
 
+@pytest.mark.slow
+def test_the_intervals_cover_the_truth_in_a_tree_that_was_grown_on_noise():
+    hits = []
+    for seed in range(40):
+        found = bocage.rules(fit(patients(seed=seed, ratios=(1, 1, 1), whole=False), max_depth=2, horizon=50))
+        for leaf in found.leaves:
+            own = leaf.training
+            truths = (own.hazard_ratio, 1), (own.median, 100 * np.log(2)), (own.survival, np.exp(-0.5))
+            hits.append([not (truth < figure.low or truth > figure.high) for figure, truth in truths])
+    assert np.mean(hits, axis=0) == pytest.approx(0.95, abs=0.04)
+
+
 def test_the_commands(command, rows, tmp_path):
     table, saved = tmp_path / "rows.csv", tmp_path / "model"
     cause = np.where(rows.died, "cancer", None)

@@ -42,6 +42,11 @@ def test_the_band_has_greenwoods_variance():
     assert np.array(table.band())[:, kept] == pytest.approx(np.array(expected))
 
 
+def test_a_curve_is_not_certain_before_its_first_event():
+    table = KaplanMeier(read(patients(30).assign(days=10)))
+    assert table.at(table.band().low, 5) == pytest.approx(share_interval(1, 30).low)
+
+
 def test_copies_within_a_group_narrow_no_interval():
     rows = patients(150)
     once = read(rows)

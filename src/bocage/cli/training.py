@@ -215,11 +215,8 @@ def choose_task(target: pl.Series, request: ColumnRequest) -> bool:
     if "treatment" in request.roles:
         return False
     if event := request.roles.get("event"):
-        if request.task or (target.dtype.is_temporal() and target.dtype != pl.Duration):
-            problem = (
-                "--task does not apply" if request.task else f"{target.name!r} holds dates or times of day"
-            )
-            raise BocageError(f"With --event, the target is how long each row was followed, so {problem}.")
+        if request.task:
+            raise BocageError("With --event, the target is a time. Leave out --task.")
         notice(
             f"Predicting {target.name!r} as the time until {event!r}, censored where that has not happened."
         )

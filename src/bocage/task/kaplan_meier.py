@@ -19,12 +19,13 @@ def events_of(data: Dataset) -> NDArray[np.bool_]:
 
 
 class KaplanMeier:
-    """Arrays have an entry for each distinct time of the rows, of which there is at least one."""
+    """Arrays have an entry for zero, and for each distinct time of the rows. There is at least one row."""
 
     def __init__(self, data: Dataset) -> None:
         self.data, self.event = data, events_of(data)
         self.weight = data.weights / data.weights.max()
-        self.times, self._place = np.unique(data.y, return_inverse=True)
+        self.times, places = np.unique(np.append(data.y, 0.0), return_inverse=True)
+        self._place = places[:-1]
         self.failed = np.bincount(self._place, self.weight * self.event)
         self.censored = np.bincount(self._place, self.weight * ~self.event)
         self.at_risk = np.cumsum((self.failed + self.censored)[::-1])[::-1]
@@ -33,7 +34,7 @@ class KaplanMeier:
         self.survival = np.cumprod(self.spared / self.at_risk)
 
     def at(self, values: NDArray, times: ArrayLike, start: float = 1.0) -> NDArray[np.float64]:
-        """Read a step function, which is `start` before the rows' first time."""
+        """Read a step function, which is `start` before zero."""
         return np.append(start, values)[np.searchsorted(self.times, times, "right")]
 
     def follows_to(self, time: float) -> bool:
@@ -87,9 +88,9 @@ class KaplanMeier:
         weights += whole @ whole
         variance = pulls - 2 * common * mixed + common**2 * weights
         n_units = whole.sum() ** 2 / (whole @ whole)
-        # Without a spread to measure, count the units: those at risk, or all once the curve has ended.
+        # Without a spread to measure, count the units: those at risk stand for the share that is left.
         still = self.at_risk**2 / np.maximum(np.append(whole @ whole, weights[:-1]), 1e-300)
-        counted = np.where(self.survival > 0, np.clip(still, 1, n_units), n_units)
+        counted = np.clip(still / np.maximum(np.append(1.0, self.survival[:-1]), 1e-300), 1, n_units)
         is_measured = (variance > 1e-12 / len(pull)) & (self.survival > 0) & (self.survival < 1)
         rows = (1 - self.survival) / np.where(is_measured, self.survival * variance, 1.0)
         if self.data.groups is not None or self.data.weight is not None:

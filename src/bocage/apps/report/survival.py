@@ -80,7 +80,7 @@ def _header(
     if tree.beats_average:
         highest, lowest = fact(rules.leaves[0]), fact(rules.leaves[-1])
         sentences += [
-            words.say("The risk is highest where {rule}: {events} rows had the event.", **highest),
+            words.say("The predicted risk is highest where {rule}: {events} rows had the event.", **highest),
             words.say("It is lowest where {rule}: {events} did.", **lowest),
         ]
     if (concordance := evaluation.score.concordance.value) >= 0:

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import gammaincinv
 
 from bocage.data.dataset import Dataset
 from bocage.engine.nodes import Tree
@@ -18,10 +19,16 @@ from bocage.model.training_intervals import training_intervals
 from bocage.task.hazards import ProportionalHazards
 from bocage.task.intervals import Interval
 from bocage.task.kaplan_meier import KaplanMeier, events_of
+from bocage.task.moments import Moments
+from bocage.task.numbers import Mean
 from bocage.task.scorer import Estimate
 from bocage.task.survival import as_counts
 
 Search = Literal["greedy", "refined"]
+#: This power of the usual allowance gives 95% in simulations. A guided search follows chance only as far as
+#: the rows show nothing else: it gets the share of its leaves' chi-square that noise alone would give.
+_GREEDY_POWER, _NOISE_CHI_SQUARE = 1.1, 30
+_LEAST_ROOT = 0.1
 #: The band of a curve is only drawn, so it keeps few digits.
 _BAND_DECIMALS = 3
 
@@ -50,6 +57,17 @@ def rows_by_node(tree: Tree, leaves: NDArray) -> Iterator[tuple[int, NDArray[np.
             waiting += [(child, rows) for child in tree.children(node)]
 
 
+def _ratio_intervals(moments: Moments, errors: NDArray) -> Interval:
+    """Jeffreys' interval, for as many events as would give each ratio its error."""
+    value = moments.value[:, 0]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        # Without an event, one would add as much as it does on average to all the rows.
+        usual = moments.weight[0] / moments.weight * np.square(moments.error[0, 0])
+        step = np.where(value > 0, np.square(errors) / value, usual)
+        low, high = (gammaincinv(value / step + 0.5, tail) * step for tail in (0.025, 0.975))
+    return Interval(value, np.where(value == 0, 0, low), high)
+
+
 class NodePrognoses:
     """If a `search` of these rows chose the tree, the intervals allow for that."""
 
@@ -67,12 +85,26 @@ class NodePrognoses:
         #: Per node, the factors by which the search may have moved its hazard, down and up.
         self.factors = np.ones((self.tree.n_nodes, 2))
         if search:
-            tree = ObservedTree.of(self.tree, model.schema, self.moments)
-            wide = training_intervals(tree, model.schema, self.task, 0, is_refined=search == "refined")
-            plain = self.task.interval(self.moments.of_output(0))
-            with np.errstate(invalid="ignore", divide="ignore"):
-                least, most = np.fmin(wide.low / plain.low, 1), np.fmax(wide.high / plain.high, 1)
-            self.factors = np.column_stack([least, most])
+            self.factors = self._search_factors(model, exposure, search)
+
+    def _search_factors(self, model: Model, exposure: NDArray, search: Search) -> NDArray[np.float64]:
+        """As for a mean, on the scale of twice the square root, where a count's variance is constant."""
+        data, expected = self.data, self.moments.weight
+        ratios = np.nan_to_num(self.moments.value[:, 0])
+        pulls = data.weights * (events_of(data) - ratios[self.leaves] * exposure) / expected[0]
+        pulls = pulls if data.groups is None else np.bincount(data.groups, pulls)
+        # As many events of independent, equal rows as would tell as much.
+        n_events = min(1 / max(pulls @ pulls, 1e-300), events_of(data).sum())
+        weight = np.maximum(expected / expected[0] * n_events, 1e-9)
+        roots = 2 * np.sqrt(ratios + 0.5 / np.maximum(weight, 1))
+        moments = Moments(self.moments.rows, weight, roots[:, None], weight[:, None] ** -0.5, weight + 1e6)
+        mean = Mean(model.target)
+        plain = mean.interval(moments.of_output(0))
+        wide = training_intervals(ObservedTree.of(self.tree, model.schema, moments), model.schema, mean, 0)
+        shifts = np.column_stack([np.fmin(wide.low - plain.low, 0), np.fmax(wide.high - plain.high, 0)])
+        chi_square = float(np.sum((weight * np.square(roots - 2))[self.tree.left == 0]))
+        share = 1.0 if search == "greedy" else _NOISE_CHI_SQUARE / max(chi_square, _NOISE_CHI_SQUARE)
+        return np.maximum(1 + shifts / roots[:, None], _LEAST_ROOT) ** (2 * _GREEDY_POWER * share)
 
     def records(self, times: NDArray, horizon: float) -> tuple[list[list[float]], list[PrognosisRecord]]:
         """Per node, its curve and its figures."""
@@ -96,7 +128,7 @@ class NodePrognoses:
                 low=low.round(_BAND_DECIMALS).tolist(),
                 high=high.round(_BAND_DECIMALS).tolist(),
             )
-        value, low, high = self.task.interval(self.moments.of_output(0)._replace(error=errors))
+        value, low, high = _ratio_intervals(self.moments, errors)
         ratios = np.column_stack([value, low * self.factors[:, 0], high * self.factors[:, 1]])
         ratios[0] = 1, np.nan, np.nan  # All the rows are what the others are compared with.
         pairs = zip(found, ratios.tolist(), strict=True)
