@@ -142,8 +142,8 @@ def test_monitoring_gives_the_figures_of_one_machine(model, target, roles, by):
 )
 def test_an_ensemble_gets_the_bands_of_one_machine(model):
     frame = table()[[*COLUMNS, "amount"]]
-    found = model.fit(partitioned(frame, 4), "amount").model_.record["bands"]
-    assert_close(found, model.fit(frame, "amount").model_.record["bands"])
+    found = model.fit(partitioned(frame, 4), "amount").model_.bands
+    assert_close(found, model.fit(frame, "amount").model_.bands)
 
 
 def test_a_decision_is_chosen_applied_and_scored_on_partitions_as_in_memory():

@@ -1,5 +1,6 @@
 import datetime as dt
 import json
+import pickle
 import zipfile
 from functools import cache
 
@@ -197,7 +198,7 @@ def test_a_forest_of_few_distinct_rows_keeps_its_own_scores():
 
 @pytest.mark.parametrize("n_rows", [7, 23])
 def test_no_band_or_bin_has_under_five_rows(n_rows):
-    bands = fit(bocage.ForestRegressor(5), "amount", table(n_rows)).model_.record["bands"]
+    bands = fit(bocage.ForestRegressor(5), "amount", table(n_rows)).model_.bands
     assert bands["rows"][0] == sum(bands["rows"][1:]) == n_rows
     assert min(min(bins["rows"]) for bins in (bands, *bands["columns"].values())) >= 5
 
@@ -325,3 +326,23 @@ def test_a_saved_model_says_when_a_new_level_could_hide_among_the_unlisted(tmp_p
     note = "Unlisted: a saved model lists only"
     assert note in str(bocage.monitor(bocage.load(tmp_path / "tree.bocage"), table(500, 1)))
     assert note not in str(bocage.monitor(tree(), table(500, 1)))
+
+
+@pytest.mark.parametrize("estimator", [bocage.ForestRegressor(5), bocage.BoostingRegressor(max_iter=5)])
+def test_bands_are_those_of_the_training_rows_whenever_they_are_measured(estimator, tmp_path):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y = X.sum(axis=1)
+    expected = estimator.fit(X, y).model_.bands
+    assert expected["rows"][0] == 300
+    for way in ("file", "pickle", "model"):
+        cells, outcomes = X.copy(), y.copy()
+        estimator.fit(cells, outcomes)
+        cells[:], outcomes[:] = 0, 0
+        if way == "file":
+            estimator.save(tmp_path / "model.bocage")
+            copy = bocage.load(tmp_path / "model.bocage").model_
+        else:
+            copy = pickle.loads(pickle.dumps(estimator if way == "pickle" else estimator.model_))
+        copy = getattr(copy, "model_", copy)
+        assert copy.pending_bands is None
+        assert copy.record["bands"] == expected

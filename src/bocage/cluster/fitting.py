@@ -18,7 +18,7 @@ from bocage.data.dataset import match_inputs
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError, Setting
-from bocage.learn.bands import SAMPLED_ROWS, with_bands_of_sample
+from bocage.learn.bands import SAMPLED_ROWS, bands_of_sample
 from bocage.model.model import Family, Model
 from bocage.model.record import FEWEST_ROWS
 
@@ -67,14 +67,14 @@ def check_for_cluster(parameters: Mapping[str, Any]) -> None:
 
 def _with_bands(model: Model, table: ClusterTable) -> Model:
     """As `with_bands`, from a sample of the partitions. A forest grown on one worker has them already."""
-    if model.ensemble is None or "bands" in model.record or table.n_rows < FEWEST_ROWS:
+    if model.ensemble is None or model.bands or table.n_rows < FEWEST_ROWS:
         return model
     outline = replace(model, trees=model.trees[:1])
     parts = table.partitions.map(_sample_part, (outline, min(SAMPLED_ROWS / table.n_rows, 1.0)))
     y, weight, units, *columns = table.workers.reduce(parts, join_each)
     groups = np.unique(units, return_inverse=True)[1] if "groups" in model.roles else None
     sample = replace(table.data, matrix=Matrix(columns), y=y, weight=weight, exposure=None, groups=groups)
-    return with_bands_of_sample(model, sample)
+    return model.with_facts(bands=bands_of_sample(model, sample))
 
 
 def _sample_part(terms: tuple[Model, float], part: Partition) -> list[NDArray] | None:

@@ -311,7 +311,7 @@ def _same(one: Values, other: Values) -> bool:
     return np.array_equal(*texts)
 
 
-def _copies_of_target(inputs: Inputs, positions: Sequence[int], matrix: Matrix, y: NDArray) -> list[str]:
+def _copies_of_target(inputs: Inputs, positions: Sequence[int], data: Dataset, y: NDArray) -> list[str]:
     """The features that are the target itself, which came beside the table without its column's name."""
     frame = inputs.frame
     if frame.names is None or len(y) < _FEWEST_COPIED_ROWS or len(positions) < 2 or y.min() == y.max():
@@ -320,8 +320,14 @@ def _copies_of_target(inputs: Inputs, positions: Sequence[int], matrix: Matrix, 
     steps = np.flatnonzero(y[1:] != y[:-1])[:_PROBED_STEPS]
     flats = np.flatnonzero(y[1:] == y[:-1])[:_PROBED_STEPS]
     rows = np.concatenate([steps, flats])
-    before, after = (np.asarray(matrix.take(rows + shift).columns) for shift in (0, 1))
-    alike = compress(positions, ((before != after) == (y[rows] != y[rows + 1])).all(axis=1))
+    probed = np.concatenate([rows, rows + 1])
+    before, after = np.split(np.array([column[probed] for column in data.matrix.columns]), 2, axis=1)
+    follows = ((before != after) == (y[rows] != y[rows + 1])).all(axis=1)
+    if not (target := inputs.values["y"]).kind.has_levels:
+        # Continuous columns all change at every row, but a copy also has the same numbers.
+        has_levels = [column.kind.has_levels for column in data.schema.columns]
+        follows &= (before == target.cells[rows]).all(axis=1) | has_levels
+    alike = compress(positions, follows)
     return [frame.name(at) for at in alike if _same(inputs.values["y"], inputs.column(at))]
 
 
@@ -355,7 +361,7 @@ def learn_dataset(
         arms = outcomes.learn_arms(inputs.values["treatment"], inputs.name("treatment"), control)
         target = replace(target, arms=arms)
     data = inputs.dataset(Schema(tuple(columns), frame.names is not None), matrix, target, outcome, threads)
-    copies = [] if isinstance(y, str) else _copies_of_target(inputs, positions, matrix, outcome)
+    copies = [] if isinstance(y, str) else _copies_of_target(inputs, positions, data, outcome)
     if copies:
         warn(f"Left out {listed(copies)}, which holds the target itself in every row.")
     return data.leaving_out([*copies, *find_identifiers(columns, set(map(frame.name, marked)))])

@@ -8,6 +8,8 @@ model whose leverages are equal, and the held-out score gives that factor.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -19,13 +21,23 @@ from bocage.engine.runtime.draws import counts_of_units
 from bocage.learn.folds import units_of
 from bocage.learn.out_of_bag import Votes, out_of_bag_votes
 from bocage.learn.settings import resample_rate
-from bocage.model.bands import BandsRecord, BinsRecord, FlatteryRecord, banded_scores, bins_of, last_in_bin
+from bocage.model.bands import (
+    BandsRecord,
+    BinsRecord,
+    FlatteryRecord,
+    PendingBands,
+    banded_scores,
+    bins_of,
+    last_in_bin,
+)
 from bocage.model.model import Model
 from bocage.model.record import FEWEST_ROWS
 
 SAMPLED_ROWS = 10_000
 MOST_COLUMNS = 50
 _BINS = 10
+#: A larger sample is measured at once, rather than kept in memory until its bands are needed.
+_MOST_KEPT_CELLS = 3_000_000
 #: A forest is recorded out of bag if it loses this many times more there than on its own rows.
 _BY_HEART, _PROBED_ROWS = 1.25, 1_000
 #: Out of bag, a row has a third of the trees. That spreads the scores a little, and too much with fewer.
@@ -43,19 +55,21 @@ def with_bands(model: Model, data: Dataset) -> Model:
     rows = np.arange(data.n_rows)
     if data.n_rows > SAMPLED_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(data.n_rows, SAMPLED_ROWS, replace=False))
-    if model.family != "forest" or not model.settings["bootstrap"]:
-        return with_bands_of_sample(model, data.take(rows))
-    units, seed = units_of(data, None)[0], model.settings["random_state"]
-    drawn, rate = (
-        rows if units is None else units[rows],
-        resample_rate(model.settings["max_samples"], data.n_rows),
-    )
-    return _with_bands_of_forest(
-        model, data.take(rows), lambda tree: counts_of_units(drawn, seed, tree, rate)
-    )
+    sample = data.take(rows)
+    measure = partial(bands_of_sample, model, sample)
+    if model.family == "forest" and model.settings["bootstrap"]:
+        units, rate = units_of(data, None)[0], resample_rate(model.settings["max_samples"], data.n_rows)
+        drawn = rows if units is None else units[rows]
+        counts_of = partial(counts_of_units, drawn, model.settings["random_state"], rate=rate)
+        measure = partial(_bands_of_forest, model, sample, counts_of)
+    if sample.n_rows * sample.matrix.n_columns > _MOST_KEPT_CELLS:
+        return model.with_facts(bands=measure())
+    return replace(model, pending_bands=PendingBands(measure))
 
 
-def _with_bands_of_forest(model: Model, sample: Dataset, counts_of: Callable[[int], NDArray]) -> Model:
+def _bands_of_forest(
+    model: Model, sample: Dataset, counts_of: Callable[[int], NDArray]
+) -> BandsRecord | None:
     """`counts_of` gives how many times a tree drew each row. Only rows that need it go down every tree."""
     left_out = out_of_bag_votes(model, sample, counts_of).up_to(len(model.trees))
     alike = np.bincount(sample.equal_rows.numbers)[sample.equal_rows.numbers] >= _ALIKE_ROWS
@@ -82,7 +96,7 @@ def _with_bands_of_forest(model: Model, sample: Dataset, counts_of: Callable[[in
     )
 
 
-def with_bands_of_sample(model: Model, sample: Dataset) -> Model:
+def bands_of_sample(model: Model, sample: Dataset) -> BandsRecord | None:
     estimates, flattery = model.values(sample.matrix, sample.threads), None
     if score := model.record.get("cross_validated"):
         flattery = _flattery(model, sample, estimates, score["skill"], score["n_units"])
@@ -97,15 +111,15 @@ def _recorded(
     estimates: NDArray,
     source: Literal["training", "out-of-bag"],
     flattery: FlatteryRecord | None,
-) -> Model:
+) -> BandsRecord | None:
     task = model.task
     output = task.focus() if task.has_one_figure else None
     scores = banded_scores(estimates, output)
     cuts = _bins(scores, np.unique(scores) if output is None else None)["cuts"]
     moments = task.moments_with_whole(sample, bins_of(scores, cuts), len(cuts) + 1)
     if not np.isfinite([*moments.value.ravel(), *moments.weight, *moments.n_units]).all():
-        return model
-    bands = BandsRecord(
+        return None
+    return BandsRecord(
         source=source,
         output=output,
         cuts=cuts,
@@ -117,7 +131,6 @@ def _recorded(
         flattery=flattery,
         columns=_column_bins(model, sample),
     )
-    return model.with_facts(bands=bands)
 
 
 def _flattery(

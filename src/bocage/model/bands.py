@@ -1,5 +1,6 @@
 """Bands of score, which stand in for leaves when new rows are compared with training."""
 
+from collections.abc import Callable
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -44,6 +45,21 @@ class BandsRecord(TypedDict):
     flattery: FlatteryRecord | None
     #: By name, for the most important columns that are no category.
     columns: dict[str, BinsRecord]
+
+
+class PendingBands:
+    """Bands that are measured when first asked for, since most fits of a search are never saved or monitored.
+
+    `measure` holds a sample of the training rows, which is let go once it has served.
+    """
+
+    def __init__(self, measure: Callable[[], BandsRecord | None]) -> None:
+        self._measure: Callable[[], BandsRecord | None] = measure
+
+    def __call__(self) -> BandsRecord | None:
+        bands = self._measure()
+        self._measure = lambda: bands
+        return bands
 
 
 def banded_scores(estimates: NDArray, output: int | None) -> NDArray:

@@ -18,6 +18,7 @@ from bocage.engine.predict.shallow import columns_asked
 from bocage.engine.predict.walk import Routes, find_leaves, pack_routes
 from bocage.engine.runtime.threads import ThreadBudget
 from bocage.errors import BocageError
+from bocage.model.bands import BandsRecord, PendingBands
 from bocage.model.ensemble import Ensemble
 from bocage.model.findings import findings_about
 from bocage.model.observations import NodeReading, ObservedTree, Provenance, has_equal_rows
@@ -60,14 +61,25 @@ class Model:
     out_of_bag: NDArray[np.float64] | None = None
     #: The models behind a cross-validated score, if they are small. Neither saved nor pickled.
     fold_models: "FoldModels | None" = None
+    #: Saving or pickling moves these into the record.
+    pending_bands: PendingBands | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {item.name: getattr(self, item.name) for item in fields(self)} | {"fold_models": None}
+        state = {item.name: getattr(self, item.name) for item in fields(self)}
+        return state | {"record": self.whole_record, "fold_models": None, "pending_bands": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from bocage.model.plain import from_first_pickle
 
         vars(self).update(state if "task" in state else vars(from_first_pickle(state)))
+
+    @property
+    def bands(self) -> BandsRecord | None:
+        return self.pending_bands() if self.pending_bands else self.record.get("bands")
+
+    @property
+    def whole_record(self) -> Record:
+        return self.with_facts(bands=self.bands).record
 
     @cached_property
     def observed(self) -> Moments | None:

@@ -82,7 +82,7 @@ def to_plain(model: Model) -> Plain:
         "roles": dict(model.roles),
         "fingerprint": model.fingerprint,
         "sizes": None if model.sizes is None else _plain_sizes(model.sizes, model.tree),
-        "record": to_builtins(model.record),
+        "record": to_builtins(model.whole_record),
         "leaf_targets": model.leaf_targets and model.leaf_targets._asdict(),
         "out_of_bag": model.out_of_bag,
     }

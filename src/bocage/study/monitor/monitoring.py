@@ -258,7 +258,7 @@ class _NewTable:
 
     def limits(self, whole: Changes) -> list[Limit]:
         model, has_outcomes = self.reference.model, whole.now is not None
-        is_out_of_bag = "bands" in model.record and model.record["bands"]["source"] == "out-of-bag"
+        is_out_of_bag = model.bands is not None and model.bands["source"] == "out-of-bag"
         found: dict[Limit, bool] = {
             "maybe_training": is_out_of_bag and whole.n_rows == self.reference.n_rows,
             "no_weights": self.lacks_weights and has_outcomes,

@@ -85,7 +85,7 @@ class Reference:
     def of(cls, model: Model) -> "Reference":
         if model.ensemble is None:
             return _of_leaves(model)
-        if bands := model.record.get("bands"):
+        if bands := model.bands:
             return _of_bands(model, bands)
         return cls(model, [1], [Band()], np.zeros(1, np.int64), None, None)
 
@@ -96,7 +96,7 @@ class Reference:
             places = np.zeros(model.tree.n_nodes, np.intp)
             places[self.numbers] = np.arange(len(self.numbers))
             return places[model.leaves(matrix, threads)]
-        if bands := model.record.get("bands"):
+        if bands := model.bands:
             return bins_of(banded_scores(model.values(matrix, threads), bands["output"]), bands["cuts"])
         return np.zeros(matrix.n_rows, np.intp)
 
@@ -121,7 +121,7 @@ class Reference:
 
     def column_bins(self, column: Column) -> ColumnBins | None:
         """A tree has none: its own questions say which columns have moved."""
-        if (bands := self.model.record.get("bands")) is None:
+        if (bands := self.model.bands) is None:
             return None
         if bins := bands["columns"].get(column.name):
             return ColumnBins(np.array(bins["rows"]), np.array(bins["cuts"]))
