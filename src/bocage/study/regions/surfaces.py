@@ -21,8 +21,9 @@ def find_surface(x: NDArray, y: NDArray, z: NDArray) -> Surface | None:
     if complete.mean() < 0.99 or complete.sum() < _FEWEST_ROWS:
         return None
     table = table[complete]
-    centre, spread = table.mean(axis=0), table.std(axis=0)
-    if not spread.all() or len(np.unique(table[:, 2])) < _FEWEST_VALUES:
+    with np.errstate(over="ignore", invalid="ignore"):
+        centre, spread = table.mean(axis=0), table.std(axis=0)
+    if not (np.isfinite(spread).all() and spread.all()) or len(np.unique(table[:, 2])) < _FEWEST_VALUES:
         return None
 
     def terms(x: NDArray, y: NDArray) -> NDArray:
