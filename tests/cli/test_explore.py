@@ -85,6 +85,12 @@ def test_what_cannot_be_opened_is_named(command, files, model, options, cause):
     assert cause in command("explore", files[0], "--open", files[1], *options, status=2).err
 
 
+def test_a_survival_tree_is_refused(command, files):
+    rows = mixed_table(200).select("size", "age", "member").drop_nulls()
+    bocage.SurvivalTree(max_depth=1).fit(rows, "age", event="member").save(files[1])
+    assert "is a survival tree" in command("explore", files[0], "--open", files[1], status=2).err
+
+
 def test_an_effect_tree_is_refused(command, files):
     rows = mixed_table(200).select("age", "member", "amount")
     bocage.EffectTree(max_depth=1).fit(rows, "amount", treatment="member").save(files[1])

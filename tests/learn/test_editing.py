@@ -111,6 +111,8 @@ def test_an_edit_of_a_refined_tree_keeps_its_budget_and_the_estimates_elsewhere(
             edited.get_n_leaves() <= 20 and np.unique(edited.apply(table), return_counts=True)[1].min() >= 5
         )
         assert bocage.describe(edited).scores[0].skill == pytest.approx(skill(y, after))
+    stump = model.collapse(1).collapse(2)
+    assert stump.set_question(0, table, column="age", threshold=33).model_.provenance == "observed"
 
 
 def test_both_sides_of_a_new_question_share_the_limit_on_leaves():

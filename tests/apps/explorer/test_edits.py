@@ -109,6 +109,9 @@ def test_thousands_are_read_and_a_doubtful_number_is_refused():
     for text in ("1,5", "nan", "inf", "twelve"):
         with pytest.raises(Refusal, match=r"such as 12\.5"):
             read_threshold(Column("a"), text, english)
+    with pytest.raises(Refusal, match="12,5"):
+        read_threshold(Column("a"), "1.500", french)
+    assert [read_threshold(Column("a"), text, french) for text in ("1.5", "0.125")] == [1.5, 0.125]
 
 
 def test_refusals_are_in_french(on_table, sales):
@@ -248,3 +251,17 @@ def test_later_exports_of_the_download_say_so_too(on_table, sales, tmp_path):
     for kind in ("json", "dot", "mermaid", "onnx"):
         assert "This tree was edited" in str(bocage.export(bocage.load(path), kind))
     assert "no rows were held out" in bocage.export(bocage.load(path), "sql", where=1)
+
+
+def test_a_worse_set_of_many_levels_never_shows_a_greater_gain(on_table):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(30, size=600)
+    session = on_table(
+        pl.DataFrame({"shop": [f"s{one}" for one in shop], "sold": shop % 2 + rng.normal(size=600)}), "sold"
+    )
+    best = session.view(after(session))["panel"]
+    level = next(one["level"] for one in best["question"]["levels"]["listed"] if one["left"])
+    moved = session.view(after(session, Edit("levels", right=(level,))))["panel"]
+    own, rival = moved["rivals"]
+    assert own["bar"] < rival["bar"] and rival["gain"] == best["rivals"][0]["gain"]
+    assert "charged for what chance" in moved["remark"]

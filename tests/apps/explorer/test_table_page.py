@@ -2,6 +2,7 @@
 
 import datetime as dt
 
+import polars as pl
 import pytest
 from browsers import ILLEGIBLE
 from playwright.sync_api import expect
@@ -45,13 +46,29 @@ def test_a_question_is_built_by_hand(visit, server, sales):
 def test_costs_and_the_class_are_set_and_outlast_a_reload(visit, server):
     user = visit(server.url)
     user.click("#costs-menu summary")
-    user.page.fill('[data-cell="0 1"]', "2.5")
+    user.page.fill('[data-cell="0 1"]', "2,5")
+    user.press("Enter")
+    assert "1,234.5" in user.text("#message")
+    user.page.fill('[data-cell="0 1"]', "1,002.5")
     user.press("Enter", "Escape")
+    assert not user.page.is_visible("#message")
     user.page.select_option("#label", "0")
     user.wait()
     user.reload()
     assert "cost per row" in user.text("#tiles")
-    assert (user.page.input_value('[data-cell="0 1"]'), user.page.input_value("#label")) == ("2.5", "0")
+    assert (user.page.input_value('[data-cell="0 1"]'), user.page.input_value("#label")) == ("1002.5", "0")
+
+
+def test_seven_classes_and_their_costs_all_show(visit, serve, on_table, sales):
+    graded = sales.with_columns(grade=pl.Series(list("ABCDEFG") * 100)[: len(sales)])
+    with serve(on_table(graded, "grade")) as explorer:
+        user = visit(explorer.url)
+        assert user.count("#figures .swatch") == 7
+        user.page.select_option("#label", "3")
+        user.click("#costs-menu summary")
+        assert user.count("#figures .swatch") == 0
+        overflow = "box => box.scrollWidth - box.clientWidth + box.scrollHeight - box.clientHeight"
+        assert [user.page.eval_on_selector(box, overflow) for box in ("#figures-view", "#costs")] == [0, 0]
 
 
 def test_the_selection_the_zoom_and_the_folds_last_through_edits(visit, serve, on_table):

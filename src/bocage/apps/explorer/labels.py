@@ -101,6 +101,9 @@ def _table(words: Wording) -> dict[str, str]:
         "answered": words.say("answered"),
         "no_costs": words.say("Reset the costs"),
         "bad_cost": words.say("A cost is a number of zero or more, and some error must cost something."),
+        "unreadable_cost": words.say(
+            "Write a number in this way: {example}.", example=words.fixed(1234.5, 1)
+        ),
         "download": words.say("Download"),
         "get_model": words.say("Model"),
         "get_report": words.say("Report"),

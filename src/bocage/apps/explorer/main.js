@@ -13,7 +13,7 @@ import { QuestionEditor } from "./question.js";
 import { Saver } from "./saving.js";
 import { clamp } from "./scale.js";
 import { TablePage } from "./table.js";
-import { betweenClicks, enable, onClick, tell } from "./widgets.js";
+import { betweenClicks, dismiss, enable, onClick, tell } from "./widgets.js";
 import { newWork, redone, stepped, undone, withEdit } from "./work.js";
 
 const CLEARANCE = 24;
@@ -78,6 +78,8 @@ function changeWork(next, group) {
 // `changes` gives some of a state's fields, from the state. `dragged` names what is being dragged, if anything.
 function change(changes, dragged, group = null) {
   const gesture = dragged ? `${dragged} ${nGestures}` : null;
+  // A message is about the last change, and would be false of this one.
+  if (gesture === null || gesture !== workOf(acts.ahead).gesture) dismiss();
   changeWork((work) => stepped(work, { ...work.state, ...changes(work.state) }, gesture), group);
 }
 
@@ -85,14 +87,20 @@ function change(changes, dragged, group = null) {
 function regrow(changes, dragged) {
   const before = currentState();
   if (JSON.stringify({ ...before, ...changes(before) }) === JSON.stringify(before)) return;
-  if (before.edits.length) tell(labels.edits_dropped);
   change((state) => ({ ...changes(state), edits: [] }), dragged, "grow");
+  if (before.edits.length) tell(labels.edits_dropped);
 }
 
 function edit(details, dragged) {
   const { chosen } = currentState();
   const made = { path: chosen === shown.state.chosen ? shown.view.panel.path : chosen, ...details };
   change(({ edits }) => ({ edits: withEdit(edits, made) }), dragged, dragged ?? null);
+}
+
+// `step` is `undone` or `redone`.
+function travel(step) {
+  dismiss();
+  changeWork(step, "travel");
 }
 
 function choose(path) {
@@ -106,6 +114,7 @@ function chooseNode(node) {
 
 // Without an example, to the one that was used last.
 function visit(example, path) {
+  dismiss();
   const changed_at = changeTime();
   acts.add((desk) => {
     const name = example ?? examples.toSorted((one, other) => desk.works[other].changed_at - desk.works[one].changed_at)[0];
@@ -197,8 +206,8 @@ on(display.map, "choose", ({ node }) => page.choosesOnMap && chooseNode(node));
 on(panel, "choose", ({ path }) => choose(path));
 for (const part of [panel, editor]) on(part, "edit", (detail) => edit(detail.edit, detail.dragged));
 on(cut, "move", ({ value }) => edit({ kind: "cut", path: shown.view.panel.path, threshold: value }, "grip"));
-onClick(byId("undo"), () => changeWork(undone, "travel"));
-onClick(byId("redo"), () => changeWork(redone, "travel"));
+onClick(byId("undo"), () => travel(undone));
+onClick(byId("redo"), () => travel(redone));
 onClick(byId("start-over"), () => {
   change(({ sample }) => starts[sample.preset]);
   tell(labels.started_over);
@@ -213,7 +222,7 @@ addEventListener("keydown", (event) => {
   if (!(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key) || event.target.type === "search") return;
   event.preventDefault();
   if (editor.dropTyping() || byId("stopped").open) return;
-  changeWork(key === "y" || event.shiftKey ? redone : undone, "travel");
+  travel(key === "y" || event.shiftKey ? redone : undone);
 });
 new ResizeObserver(() => {
   if (shown && Math.abs(shown.view.map.width - mapWidth()) > SCROLLBAR) redraw();

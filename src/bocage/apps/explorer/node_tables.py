@@ -66,12 +66,19 @@ class NodeTables:
             lines.append(
                 {
                     "name": capital(values.name()) if label is None else words.label(label),
-                    "colour": None if label is None else self.answers.colour(np.eye(task.n_outputs)[output]),
+                    "colour": self._colour(output),
                     "followed": output == followed,
                     "cells": [self._value(one, output, with_interval=output == followed) for one in observed],
                 }
             )
         return lines
+
+    def _colour(self, output: int) -> str | None:
+        """None unless the tree has a colour for this class, as it has not among many if one is followed."""
+        answers = self.answers
+        if answers.by_class or len(answers.classes) == 2:
+            return answers.colour(np.eye(self.task.n_outputs)[output])
+        return None
 
     def _followed(self, node: int) -> int:
         return int(self.task.followed(self.live.model.tree.value[node]))

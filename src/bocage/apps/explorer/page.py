@@ -46,7 +46,7 @@ def render(session: Session) -> str:
         setup |= {
             "stem": Path(source.name).stem,
             "costs": _first_costs(source),
-            "decimalMark": words.fixed(0, 1)[1],
+            "marks": words.marks,
         }
     names = {"gini": "Gini", "poisson": "Poisson"} | setup["labels"]
     setup["criteria"] = {

@@ -16,6 +16,7 @@ from bocage.study.splits.candidates import Splits
 from bocage.views.drawing.colour_scale import ColourScale
 from bocage.views.language.phrases import phrase, question_phrase
 from bocage.views.language.wording import Wording, capital
+from bocage.views.text.splits import charge_note, why_not_best
 
 _MOST_TIED, _MOST_LISTED = 4, 3
 _CURVE, _CURVE_ON_A_PLANE = (330, 100), (230, 54)
@@ -50,7 +51,7 @@ def panel_of(
         "question": question_of(live, node, tree_map, shown, answers) if editable and splits.chosen else None,
         "curve": _curve(splits, words, _CURVE_ON_A_PLANE if on_plane else _CURVE) if mixed else "",
         "rivals": _rivals(live, splits, words),
-        "remark": _remark(splits, words, editable),
+        "remark": _remark(splits, words, editable, "edits" not in live.model.record),
     }
 
 
@@ -122,7 +123,7 @@ def _rivals(live: LiveTree, splits: Splits, words: Wording) -> list[dict[str, An
     return rivals
 
 
-def _remark(splits: Splits, words: Wording, editable: bool) -> str:
+def _remark(splits: Splits, words: Wording, editable: bool, is_learnt: bool) -> str:
     if not editable:
         return words.say("A forest's trees may draw their columns at random, and cannot be edited.")
     if not splits.parent.impurity:
@@ -134,7 +135,12 @@ def _remark(splits: Splits, words: Wording, editable: bool) -> str:
     if splits.ties:
         tied = [words.name(one.column) for one in (splits.candidates[0], *splits.ties)][:_MOST_TIED]
         return words.say("An exact tie between {columns}. Choose one to ask it.", columns=words.both(tied))
-    return words.say("Gain is the share of this node's error that a question removes. Choose one to ask it.")
+    remarks = [
+        words.say("Gain is the share of this node's error that a question removes. Choose one to ask it.")
+    ]
+    if splits.looks_ahead and splits.chosen and not splits.chosen.is_best and is_learnt:
+        remarks.append(why_not_best(splits, words))
+    return " ".join(remarks + charge_note(splits.candidates, words))
 
 
 def _curve(splits: Splits, words: Wording, size: tuple[int, int]) -> str:

@@ -1,6 +1,7 @@
 // The parts of the page that only a table has: its columns, the class and the costs, the axes and the downloads.
 
 import { addHtml, byId } from "../web/dom.js";
+import { typedNumber } from "../web/numbers.js";
 import { closeMenu, matches, onClick, tell } from "./widgets.js";
 
 export class TablePage {
@@ -52,9 +53,9 @@ export class TablePage {
     onClick(byId("no-costs"), () => actions.change(() => ({ costs: null })));
     byId("costs").addEventListener("change", ({ target }) => {
       const [actual, answered] = target.dataset.cell.split(" ").map(Number);
-      const cost = target.value.trim() ? Number(target.value.replace(this.setup.decimalMark, ".")) : NaN;
-      if (!(cost >= 0 && cost < Infinity)) {
-        tell(this.setup.labels.bad_cost);
+      const cost = typedNumber(target.value.trim(), this.setup.marks);
+      if (cost === null || cost < 0 || cost === Infinity) {
+        tell(this.setup.labels[cost === null ? "unreadable_cost" : "bad_cost"]);
         return this.#showCosts(null);
       }
       target.defaultValue = target.value;
@@ -78,7 +79,7 @@ export class TablePage {
     for (const box of byId("costs").querySelectorAll("input")) {
       if (box === typing && box.value !== box.defaultValue) continue;
       const [actual, answered] = box.dataset.cell.split(" ");
-      const text = String(costs[actual][answered]).replace(".", this.setup.decimalMark);
+      const text = String(costs[actual][answered]).replace(".", this.setup.marks.decimal);
       if (box.value !== text) box.value = box.defaultValue = text;
     }
     byId("costs-menu").classList.toggle("is-set", this.state.costs !== null);

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from zoneinfo import ZoneInfo
 
 from babel.numbers import parse_decimal
@@ -12,6 +13,8 @@ from bocage.views.language.phrases import cell
 from bocage.views.language.wording import Wording
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+#: Where the comma is the decimal mark, "1.500" could be 1.5 or 1500.
+_GROUPED_BY_POINTS = re.compile(r"[-+−]?[1-9]\d{0,2}\.\d{3}")
 
 
 def write_threshold(column: Column, threshold: float, words: Wording) -> str:
@@ -28,7 +31,7 @@ def write_threshold(column: Column, threshold: float, words: Wording) -> str:
 
 def read_threshold(column: Column, text: str, words: Wording) -> float:
     try:
-        if math.isfinite(value := _encoded(column, text.strip(), words.style.lang)):
+        if math.isfinite(value := _encoded(column, text.strip(), words)):
             return value
     except (ValueError, KeyError):
         pass
@@ -41,7 +44,7 @@ def read_threshold(column: Column, text: str, words: Wording) -> float:
     raise Refusal(words.say("“{text}” cannot be read. Type {expected}.", text=text, expected=expected))
 
 
-def _encoded(column: Column, text: str, lang: str) -> float:
+def _encoded(column: Column, text: str, words: Wording) -> float:
     if column.kind == Kind.ORDERED:
         return column.level_index[text] + 0.5
     if column.kind == Kind.DATE:
@@ -52,5 +55,7 @@ def _encoded(column: Column, text: str, lang: str) -> float:
         return moment.replace(tzinfo=zone).timestamp()
     if column.kind == Kind.TIME:
         return dt.datetime.combine(_EPOCH, dt.time.fromisoformat(text), dt.UTC).timestamp()
+    if words.marks["decimal"] != "." and _GROUPED_BY_POINTS.fullmatch(text):
+        return math.nan
     # Strictly, so that an English "1,5" is refused rather than taken for 15.
-    return float(parse_decimal("".join(text.split()).replace("−", "-"), lang, strict=True))
+    return float(parse_decimal("".join(text.split()).replace("−", "-"), words.style.lang, strict=True))

@@ -10,7 +10,11 @@ let press = Promise.resolve();
 export function tell(message) {
   Object.assign(byId("message"), { textContent: message, hidden: false });
   clearTimeout(messageTimer);
-  messageTimer = setTimeout(() => (byId("message").hidden = true), MESSAGE_MS);
+  messageTimer = setTimeout(dismiss, MESSAGE_MS);
+}
+
+export function dismiss() {
+  byId("message").hidden = true;
 }
 
 // Unlike `disabled`, this leaves the keyboard's focus where it is.

@@ -7,18 +7,9 @@
 //   also cover a missing value and any other level, the levels that the usual ones cover].
 // routes.shown gives a node's number in the tree that is drawn, if it is there.
 
-const NUMERAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
-const MILLISECONDS = { date: 86_400_000, time: 1000, "datetime-local": 1000 };
+import { typedNumber } from "../web/numbers.js";
 
-// A number as the page writes them, or null. Where the comma is the decimal mark, "1.500" could be either.
-function typedNumber(typed, { decimal, thousands }) {
-  const text = typed.replace(/\s/g, " ").replace("−", "-");
-  const isGroupedBy = (marks) => new RegExp(`^[+-]?[1-9]\\d{0,2}([${marks}]\\d{3})+([${decimal}]\\d*)?$`).test(text);
-  if (decimal !== "." && isGroupedBy(".")) return null;
-  const bare = isGroupedBy(`${thousands} `) ? text.replaceAll(thousands, "").replaceAll(" ", "") : text;
-  const numeral = bare.replace(decimal, ".");
-  return NUMERAL.test(numeral) ? Number(numeral) : null;
-}
+const MILLISECONDS = { date: 86_400_000, time: 1000, "datetime-local": 1000 };
 
 // A field as the model encodes it: NaN if missing, null if unreadable.
 function encoded(field, routes) {

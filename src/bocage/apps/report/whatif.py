@@ -87,8 +87,7 @@ class FormFields:
                 for position, formula in self.formulas.items()
             ],
             "limits": [SMALLEST, LARGEST],
-            "decimal": words.exact(0.5)[1],
-            "thousands": words.count(1000)[1],
+            **words.marks,
             "unreadable": words.say("The value of {name} cannot be read.", name="{name}"),
             "example": words.say("Write a number in this way: {example}.", example=words.fixed(1234.5, 1)),
         }

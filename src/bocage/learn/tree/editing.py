@@ -265,7 +265,10 @@ def _with_kept_estimates(tree: Tree, old: Tree, data: Dataset) -> Tree:
         return subtree_totals(one.left, at_leaves).tolist()
 
     known = dict(zip(row_sets(old), old.value, strict=True))
-    values = [known.get(rows, own) for rows, own in zip(row_sets(tree), tree.value, strict=True)]
+    held = row_sets(tree)
+    if not any(held[leaf] in known for leaf in np.flatnonzero(tree.column == LEAF)):
+        return tree  # It answers what was observed everywhere, so it has no estimates to show apart.
+    values = [known.get(rows, own) for rows, own in zip(held, tree.value, strict=True)]
     return replace(tree, value=np.array(values))
 
 

@@ -118,8 +118,12 @@ class CandidateScorer:
         candidates, curves = self._candidates(rows, bounds, positions, points)
         chosen = None if path[-1].is_leaf else self._scored(branches(tree, self.schema, node), rows, parent)
         for candidate in candidates:
-            if chosen and candidate.column == chosen.column and self._same_split(candidate, chosen, rows):
+            if chosen is None or candidate.column != chosen.column:
+                continue
+            if self._same_split(candidate, chosen, rows):
                 chosen = replace(candidate, conditions=chosen.conditions)
+            else:
+                chosen = replace(chosen, charge=min(candidate.charge, chosen.gain))
         leading = (chosen or next(iter(candidates), None)) if lookalikes else None
         return Splits(
             task=self.task,

@@ -53,6 +53,7 @@ class Wording:
         self.style = style = style or Style()
         self._translations = _translations(style.lang)
         decimal, thousands, self._before_percent = _MARKS[style.lang]
+        self.marks = {"decimal": decimal, "thousands": thousands}
         self._marks = str.maketrans({".": decimal, ",": thousands})
 
     def say(self, message: str, /, **fields: Any) -> str:

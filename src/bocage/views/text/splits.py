@@ -148,9 +148,13 @@ def _remarks(splits: Splits, words: Wording) -> list[str]:
         fields = {"name": words.name(best.conditions[0].column), "cuts": words.either(cuts)}
         tie = words.say("Cutting {name} at {cuts} gains exactly as much.", **fields)
         remarks.append(f"{tie} {words.say('The lowest threshold wins.')}" if splits.takes_first else tie)
-    if any(question.charge for question in splits.candidates[:_MOST_CANDIDATES]):
-        remarks.append(words.say("A column of many levels is charged for what chance alone would gain it."))
+    remarks += charge_note(splits.candidates[:_MOST_CANDIDATES], words)
     return remarks + [_lookalike(one, splits.weighted, words) for one in splits.lookalikes[:_MOST_LOOKALIKES]]
+
+
+def charge_note(questions: Sequence[Candidate], words: Wording) -> list[str]:
+    note = words.say("A column of many levels is charged for what chance alone would gain it.")
+    return [note] if any(question.charge for question in questions) else []
 
 
 def why_not_best(splits: Splits, words: Wording) -> str:
