@@ -134,7 +134,8 @@ def coverage(n_tables=40):
                     if not np.isnan(truth + found.low):
                         hits[name].append(found.low <= truth and not truth > found.high)
         shares = " | ".join(
-            f"{np.mean(hits[name] or np.nan):.1%}" for name in ("hazard_ratio", "median", "survival")
+            (f"{np.mean(hits[name]):.1%}" if hits[name] else "–")
+            for name in ("hazard_ratio", "median", "survival")
         )
         print(
             f"| {design} | {kind} | {parameters or 'default'} | {shares} | {n_roots} of {n_tables} |",

@@ -27,7 +27,7 @@ from bocage.task.survival import as_counts
 Search = Literal["greedy", "refined"]
 #: This power of the usual allowance gives 95% in simulations. A guided search follows chance only as far as
 #: the rows show nothing else: it gets the share of its leaves' chi-square that noise alone would give.
-_GREEDY_POWER, _NOISE_CHI_SQUARE = 1.1, 30
+_GREEDY_POWER, _NOISE_CHI_SQUARE, _LEAST_SHARE = 1.1, 30, 0.27
 _LEAST_ROOT = 0.1
 #: The band of a curve is only drawn, so it keeps few digits.
 _BAND_DECIMALS = 3
@@ -104,7 +104,8 @@ class NodePrognoses:
         shifts = np.column_stack([np.fmin(wide.low - plain.low, 0), np.fmax(wide.high - plain.high, 0)])
         chi_square = float(np.sum((weight * np.square(roots - 2))[self.tree.left == 0]))
         share = 1.0 if search == "greedy" else _NOISE_CHI_SQUARE / max(chi_square, _NOISE_CHI_SQUARE)
-        return np.maximum(1 + shifts / roots[:, None], _LEAST_ROOT) ** (2 * _GREEDY_POWER * share)
+        power = _GREEDY_POWER * max(share, _LEAST_SHARE)
+        return np.maximum(1 + shifts / roots[:, None], _LEAST_ROOT) ** (2 * power)
 
     def records(self, times: NDArray, horizon: float) -> tuple[list[list[float]], list[PrognosisRecord]]:
         """Per node, its curve and its figures."""
