@@ -4,14 +4,17 @@ import polars as pl
 import pytest
 from support import FEATURES, mixed_table
 
+from bocage.cli import run
 
-@pytest.fixture
-def folder(tmp_path, command):
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("evaluate")
     for name, seed in (("train", 0), ("test", 1)):
-        mixed_table(200, seed).with_columns(shop=pl.int_range(200) % 3).write_csv(tmp_path / f"{name}.csv")
-    options = ["--target", "bought", "--features", ",".join(FEATURES), "--save", tmp_path / "model"]
-    command("fit", tmp_path / "train.csv", *options)
-    return tmp_path
+        mixed_table(200, seed).with_columns(shop=pl.int_range(200) % 3).write_csv(folder / f"{name}.csv")
+    options = ["--target", "bought", "--features", ",".join(FEATURES), "--save", str(folder / "model")]
+    assert run(["fit", str(folder / "train.csv"), *options]) == 0
+    return folder
 
 
 @pytest.mark.parametrize(("file", "source"), [("train.csv", "cross-validated"), ("test.csv", "supplied")])

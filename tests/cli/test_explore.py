@@ -123,6 +123,7 @@ def test_the_page_holds_out_the_rows_that_the_option_would(files):
     assert whole.for_sample(sample).test.equals(parted.test)
 
 
+@pytest.mark.slow
 def test_it_prints_its_address_serves_the_file_and_stops_at_ctrl_c(tmp_path):
     bocage.example("titanic").write_csv(path := tmp_path / "titanic.csv")
     options = ["--target", "survived", "--holdout", "0.25", "--port", "0", "--no-browser", "--lang", "fr"]

@@ -118,7 +118,7 @@ def test_a_repeated_id_is_no_feature_and_groups_the_folds(fitted, as_text):
     table = visits(150, 5).with_columns(
         pl.format("P{}" if as_text else "{}", "patient_id").alias("patient_id")
     )
-    facts, notices = fitted(table, "--target", "y")
+    facts, notices = fitted(table, "--target", "y", "--prune", "cv")
     assert facts["identifiers"] == ["patient_id"]
     assert facts["roles"] == {"groups": "patient_id"}
     assert "stay together" in notices
@@ -163,11 +163,12 @@ def test_features_keeps_text_that_names_the_rows(command, written, tmp_path):
 
 def test_a_column_that_tells_by_being_missing_is_left_out_unless_it_is_asked_for(fitted):
     table = T.with_columns(boat=pl.when(pl.col("survived") == 1).then(pl.int_range(pl.len()) % 9))
-    facts, notices = fitted(table, "--target", "survived")
+    pruned = "--target", "survived", "--prune", "cv"
+    facts, notices = fitted(table, *pruned)
     assert "Left out 'boat' as a leak" in notices
-    assert facts["scores"] == fitted(T, "--target", "survived")[0]["scores"]
+    assert facts["scores"] == fitted(T, *pruned)[0]["scores"]
     for options in (("--features", "boat,sex"), ("--categorical", "boat")):
-        assert validated_accuracy(fitted(table, "--target", "survived", *options)[0]) == 1
+        assert validated_accuracy(fitted(table, *pruned, *options)[0]) == 1
 
 
 @pytest.mark.parametrize("family", ["tree", "forest", "boosting"])
@@ -206,7 +207,7 @@ def test_no_leak_is_found_where_there_is_none():
 
 
 def test_the_titanics_boat_is_left_out_and_its_body_is_flagged(command):
-    notices = command("fit", shared("titanic3.csv"), "--target", "survived").err
+    notices = command("fit", shared("titanic3.csv"), "--target", "survived", "--max-depth", 1).err
     assert "Left out 'boat' as a leak" in notices
     assert "Possible leak: 'body' is filled in for one class only" in notices
 

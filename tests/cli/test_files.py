@@ -38,7 +38,8 @@ def as_text(printed):
     ],
 )
 def test_only_a_name_that_says_so_makes_an_identifier(command, saved, name, is_identifier):
-    found = json.loads(command("fit", saved(f"{name},kids,buys", *ROWS), "--target", "buys", "--json").out)
+    file = saved(f"{name},kids,buys", *ROWS)
+    found = json.loads(command("fit", file, "--target", "buys", "--max-depth", 1, "--json").out)
     assert found["identifiers"] == ([name or "column_1"] if is_identifier else [])
 
 

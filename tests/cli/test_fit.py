@@ -1,7 +1,7 @@
 import io
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 
 import numpy as np
 import polars as pl
@@ -9,8 +9,11 @@ import pytest
 from support import FEATURES, ROOT, mixed_table, shared
 
 import bocage
+from bocage.cli import run
 
 TITANIC = ROOT / "src/bocage/data/titanic.csv"
+#: Far quicker than the default search, for tests that hold of any tree.
+SHALLOW = ("--max-depth", 3)
 
 
 @pytest.fixture
@@ -26,6 +29,16 @@ def fit(command, tmp_path):
         return command("fit", tmp_path / "given.csv", *options, status=status)
 
     return fit_frame
+
+
+@pytest.fixture(scope="module")
+def default_fit(tmp_path_factory):
+    """The folder of the Titanic's model and rules, and what the command printed."""
+    folder = tmp_path_factory.mktemp("titanic")
+    outputs = ["--save", str(folder / "m"), "--rules", str(folder / "rules.csv"), "--sql", "sqlite"]
+    with redirect_stdout(io.StringIO()) as printed:
+        assert run(["fit", str(TITANIC), "--target", "survived", *outputs]) == 0
+    return folder, printed.getvalue()
 
 
 def test_the_titanic_prints_questions_answers_and_three_scores(command):
@@ -44,9 +57,10 @@ def test_the_titanic_prints_questions_answers_and_three_scores(command):
     assert "as 2 classes" in printed.err
 
 
-def test_show_prints_what_fit_printed(command, tmp_path):
-    printed = command("fit", TITANIC, "--target", "survived", "--save", tmp_path / "m")
-    assert command("show", tmp_path / "m").out == printed.out
+def test_show_prints_what_fit_printed(command, default_fit):
+    folder, printed = default_fit
+    assert "sex is female" in printed
+    assert command("show", folder / "m").out == printed
 
 
 def test_a_large_tree_is_folded_and_smaller_sizes_are_scored(command, table):
@@ -72,19 +86,19 @@ def test_a_tree_no_better_than_the_average_says_so(fit):
     ],
 )
 def test_the_task_follows_the_target(command, table, target, options, said):
-    printed = command("fit", table, "--target", target, "--features", "size", "--json", *options)
+    printed = command("fit", table, "--target", target, "--features", "size", "--json", *SHALLOW, *options)
     assert said in printed.err
     assert (json.loads(printed.out)["target"]["classes"] is not None) == ("classes" in said)
 
 
 @pytest.mark.parametrize("family", ["tree", "forest", "boosting"])
-def test_the_command_fits_the_model_that_python_does(command, table, tmp_path, family):
-    features = ",".join(FEATURES)
+def test_the_command_fits_the_model_that_python_does(command, tmp_path, family):
+    frame, features = mixed_table(150), ",".join(FEATURES)
+    frame.write_csv(table := tmp_path / "table.csv")
     command(
         "fit", table, "--target", "tier", "--features", features, "--model", family, "--save", tmp_path / "m"
     )
     written = pl.read_csv(io.StringIO(command("predict", tmp_path / "m", table).out))
-    frame = mixed_table()
     model = getattr(bocage, f"{family.title()}Classifier")().fit(frame.select(FEATURES), frame["tier"])
     assert written.columns[: frame.width + 1] == [*frame.columns, "prediction"]
     assert written["prediction"].to_list() == model.predict(frame).tolist()
@@ -92,7 +106,7 @@ def test_the_command_fits_the_model_that_python_does(command, table, tmp_path, f
 
 
 def test_held_out_rows_are_scored_and_not_learnt_from(command, table, tmp_path):
-    options = ("--target", "amount", "--features", ",".join(FEATURES), "--json")
+    options = ("--target", "amount", "--features", ",".join(FEATURES), "--json", *SHALLOW)
     found = json.loads(command("fit", table, *options, "--holdout", 0.25).out)
     assert (found["nodes"][0]["rows"], found["scores"][-1]["n_rows"]) == (450, 150)
 
@@ -113,20 +127,9 @@ def test_held_out_rows_are_scored_and_not_learnt_from(command, table, tmp_path):
 @pytest.mark.parametrize(
     ("option", "column", "kind"), [("--group", "age", "groups"), ("--time", "day", "time")]
 )
-def test_a_group_or_a_time_shapes_the_folds_and_is_no_feature(command, table, tmp_path, option, column, kind):
-    printed = command(
-        "fit",
-        table,
-        "--target",
-        "amount",
-        "--ignore",
-        "tier,bought",
-        option,
-        column,
-        "--json",
-        "--save",
-        tmp_path / "m",
-    )
+def test_a_group_or_a_time_shapes_the_folds_and_is_no_feature(fit, tmp_path, option, column, kind):
+    options = ("--target", "amount", "--ignore", "tier,bought", "--json", "--save", tmp_path / "m")
+    printed = fit(mixed_table(150), *options, option, column)
     assert json.loads(printed.out)["folds"]["kind"] == kind
     assert column not in bocage.load(tmp_path / "m").feature_names_in_
 
@@ -218,16 +221,15 @@ def test_a_missing_or_foreign_model_is_named(command, tmp_path):
     assert "cannot be opened as a Bocage model" in command("predict", TITANIC, TITANIC, status=2).err
 
 
-def test_the_leaf_column_numbers_segments_as_rules_do(command, tmp_path):
-    command("fit", TITANIC, "--target", "survived", "--save", tmp_path / "m")
-    written = pl.read_csv(io.StringIO(command("predict", tmp_path / "m", TITANIC, "--leaf").out))
-    leaves = bocage.rules(bocage.load(tmp_path / "m")).leaves
+def test_the_leaf_column_numbers_segments_as_rules_do(command, default_fit):
+    model = default_fit[0] / "m"
+    written = pl.read_csv(io.StringIO(command("predict", model, TITANIC, "--leaf").out))
+    leaves = bocage.rules(bocage.load(model)).leaves
     assert dict(written["leaf"].value_counts().rows()) == {leaf.node: leaf.training.rows for leaf in leaves}
 
 
-def test_each_rules_sql_selects_the_rows_that_predict_gives_its_leaf(command, tmp_path):
-    model, rules = tmp_path / "m", tmp_path / "rules.csv"
-    command("fit", TITANIC, "--target", "survived", "--save", model, "--rules", rules, "--sql", "sqlite")
+def test_each_rules_sql_selects_the_rows_that_predict_gives_its_leaf(command, default_fit, tmp_path):
+    model, rules = default_fit[0] / "m", default_fit[0] / "rules.csv"
     rows = pl.read_csv(io.StringIO(command("predict", model, TITANIC, "--leaf").out))
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE TABLE t (sex, age, pclass, leaf)")
@@ -243,7 +245,7 @@ def test_the_notices_lead_from_a_raw_table_of_claims_to_a_tariff(fit, tmp_path):
     years, young = random.uniform(0.1, 1, 2000), random.integers(0, 2, 2000)
     claims = random.poisson(years * (0.1 + 0.5 * young))
     policies = {"years_at_risk": years, "young": young, "claims": claims, "paid, net": claims * 100}
-    notices = fit(policies, "--target", "claims").err
+    notices = fit(policies, "--target", "claims", *SHALLOW).err
     assert "--exposure years_at_risk" in notices
     assert """--ignore '"paid, net"'""" in notices
 
@@ -300,7 +302,7 @@ def test_pairs_ask_about_a_formula_and_the_saved_model_reads_only_real_columns(f
 
 def test_test_rows_that_were_copied_from_training_are_left_out(command, table, tmp_path):
     pl.concat([mixed_table()[:100], mixed_table(50, seed=1)]).write_parquet(tmp_path / "test.parquet")
-    options = ("--target", "amount", "--features", ",".join(FEATURES), "--json")
+    options = ("--target", "amount", "--features", ",".join(FEATURES), "--json", *SHALLOW)
     result = command("fit", table, *options, "--test", tmp_path / "test.parquet")
     assert json.loads(result.out)["scores"][-1]["n_rows"] == 50
     assert "Left out 100 of the 150 test rows" in result.err

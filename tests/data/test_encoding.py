@@ -21,9 +21,9 @@ def text_of(X, y=(0, 0, 1, 1), **parameters):
 
 
 def test_every_library_gives_the_same_tree_and_fingerprint(make_frame):
-    expected = TreeClassifier().fit(TABLE.select(*FEATURES, "tier"), "tier")
+    expected = TreeClassifier(ccp_alpha="cv").fit(TABLE.select(*FEATURES, "tier"), "tier")
     table = make_frame(TABLE.select(*FEATURES, "tier").to_dict(as_series=False))
-    model = TreeClassifier().fit(table, "tier")
+    model = TreeClassifier(ccp_alpha="cv").fit(table, "tier")
     assert model.model_.fingerprint == expected.model_.fingerprint
     assert str(bocage.describe(model)) == str(bocage.describe(expected))
     assert np.array_equal(expected.predict(table), model.predict(TABLE))
@@ -33,7 +33,9 @@ def test_every_library_gives_the_same_tree_and_fingerprint(make_frame):
 def test_pandas_other_dtypes_give_the_same_tree(backend):
     table = TABLE.select(FEATURES).to_pandas()
     converted = table.astype({"town": "category"}).convert_dtypes(dtype_backend=backend)
-    one, other = (TreeRegressor().fit(X, TABLE["amount"]).model_.fingerprint for X in (table, converted))
+    one, other = (
+        TreeRegressor(max_depth=3).fit(X, TABLE["amount"]).model_.fingerprint for X in (table, converted)
+    )
     assert one == other
 
 
@@ -82,7 +84,7 @@ def test_codes_are_found_whether_they_come_as_text_or_as_numbers():
 
 
 def test_columns_match_by_name_and_an_absent_one_is_named():
-    model = TreeRegressor().fit(TABLE.select("age", "size"), TABLE["amount"])
+    model = TreeRegressor(max_depth=4).fit(TABLE.select("age", "size"), TABLE["amount"])
     expected = model.predict(TABLE)
     for table in (
         TABLE.select("size", "town", "age"),
@@ -102,7 +104,7 @@ def test_columns_match_by_name_and_an_absent_one_is_named():
     ],
 )
 def test_a_column_of_another_kind_is_refused(row, message):
-    model = TreeRegressor().fit(TABLE.select(FEATURES), TABLE["amount"])
+    model = TreeRegressor(ccp_alpha=0).fit(TABLE.select(FEATURES), TABLE["amount"])
     with pytest.raises(BocageError, match=message):
         model.predict(TABLE.row(0, named=True) | row)
 
