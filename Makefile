@@ -5,6 +5,10 @@ BIN = $(VENV)/bin
 # Packages are installed without bytecode, which is quick. Each module is then compiled once, when first used.
 unexport PYTHONDONTWRITEBYTECODE
 
+# A file's tests stay in one process, which makes the models that they share only once.
+# There is a process for each core, so threads that spin while they wait would only slow the others.
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile
+
 .PHONY: demo kernels test test-slow lint wheel
 
 demo: $(VENV)/.bocage
@@ -15,11 +19,11 @@ kernels: $(VENV)/.bocage
 	$(BIN)/python building/precompile.py --host-only
 
 test: $(VENV)/.tools kernels
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 -m "not slow"
+	$(PYTEST) --maxprocesses 4 -m "not slow"
 
-# Real clusters, pages in a browser, the feature matrix, the kernels checked or uncompiled, and the examples.
+# Clusters, browsers, PostgreSQL, new interpreters, simulations and sweeps. Each process starts its own servers.
 test-slow: $(VENV)/.tools kernels
-	$(BIN)/python -m pytest -m slow
+	$(PYTEST) --maxprocesses 2 -m slow
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

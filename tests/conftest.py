@@ -1,3 +1,6 @@
+import gc
+from collections import Counter
+
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -9,18 +12,32 @@ from bocage.cli import run
 from bocage.engine.runtime.jit import KERNELS
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imports make millions of objects that stay to the end. Searching them for garbage would be in vain."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @pytest.fixture(scope="session")
-def checked_signatures():
-    return set()
+def n_checked():
+    """By kernel, how many of its signatures earlier tests have called."""
+    return Counter()
 
 
 @pytest.fixture(autouse=True)
-def only_shipped_signatures(checked_signatures):
+def only_shipped_signatures(n_checked):
     """Once the kernels are built, fails a test that would have made a user wait for the compiler."""
     yield
-    called = {(kernel, types) for kernel in filter(is_for_shipping, KERNELS) for types in kernel.signatures}
-    new = called - checked_signatures
-    checked_signatures |= new
+    new = []
+    for kernel in filter(is_for_shipping, KERNELS):
+        called = list(kernel.overloads)
+        new += [(kernel, types) for types in called[n_checked[kernel] :]]
+        n_checked[kernel] = len(called)
     missing = [(full_name(kernel), types) for kernel, types in new if not kernel._cache.read_shipped(types)]
     if missing and shipped_files():
         pytest.fail(f"Pass the usual types, or add a job to building/sample_jobs.py. Not shipped: {missing}")

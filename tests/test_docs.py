@@ -43,12 +43,17 @@ def command_lines(block):
         yield list(takewhile(lambda word: not re.match(r"\d?[|&;<>]", word), words))
 
 
+def marks(page):
+    """A cluster's workers have to start, and to compile kernels that are not shipped."""
+    return [pytest.mark.slow] if any("LocalCluster" in code for _, code in blocks(page, "python")) else []
+
+
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)", FENCE.sub("", read(page)))
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@every_page
+@pytest.mark.parametrize("page", [pytest.param(page, id=page.name, marks=marks(page)) for page in PAGES])
 def test_the_python_runs_from_top_to_bottom_in_an_empty_folder(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
