@@ -33,6 +33,8 @@ class Summary(Pictured):
     permutation: Mapping[str, tuple[float, float]]
     #: What the model's decision gives, if it has one and that was measured.
     policy: PolicyRecord | None = None
+    #: Several boosted models are blended, whose own score allows for the choice of their rounds.
+    is_blend: bool = False
 
 
 def summarise(model: Model, style: Style) -> Summary:
@@ -51,5 +53,6 @@ def summarise(model: Model, style: Style) -> Summary:
         skill_by_trees=dict(zip(bag.get("n_trees", ()), bag.get("skill", ()), strict=True)),
         permutation=dict(zip(names, shuffled, strict=False)),
         policy=model.record.get("policy"),
+        is_blend="blend" in model.record,
         style=style,
     )

@@ -31,7 +31,7 @@ def render(summary: Summary, words: Wording) -> str:
     parts = [title, _columns(summary, words)]
     if summary.scores:
         names = [source_name(score.source, words) for score in summary.scores]
-        if summary.validated:
+        if summary.validated and not summary.is_blend:
             names[0] = words.say("out of bag") if summary.family == "forest" else words.say("early stopping")
         parts.append(score_table(summary.task, summary.scores, names, words))
         parts += drift_lines(summary.scores[-1].drift, summary.scores[-1].source, summary.task, words)
