@@ -50,7 +50,7 @@ def constant(n_tables: int) -> None:
 
 def coverage(n_tables: int) -> None:
     """The awkward designs are given an effect that varies, so that their trees have leaves."""
-    sizes = {"rare class": (0.05, 12_000), "200 rows": (3.0, 300)}
+    sizes = {"rare class": (0.05, 12_000), "200 rows": (3.0, 300), "few distinct rows": (0.18, 6_000)}
     for name, design in CONSTANT.items():
         step, n_rows = sizes.get(name, (1.2, design.n_rows))
         design = design._replace(
