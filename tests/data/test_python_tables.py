@@ -243,3 +243,16 @@ def test_a_wrapper_without_a_usable_model_says_why():
         bocage.export(scaled, "sql")
     with pytest.raises(BocageError, match="refit=True"):
         bocage.describe(GridSearchCV(tree, {"max_depth": [1]}, cv=2, refit=False).fit(numbers, Y))
+
+
+@pytest.mark.parametrize("n_copies", [1, 50], ids=["block", "by column"])
+def test_default_labels_are_followed_when_the_columns_are_reordered(n_copies, tmp_path):
+    table = pd.DataFrame(np.tile(np.column_stack([BLOCK, BLOCK.prod(axis=1)]), (n_copies, 1)))
+    y, reordered = (table[0] > 0).to_numpy(), table[[2, 0, 1]]
+    TreeClassifier(max_depth=1).fit(table, y).save(tmp_path / "model.bocage")
+    model = bocage.load(tmp_path / "model.bocage")
+    assert np.array_equal(model.predict(reordered), y)
+    assert model.score(reordered, y) == 1
+    assert not bocage.monitor(model, reordered, y).alerts
+    of_an_array = TreeClassifier(max_depth=1).fit(reordered.to_numpy(), y)
+    assert np.array_equal(of_an_array.predict(reordered), y)

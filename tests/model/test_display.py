@@ -37,6 +37,7 @@ def test_every_result_reads_as_the_model_was_saved(french, passengers, tmp_path)
         results = [
             bocage.describe(model),
             bocage.rules(model),
+            bocage.monitor(model, passengers),
             bocage.explain(model, passengers[1:2]),
             bocage.partial_dependence(model, passengers, "sex"),
             bocage.regions(model, "sex", "age", X=passengers),
@@ -47,7 +48,7 @@ def test_every_result_reads_as_the_model_was_saved(french, passengers, tmp_path)
             assert "homme" in text
             assert "a survécu" in text
             assert "male" not in text
-        assert "9,5 ans" in str(results[0])
+        assert all("9,5 ans" in str(result) for result in results[:3])
         assert "feuilles" in str(model.pruning_)
 
 

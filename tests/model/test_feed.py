@@ -83,7 +83,7 @@ def test_arrays_ordered_levels_and_studies_are_checked_too(tree):
 
 
 def test_a_file_holds_the_missing_and_unlisted_shares_of_the_asked_columns(tmp_path):
-    table, y = towns(2_000, 40, 0, missing=0.1)
+    table, y = towns(2_000, 100, 0, missing=0.1)
     model = reloaded(TreeRegressor(max_depth=1).fit(table.assign(constant=1), y), tmp_path)
     town, constant = model.model_.schema.columns
     assert town.coverage.missing_share == table["town"].isna().mean()

@@ -111,6 +111,12 @@ def test_a_saved_model_is_not_a_copy_of_the_data(path):
     assert len(members["column"]) == 2 * model.get_n_leaves() - 1
 
 
+def test_a_saved_model_lists_no_repeated_identifier_that_its_questions_do_not_name(path):
+    patients = np.char.add("Patient ", (np.arange(1_200) % 60).astype(str))
+    bocage.TreeClassifier(max_depth=1).fit({"patient": patients}, patients == "Patient 7").save(path)
+    assert bocage.load(path).model_.schema.columns[0].levels == ("Patient 7",)
+
+
 @pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", pickle.dumps([1]), b"PK\x05\x06" + bytes(18)])
 def test_a_foreign_file_is_refused(content, path):
     path.write_bytes(content)

@@ -321,11 +321,25 @@ def test_the_values_of_an_asked_column_get_a_line_each_but_no_alert_for_being_wh
     assert not result.alerts and result.limits == ("by_asked",)
 
 
-def test_a_saved_model_says_when_a_new_level_could_hide_among_the_unlisted(tmp_path):
-    tree().save(tmp_path / "tree.bocage")
-    note = "Unlisted: a saved model lists only"
-    assert note in str(bocage.monitor(bocage.load(tmp_path / "tree.bocage"), table(500, 1)))
-    assert note not in str(bocage.monitor(tree(), table(500, 1)))
+def test_a_saved_model_tells_a_new_level_from_those_that_no_question_names(tmp_path):
+    rows, new = table(), table(2_000, 1)
+    rows.loc[:2, "town"] = "Ys"
+    fit(TreeClassifier(max_depth=3, min_samples_leaf=100), "event", rows).save(tmp_path / "tree.bocage")
+    model = bocage.load(tmp_path / "tree.bocage")
+    assert model.model_.schema.columns[2].levels == ("Lyon", "Metz", "Nice")
+    result = bocage.monitor(model, new.replace({"town": {"Metz": "Brest"}}))
+    (alert,) = result.alerts
+    assert (alert.kind, alert.training, alert.new) == ("unlisted", 3 / 4_000, (new["town"] == "Metz").mean())
+    note = "Unlisted: a saved model leaves out rare levels"
+    assert note in str(result) and note not in str(bocage.monitor(tree(), new))
+
+
+def test_a_refined_leaf_has_the_training_interval_of_its_rule():
+    model = fit(TreeClassifier(max_leaf_nodes=4), "event", table(300))
+    segments = bocage.monitor(model, table(100, 1)).segments
+    rules = bocage.rules(model).to_frame().sort("leaf")
+    found = [(one.training.low, one.training.high) for one in sorted(segments, key=lambda one: one.number)]
+    assert len(found) > 1 and found == rules.select("training_low", "training_high").rows()
 
 
 @pytest.mark.parametrize("estimator", [bocage.ForestRegressor(5), bocage.BoostingRegressor(max_iter=5)])

@@ -360,7 +360,8 @@ def learn_dataset(
         target, outcome = outcomes.learn_response(cells, name, inputs.weight)
         arms = outcomes.learn_arms(inputs.values["treatment"], inputs.name("treatment"), control)
         target = replace(target, arms=arms)
-    data = inputs.dataset(Schema(tuple(columns), frame.names is not None), matrix, target, outcome, threads)
+    schema = Schema(tuple(columns), frame.names is not None, frame.is_numbered)
+    data = inputs.dataset(schema, matrix, target, outcome, threads)
     copies = [] if isinstance(y, str) else _copies_of_target(inputs, positions, data, outcome)
     if copies:
         warn(f"Left out {listed(copies)}, which holds the target itself in every row.")

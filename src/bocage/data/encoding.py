@@ -211,7 +211,7 @@ def locate_columns(
     schema = schema.inputs
     needed = range(len(schema.columns)) if needed is None else needed
     names = frame.names
-    if names is None and frame.index is not None and schema.named and all(map(str.isdigit, schema.names)):
+    if frame.is_numbered and schema.named and all(map(str.isdigit, schema.names)):
         # pandas' own labels name the columns too, if training had some of them.
         labels = list(map(str, range(frame.n_columns)))
         names = labels if set(schema.names) <= set(labels) else None
@@ -224,6 +224,9 @@ def locate_columns(
             f"X has {frame.n_columns} features, but {owner} is expecting {len(schema.columns)} features "
             "as input."
         )
+    if schema.numbered and names is not None and set(names) == set(map(str, range(len(names)))):
+        position = {name: at for at, name in enumerate(names)}
+        return [position[str(label)] for label in needed]
     return list(needed)
 
 

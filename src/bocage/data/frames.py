@@ -43,6 +43,11 @@ class Frame:
     #: It came as a sparse matrix, whose absent cells are zeros in `block`.
     was_sparse: bool = False
 
+    @property
+    def is_numbered(self) -> bool:
+        """Its columns have pandas' default labels, which are their positions."""
+        return self.names is None and self.index is not None
+
     def name(self, position: int) -> str:
         return self.names[position] if self.names else f"x{position}"
 

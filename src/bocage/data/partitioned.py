@@ -16,6 +16,6 @@ def require_in_memory(table: Any) -> None:
     """NumPy would otherwise pull a whole Dask table into this process."""
     if is_partitioned(table):
         raise BocageError(
-            "Only fit, predict, score, evaluate and rules work on a Dask table. Give this a sample in "
-            "memory, such as `table.sample(frac=0.01).compute()`."
+            "Only fit, predict, score, evaluate, rules, monitor and with_decision work on a Dask table. Give "
+            "this a sample in memory, such as `table.sample(frac=0.01).compute()`."
         )

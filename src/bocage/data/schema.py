@@ -206,6 +206,8 @@ class Schema:
     columns: tuple[Column, ...]
     #: False for a model fitted on an array, whose columns are matched by position.
     named: bool = True
+    #: Those positions were also pandas' labels, which a reordered frame carries along.
+    numbered: bool = False
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -57,7 +57,7 @@ _TREE_SIZES = list[dict[str, Annotated[int, msgspec.Meta(ge=0)]]]
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    plain = to_plain(without_data(model))
+    plain = to_plain(without_data(model, keep_common=True))
     del plain["out_of_bag"]
     trees, targets = plain["trees"], plain.pop("leaf_targets") or {}
     arrays = {

@@ -10,6 +10,11 @@ from bocage.engine.nodes import LEAF, Tree
 from bocage.model.findings import renumbered_findings
 from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
+from bocage.model.record import FEWEST_ROWS
+
+#: A column of more levels may name people, each with up to so many rows.
+_FEW_LEVELS, _MOST_ROWS_OF_AN_IDENTIFIER = 50, 30
+_COMMON_SHARE = 0.01
 
 
 def _listing_nodes(tree: Tree) -> np.ndarray:
@@ -33,13 +38,13 @@ def with_schema(model: Model, schema: Schema) -> Model:
     return replace(model.with_each_tree(moved), schema=schema)
 
 
-def _with_look_alikes(column: Column, named: list[int]) -> tuple[str, ...]:
+def _with_look_alikes(column: Column, named: set[int]) -> set[int]:
     """These levels, and any that would be taken for one of them if it were not listed itself."""
-    if None in column.key_index.values():
-        chosen, keys = set(named), {text: column.level_key(text) for text in column.level_index}
-        taken = {keys[text] for text, index in column.level_index.items() if index in chosen}
-        named = sorted({index for text, index in column.level_index.items() if keys[text] in taken})
-    return tuple(column.levels[index] for index in named)
+    if None not in column.key_index.values():
+        return named
+    keys = {text: column.level_key(text) for text in column.level_index}
+    taken = {keys[text] for text, index in column.level_index.items() if index in named}
+    return {index for text, index in column.level_index.items() if keys[text] in taken}
 
 
 def without_idle_formulas(model: Model) -> Model:
@@ -66,8 +71,21 @@ def renumbered(tree: Tree, old: Schema, new: Schema) -> Tree:
     return replace(tree, column=moves[tree.column])
 
 
-def without_data(model: Model) -> Model:
-    """The model as it is saved: nothing below the chosen tree, and no value that its questions do not use."""
+def _common_levels(column: Column) -> set[int]:
+    """Those that stand for a kind of row, and not for somebody. Among many, that takes more rows."""
+    if (coverage := column.coverage) is None or not coverage.level_rows:
+        return set()
+    fewest: float = FEWEST_ROWS
+    if len(column.levels) > _FEW_LEVELS:
+        fewest = max(_MOST_ROWS_OF_AN_IDENTIFIER + 1, _COMMON_SHARE * coverage.n_rows)
+    return {at for at, level in enumerate(column.levels) if coverage.level_rows.get(level, 0) >= fewest}
+
+
+def without_data(model: Model, *, keep_common: bool = False) -> Model:
+    """Nothing below the chosen tree, and no value that its questions do not use.
+
+    `keep_common` also keeps the common levels of the asked columns, so that a new one is noticed.
+    """
     if model.sizes is not None:
         model = replace(model, sizes=model.sizes.up_to_chosen(model.tree))
     model = without_idle_formulas(model)
@@ -82,7 +100,9 @@ def without_data(model: Model) -> Model:
             listed = set(levels[columns == position].tolist())
             # Empty text is nobody's data, and an export must know that it is not a missing value.
             listed |= {column.level_index[""]} if "" in column.level_index else set()
-            kept = _with_look_alikes(column, sorted(listed))
+            needed = _with_look_alikes(column, listed)
+            common = _common_levels(column) if keep_common else set()
+            kept = tuple(column.levels[index] for index in sorted(needed | common))
         else:
             return column
         named = set(kept)

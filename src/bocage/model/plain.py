@@ -35,7 +35,7 @@ def _from_version_1(plain: Plain) -> Plain:
     target = {"label": None, "order": None, "arms": None, "counted": None} | plain["target"]
     ensemble = plain["ensemble"] and {"step": 1.0} | plain["ensemble"]
     added = {"columns": columns, "target": target, "ensemble": ensemble, "observed": None, "decision": None}
-    return plain | added | _observed_in_version_1(plain)
+    return plain | added | {"numbered": False} | _observed_in_version_1(plain)
 
 
 def _observed_in_version_1(plain: Plain) -> Plain:
@@ -74,6 +74,7 @@ def to_plain(model: Model) -> Plain:
         "target": to_builtins(model.target),
         "decision": to_builtins(model.task.decision),
         "named": model.schema.named,
+        "numbered": model.schema.numbered,
         "columns": to_builtins(model.schema.columns),
         "trees": [tree.arrays() for tree in model.trees],
         "observed": _plain_observed(model.trees[0]),
@@ -136,7 +137,9 @@ def from_plain(plain: Plain) -> Model:
     task = task.deciding(msgspec.convert(plain["decision"], Decision | None))
     trees = tuple(_tree(arrays, plain["observed"]) for arrays in plain["trees"])
     return Model(
-        schema=Schema(msgspec.convert(plain["columns"], tuple[Column, ...]), plain["named"]),
+        schema=Schema(
+            msgspec.convert(plain["columns"], tuple[Column, ...]), plain["named"], plain["numbered"]
+        ),
         task=task,
         trees=trees,
         family=plain["family"],

@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 
 from bocage.data.schema import Kind, Schema
 from bocage.engine.nodes import Tree
+from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
+from bocage.model.record import is_refined
 from bocage.task.intervals import Interval, Z
 from bocage.task.moments import Moments
 from bocage.task.task import Task
@@ -49,6 +51,13 @@ def training_intervals(
     for nodes, parents in _levels_downward(tree):
         low[nodes], high[nodes] = np.fmin(low[nodes], low[parents]), np.fmax(high[nodes], high[parents])
     return Interval(value, np.maximum(wide_low, low), np.minimum(wide_high, high))
+
+
+def model_intervals(model: Model, output: int) -> Interval:
+    """Those of a single tree that has observations, for the search that it was fitted by."""
+    assert isinstance(model.tree, ObservedTree)
+    refined = is_refined(model.settings)
+    return training_intervals(model.tree, model.schema, model.task, output, is_refined=refined)
 
 
 def _levels_downward(tree: Tree) -> Iterator[tuple[NDArray, NDArray]]:

@@ -43,6 +43,7 @@ _TYPES: dict[str, Any] = {
     "target": Target,
     "decision": Decision | None,
     "named": bool,
+    "numbered": bool,
     "columns": list[Column],
     "ensemble": Ensemble | None,
     "settings": Settings,

@@ -105,6 +105,7 @@ class TableProfile:
 
     n_rows: int
     named: bool
+    numbered: bool
     columns: dict[str, ColumnProfile]
     marked: set[str]
     #: For "y" and each role, the name of its column.
@@ -135,6 +136,7 @@ def profile_part(asked: tuple[bool, Any], part: Partition) -> TableProfile:
     return TableProfile(
         n_rows=data.n_rows,
         named=frame.names is not None,
+        numbered=frame.is_numbered,
         columns=columns,
         marked=set(map(frame.name, marked)),
         names=inputs.names,
@@ -162,6 +164,7 @@ def merge_profiles(parts: Sequence[TableProfile]) -> TableProfile:
     return TableProfile(
         n_rows=sum(part.n_rows for part in parts),
         named=first.named,
+        numbered=first.numbered,
         columns={name: ColumnProfile.merge(name, [part.columns[name] for part in parts]) for name in names},
         marked=first.marked,
         names=first.names,

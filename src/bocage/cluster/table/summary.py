@@ -56,7 +56,7 @@ class ClusterTable:
         length = max(len(y), *(len(cells) for _, cells in learnt))
         roles = {role: column for role, column in profile.names.items() if role != "y"}
         self.data = Dataset(
-            schema=Schema(tuple(counted), profile.named),
+            schema=Schema(tuple(counted), profile.named, profile.numbered),
             matrix=Matrix([np.resize(cells, length) for _, cells in learnt]),
             target=target,
             y=np.resize(y, length),

@@ -8,8 +8,7 @@ import numpy as np
 from bocage.errors import BocageError, Setting
 from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
-from bocage.model.record import is_refined
-from bocage.model.training_intervals import training_intervals
+from bocage.model.training_intervals import model_intervals
 
 
 class NodeExtras(NamedTuple):
@@ -39,12 +38,10 @@ def node_hits(model: Model, nodes: Sequence[int]) -> list[int]:
 
 def node_intervals(model: Model, nodes: Sequence[int]) -> list[tuple[float, float]]:
     """Those of `rules`: 95% intervals of what each node observed, which allow for the search."""
-    tree, outputs = _observed_tree(model, "intervals"), model.task.followed(model.tree.value[nodes])
+    outputs = model.task.followed(_observed_tree(model, "intervals").value[nodes])
     bounds = np.empty((len(nodes), 2))
     for output in np.unique(outputs).tolist():
-        _, low, high = training_intervals(
-            tree, model.schema, model.task, output, is_refined=is_refined(model.settings)
-        )
+        _, low, high = model_intervals(model, output)
         bounds[outputs == output] = np.column_stack([low, high])[nodes][outputs == output]
     if np.isnan(bounds).all():
         raise BocageError(

@@ -17,8 +17,7 @@ from bocage.model.folding import screenful
 from bocage.model.levels import with_schema
 from bocage.model.model import Model, as_model
 from bocage.model.observations import ObservedTree, Provenance
-from bocage.model.record import is_refined
-from bocage.model.training_intervals import training_intervals
+from bocage.model.training_intervals import model_intervals
 from bocage.study.base.checks import check_limit, require_tree
 from bocage.study.base.result import Pictured, Style, own_studies
 from bocage.study.base.rows import RemoteRows, Rows, bind
@@ -233,9 +232,7 @@ class _LeafFigures:
         if not isinstance(tree, ObservedTree):
             return cls(tree.rows[nodes], own[0], Interval(*own), Interval(*whole), task.adds_up)
         for output in np.unique(labels).tolist():
-            by_node = np.array(
-                training_intervals(tree, model.schema, task, output, is_refined=is_refined(model.settings))
-            )
+            by_node = np.array(model_intervals(model, output))
             own[:, labels == output], whole[:, output] = by_node[:, nodes[labels == output]], by_node[:, 0]
         observed = tree.observations(task).take(nodes)
         return cls(observed.rows, observed.weight, Interval(*own), Interval(*whole), task.adds_up)

@@ -144,7 +144,7 @@ def monitor(
     groups: Any = None,
     exposure: Any = None,
     time: Any = None,
-    lang: str = "en",
+    lang: str | None = None,
     names: Names = None,
     units: Units = None,
 ) -> Monitoring:

@@ -16,7 +16,7 @@ from bocage.model.card import estimates_by_total
 from bocage.model.conditions import Rule, walk_tree
 from bocage.model.model import Model
 from bocage.model.observations import ObservedTree
-from bocage.model.training_intervals import training_intervals
+from bocage.model.training_intervals import model_intervals
 from bocage.task.intervals import Interval
 from bocage.task.moments import Moments
 from bocage.task.task import Task
@@ -160,7 +160,7 @@ def _of_leaves(model: Model) -> Reference:
     if not isinstance(tree, ObservedTree):
         return Reference(model, nodes, rules, tree.rows[nodes], None, None)
     moments = tree.observations(task).take([0, *nodes])
-    by_output = [training_intervals(tree, model.schema, task, output) for output in range(task.n_outputs)]
+    by_output = [model_intervals(model, output) for output in range(task.n_outputs)]
     intervals = Interval(*np.stack(by_output, axis=-1)[:, [0, *nodes]])
     return Reference(model, nodes, rules, moments.rows[1:], moments, intervals)
 

@@ -100,8 +100,8 @@ def columns_table(result: Monitoring, words: Wording, most: int) -> Table | None
     if any(one.unlisted.training > 0 for one in columns):
         table.notes.append(
             words.say(
-                "Unlisted: a saved model lists only the levels that its questions name. A new level among "
-                "the others gets an alert only if their share rises."
+                "Unlisted: a saved model leaves out rare levels. A new level among "
+                "those gets an alert only if their share rises."
             )
         )
     _left_off(table, len(columns), len(result.columns))
