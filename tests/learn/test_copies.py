@@ -74,6 +74,14 @@ def test_rows_that_repeat_by_chance_are_no_copies():
     assert fitted(pd.concat([TITANIC[["sex", "pclass", "survived"]]] * 2), "survived").get_n_leaves() >= 4
 
 
+def test_the_values_of_a_lone_column_are_no_copies():
+    months = np.random.default_rng(0).integers(90, size=400)
+    table = pd.DataFrame({"months": months, "y": months > 40})
+    assert find_copies(dataset(table), None) is None
+    result = bocage.compare(fitted(table[:300]), table[:300], test=table[300:], baselines=[])
+    assert result.models[0].basis.n_rows == 100
+
+
 def test_test_rows_that_were_copied_from_training_are_left_out_and_counted():
     train, fresh = noise(400), noise(150, seed=1)
     model, test = TreeClassifier(ccp_alpha=0).fit(train, "y"), pd.concat([train[:120], fresh])

@@ -76,10 +76,11 @@ class RepeatCounts(NamedTuple):
         ):
             return False
         collision, most = 1.0, _CHANCE_SHARE * (n_rows - n_distinct) / n_distinct / n_rows
-        for agreement in agreements:
+        for n_columns, agreement in enumerate(agreements, 1):
             # The chance that two rows agree, leaving out the share due to each row's own copies.
             collision *= max(agreement - 1 / n_distinct, 0.0) * n_distinct / (n_distinct - 1)
-            if collision < most:
+            # Any repeats of a lone column may be those of its own values.
+            if collision < most and n_columns > 1:
                 return True
         return False
 
