@@ -1,11 +1,13 @@
 """The maps of the pages, and the same maps in Matplotlib."""
 
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 from support import mixed_table
 
 import bocage
@@ -116,6 +118,16 @@ def test_a_rare_extreme_leaf_has_a_colour_of_its_own():
     slider = slider_of(bocage.TreeRegressor(max_depth=2).fit(table, "y").model_)
     rare, usual = (tree_layout(slider, Style()).answers.colour([value]) for value in (0.078, 0.885))
     assert sum(bytes.fromhex(usual[1:])) - sum(bytes.fromhex(rare[1:])) > 150
+
+
+def test_the_pointers_of_thin_zones_keep_their_order():
+    x, y = np.random.default_rng(0).random((2, 4000))
+    table = pl.DataFrame({"x": x, "y": y, "t": np.digitize(x, [0.2, 0.22, 0.3, 0.32, 0.9, 0.92]) * 100.0})
+    model = bocage.TreeRegressor(max_depth=6).fit(table, "t")
+    labels = plotted(bocage.regions(model, "x", "y", X=table)).texts
+    pointers = [(one.xy, one.get_position()) for one in labels if getattr(one, "arrow_patch", None)]
+    assert len(pointers) >= 3
+    assert not any(Path(one).intersects_path(Path(other), False) for one, other in combinations(pointers, 2))
 
 
 def test_a_map_of_many_classes_has_labels_and_a_key():

@@ -20,8 +20,8 @@ def test_it_opens_with_fair_scores_against_the_average_and_a_line(write):
     assert f"On rows that it had not seen, it removes {scores['skill'].value:.1%} of the error" in text
     assert f"{scores['accuracy'].value:.1%} of the time, against 61.8%" in text
     assert (
-        "93.2% observed The highest · Segment 1 sex is female pclass ≤ 2 It holds 250 of the training rows"
-        in text
+        "93.2% observed The highest · Segment 1 sex is female pclass ≤ 2 It holds 250 of the 1,309 training "
+        "rows. Over all 1,309, the figure is 38.2%." in text
     )
     for part in ("A linear model", "A forest", "Boosting", "By pclass", "By depth", "Score lost", "Recurs"):
         assert part in text

@@ -293,3 +293,24 @@ def test_the_form_gives_the_rule_of_the_cases_own_leaf_however_deep(visit, tmp_p
         assert page.inner_text("#what-if-rule") == f"x = {value}"
     type_cases(page, [{"x": ""}])
     assert page.inner_text("#what-if-rule").endswith(" or missing")
+
+
+def test_conditions_and_labels_stay_whole_beside_many_figures(visit, tmp_path):
+    name, rng = "months_since_last_delinquency", np.random.default_rng(0)
+    months = rng.integers(90, size=400)
+    grades = np.array(list("ABC"))[(months + rng.integers(20, size=400)) // 37]
+    table = pl.DataFrame({name: months, "grade": grades})
+    model = bocage.TreeClassifier(max_depth=2, class_weight={"A": 2}).fit(table[:300], "grade")
+    options = {"test": table[300:], "lang": "fr", "ensembles": False}
+    page = visit(bocage.report(model, table[:300], path=tmp_path / "r.html", **options), 1280)
+    assert page.eval_on_selector(".fields span", "label => label.scrollWidth <= label.clientWidth")
+    count_lines = """(items, name) => Math.max(...items.map(({ firstChild: text }) => {
+        const range = new Range();
+        range.setStart(text, text.data.indexOf(name));
+        range.setEnd(text, text.data.indexOf(name) + name.length);
+        return range.getClientRects().length;
+    }))"""
+    assert page.eval_on_selector_all("#segments li, .rivals td.text", count_lines, name) == 1
+    page.set_viewport_size({"width": 688, "height": 1000})
+    page.emulate_media(media="print")
+    assert page.eval_on_selector_all("#segments li", count_lines, name) == 1

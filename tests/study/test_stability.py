@@ -15,6 +15,8 @@ def test_a_real_step_recurs_and_noise_does_not():
     assert (step.recurs, result.columns[0].column, result.columns[0].first) == (1, "x2", 1)
     assert (step.threshold.low, step.threshold.high) == pytest.approx((0.6, 0.6), abs=0.01)
     assert max(question.recurs for question in chance) < 0.6
+    few = stability(TreeRegressor(max_depth=2).fit(X, y), X, y, n_resamples=4).questions[0]
+    assert (few.recurs, few.threshold) == (1, None)
 
 
 def test_questions_recur_in_whichever_order_they_are_asked():

@@ -116,7 +116,7 @@ def _performance(contents: ModelStudies, answers: ColourScale, source: str) -> l
         )
     else:
         text = words.say(
-            "Among the {share} of rows that it ranks highest, {top} have {target} = {label}, against "
+            "Of the {share} of rows that it finds likeliest to have {target} = {label}, {top} do, against "
             "{overall}.",
             target=words.name(result.task.target.name),
             label=words.label(result.label),

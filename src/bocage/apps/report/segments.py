@@ -62,7 +62,8 @@ def _highlight(
     hue = blend(PAPER, output_colour(answers.task, output), 0.55)
     fill = hue if answers.by_class else answers.scale.colour(leaf.estimate)
     detail = words.say(
-        "It holds {count} of the {rows}, whose overall figure is {overall}.",
+        "It holds {count} of the {total} {rows}. Over all {total}, the figure is {overall}.",
+        total=words.count(round(one.figures.rows / one.share)),
         count=words.count(one.figures.rows),
         rows=rows_name(observed_source(contents, leaf, one.figures), words),
         overall=answers.number(_overall(contents, output)),
@@ -116,6 +117,8 @@ def segments_section(contents: ReportContents, answers: ColourScale, lister: Rul
         "figure is its 95% interval. Lift is that figure over the overall one, and captured is the share of "
         "the total that this segment and the higher ones hold."
     )
+    if answers.by_class:
+        lead += " " + words.say("All of these are counted for the class that the segment answers.")
     heading = words.say("Segments of the small tree") if contents.fidelity else words.say("Segments")
     return Section("segments", heading, lead, [_table(contents, answers, lister)])
 

@@ -17,7 +17,7 @@ from bocage.views.language.phrases import named, phrase, question_phrase
 from bocage.views.language.values import weight_format
 from bocage.views.language.wording import Wording
 from bocage.views.table import Bars, Table
-from bocage.views.text.splits import why_not_best
+from bocage.views.text.splits import charge_note, why_not_best
 
 _MOST_RIVALS, _MOST_CLASSES = 4, 4
 
@@ -56,13 +56,12 @@ def wording(contents: ReportContents, layout: Layout) -> dict[str, str]:
             "variation in its answers (cross-validated). Its estimates are the model's average answers.",
             share=words.percent(fidelity.r2, 0),
         )
-    if layout.answers.provenance == "both":
-        lead += " " + words.say("With each is what was observed in the same rows.")
-    if len(contents.segment_numbers) > 1:
-        lead += " " + words.say("“no.” is a segment's number in the table below.")
+    observed = words.say("With each is what was observed in the same rows.")
     return {
         "heading": words.say("A small tree that sums up the model") if fidelity else words.say("The tree"),
         "lead": lead,
+        # Apart, since a phone's tree has no room for those figures.
+        "observed": observed if layout.answers.provenance == "both" else "",
         "hint": words.say("Choose a node for its details."),
         "to_segment": words.say("See it among the segments."),
         "title": layout.answers.title,
@@ -186,7 +185,7 @@ def _rivals(splits: Splits, contents: ReportContents, words: Wording) -> Table:
     rivals = [one for one in splits.candidates if one.column != splits.chosen.column][:_MOST_RIVALS]
     questions = [splits.chosen, *rivals]
     impurity = splits.parent.impurity
-    gains = [(one.gain - one.charge) / impurity for one in questions]
+    gains = [max(one.gain - one.charge, 0.0) / impurity for one in questions]
     bars = Bars(gains)
     decimals = 1 if max(gains) > 0.02 else 2
 
@@ -202,7 +201,7 @@ def _rivals(splits: Splits, contents: ReportContents, words: Wording) -> Table:
         notes.append(words.say("Exactly as good: {columns}.", columns=named(ties, words)))
     if splits.looks_ahead and splits.rank != 1:
         notes.append(why_not_best(splits, words))
-    notes.append(sample_note(contents.questions_sample, words))
+    notes += [*charge_note(questions, words), sample_note(contents.questions_sample, words)]
     table = Table(words, notes=notes, own=0)
     table.add(words.say("Its question, and the rivals"), map(text, questions), "text")
     table.add("", (bars.cell(gain, colour=FAINT if at else ACCENT) for at, gain in enumerate(gains)), "bar")

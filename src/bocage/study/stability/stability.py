@@ -38,6 +38,8 @@ _WATCHED_ROWS = 3_000
 _DISTINCT = 1 - np.exp(-1)
 #: How much deeper than a pruned model its resamples grow before they are cut back to its size.
 _EXTRA_DEPTH = 3
+#: Fewer thresholds say nothing of how far one moves.
+_FEWEST_CUTS = 5
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class SplitStability:
     condition: Condition
     #: The share of the resamples that ask it too.
     recurs: float
-    #: Where they put its threshold, if it has one.
+    #: Where they put its threshold, if it has one and enough of them ask it.
     threshold: Range | None
 
 
@@ -272,7 +274,8 @@ def _questions(model: Model, top: Tree, nodes: NDArray, draws: _Resample) -> tup
         index = np.searchsorted(top.splits, step.node)
         condition = branches(top, model.schema, step.node)[0]
         cuts = draws.thresholds[np.isfinite(draws.thresholds[:, index]), index]
-        threshold = Range(*_percentiles(cuts).tolist()) if len(cuts) and condition.high is not None else None
+        is_known = len(cuts) >= _FEWEST_CUTS and condition.high is not None
+        threshold = Range(*_percentiles(cuts).tolist()) if is_known else None
         recurs = float(draws.recurs[:, index].mean())
         questions.append(
             SplitStability(int(nodes[step.node]), step.depth, step.rule, condition, recurs, threshold)

@@ -104,7 +104,7 @@ class LeafDrawer:
             observed = answers.observed_figure(node.value, node.observed)
             notes.insert(0, self.words.say("obs. {value}", value=observed))
         if node.node in self.segments:
-            notes.append(self.words.say("no. {number}", number=self.segments[node.node]))
+            notes.append(self.words.say("segment {number}", number=self.segments[node.node]))
         lines += [(line, SMALL, False) for note in notes for line in wrapped(note, width - 2, SMALL)]
         height = 15.0 * len(lines) + 13
         marks: list[Mark] = [Box(-width / 2, 0, width, height, fill, blend(fill, INK, 0.18), 6)]
@@ -163,7 +163,7 @@ class LeafDrawer:
             columns.append(number_column(words.say("leaf"), numbers))
         if self.segments:
             numbers = [str(self.segments.get(node.node, "")) for node in nodes]
-            columns.append(number_column(words.say("no."), numbers))
+            columns.append(number_column(words.say("segment"), numbers))
         return columns
 
     @cached_property

@@ -81,6 +81,18 @@ class ZoneLabeller:
         for place in anchor + extent * (side, 1) * np.array(_ASIDE):
             is_inside = ((place - extent / 2 > low) & (place + extent / 2 < high)).all()
             gaps = (np.abs(place - one.place) - 0.6 * (extent + self._extent(one.text)) for one in taken)
-            if is_inside and all((gap > 0).any() for gap in gaps):
+            pointers = (np.array([one.anchor, one.place]) for one in taken if one.anchor)
+            crosses = any(_cross(np.array([anchor, place]), pointer) for pointer in pointers)
+            if is_inside and not crosses and all((gap > 0).any() for gap in gaps):
                 return float(place[0]), float(place[1])
         return None
+
+
+def _cross(one: NDArray, other: NDArray) -> bool:
+    """Two segments do if each has its ends on both sides of the other."""
+
+    def straddles(ends: NDArray, line: NDArray) -> bool:
+        dx, dy = line[1] - line[0]
+        return bool(np.prod((ends - line[0]) @ (dy, -dx)) < 0)
+
+    return straddles(one, other) and straddles(other, one)
