@@ -279,6 +279,13 @@ def test_periods(by, names):
     assert sum(period.new.rows for period in result.periods) == len(by)
 
 
+@pytest.mark.parametrize(("first", "named"), [(5, "2024-05 and 2024-06"), (2, "2024-02, 2024-03, 2024-04 and 2 others")])
+def test_an_alert_of_the_whole_table_names_the_periods_that_have_it(first, named):
+    new = table(3_000, 1)
+    new.loc[(new["day"].dt.month >= first) & (new["town"] == "Metz"), "town"] = "Brest"
+    assert f"Brest. Also for day {named}." in " ".join(str(bocage.monitor(tree(), new, by="day")).split())
+
+
 def test_an_unknown_class_gets_an_alert_and_mistakes_are_named():
     model, new = fit(TreeClassifier(max_depth=2), "grade"), table(500, 1)
     assert ("unknown_class", None) in kinds(bocage.monitor(model, new.replace({"grade": {"top": "best"}})))

@@ -16,6 +16,7 @@ from bocage.views.text.monitoring_tables import columns_table, periods_table, se
 from bocage.views.text.wrapping import paragraph, wrap, wrapped_grid
 
 _MOST_ALERTS, _MOST_LINES, _MOST_PERIODS = 12, 30, 60
+_NAMED_PERIODS = 3
 
 
 def render(result: Monitoring, words: Wording) -> str:
@@ -54,19 +55,23 @@ def title(result: Monitoring, words: Wording) -> str:
 
 
 def alert_lines(result: Monitoring, words: Wording, most: int = _MOST_ALERTS) -> list[str]:
-    """Those of the whole table; then those of periods, each only for the first period that has it."""
+    """Those of the whole table; then those of periods. An alert is said once, with its other periods."""
     said: dict[tuple, list[Alert]] = {}
     for alert in result.alerts:
         said.setdefault((alert.kind, alert.segment, alert.column), []).append(alert)
     lines = []
     for first, *others in list(said.values())[:most]:
-        again = words.say_count(
-            "Also in {count} other period.", "Also in {count} other periods.", len(others)
-        )
-        lines.append(f"{first.text} {again}" if others and first.period else first.text)
+        lines.append(f"{first.text} {_repeats(others, result, words)}" if others else first.text)
     if n_more := sum(map(len, list(said.values())[most:])):
         lines.append(words.say_count("And {count} more alert.", "And {count} more alerts.", n_more))
     return lines
+
+
+def _repeats(alerts: list[Alert], result: Monitoring, words: Wording) -> str:
+    periods = list(dict.fromkeys(alert.period or "" for alert in alerts))
+    if (n_others := len(periods) - _NAMED_PERIODS) > 1:
+        periods[_NAMED_PERIODS:] = [words.say_count("{count} other", "{count} others", n_others)]
+    return words.say("Also for {by} {periods}.", by=words.name(result.by or ""), periods=words.both(periods))
 
 
 def summary(result: Monitoring, words: Wording) -> list[str]:
