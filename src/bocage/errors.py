@@ -46,8 +46,18 @@ class Option:
         return f"{name}=" if self.value is None else f"{name}={self.value!r}"
 
 
+@dataclass(frozen=True)
+class RowNumber:
+    """A row that an error names, by its index. It prints as counted from 1."""
+
+    index: int
+
+    def __str__(self) -> str:
+        return f"{self.index + 1:,}"
+
+
 #: A piece of a message.
-Part = str | Setting | Option
+Part = str | Setting | Option | RowNumber
 
 
 class _Message(Exception):

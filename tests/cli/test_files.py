@@ -102,3 +102,12 @@ def test_a_textbook_table_is_told_how_to_see_its_tree(command, saved):
     assert "--prune none" in told
     whole = command(*fit, "--prune", "none")
     assert "sky" in whole.out and "too few" not in whole.err
+
+
+def test_a_faulty_row_has_its_number_in_the_file_although_others_were_left_out(command, saved):
+    sound, options = ["x,y,w,years", "1,,1,1", "2,0,0,1", "3,1,1,1", "4,2,1,1"], ["--target", "y"]
+    options += ["--weight", "w", "--exposure", "years", "--max-depth", "1"]
+    command("fit", saved(*sound), *options, "--save", "m.bocage")
+    for fault in ("5,1,-1,1", "5,1,1,0"):
+        assert "first in row 5." in command("fit", saved(*sound, fault), *options, status=2).err
+        assert "first in row 5." in command("evaluate", "m.bocage", "table.csv", status=2).err

@@ -279,7 +279,9 @@ def test_periods(by, names):
     assert sum(period.new.rows for period in result.periods) == len(by)
 
 
-@pytest.mark.parametrize(("first", "named"), [(5, "2024-05 and 2024-06"), (2, "2024-02, 2024-03, 2024-04 and 2 others")])
+@pytest.mark.parametrize(
+    ("first", "named"), [(5, "2024-05 and 2024-06"), (2, "2024-02, 2024-03, 2024-04 and 2 others")]
+)
 def test_an_alert_of_the_whole_table_names_the_periods_that_have_it(first, named):
     new = table(3_000, 1)
     new.loc[(new["day"].dt.month >= first) & (new["town"] == "Metz"), "town"] = "Brest"

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bocage.cli.console import counted, notice
-from bocage.data.dataset import OUTCOME_ROLES
+from bocage.data.dataset import OUTCOME_ROLES, Inputs
 from bocage.data.files.batches import Batch, read_batches
 from bocage.data.files.options import ReadOptions
 from bocage.data.files.parsing.cells import Context
 from bocage.data.files.parsing.inference import infer, infer_text
 from bocage.data.names import listed, match_column
+from bocage.data.outcomes import numbered_among
 from bocage.data.schema import Column, Kind, Label
 from bocage.errors import BocageError
 from bocage.model.model import Model
@@ -58,23 +61,20 @@ def read_row(model: Model, path: str, options: ReadOptions, row: int) -> pl.Data
     raise BocageError(f"There is no row {row:,}: the file has {n_passed:,} below its header.")
 
 
-def without_blank_outcomes(frame: pl.DataFrame, target: str, roles: Mapping[str, str | None]) -> pl.DataFrame:
-    """Without the rows that lack their target, their event or their treatment."""
+def rows_with_outcomes(
+    frame: pl.DataFrame, target: str, roles: Mapping[str, str | None]
+) -> NDArray[np.bool_]:
+    """Those that have their target, their event and their treatment. A notice counts the others."""
+    kept = np.ones(frame.height, bool)
     for role, name in {"target": target, **roles}.items():
         if role in ("target", *OUTCOME_ROLES) and name and name in frame.columns:
-            frame = _without_blanks(frame, name, role)
-    return frame
-
-
-def _without_blanks(frame: pl.DataFrame, name: str, role: str) -> pl.DataFrame:
-    column = frame[name]
-    blank = column.fill_nan(None).is_null() if column.dtype.is_float() else column.is_null()
-    if not (count := int(blank.sum())):
-        return frame
-    if count == frame.height:
-        raise BocageError(f"The {role} {name!r} is missing in every row.")
-    tell_blank_targets(count, name, role)
-    return frame.filter(~blank)
+            column = frame[name].fill_nan(None) if frame[name].dtype.is_float() else frame[name]
+            if count := np.count_nonzero(kept & column.is_null().to_numpy()):
+                if count == kept.sum():
+                    raise BocageError(f"The {role} {name!r} is missing in every row.")
+                tell_blank_targets(int(count), name, role)
+                kept &= column.is_not_null().to_numpy()
+    return kept
 
 
 def tell_blank_targets(count: int, name: str, role: str = "target") -> None:
@@ -107,7 +107,13 @@ def read_labelled(
     needed = [*needed_columns(model), target, *extra]
     optional = [*model.schema.inputs.columns, *roles]
     frames = [batch.data for batch in read_by_schema(model, path, needed, options, optional)]
-    frame = without_blank_outcomes(pl.concat(frames), target.name, model.roles)
+    frame = pl.concat(frames)
+    kept = rows_with_outcomes(frame, target.name, model.roles)
+    if not kept.all():
+        frame = frame.filter(kept)
+        roles = {role: name for role, name in model.roles.items() if name in frame.columns}
+        with numbered_among(kept):  # A study would number a faulty weight or exposure among these rows.
+            Inputs(frame, target.name, roles)
     if model.target.classes:
         _flag_new_classes(frame[target.name], model.target.classes)
     return frame

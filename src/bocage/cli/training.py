@@ -11,13 +11,14 @@ import polars as pl
 
 from bocage.cli.column_options import ColumnRequest
 from bocage.cli.console import counted, notice
-from bocage.cli.inputs import without_blank_outcomes
+from bocage.cli.inputs import rows_with_outcomes
 from bocage.cli.options import join_names
 from bocage.data.dataset import Dataset, learn_dataset
 from bocage.data.files.options import FileLayout, ReadOptions
 from bocage.data.files.reading import Reading, read_file
 from bocage.data.frames import read_series
 from bocage.data.names import find_column, fold, listed, match_column
+from bocage.data.outcomes import numbered_among
 from bocage.data.schema import Target
 from bocage.data.values import Values
 from bocage.engine.runtime.threads import ThreadBudget
@@ -109,9 +110,11 @@ def prepare_rows(
     reading: Reading, request: ColumnRequest, holdout: float | None, seed: int, threads: ThreadBudget
 ) -> Training:
     chosen = choose_columns(reading.frame, request, reading.index)
-    frame = without_blank_outcomes(reading.frame, chosen.target, chosen.roles)
+    kept = rows_with_outcomes(reading.frame, chosen.target, chosen.roles)
+    frame = reading.frame if kept.all() else reading.frame.filter(kept)
     classify = choose_task(frame[chosen.target], request)
-    data = chosen.encode(frame, classify, threads)
+    with numbered_among(kept):
+        data = chosen.encode(frame, classify, threads)
     held_out = None
     if holdout is not None:
         split = hold_out_rows(data, holdout, seed)

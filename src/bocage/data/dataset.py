@@ -215,7 +215,8 @@ class Inputs:
             self.weight = weight if self.kept is None else weight[self.kept]
             self.values = {role: self._keep(values) for role, values in self.values.items()}
         if "exposure" in given:
-            self.exposure = outcomes.read_exposure(self.values["exposure"], self.name("exposure"))
+            with outcomes.numbered_among(self.kept):
+                self.exposure = outcomes.read_exposure(self.values["exposure"], self.name("exposure"))
 
     def narrow(self, chosen: NDArray[np.bool_]) -> None:
         """Keep only some of the rows that are kept so far."""
@@ -285,20 +286,21 @@ class Inputs:
                 raise BocageError("An exposure goes with a count, but the target is a set of classes.")
             y = y / self.exposure
             weight = self.exposure if weight is None else weight * self.exposure
-        groups = outcomes.read_groups(values["groups"]) if "groups" in values else None
-        time = outcomes.read_time(values["time"], self.name("time")) if "time" in values else None
-        roles = {role: name for role, name in self.names.items() if role != "y"}
-        data = Dataset(
-            schema, matrix, target, y, weight, self.exposure, groups, time, roles, self.kept, threads
-        )
-        if "event" in values:
-            outcomes.check_durations(y, target.name)
-            data = replace(data, event=outcomes.read_event(values["event"], self.name("event")))
-        if "treatment" in values:
-            treatment = outcomes.read_treatment(values["treatment"], self.name("treatment"), target.arms)
-            data = replace(data, treatment=treatment)
-        if "strata" in values:
-            data = replace(data, strata=outcomes.read_strata(values["strata"], self.name("strata")))
+        with outcomes.numbered_among(self.kept):
+            groups = outcomes.read_groups(values["groups"]) if "groups" in values else None
+            time = outcomes.read_time(values["time"], self.name("time")) if "time" in values else None
+            roles = {role: name for role, name in self.names.items() if role != "y"}
+            data = Dataset(
+                schema, matrix, target, y, weight, self.exposure, groups, time, roles, self.kept, threads
+            )
+            if "event" in values:
+                outcomes.check_durations(y, target.name)
+                data = replace(data, event=outcomes.read_event(values["event"], self.name("event")))
+            if "treatment" in values:
+                treatment = outcomes.read_treatment(values["treatment"], self.name("treatment"), target.arms)
+                data = replace(data, treatment=treatment)
+            if "strata" in values:
+                data = replace(data, strata=outcomes.read_strata(values["strata"], self.name("strata")))
         return data
 
 

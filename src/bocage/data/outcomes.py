@@ -1,6 +1,7 @@
 """Reading what goes with each row: its target, weight, exposure, group, time, event and treatment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from bocage.engine.columns.equal_keys import number_keys
 from bocage.engine.columns.matrix import Matrix
 from bocage.engine.columns.ranks import rank_columns
 from bocage.engine.runtime.threads import ThreadBudget
-from bocage.errors import BocageError, Setting
+from bocage.errors import BocageError, RowNumber, Setting
 
 _FRENCH_YES = ("oui", "vrai")
 _FRENCH_NO = ("non", "faux")
@@ -31,7 +32,21 @@ class NoRowsError(BocageError):
 def _refuse_rows(bad: NDArray[np.bool_], subject: str, fault: str, fix: str) -> None:
     if bad.any():
         count = f"{bad.sum():,} rows" if bad.sum() > 1 else "1 row"
-        raise BocageError(f"{subject} {fault} in {count}, first in row {bad.argmax() + 1:,}. {fix}")
+        first = RowNumber(int(bad.argmax()))
+        raise BocageError(f"{subject} {fault} in {count}, first in row ", first, f". {fix}")
+
+
+@contextmanager
+def numbered_among(kept: NDArray[np.bool_] | None) -> Iterator[None]:
+    """An error about one of the `kept` rows gives its number in the whole table."""
+    try:
+        yield
+    except BocageError as error:
+        if kept is None or not any(isinstance(part, RowNumber) for part in error.parts):
+            raise
+        rows = np.flatnonzero(kept).tolist()
+        parts = (RowNumber(rows[one.index]) if isinstance(one, RowNumber) else one for one in error.parts)
+        raise BocageError(*parts) from None
 
 
 def _numbers(values: Values, subject: str) -> NDArray[np.float64]:

@@ -117,7 +117,7 @@ def _not_randomised(data: Dataset, importances: NDArray) -> BocageError:
     return BocageError(
         f"This is no simple experiment: who was treated can be predicted from {listed(names)}{within}, so "
         "the arms differ by more than the treatment. Leave out any column that copies the treatment or was "
-        "measured after it. If the share treated differed by design, name the column of those ",
+        "measured after it. If the share treated differed by site or period, name that column as ",
         Setting("strata"),
         ". If whole sets of rows were assigned together, name their column as ",
         Setting("groups"),
