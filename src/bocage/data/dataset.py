@@ -111,8 +111,12 @@ class Dataset:
     def rows_hash(self) -> int:
         """Of the encoded features and the target, in any order of rows. Those of a table's parts add up."""
         if self.exposure is None:
-            return int(self.whole_row_hashes.sum())
-        return int(with_targets(self.row_hashes, np.round(self.y * self.exposure, 6), self.threads).sum())
+            hashes = self.whole_row_hashes
+        else:
+            hashes = with_targets(self.row_hashes, np.round(self.y * self.exposure, 6), self.threads)
+        for flags in (self.event, self.treatment):
+            hashes = hashes if flags is None else with_targets(hashes, flags.astype(np.float64), self.threads)
+        return int(hashes.sum())
 
     @cached_property
     def fingerprint(self) -> str:
