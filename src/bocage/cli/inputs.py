@@ -111,9 +111,9 @@ def read_labelled(
     kept = rows_with_outcomes(frame, target.name, model.roles)
     if not kept.all():
         frame = frame.filter(kept)
-        roles = {role: name for role, name in model.roles.items() if name in frame.columns}
+        present = {role: name for role, name in model.roles.items() if name in frame.columns}
         with numbered_among(kept):  # A study would number a faulty weight or exposure among these rows.
-            Inputs(frame, target.name, roles)
+            Inputs(frame, target.name, present)
     if model.target.classes:
         _flag_new_classes(frame[target.name], model.target.classes)
     return frame
