@@ -345,7 +345,7 @@ def test_the_report_repeats_the_figures_of_the_studies(tmp_path):
     assert f"it removes {fit.skill(fit.test):.1%} of the error" in page
     assert f"the right answer {fit.accuracy(fit.test):.1%} of the time" in page
     assert f"against {fit.test.bought.mean():.1%} in the {len(fit.test):,} rows scored" in page
-    assert f"overall figure is {fit.train.bought.mean():.1%}" in page
+    assert f"the figure is {fit.train.bought.mean():.1%}" in page
 
 
 def test_maps(fit):

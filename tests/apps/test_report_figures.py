@@ -50,7 +50,7 @@ def test_each_segments_conditions_are_complete_and_select_its_rows(write):
         whole = [re.sub(r".* \(list (\d+)\)", lambda found: lists[found[1]], one) for one in listed]
         inside = table[np.all([passes(table, one) for one in whole], axis=0)]
         assert (prose(count), prose(observed).split()[0]) == (str(len(inside)), f"{inside.y.mean():.1%}")
-        assert f'id="segment-{prose(number)}"' in number and f"no. {prose(number)}<" in page
+        assert f'id="segment-{prose(number)}"' in number and f"segment {prose(number)}<" in page
 
 
 def test_a_list_of_levels_that_would_fill_pages_is_not_printed(write):
@@ -121,7 +121,7 @@ def test_importance_is_this_trees_and_the_overall_rate_has_one_value(write):
         (asked, "100.0%")
     ]
     known, new = (part.claims.sum() / part.years.sum() for part in (table[:500], table[500:]))
-    overall = re.findall(r"against ([\d.]+) overall|overall figure is ([\d.]+)\.", header(page))
+    overall = re.findall(r"against ([\d.]+) overall|the figure is ([\d.]+)\.", header(page))
     assert set(map("".join, overall)) == {f"{known:.3f}"} and len(overall) == 3
     assert f"against {new:.3f} in the 100 rows scored" in header(write(model, table[:500], test=table[500:]))
 
@@ -157,3 +157,11 @@ def test_the_command_writes_a_report_without_scikit_learn(tmp_path):
     options = ["fit", "rows.csv", "--target", "survived", "--report", "r.html"]
     subprocess.run([sys.executable, "-c", program, *options], cwd=tmp_path, check=True, capture_output=True)
     assert "Logistic model" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_curve_that_is_still_rising_or_absent_is_not_said_to_have_peaked(write):
+    x = np.random.default_rng(0).random((300, 1))
+    model = bocage.TreeRegressor(max_depth=2, ccp_alpha="cv").fit(x, x[:, 0] ** 2)
+    page = write(model, x, x[:, 0] ** 2)
+    assert "a larger tree may do better" in page and "Past the peak" not in page
+    assert "blue curve" not in write(model.collapse(1), x, x[:, 0] ** 2)

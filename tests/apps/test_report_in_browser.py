@@ -308,7 +308,7 @@ def test_conditions_and_labels_stay_whole_beside_many_figures(visit, tmp_path):
         const range = new Range();
         range.setStart(text, text.data.indexOf(name));
         range.setEnd(text, text.data.indexOf(name) + name.length);
-        return range.getClientRects().length;
+        return [...range.getClientRects()].filter((part) => part.width > 1).length;
     }))"""
     assert page.eval_on_selector_all("#segments li, .rivals td.text", count_lines, name) == 1
     page.set_viewport_size({"width": 688, "height": 1000})

@@ -70,7 +70,7 @@ def test_a_tree_with_class_weights_has_one_score_and_is_not_called_useless(tmp_p
     bocage.report(model, X, y, path=tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "Do not act on it" not in page
-    assert f"overall figure is {y.mean():.1%}" in page
+    assert f"the figure is {y.mean():.1%}" in page
 
 
 def test_a_monotone_forest_gives_no_quantiles():

@@ -47,6 +47,13 @@ def pruning_chart(table: PruningTable, words: Wording) -> Chart:
         "Pruning keeps the most useful questions. Past the peak of the blue curve, more leaves did not help "
         "on the rows set aside."
     )
+    if np.isnan(shown.cv_score).all():
+        note = words.say("These scores are on the training rows, so they flatter the larger sizes.")
+    elif (shown.cv_score[-1] > shown.cv_score[:-1]).all():
+        note = words.say(
+            "Pruning keeps the most useful questions. The blue curve is highest at its end, so a larger tree "
+            "may do better."
+        )
     heading = words.say("By number of leaves")
     return _scores(heading, x, ticks, words.say("leaves"), score_series(shown), x[shown.chosen], note, words)
 

@@ -94,7 +94,7 @@ def _size(contents: ReportContents, answers: ColourScale) -> Section | None:
     lead = words.say(
         "A larger tree tends to fit its own rows better. The folds score each size on rows that were set "
         "aside in turn, against a single leaf; the band is one standard error. The best of these figures "
-        "flatters, so the score at the top of this page allows for the choice among them."
+        "flatters, so it may be above the score at the top of this page."
     )
     return Section("size", words.say("Is it the right size?"), lead, charts=charts) if charts else None
 
