@@ -28,6 +28,9 @@ def test_from_a_file_to_the_rows_that_are_worth_treating(command, tmp_path):
     assert "on 600 rows that the tree has not seen" in printed
     assert printed.startswith(command("show", model).out.strip())
 
+    pl.read_csv(train)[1:].write_csv(tmp_path / "most.csv")
+    assert "rows supplied" in command("evaluate", model, tmp_path / "most.csv").out
+
     command("predict", model, test, "--output", tmp_path / "answers.csv")
     answers = pl.read_csv(tmp_path / "answers.csv")
     assert answers["prediction"].to_list() == pytest.approx(bocage.load(model).predict(answers))

@@ -52,6 +52,37 @@ def test_a_smooth_risk_gets_more_leaves_than_its_deviance_would_keep():
     assert sizes[0] < sizes[1] <= 20
 
 
+def test_a_sharp_step_is_not_cut_into_pieces_that_rank_better_by_luck():
+    assert fit(patients(400, seed=12, ratios=(1, 3, 3))).get_n_leaves() == 2
+
+
+def test_curves_that_predict_worse_than_one_for_all_are_called_so(command, model, tmp_path):
+    patients(400, ratios=(1, 2.5, 2.5)).to_csv(tmp_path / "rows.csv", index=False)
+    asked = "--target", "days", "--event", "died", "--max-depth", 8, "--min-leaf", 5
+    command("fit", tmp_path / "rows.csv", *asked, "--save", tmp_path / "model")
+    rough = bocage.load(tmp_path / "model")
+    for tree, is_rough in ((rough, True), (model, False)):
+        shown = bocage.describe(tree)
+        assert (shown.scores[-1].brier.value > shown.scores[-1].overall_brier.value) == is_rough
+        assert ("predict worse than one curve" in str(shown)) == is_rough
+
+
+@pytest.mark.parametrize("lang", ["en", "fr"])
+def test_long_questions_keep_within_a_terminal(rows, lang):
+    name = "age_of_the_patient_on_the_day_of_first_admission"
+    tree = fit(rows.rename(columns={"age": name}), max_depth=4).with_display(lang=lang)
+    text = str(bocage.describe(tree))
+    assert max(map(len, text.splitlines())) <= 100
+    assert text.count("─ ") == 2 * (tree.get_n_leaves() - 1)
+
+
+def test_the_report_opens_with_the_conditions_of_both_extremes(model, rows, tmp_path):
+    bocage.report(model, rows, path=tmp_path / "page.html")
+    opening = (tmp_path / "page.html").read_text("utf-8").partition("<header>")[2].partition("</header>")[0]
+    leaves = bocage.rules(model).leaves
+    assert opening.count("<li>") == len(leaves[0].rule) + len(leaves[-1].rule)
+
+
 @pytest.mark.parametrize("is_training", [True, False])
 def test_each_figure_of_a_leaf_is_that_of_its_rows(model, rows, is_training):
     rows = rows if is_training else patients(300, seed=1)

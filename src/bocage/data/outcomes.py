@@ -133,7 +133,8 @@ def learn_arms(values: Values, name: str, control: Any = None) -> tuple[str, str
     levels = sorted(_used_levels(values, subject)[0])
     keys = list(map(_arm_key, levels))
     if len(levels) != 2 or keys[0] == keys[1]:
-        raise BocageError(f"{subject} must have two arms, but holds {listed(levels)}.")
+        fix = " Keep the rows of the control and of one other arm." if len(levels) > 2 else ""
+        raise BocageError(f"{subject} must have two arms, but holds {listed(levels)}.{fix}")
     if control is not None:
         is_control = [key == _arm_key(level_text(control)) for key in keys]
     else:

@@ -103,6 +103,12 @@ class SurvivalDescription(Description):
         fair = [score for score in self.scores if score.source != "training"]
         return self.n_leaves > 1 and not (fair and fair[-1].concordance.low <= 0.5)
 
+    @property
+    def has_rough_curves(self) -> bool:
+        """On rows that it had not seen, its curves did worse than one curve for all."""
+        fair = [score for score in self.scores if score.source != "training"]
+        return bool(fair) and fair[-1].skill < 0
+
 
 @dataclass(frozen=True)
 class SurvivalRule:

@@ -16,6 +16,8 @@ class PageHeader:
     notes: list[str]
     cautions_heading: str
     cautions: list[str]
+    #: For a sentence that introduces a rule, its conditions.
+    rules: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from bocage.study.survival import (
 from bocage.views.drawing.palette import FAINT, class_colour
 from bocage.views.drawing.svg import tree_svg
 from bocage.views.drawing.ticks import number_ticks
-from bocage.views.language.phrases import rule_phrase, source_name
+from bocage.views.language.phrases import source_name
 from bocage.views.language.score_names import basis_name, basis_notes
 from bocage.views.language.survival import FigureText, PrognosisWriter
 from bocage.views.language.wording import Wording, capital
@@ -52,21 +52,26 @@ def render(
     writer = PrognosisWriter(tree.task, tree.horizon, words := Wording(style))
     title = title or words.say("How long until the event, in “{target}”?", target=writer.ratio.target)
     lister = RuleLister(words)
+    header = _header(tree, rules, evaluation, writer, lister)
     sections = [_segments(rules, writer, lister), _curves(rules, writer), *_checks(evaluation, writer)]
     if lists := lister.section():
         sections.append(lists)
-    return still_page(words, title, _header(tree, rules, evaluation, writer), tree_svg(tree), sections)
+    return still_page(words, title, header, tree_svg(tree), sections)
 
 
 def _header(
-    tree: SurvivalDescription, rules: SurvivalRules, evaluation: SurvivalEvaluation, writer: PrognosisWriter
+    tree: SurvivalDescription,
+    rules: SurvivalRules,
+    evaluation: SurvivalEvaluation,
+    writer: PrognosisWriter,
+    lister: RuleLister,
 ) -> PageHeader:
     words = writer.words
 
     def fact(leaf: SurvivalRule) -> dict[str, str]:
         found = leaf.supplied or leaf.training
         return {
-            "rule": rule_phrase(leaf.rule, words),
+            "leaf": str(leaf.node),
             "events": words.share_of(found.events, found.rows),
             "share": writer.share(found.survival).value,
             "time": writer.horizon,
@@ -77,12 +82,15 @@ def _header(
             "Overall, {events} rows had the event, and survival at {time} is {share}.", **fact(rules.overall)
         )
     ]
+    extremes = {}
     if tree.beats_average:
-        highest, lowest = fact(rules.leaves[0]), fact(rules.leaves[-1])
-        sentences += [
-            words.say("The predicted risk is highest where {rule}: {events} rows had the event.", **highest),
-            words.say("It is lowest where {rule}: {events} did.", **lowest),
-        ]
+        first, last = rules.leaves[0], rules.leaves[-1]
+        highest = words.say(
+            "The predicted risk is highest in leaf {leaf}, where {events} rows had the event:", **fact(first)
+        )
+        lowest = words.say("It is lowest in leaf {leaf}, where {events} did:", **fact(last))
+        extremes = {highest: lister.conditions(first.rule), lowest: lister.conditions(last.rule)}
+    sentences += extremes
     if (concordance := evaluation.score.concordance.value) >= 0:
         sentences.append(
             words.say(
@@ -99,6 +107,7 @@ def _header(
         notes=[words.say("Source of the counts above: {source}.", source=source)],
         cautions_heading=words.say("Take care"),
         cautions=[*survival_description.cautions(tree, words), *basis_notes(evaluation.basis, words)],
+        rules=extremes,
     )
 
 

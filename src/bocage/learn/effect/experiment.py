@@ -19,7 +19,7 @@ from bocage.data.dataset import Dataset
 from bocage.data.schema import Target
 from bocage.engine.columns.equal_keys import number_keys
 from bocage.engine.runtime.draws import deal_folds
-from bocage.errors import BocageError, Setting
+from bocage.errors import BocageError
 from bocage.learn.copies import with_copies_grouped
 from bocage.learn.effect.regression import main_effects
 from bocage.learn.folds import Fold
@@ -142,8 +142,7 @@ def _require_both_arms(data: Dataset) -> None:
         row = int(lone[data.strata].argmax())
         row = row if data.kept is None else int(np.flatnonzero(data.kept)[row])
         raise BocageError(
-            f"Only one arm is present in {lone.sum():,} of the {len(sizes):,} ",
-            Setting("strata"),
-            f", first in that of row {row + 1:,}. They show no effect: remove their rows, or merge strata "
-            "that had the same chance of treatment.",
+            f"Only one arm is present in {lone.sum():,} of the {len(sizes):,} strata, first in that of row "
+            f"{row + 1:,}. Such a stratum cannot show an effect: remove its rows, or merge strata that had "
+            "the same chance of treatment."
         )

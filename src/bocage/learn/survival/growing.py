@@ -5,6 +5,8 @@ Each fold rescales time by the hazard of its own training rows, for the rows tha
 Two trees compete by default. A greedy one, pruned by its held-out deviance, finds a few sharp steps. Where
 risk changes smoothly, the deviance keeps too few leaves, since it charges for each one's noisy level, and
 rows that share a leaf are not ranked at all. So a refined tree takes its place if it ranks the rows better.
+Cutting a flat step into pieces ranks no worse, so it often ranks better by luck. The deviance sees that
+waste, so the lead in ranks must grow by each standard error that is lost in deviance.
 """
 
 from collections.abc import Callable, Sequence
@@ -132,15 +134,16 @@ class _Judge:
         gains = [self._gains(refined[at + 1], greedy[at + 1], self.tests[at]) for at in range(n_folds)]
 
         def choose(at: int, advisers: Sequence[int]) -> GrownTree:
-            gain, variance = sum((gains[fold] for fold in advisers if fold < n_folds), np.zeros(2))
-            n_errors = _ERRORS_OVER_ROOT if greedy[at].n_leaves == 1 else _ERRORS_OVER_GREEDY
-            wins = bool(gain > n_errors * np.sqrt(variance))
+            totals = sum((gains[fold] for fold in advisers if fold < n_folds), np.zeros((2, 2)))
+            in_ranks, in_deviance = totals[0] / np.sqrt(np.where(totals[1] > 0, totals[1], np.inf))
+            least = _ERRORS_OVER_ROOT if greedy[at].n_leaves == 1 else _ERRORS_OVER_GREEDY
+            wins = bool(in_ranks > max(least, _ERRORS_OVER_GREEDY - in_deviance))
             return GrownTree((refined if wins else greedy)[at], wins)
 
         return [choose(*entry) for entry in enumerate([range(n_folds), *self.plan.advisers()])]
 
     def _gains(self, tree: Tree, other: Tree, rows: NDArray[np.uint32]) -> NDArray[np.float64]:
-        """By how much one tree ranks some rows better than another, and the variance of that.
+        """By how much one tree beats another on some rows, in ranks and in deviance; then their variances.
 
         As in the log-rank test for a trend, a row scores its rank times its events beyond those expected.
         """
@@ -149,12 +152,15 @@ class _Judge:
         weight = (data.weights / data.exposure)[rows]
         excess = (data.exposure * (data.y - 1))[rows]
 
-        def ranks(one: Tree) -> NDArray:
-            risk = one.value[fold_tree(one, self.grower, rows, data.threads).leaves, 0]
-            level = np.unique(risk, return_inverse=True)[1]
+        def merits(one: Tree) -> NDArray:
+            risk = one.value[fold_tree(one, self.grower, rows, data.threads).leaves]
+            level = np.unique(risk[:, 0], return_inverse=True)[1]
             shares = np.bincount(level, weight) / weight.sum()
-            return (np.cumsum(shares) - shares / 2)[level]
+            ranks = (np.cumsum(shares) - shares / 2)[level]
+            deviance = data.weights[rows] * self.grower.task.losses(risk, data.y[rows])
+            return np.array([weight * (excess - np.average(excess, weights=weight)) * ranks, -deviance])
 
-        gains = weight * (excess - np.average(excess, weights=weight)) * (ranks(tree) - ranks(other))
-        gains = gains if self.plan.units is None else np.bincount(self.plan.units[rows], gains)
-        return np.array([gains.sum(), gains @ gains])
+        gains = merits(tree) - merits(other)
+        if self.plan.units is not None:
+            gains = np.array([np.bincount(self.plan.units[rows], one) for one in gains])
+        return np.array([gains.sum(axis=1), np.square(gains).sum(axis=1)])

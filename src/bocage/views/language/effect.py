@@ -94,7 +94,7 @@ class EffectWriter:
         words = self.words
         notes = [
             words.say(
-                "An effect allows for chance differences between the arms, so it is not quite their gap."
+                "An effect allows for chance differences between the arms, so it can differ from their gap."
             ),
             words.say("Effects are in percentage points.") if self.values.percent else "",
             words.say("The arms' outcomes are weighted means.") if self.facts.is_weighted else "",
@@ -120,6 +120,8 @@ class EffectWriter:
 
     def basis(self, uplift: Uplift) -> str:
         words, count = self.words, self.words.count(uplift.n_rows or 0)
+        if uplift.source == "supplied":  # They may include training rows.
+            return words.say("Gain per row, on the {count} rows supplied", count=count)
         if uplift.source != "training":
             return words.say("Gain per row, on {count} rows that the tree has not seen", count=count)
         return words.say("Gain per row, on the {count} held-back rows", count=count)
@@ -131,7 +133,7 @@ class EffectWriter:
         if not 1e-12 < uplift.share < 1 - 1e-12:
             return [everyone, area]
         targeted = words.say("treating the {share} where it pays", share=words.percent(uplift.share, 0))
-        advantage = words.say("the first, less the second"), uplift.advantage
+        advantage = words.say("difference between the two"), uplift.advantage
         return [(targeted, uplift.targeted), everyone, advantage, area]
 
     def gain_notes(self, uplift: Uplift) -> str:

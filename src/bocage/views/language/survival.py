@@ -53,8 +53,9 @@ class PrognosisWriter:
         """What the figures mean."""
         words = self.words
         text = words.say(
-            "A hazard ratio above 1 means that the event comes sooner than in all the rows. Half of a leaf "
-            "has had it by the median time, and survival is the share that has not had it yet."
+            "The higher the hazard ratio, the sooner the event: 1 is the average over all the time that rows "
+            "were followed. Half of a leaf has had the event by the median time, and survival is the share "
+            "that has not had it yet."
         )
         risk = words.say("Risk is the hazard ratio that the tree predicts; the rest was observed.")
         return f"{text} {risk}" if is_estimated else text

@@ -230,7 +230,7 @@ class HazardFormat(ValueFormat):
         self.decimals = 2
 
     def __call__(self, value: float) -> str:
-        return self.bare(value)
+        return self.words.fixed(value, 0) if value >= 100 else self.bare(value)
 
     def time(self, time: float) -> str:
         """To three digits at least, without the zeros that end them."""

@@ -7,8 +7,9 @@ from bocage.views.language.effect import EffectWriter
 from bocage.views.language.wording import Wording
 from bocage.views.table import Bars, Table
 from bocage.views.text import description
-from bocage.views.text.grid import grid, table_text
-from bocage.views.text.wrapping import paragraph, room_beside
+from bocage.views.text.grid import table_text
+from bocage.views.text.wide_branches import wide_branches
+from bocage.views.text.wrapping import paragraph
 
 
 def writer_for(tree: EffectDescription, words: Wording) -> EffectWriter:
@@ -59,12 +60,7 @@ def _branches(tree: EffectDescription, writer: EffectWriter) -> str:
         ["", "", words.say("held back:")],
         [words.say("estimate"), words.say("rows"), *contrast_heads(words), *[words.say("node")] * numbered],
     ]
-    figures = [line(node) if node.is_end else [] for node in tree.nodes]
-    rows = [["", *head] for head in heads]
-    outline = description.outline(tree, room_beside(heads + figures), words)
-    for (first, *others), own in zip(outline, figures, strict=True):
-        rows += [[first, *own], *([text] for text in others)]
-    return grid(rows)
+    return wide_branches(tree, heads, [[line(node)] if node.is_end else [] for node in tree.nodes], words)
 
 
 def gains_table(uplift: Uplift, writer: EffectWriter) -> Table:

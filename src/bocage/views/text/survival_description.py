@@ -11,10 +11,10 @@ from bocage.views.language.phrases import phrase, rule_phrase, source_name
 from bocage.views.language.score_names import folds_name
 from bocage.views.language.survival import FigureText, PrognosisWriter
 from bocage.views.language.wording import Wording
-from bocage.views.text.description import outline
 from bocage.views.text.grid import grid
 from bocage.views.text.summary import leak_lines
-from bocage.views.text.wrapping import paragraph, room_beside, wrap
+from bocage.views.text.wide_branches import wide_branches
+from bocage.views.text.wrapping import paragraph, wrap
 
 #: A column's head wraps at this width, unless its figures are wider.
 _HEAD_WIDTH = 12
@@ -45,6 +45,13 @@ def cautions(tree: SurvivalDescription, words: Wording) -> list[str]:
     lines = leak_lines(tree.leaking, words)
     if not tree.beats_average:
         lines.append(words.say("Nothing shows that this tree tells early events from late ones."))
+    elif tree.has_rough_curves:
+        lines.append(
+            words.say(
+                "This tree ranks the rows, but its curves predict worse than one curve for all. Fewer leaves "
+                "may give better curves."
+            )
+        )
     return lines
 
 
@@ -68,17 +75,7 @@ def _branches(tree: SurvivalDescription, writer: PrognosisWriter) -> str:
         return figure_lines([*[risk] * has_risk, *writer.figures(node.prognosis), *[number] * numbered])
 
     heads = head_lines([*[words.say("risk")] * has_risk, *writer.heads, *[words.say("node")] * numbered])
-    blocks = list(map(lines, tree.nodes))
-    width = room_beside([*heads, *(line for block in blocks for line in block)])
-    rows = [["", *line] for line in heads]
-    for texts, block in zip(outline(tree, width, words), blocks, strict=True):
-        # The stems of the branches that are still open run on past a leaf's intervals.
-        stems = (
-            texts[0].partition("─")[0].translate({ord("├"): "│", ord("└"): " "}) if "─" in texts[0] else "│"
-        )
-        stems = stems if len(tree.nodes) > 1 else ""
-        rows += [[text or stems, *(figures or [])] for text, figures in zip_longest(texts, block)]
-    return grid(rows)
+    return wide_branches(tree, heads, list(map(lines, tree.nodes)), words)
 
 
 def score_name(score: SurvivalScore, tree: SurvivalDescription, words: Wording) -> str:
