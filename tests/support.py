@@ -26,6 +26,11 @@ def shipped_files():
     return [path for level in host_levels() for path in (SHIPPED / level).glob("*") if read_kernel(path)]
 
 
+def slow(*values, id=None):
+    """One case of a parametrised test, left to `make test-slow`."""
+    return pytest.param(*values, id=id, marks=pytest.mark.slow)
+
+
 def real_table(name):
     return pl.read_parquet(shared(f"tables/{name}.parquet"))
 

@@ -9,13 +9,15 @@ from urllib.parse import unquote
 import matplotlib.pyplot as plt
 import pytest
 from cyclopts import CycloptsError
-from support import ROOT
+from support import ROOT, slow
 
 import bocage
 from bocage.cli import _COMMANDS, _app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+#: The pages that start a cluster, or that take seconds to fit and draw their models.
+LONG = {"cluster", "judging", "migrating", "pictures", "report", "scorecards", "tutorial"}
 SHELLS = ("sh", "bash", "shell", "console")
 ESTIMATORS = [name for name in bocage.__all__ if name.endswith(("Classifier", "Regressor"))]
 #: The reference explains these once, for all the studies.
@@ -43,17 +45,14 @@ def command_lines(block):
         yield list(takewhile(lambda word: not re.match(r"\d?[|&;<>]", word), words))
 
 
-def marks(page):
-    """A cluster's workers have to start, and to compile kernels that are not shipped."""
-    return [pytest.mark.slow] if any("LocalCluster" in code for _, code in blocks(page, "python")) else []
-
-
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)", FENCE.sub("", read(page)))
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [pytest.param(page, id=page.name, marks=marks(page)) for page in PAGES])
+@pytest.mark.parametrize(
+    "page", [slow(page) if page.stem in LONG else page for page in PAGES], ids=lambda page: page.name
+)
 def test_the_python_runs_from_top_to_bottom_in_an_empty_folder(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

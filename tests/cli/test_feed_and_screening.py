@@ -3,7 +3,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from support import real_table, shared
+from support import real_table, shared, slow
 
 import bocage
 from bocage.cli.column_options import EVERY_COLUMN
@@ -171,7 +171,7 @@ def test_a_column_that_tells_by_being_missing_is_left_out_unless_it_is_asked_for
         assert validated_accuracy(fitted(table, *pruned, *options)[0]) == 1
 
 
-@pytest.mark.parametrize("family", ["tree", "forest", "boosting"])
+@pytest.mark.parametrize("family", ["tree", slow("forest"), slow("boosting")])
 def test_a_strong_column_stays_and_the_score_without_it_is_told(fitted, family):
     rows = T[::3]
     table = rows.with_columns(hint=pl.col("survived") + np.random.default_rng(0).normal(0, 0.15, rows.height))

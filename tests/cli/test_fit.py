@@ -6,7 +6,7 @@ from contextlib import closing, redirect_stdout
 import numpy as np
 import polars as pl
 import pytest
-from support import FEATURES, ROOT, mixed_table, shared
+from support import FEATURES, ROOT, mixed_table, shared, slow
 
 import bocage
 from bocage.cli import run
@@ -175,9 +175,11 @@ def test_identifiers_are_left_out_and_named_until_asked_for(fit):
         ("maisons.csv", ["--target", "prix"], [], set()),
         ("titanic3.csv", ["--target", "survived"], ["name"], {"boat", "body"}),
         ("tables/ames.parquet", ["--target", "price"], ["Order", "PID"], set()),
-        ("tables/diamonds.parquet", ["--target", "price"], [], set()),
-        ("tables/diabetes130.parquet", ["--target", "readmitted"], ["encounter_id", "patient_nbr"], set()),
-        (
+        slow("tables/diamonds.parquet", ["--target", "price"], [], set()),
+        slow(
+            "tables/diabetes130.parquet", ["--target", "readmitted"], ["encounter_id", "patient_nbr"], set()
+        ),
+        slow(
             "tables/beMTPL97.parquet",
             ["--target", "nclaims", "--exposure", "expo"],
             ["id"],

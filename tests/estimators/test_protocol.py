@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
-from support import FEATURES, mixed_table
+from support import FEATURES, mixed_table, slow
 
 from bocage import (
     BocageError,
@@ -24,18 +24,20 @@ RESAMPLED = dict.fromkeys(
 )
 COUNTED = dict.fromkeys(RESAMPLED, "the fewest rows in a leaf and the guide's rows are counted, not weighed")
 EXCUSES = [
-    (TreeClassifier(), COUNTED),
-    (TreeRegressor(), COUNTED),
+    slow(TreeClassifier(), COUNTED),
+    slow(TreeRegressor(), COUNTED),
     (TreeClassifier(ccp_alpha="cv"), None),
     (TreeRegressor(ccp_alpha="cv"), None),
     (TreeClassifier(ccp_alpha=0), None),
-    (ScorecardClassifier(2, cv=2), COUNTED),
+    slow(ScorecardClassifier(2, cv=2), COUNTED),
     (ForestClassifier(5), RESAMPLED),
     (ForestRegressor(5), RESAMPLED),
 ]
 
 
-@pytest.mark.parametrize(("estimator", "excused"), EXCUSES, ids=[repr(case[0]) for case in EXCUSES])
+@pytest.mark.parametrize(
+    ("estimator", "excused"), EXCUSES, ids=lambda value: repr(value) if hasattr(value, "fit") else ""
+)
 def test_scikit_learns_checks_pass(estimator, excused):
     results = check_estimator(estimator, expected_failed_checks=excused, on_skip=None, on_fail=None)
     assert len(results) > 40

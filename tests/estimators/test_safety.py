@@ -58,12 +58,14 @@ def test_a_forked_child_fits():
     assert np.array_equal(queue.get(timeout=120), expected)
 
 
+@pytest.mark.slow
 def test_joblib_workers_fit():
     expected = predictions()
     fits = joblib.Parallel(2)(joblib.delayed(bocage.TreeRegressor(max_depth=6).fit)(X, Y) for _ in range(2))
     assert all(np.array_equal(model.predict(X), expected) for model in fits)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("left_out", [[], ["compiled"]], ids=["as built", "with no shipped kernel"])
 def test_kernels_run_where_no_directory_is_writable(left_out, tmp_path):
     # A file in the place of each cache folder stops even root from writing there.
@@ -89,6 +91,7 @@ print({'numba', 'sklearn', 'polars', 'numpy'} & {*sys.modules})"""
     assert python(code).endswith("set()")
 
 
+@pytest.mark.slow
 def test_a_second_process_compiles_nothing_and_the_commands_do_without_scikit_learn(tmp_path):
     table, model = str(ROOT / "src/bocage/data/titanic.csv"), str(tmp_path / "m")
     code = f"""
@@ -101,6 +104,7 @@ assert 'sklearn' not in sys.modules"""
     assert "Compiling" not in python(code)
 
 
+@pytest.mark.slow
 def test_a_command_imports_only_what_its_job_needs(tmp_path):
     table, model = str(ROOT / "src/bocage/data/titanic.csv"), str(tmp_path / "m")
 
@@ -113,6 +117,7 @@ def test_a_command_imports_only_what_its_job_needs(tmp_path):
     assert not modules("predict", model, table) & {"scipy.special", "bocage.learn.fitting", "joblib"}
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_fit_and_its_threads():
     predictions()
     code = """

@@ -30,6 +30,7 @@ from export_cases import (
     hand_made,
 )
 from sqlglot import exp
+from support import slow
 
 import bocage
 from bocage import BocageError, TreeClassifier, TreeRegressor, export
@@ -173,7 +174,7 @@ def opened(dialect, request):
             yield DuckDB(connection)
 
 
-@pytest.fixture(params=["duckdb", "sqlite", "postgresql"])
+@pytest.fixture(params=["duckdb", "sqlite", slow("postgresql")])
 def engine(request):
     with opened(request.param, request) as engine:
         yield engine
@@ -191,6 +192,7 @@ def test_every_engine_answers_as_the_model_does(engine, name):
     assert_same(engine.answers(model), expected(model, rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_large_shapes_stay_within_the_limits_of_parsers(engine, shape):
     model = SHAPES[shape]()

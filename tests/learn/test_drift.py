@@ -48,6 +48,7 @@ def test_pruning_keeps_a_question_that_ranks_although_its_answers_lose():
     assert model.get_n_leaves() == 2
 
 
+@pytest.mark.slow
 def test_no_random_walk_is_said_to_rank_another():
     ranks = []
     for seed in range(30):

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from additive_tables import TARGETS, columns, on_additive_table, on_planted_table
 from sklearn.tree import DecisionTreeClassifier
+from support import slow
 
 import bocage
 from bocage import TreeClassifier, TreeRegressor
@@ -25,6 +26,7 @@ def passengers():
     return bocage.example("titanic")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 def test_additive_tables_seldom_have_a_finding(target):
     cases = enumerate(product((0.0, 0.7), (False, True), range(5)))
@@ -32,7 +34,7 @@ def test_additive_tables_seldom_have_a_finding(target):
     assert sum(bool(findings(tree)) for tree in trees) <= 1
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [TARGETS[0], *map(slow, TARGETS[1:])])
 def test_what_is_planted_is_found(target):
     reversing, one_sided = (
         bocage.describe(on_planted_table(0, target, 3000, 0.5, kind, max_leaf_nodes=8))
@@ -58,6 +60,7 @@ def test_missing_values_make_no_reversal():
     assert not findings(TreeRegressor(max_leaf_nodes=8, min_samples_leaf=100).fit(table, "y"))
 
 
+@pytest.mark.slow
 def test_outliers_that_the_tree_fences_in_make_no_reversal():
     def with_finding(seed):
         random = np.random.default_rng(seed)
@@ -93,6 +96,7 @@ def test_an_effect_that_adds_up_on_either_scale_is_no_finding(rates, count):
     assert len(findings(TreeClassifier(max_leaf_nodes=3).fit(leavers(rates), "left"))) == count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["groups", "time", "sample_weight", "copies"])
 def test_rows_that_go_together_are_not_separate_evidence(role):
     def with_finding(seed):

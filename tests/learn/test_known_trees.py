@@ -81,6 +81,7 @@ def test_the_shots(shots):
     assert default.score(X_test, y_test) == pytest.approx(0.033, abs=0.003)
 
 
+@pytest.mark.slow
 def test_hundreds_of_classes_each_earn_a_leaf_although_none_adds_much_skill():
     random, y = np.random.default_rng(0), np.arange(9_000) % 600
     X = random.normal(size=(600, 8))[y] + random.normal(scale=0.3, size=(len(y), 8))

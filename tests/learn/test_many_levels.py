@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import brier_score_loss, r2_score, roc_auc_score
-from support import real_table, shared
+from support import real_table, shared, slow
 
 from bocage import TreeClassifier, TreeRegressor
 
@@ -30,6 +30,7 @@ def held_out_auc(table, target):
     return roc_auc_score(test[target], TreeClassifier().fit(train, target).predict_proba(test)[:, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("read", "target"),
     [
@@ -47,6 +48,7 @@ def test_an_id_and_noise_columns_cost_almost_nothing(read, target):
     assert held_out_skill(noisy, target) > held_out_skill(table, target) - 0.005
 
 
+@pytest.mark.slow
 def test_700_level_diagnoses_do_no_harm():
     table = (
         real_table("diabetes130")
@@ -57,7 +59,9 @@ def test_700_level_diagnoses_do_no_harm():
     assert held_out_auc(table, "readmitted") >= without - 0.003 > 0.65
 
 
-@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson", "gini", "entropy"])
+@pytest.mark.parametrize(
+    "criterion", ["squared_error", "gini", *map(slow, ["absolute_error", "poisson", "entropy"])]
+)
 def test_a_500_level_column_that_carries_the_signal_is_found(criterion):
     random = np.random.default_rng(0)
     level = random.integers(0, 500, 12_000)

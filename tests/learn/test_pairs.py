@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from support import slow
 
 import bocage
 from bocage import BocageError
@@ -61,6 +62,7 @@ def test_a_difference_is_preferred_to_a_coefficient_that_the_rows_cannot_tell_fr
     assert formulas(bocage.TreeRegressor(max_depth=1, pairs=True).fit(rows, y)) == [Formula("x", "y", -1.0)]
 
 
+@pytest.mark.slow
 def test_formulas_seldom_appear_where_the_truth_is_square(options):
     asked = 0
     for seed in range(10):
@@ -83,6 +85,7 @@ def test_held_out_outcomes_do_not_reach_a_folds_tree(options):
     assert asked == [["x + y"], ["u / v"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("given", "roles"),
     [
@@ -125,7 +128,7 @@ def test_no_cut_parts_values_that_differ_by_rounding():
     assert all(len(repr(threshold)) < 7 for threshold in thresholds.tolist())
 
 
-@pytest.mark.parametrize("cell", [np.nan, np.inf, 1e308, 0.0])
+@pytest.mark.parametrize("cell", [np.nan, *map(slow, [np.inf, 1e308, 0.0])])
 def test_odd_cells_and_too_few_numbers_do_no_harm(options, cell):
     rows = table(200).to_numpy().copy()
     y = rows[:, 0] > rows[:, 1]

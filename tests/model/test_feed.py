@@ -94,6 +94,7 @@ def test_a_file_holds_the_missing_and_unlisted_shares_of_the_asked_columns(tmp_p
         model.predict(table.assign(town=table["town"].str.replace("town", "city")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_towns", "missing"), [(4, 0.6), (40, 0.0), (40, 0.5), (700, 0.0), (4, 0.9)])
 def test_fresh_rows_like_the_training_ones_never_warn(n_towns, missing, tmp_path):
     model = TreeRegressor(max_depth=2, ccp_alpha=0).fit(*towns(400, n_towns, 0, missing))

@@ -2,12 +2,13 @@ import json
 import os
 import pickle
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.model_selection import KFold
-from support import FEATURES, mixed_table
+from support import FEATURES, mixed_table, slow
 
 import bocage
 from bocage import BocageError, ModelFileError
@@ -23,6 +24,11 @@ MODELS = {
     ),
     "boosting": lambda: bocage.BoostingClassifier(max_iter=3, max_leaf_nodes=4).fit(X, TABLE["bought"]),
 }
+
+
+@cache
+def fitted(name):
+    return MODELS[name]()
 
 
 def answers(model, table):
@@ -47,7 +53,7 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_loaded_model_predicts_prints_and_saves_as_the_original(name, path):
-    model = MODELS[name]()
+    model = fitted(name)
     model.save(path)
     loaded, first = bocage.load(path), path.read_bytes()
     others = mixed_table(seed=1).with_columns(town=mixed_table(seed=1)["town"].replace("Nice", "Brest"))
@@ -144,7 +150,7 @@ def test_a_foreign_file_is_refused(content, path):
     ],
 )
 def test_an_altered_file_is_refused_with_the_reason(alter, message, path):
-    MODELS["tree"]().save(path)
+    fitted("tree").save(path)
     members = members_of(path)
     header = json.loads(members["model.json"])
     arrays = {name: np.frombuffer(members[name], "<i1").astype("<i4") for name in ("column", "levels")}
@@ -206,9 +212,9 @@ def damaged_copies(path, random):
 
 # A file whose level was renamed is valid, and its model rightly warns that the rows do not suit it.
 @pytest.mark.filterwarnings("ignore:Column .* holds a level that the model does not list")
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name if name == "boosting" else slow(name) for name in MODELS])
 def test_a_damaged_file_gives_a_clear_error_or_a_model_that_works(name, path):
-    MODELS[name]().save(path)
+    fitted(name).save(path)
     n_refused, rows = 0, X.head(50)
     for _ in damaged_copies(path, np.random.default_rng(0)):
         try:
@@ -228,5 +234,5 @@ def test_a_full_disk_leaves_the_old_file_whole(path, monkeypatch):
     path.write_bytes(b"old")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space"):
-        MODELS["tree"]().save(path)
+        fitted("tree").save(path)
     assert [(file, file.read_bytes()) for file in path.parent.iterdir()] == [(path, b"old")]

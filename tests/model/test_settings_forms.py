@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import KFold
+from support import slow
 
 import bocage
 
@@ -130,7 +131,9 @@ def is_accepted_and_survives(estimator, parameters, path):
     return True
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: type(estimator).__name__)
+@pytest.mark.parametrize(
+    "estimator", [ESTIMATORS[0], *map(slow, ESTIMATORS[1:])], ids=lambda estimator: type(estimator).__name__
+)
 def test_any_form_of_any_parameter_saves_loads_and_refits_alike(estimator, tmp_path):
     names, path = sorted(FORMS.keys() & estimator.get_params().keys()), tmp_path / "model.bocage"
     accepted = {

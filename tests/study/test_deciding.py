@@ -284,6 +284,7 @@ def test_the_command_saves_a_decision_that_predict_follows(command, tmp_path):
         assert message in command(*fit, *wrong, status=2).err
 
 
+@pytest.mark.slow
 def test_on_credit_data_costs_save_a_quarter_of_what_the_likeliest_answers_cost():
     rows = pl.read_parquet(shared("quality/credit.parquet")).rename({"target": "status"})
     train, test = (rows.filter(kept).drop("fold") for kept in (pl.col("fold") != 0, pl.col("fold") == 0))

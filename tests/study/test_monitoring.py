@@ -116,6 +116,7 @@ def test_medians_are_compared_and_not_split():
     assert np.isnan(result.mix) and result.limits == ("no_split",) and not result.alerts
 
 
+@pytest.mark.slow
 def test_unchanged_tables_seldom_alert_although_the_search_flattered_every_leaf():
     """With a million rows, counts are drawn from the leaves' true figures, and only training has noise."""
     random, pool, n_alerted = np.random.default_rng(0), table(100_000, 1_000), np.zeros(2)

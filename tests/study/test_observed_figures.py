@@ -72,6 +72,7 @@ def test_a_saved_tree_gives_the_rules_of_its_training_table(name, tmp_path):
     assert alone.to_numpy(float) == pytest.approx(given.to_numpy(float), nan_ok=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DESIGNS)
 def test_intervals_hold_the_truth_though_the_tree_is_too_large(name):
     held = coverage(name, "slopes", 25, search="greedy", max_leaf_nodes=16)
@@ -79,10 +80,12 @@ def test_intervals_hold_the_truth_though_the_tree_is_too_large(name):
     assert 0.92 <= np.mean(held["supplied"]) <= 0.98
 
 
+@pytest.mark.slow
 def test_a_refined_trees_intervals_hold_the_truth_where_all_its_questions_are_chance():
     assert 0.92 <= np.mean(coverage("means", "noise", 15, max_leaf_nodes=16)["training"]) <= 0.98
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["grouped shares", "weighted means", "overdispersed counts", "amounts"])
 def test_the_intervals_of_groups_and_bins_hold_the_truth(name):
     held = bin_coverage(name, 40)

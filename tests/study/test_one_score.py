@@ -120,6 +120,7 @@ def test_a_fold_has_no_say_in_its_own_candidate():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["numbers, 300 rows", "60 groups of 5", "time, steady"])
 def test_the_score_is_what_fresh_rows_give(case):
     best_size, score, folds, final = simulate(case, 120).mean(axis=0)

@@ -86,6 +86,7 @@ def test_two_leaves_per_class_are_shown_whole():
     assert bocage.rules(model).max_rules >= 32
 
 
+@pytest.mark.slow
 def test_fit_says_how_much_better_a_rival_is_and_how_to_get_it(command, tmp_path):
     random = np.random.default_rng(0)
     X = random.normal(size=(6_000, 6))

@@ -16,6 +16,7 @@ def noise(seed, n_rows=200):
     return pd.DataFrame(np.random.default_rng(seed).normal(size=(n_rows, 5)), columns=list("abcdy"))
 
 
+@pytest.mark.slow
 def test_no_column_is_needed_to_predict_noise():
     for seed in range(20):
         table = noise(seed)
@@ -23,6 +24,7 @@ def test_no_column_is_needed_to_predict_noise():
         assert (found.needed, found.interchangeable) == ({}, ())
 
 
+@pytest.mark.slow
 def test_a_column_of_noise_is_seldom_needed_beside_a_useful_one():
     needed = []
     for seed in range(20):

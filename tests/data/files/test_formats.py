@@ -67,6 +67,7 @@ def test_clean_lesson_files_are_read_as_polars_reads_them(shared_data, name):
     assert reading.notes == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["adult", "ames", "diabetes130", "pg17_insurance", "soybean"])
 def test_a_real_table_has_the_same_values_as_csv_and_as_parquet(shared_data, tmp_path, name):
     path = shared_data / "tables" / f"{name}.parquet"

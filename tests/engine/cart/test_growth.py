@@ -2,6 +2,7 @@ import numpy as np
 import oracles
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from support import slow
 
 from bocage import TreeClassifier, TreeRegressor
 from bocage.engine.runtime.threads import ThreadBudget
@@ -212,7 +213,7 @@ def test_rescaling_or_shifting_changes_no_split(criterion, seed):
 
 
 @pytest.mark.parametrize(
-    "limits", [{"ccp_alpha": 0}, {"max_leaf_nodes": 40}, {"max_features": 3, "ccp_alpha": 0}, {}]
+    "limits", [{"ccp_alpha": 0}, slow({"max_leaf_nodes": 40}), {"max_features": 3, "ccp_alpha": 0}, {}]
 )
 @pytest.mark.parametrize("n_classes", [0, 4])
 def test_the_tree_is_the_same_on_any_number_of_threads(limits, n_classes):

@@ -4,7 +4,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from support import FEATURES, mixed_table, shared
+from support import FEATURES, mixed_table, shared, slow
 
 import bocage
 from bocage import BocageError, TreeClassifier, TreeRegressor
@@ -81,7 +81,7 @@ def optimal(objective="misclassification", **settings):
     return TreeClassifier(search="optimal", objective=objective, **settings)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", [*range(8), *map(slow, range(8, 25))])
 @pytest.mark.parametrize("objective", ["misclassification", "brier", "squared_error"])
 def test_the_optimum_is_that_of_brute_force(objective, seed):
     random = np.random.default_rng([seed, len(objective)])
@@ -109,6 +109,7 @@ def test_the_optimum_is_that_of_brute_force(objective, seed):
     assert np.unique(model.apply(table), return_counts=True)[1].min() >= min_leaf
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", ["misclassification", "squared_error"])
 def test_a_least_size_of_leaf_hides_no_better_tree(objective):
     """More rows can then lose less, which breaks the plain bounds."""

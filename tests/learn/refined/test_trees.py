@@ -73,6 +73,7 @@ def test_a_rule_without_noise_is_learnt_exactly():
     assert model.predict(X) == pytest.approx(y, abs=1e-9)
 
 
+@pytest.mark.slow
 def test_one_noisy_step_usually_stays_one_question():
     def n_leaves(seed):
         random = np.random.default_rng(seed)
@@ -82,6 +83,7 @@ def test_one_noisy_step_usually_stays_one_question():
     assert np.median([n_leaves(seed) for seed in range(5)]) == 2
 
 
+@pytest.mark.slow
 def test_pure_noise_gives_one_leaf_that_answers_the_average():
     random = np.random.default_rng(0)
     tables = [(random.normal(size=(200, 5)), random.normal(size=200)) for _ in range(8)]
