@@ -38,7 +38,7 @@ def cell(workload: Workload, case: Case, alone: bool) -> str:
     timings = Timings.of(calls, skill, case.timed)
     seconds = timings.seconds[OURS]
     text = f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1e3:.{int(seconds < 0.01)}f} ms"
-    if alone:
+    if alone or not others:
         return text
     worse, ratio = len(timings.better_peers(_NOISE)) == len(others), min(timings.ratios.values())
     return f"{text}, {ratio:.{(ratio < 10) + (ratio < 0.1)}f}×{' !' * worse}"

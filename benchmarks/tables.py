@@ -65,6 +65,15 @@ def _friedman(n_rows: int, spoil: Callable[[np.ndarray], np.ndarray] = np.asarra
     return _table("friedman", spoil(X), y, False)
 
 
+def _mostly_two_values(n_rows: int) -> Table:
+    """Like a census extract: five yes-or-no columns, two of a few values, and weeks worked."""
+    random = np.random.default_rng(0)
+    X = random.integers(0, [2, 2, 2, 20, 20, 15, 4], (n_rows, 7))
+    X[:, 3:5] = X[:, 3:5] == 0
+    works = random.random(n_rows) < 0.4 + 0.02 * X[:, 5] - 0.15 * X[:, 0] + 0.2 * X[:, 3]
+    return _table("two values", X, works * np.minimum(random.integers(1, 90, n_rows), 52), False)
+
+
 def _in_order(table: Table) -> Table:
     """By the column that matters most."""
     X = table.X.sort_values("x3")
@@ -132,6 +141,7 @@ TABLES: dict[str, Callable[[], Table]] = {
         50_000, lambda X: np.where(np.random.default_rng(1).random(X.shape) < 0.9, np.nan, X)
     ),
     "heavy ties": lambda: _friedman(125_000, lambda X: np.floor(3 * X)),
+    "two values": lambda: _mostly_two_values(312_500),
     "sorted": lambda: _in_order(_friedman(62_500)),
     "large": lambda: _friedman(625_000),
 }

@@ -96,7 +96,7 @@ class Workload(NamedTuple):
 
     name: str
     against: str
-    #: Gives Bocage's call, then one or more others, of which the fastest counts.
+    #: Gives Bocage's call, then those of any peers that do the same job, of which the fastest counts.
     calls: Callable[[Case], list[Callable[[], Any]]]
     #: Whether the calls return models, whose held-out skill is compared.
     fits: bool = False
@@ -110,9 +110,8 @@ def _predictions(case: Case, ours: Any, *peers: Any) -> list[Callable[[], Any]]:
     return [partial(model.predict, case.X) for model in (ours, *map(case.fitted, peers))]
 
 
-def _study(call: Callable[[Case], Any]) -> Callable[[Case], list]:
-    """Where no library does the job, the baseline is one unpruned tree of scikit-learn."""
-    return lambda case: [partial(call, case), case.one_tree]
+def _alone(call: Callable[[Case], Any]) -> Callable[[Case], list]:
+    return lambda case: [partial(call, case)]
 
 
 def _beside(ours: Callable[[Case], Any], theirs: Callable[[Case], Any]) -> Callable[[Case], list]:
@@ -126,24 +125,21 @@ def _shap(case: Case) -> list[Callable[[], Any]]:
 
 
 def _command(line: str) -> Callable[[Case], list]:
-    """The baseline is a process that imports pandas and scikit-learn's trees, and reads the same file."""
-
     def calls(case: Case) -> list[Callable[[], Any]]:
         words = [str(case.files.get(word, word)) for word in line.split()]
         words += ["--task", "classification" if case.classify else "regression"] * line.startswith("fit")
-        read = f"pandas.read_csv({str(case.files['table.csv'])!r})" * ("table.csv" in line)
-        commands = ["-m", "bocage", *words], ["-c", f"import pandas, sklearn.tree; {read}"]
-        run = partial(subprocess.run, check=True, capture_output=True)
-        return [partial(run, [sys.executable, *command]) for command in commands]
+        return [
+            partial(subprocess.run, [sys.executable, "-m", "bocage", *words], check=True, capture_output=True)
+        ]
 
     return calls
 
 
-_ONE_TREE, _FOLDS = "one scikit-learn tree", model_selection.KFold(5, shuffle=True, random_state=0)
+_NO_PEER, _FOLDS = "", model_selection.KFold(5, shuffle=True, random_state=0)
 
 LEARNING = [
     Workload("Unpruned tree", "scikit-learn", lambda c: [*_fits(c, c.ours("Tree", ccp_alpha=0)), c.one_tree]),
-    Workload("Default tree", _ONE_TREE, lambda c: [*_fits(c, c.ours("Tree")), c.one_tree], True),
+    Workload("Default tree", _NO_PEER, lambda c: _fits(c, c.ours("Tree"))),
     Workload(
         "Forest",
         "scikit-learn, intelex",
@@ -164,14 +160,14 @@ STUDIES = [
         "`export_text`",
         _beside(lambda c: str(bocage.describe(c.tree)), lambda c: tree.export_text(c.twin)),
     ),
-    Workload("`rules`", _ONE_TREE, _study(lambda c: str(bocage.rules(c.tree, c.test.X, c.test.y)))),
+    Workload("`rules`", _NO_PEER, _alone(lambda c: str(bocage.rules(c.tree, c.test.X, c.test.y)))),
     Workload(
         "`explain`",
         "`decision_path`",
         _beside(lambda c: bocage.explain(c.tree, c.X).reasons(), lambda c: c.twin.decision_path(c.X)),
     ),
-    Workload("`splits`", _ONE_TREE, _study(lambda c: str(bocage.splits(c.tree, c.X, c.y)))),
-    Workload("`regions`", _ONE_TREE, _study(lambda c: str(bocage.regions(c.tree, *c.names[:2], X=c.X)))),
+    Workload("`splits`", _NO_PEER, _alone(lambda c: str(bocage.splits(c.tree, c.X, c.y)))),
+    Workload("`regions`", _NO_PEER, _alone(lambda c: str(bocage.regions(c.tree, *c.names[:2], X=c.X)))),
     Workload(
         "`evaluate`",
         "`cross_val_score`",
@@ -180,7 +176,7 @@ STUDIES = [
             lambda c: model_selection.cross_val_score(c.twin, c.X, c.y, cv=_FOLDS),
         ),
     ),
-    Workload("`compare`", _ONE_TREE, _study(lambda c: str(bocage.compare([c.tree], c.X, c.y)))),
+    Workload("`compare`", _NO_PEER, _alone(lambda c: str(bocage.compare([c.tree], c.X, c.y)))),
     Workload(
         "`importance`",
         "`permutation_importance`",
@@ -192,10 +188,10 @@ STUDIES = [
         ),
     ),
     Workload(
-        "`stability`", _ONE_TREE, _study(lambda c: str(bocage.stability(c.tree, c.X, c.y, n_resamples=10)))
+        "`stability`", _NO_PEER, _alone(lambda c: str(bocage.stability(c.tree, c.X, c.y, n_resamples=10)))
     ),
-    Workload("`depth_curve`", _ONE_TREE, _study(lambda c: str(bocage.depth_curve(c.tree, c.X, c.y)))),
-    Workload("`alternatives`", _ONE_TREE, _study(lambda c: str(bocage.alternatives(c.tree, c.X, c.y)))),
+    Workload("`depth_curve`", _NO_PEER, _alone(lambda c: str(bocage.depth_curve(c.tree, c.X, c.y)))),
+    Workload("`alternatives`", _NO_PEER, _alone(lambda c: str(bocage.alternatives(c.tree, c.X, c.y)))),
     Workload("`shap_values`", "shap", _shap),
     Workload(
         "`partial_dependence`",
@@ -207,8 +203,8 @@ STUDIES = [
             ),
         ),
     ),
-    Workload("`distill`", _ONE_TREE, lambda c: [partial(bocage.distill, c.booster, c.X), c.one_tree]),
-    Workload("`report`", _ONE_TREE, _study(lambda c: bocage.report(c.tree, c.X, c.y, c.folder / "r.html"))),
+    Workload("`distill`", _NO_PEER, lambda c: [partial(bocage.distill, c.booster, c.X)]),
+    Workload("`report`", _NO_PEER, _alone(lambda c: bocage.report(c.tree, c.X, c.y, c.folder / "r.html"))),
 ]
 
 FILES = [
@@ -225,20 +221,12 @@ FILES = [
             partial(_pickled, c.fitted(c.forests["scikit-learn"]), c.folder / "f.pickle"),
         ],
     ),
-    Workload(
-        "`export` to SQL",
-        "`export_graphviz`",
-        _beside(lambda c: bocage.export(c.tree, "sql"), lambda c: tree.export_graphviz(c.twin)),
-    ),
-    Workload(
-        "`convert`",
-        "`export_graphviz`",
-        _beside(lambda c: bocage.convert(c.twin), lambda c: tree.export_graphviz(c.twin)),
-    ),
+    Workload("`export` to SQL", _NO_PEER, _alone(lambda c: bocage.export(c.tree, "sql"))),
+    Workload("`convert`", _NO_PEER, _alone(lambda c: bocage.convert(c.twin))),
 ]
 
 COMMANDS = [
-    Workload(f"`{name}`", "imports and `read_csv`", _command(line))
+    Workload(f"`{name}`", _NO_PEER, _command(line))
     for name, line in {
         "bocage fit": "fit table.csv --target target",
         "bocage fit --report": "fit table.csv --target target --report out.html",
