@@ -10,6 +10,10 @@ from sklearn.base import clone
 
 import bocage
 from bocage import BocageError, EffectTree
+from bocage.data.dataset import learn_dataset
+from bocage.engine.runtime.threads import ThreadBudget
+from bocage.learn.effect.experiment import Experiment
+from bocage.learn.effect.measuring import contrast
 
 PLANTED = Design(mild, lambda x: 3 * subgroup(x), 1_200, 0.4, 4)
 
@@ -193,3 +197,16 @@ def test_a_file_whose_arms_do_not_fit_its_tree_is_refused(tmp_path):
     EffectTree.from_model(broken).save(tmp_path / "broken.bocage")
     with pytest.raises(bocage.ModelFileError, match="arms are wrong"):
         bocage.load(tmp_path / "broken.bocage")
+
+
+def test_intervals_cover_where_an_arm_has_a_few_rows_of_a_skewed_outcome():
+    random = np.random.default_rng(0)
+    treated = np.arange(60_000) % 10 == 0
+    y = random.exponential(size=len(treated)) + 0.5 * treated
+    table = pl.DataFrame({"x": np.zeros(len(y))})
+    data = learn_dataset(table, y, classify=False, threads=ThreadBudget(), treatment=treated)
+    experiment = Experiment.of(data, 0)
+    bounds = [
+        contrast(experiment, np.flatnonzero(experiment.places // 100 == at))["effect"] for at in range(600)
+    ]
+    assert 0.935 <= np.mean([low <= 0.5 <= high for _, low, high in bounds]) <= 0.98

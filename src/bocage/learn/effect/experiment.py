@@ -125,6 +125,10 @@ class Experiment:
         return self.adjusted - self._arm_means(self.adjusted)[self.treated.astype(np.intp)]
 
     @cached_property
+    def arm_variances(self) -> NDArray[np.float64]:
+        return self._arm_means(np.square(self.residuals))
+
+    @cached_property
     def scores(self) -> NDArray[np.float64]:
         leverage = (self.treated - self.chance) / (self.chance * (1 - self.chance))
         return np.diff(self._arm_means(self.adjusted)) + leverage * self.residuals

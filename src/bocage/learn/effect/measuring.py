@@ -16,6 +16,9 @@ from bocage.task.moments import Moments
 from bocage.task.scorer import Estimate, Scorer
 from bocage.task.task import Task
 
+#: The variance of a whole arm counts for this many rows in that of a segment, which it can only raise.
+_PRIOR_ROWS = 5
+
 
 def contrast(experiment: Experiment, rows: NDArray) -> ContrastRecord:
     """The arms' own outcomes, and the difference of their adjusted ones with Welch's interval."""
@@ -32,6 +35,10 @@ def contrast(experiment: Experiment, rows: NDArray) -> ContrastRecord:
         variances = np.square(adjusted.error) * n_units / (n_units - 1)
         if data.target.counted:
             variances += _doubt_of_rare_events(plain)
+        elif data.groups is None:
+            # A few rows of a skewed outcome that miss its tail have a low mean and a low variance at once.
+            shortfall = np.maximum(experiment.arm_variances / n_units - variances, 0)
+            variances += shortfall * _PRIOR_ROWS / (_PRIOR_ROWS + n_units)
         total = variances.sum()
         freedom = 1 / (np.square(variances / total) / (n_units - 1)).sum() if total else n_units.sum()
         if data.groups is not None:
