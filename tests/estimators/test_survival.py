@@ -129,6 +129,13 @@ def test_a_folds_tree_knows_nothing_of_the_rows_that_it_holds_out(rows):
         assert group.predicted == pytest.approx(predicted)
 
 
+def test_calibration_does_not_sort_a_leaf_by_the_luck_of_its_folds(rows):
+    rows = rows[["days", "died"]].assign(old=rows.age > 60)
+    old, young = bocage.evaluate(fit(rows, max_depth=1), rows).calibration
+    assert (old.rows, young.rows) == (rows.old.sum(), (~rows.old).sum())
+    assert old.predicted == pytest.approx(old.actual.value, abs=0.01)
+
+
 def test_a_median_that_is_not_reached_says_so():
     rows = patients(ratios=(0.1, 2, 2))
     model = fit(rows, max_depth=1)

@@ -252,6 +252,19 @@ def score_rows(model: Model, data: Dataset, source: Source) -> SurvivalScore:
     return SurvivalScore.of(forecasts.score(), source)
 
 
+def _ranks_in_fold(values: NDArray, fold: NDArray) -> NDArray[np.float64]:
+    """As shares, the same for equal values.
+
+    Folds differ by their own training rows, which mirror those held out. So ranks across the folds would
+    gather the luckiest rows under the gloomiest predictions.
+    """
+    ranks = np.empty(len(values))
+    for own in (fold == one for one in np.unique(fold)):
+        _, level, counts = np.unique(values[own], return_inverse=True, return_counts=True)
+        ranks[own] = (np.cumsum(counts) - counts / 2)[level] / own.sum()
+    return ranks
+
+
 def evaluate_rows(
     rows: Rows, style: Style, *, by: Grouping | None = None, cv: Any = None
 ) -> SurvivalEvaluation:
@@ -268,9 +281,7 @@ def evaluate_rows(
         return SurvivalGroup(condition, own.n_rows, n_events, mean, survival_by(table, table.band(), horizon))
 
     n_bins = int(np.clip(len(predicted) // _ROWS_PER_BIN, 1, _MOST_BINS))
-    # Folds without a question differ only by their own training rows, which mirror those held out.
-    n_bins = n_bins if any(fold.model.tree.n_leaves > 1 for fold in fair.folds) else 1
-    bins = np.searchsorted(np.quantile(predicted, np.arange(1, n_bins) / n_bins, method="lower"), predicted)
+    bins = (n_bins * _ranks_in_fold(predicted, forecasts.fold)).astype(np.intp)
     evaluation = SurvivalEvaluation(
         task=model.task,
         basis=fair.basis,
