@@ -247,6 +247,14 @@ def test_the_intervals_cover_the_truth_in_a_tree_that_was_grown_on_noise():
     assert np.mean(hits, axis=0) == pytest.approx(0.95, abs=0.04)
 
 
+def test_an_event_that_is_named_for_censoring_gets_a_notice(command, rows, tmp_path):
+    rows.rename(columns={"died": "Censored"}).to_csv(tmp_path / "rows.csv", index=False)
+    printed = command(
+        "fit", tmp_path / "rows.csv", "--target", "days", "--event", "Censored", "--max-depth", 1
+    )
+    assert "not that the row was censored" in printed.err
+
+
 def test_the_commands(command, rows, tmp_path):
     table, saved = tmp_path / "rows.csv", tmp_path / "model"
     cause = np.where(rows.died, "cancer", None)

@@ -61,6 +61,19 @@ def test_a_small_table_gets_the_plain_difference_with_welchs_interval():
     assert "too few rows" in str(bocage.describe(model))
 
 
+@pytest.mark.parametrize("effect, better", [(0, "higher"), (50, "higher"), (50, "lower")])
+def test_advice_admits_doubt_where_the_interval_holds_the_cost(effect, better):
+    rows = pl.DataFrame({"x": np.arange(20), "offer": np.arange(20) % 2 == 1})
+    model = fit(rows.with_columns(y=pl.col("x") + effect * pl.col("offer")), better=better)
+    assert ("rule out" in " ".join(str(bocage.describe(model)).split())) == (effect == 0)
+
+
+def test_an_outcome_that_never_varies_gets_no_interval():
+    model = fit(table(n_rows=24).with_columns(y=0.0))
+    assert model.effect_.value == 0 and np.isnan(model.effect_.low)
+    assert "nan" not in str(bocage.describe(model))
+
+
 def test_every_count_and_outcome_of_a_segment_comes_from_its_held_back_rows():
     rows = table()
     rows = rows.with_columns(leaf=planted().apply(rows), held=planted().held_back(rows))

@@ -223,6 +223,8 @@ def choose_task(target: pl.Series, request: ColumnRequest) -> bool:
         notice(
             f"Predicting {target.name!r} as the time until {event!r}, censored where that has not happened."
         )
+        if event.lower().startswith("cens"):  # Tables use that name for both codings.
+            notice(f"Check {event!r}: 1 must mean that the event happened, not that the row was censored.")
         return False
     if request.task:
         return request.task == "classification"

@@ -90,6 +90,8 @@ class ExperimentFacts:
     cost: float
     #: What the overall estimate says of treating every row.
     is_worth_treating: bool
+    #: Both ends of its interval say the same.
+    is_clear: bool
 
 
 def _facts(model: Model) -> ExperimentFacts:
@@ -97,9 +99,12 @@ def _facts(model: Model) -> ExperimentFacts:
     variation: Variation = "too_few_rows" if record["too_few"] else "none"
     if uplift := record["uplift"]:
         variation = "confirmed" if as_estimate(uplift["area"]).low > 0 else "unconfirmed"
+    overall = ArmContrast.of(record["nodes"][0])
+    ends = np.array([overall.effect.low, overall.effect.high])
     return ExperimentFacts(
+        is_clear=bool(np.isfinite(ends).all() and len(set(task.is_worth_treating(ends))) == 1),
         treatment=model.roles["treatment"] or "treatment",
-        overall=ArmContrast.of(record["nodes"][0]),
+        overall=overall,
         variation=variation,
         n_held_back=uplift["n_rows"] if uplift else 0,
         is_weighted=bool(model.roles.keys() & {"sample_weight", "strata"}),

@@ -31,7 +31,8 @@ def contrast(experiment: Experiment, rows: NDArray) -> ContrastRecord:
     plain, adjusted = (Moments.of_rows(values, data, arm, 2) for values in (data.y, outcome))
     effect, n_units = float(np.diff(adjusted.value)[0]), adjusted.n_units
     found = Estimate(effect)
-    if n_units.min() > 1.5:
+    # Equal numbers, such as sums of which none was spent, say nothing of how far others could differ.
+    if n_units.min() > 1.5 and (data.target.counted or np.ptp(data.y) > 0):
         variances = np.square(adjusted.error) * n_units / (n_units - 1)
         if data.target.counted:
             variances += _doubt_of_rare_events(plain)

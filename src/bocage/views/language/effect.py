@@ -115,8 +115,11 @@ class EffectWriter:
         """For a tree of one leaf."""
         words, where = self.words, self.threshold()
         if self.facts.is_worth_treating:
-            return words.say("Treating pays where {condition}: here, in every row.", condition=where)
-        return words.say("Treating pays where {condition}: here, in no row.", condition=where)
+            advice = words.say("Treating pays where {condition}: here, in every row.", condition=where)
+        else:
+            advice = words.say("Treating pays where {condition}: here, in no row.", condition=where)
+        doubt = words.say("But the training rows do not rule out the opposite.")
+        return advice if self.facts.is_clear else f"{advice} {doubt}"
 
     def basis(self, uplift: Uplift) -> str:
         words, count = self.words, self.words.count(uplift.n_rows or 0)

@@ -32,7 +32,7 @@ def segment_notes(writer: EffectWriter) -> list[str]:
     arms = words.say("Each arm shows its outcome, and its rows in brackets.")
     return [
         f"{writer.sources()} {arms} {writer.method()}",
-        words.say("* Treating pays, since {condition}.", condition=writer.threshold()),
+        words.say("* Treating is expected to pay, since {condition}.", condition=writer.threshold()),
     ]
 
 
