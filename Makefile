@@ -22,8 +22,10 @@ test: $(VENV)/.tools kernels
 	$(PYTEST) --maxprocesses 4 -m "not slow"
 
 # Clusters, browsers, PostgreSQL, new interpreters, simulations and sweeps. Each process starts its own servers.
+# The tests that kill and restart workers depend on Dask's timeouts, so they run alone.
 test-slow: $(VENV)/.tools kernels
-	$(PYTEST) --maxprocesses 2 -m slow
+	$(PYTEST) --maxprocesses 2 -m slow --ignore tests/cluster/test_workers.py
+	$(BIN)/python -m pytest tests/cluster/test_workers.py
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
