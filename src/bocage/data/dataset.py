@@ -26,6 +26,7 @@ from bocage.data.encoding import (
 )
 from bocage.data.formulas import Formula
 from bocage.data.frames import Frame, open_frame, read_series, refuse_reordered
+from bocage.data.memory import reuse_freed_memory
 from bocage.data.names import find_column, listed
 from bocage.data.parameters import plain_setting
 from bocage.data.partitioned import require_in_memory
@@ -352,6 +353,7 @@ def learn_dataset(
     Text that only names the rows is left out, unless it is marked as `categorical`. `control` is the level
     of the treatment that stands for none.
     """
+    reuse_freed_memory()
     inputs = Inputs(table, y, roles)
     frame, positions = inputs.frame, inputs.feature_positions()
     marked = marked_positions(categorical, frame)

@@ -3,7 +3,10 @@
 import os
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
+
+import numpy as np
 
 _MEMBERSHIPS = Path("/proc/self/cgroup")
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
@@ -41,3 +44,12 @@ def _quotas() -> list[int]:
             with suppress(OSError, ValueError):
                 quotas.append(int((root / folder / name).read_text()))
     return quotas
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Have glibc keep a fit's buffers for the next, since faulting them in anew can take a third of its time.
+
+    It keeps up to twice the largest block that was freed, if that is under 32 MiB. This one is never touched.
+    """
+    np.empty(30 << 20, np.uint8)
