@@ -1,12 +1,15 @@
 """The default tree on generated tables where the truth is known.
 
-    python benchmarks/refined.py [skewed] [noise] [decoys] [large]
+    python benchmarks/refined.py [skewed] [noise] [decoys] [large] [classes]
 
 `large` times the whole default fit beside one unpruned scikit-learn tree, on tables of 100,000 rows and more.
+`classes` gives the peak memory of the process, so run it alone.
 """
 
+import resource
 import statistics
 import sys
+import time
 from functools import partial
 
 import numpy as np
@@ -80,7 +83,17 @@ def large() -> None:
     benchmark.finish()
 
 
+def classes() -> None:
+    random, y = np.random.default_rng(0), np.arange(40_000) % 2_000
+    X = random.normal(size=(2_000, 10))[y] + 0.3 * random.normal(size=(len(y), 10))
+    bocage.TreeClassifier().fit(X[:300], y[:300] % 40)
+    start = time.perf_counter()
+    model = bocage.TreeClassifier(n_jobs=THREADS).fit(X, y)
+    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    print(f"2,000 classes: {model.get_n_leaves():,} leaves in {seconds:.1f} s, with a peak of {peak} MB")
+
+
 if __name__ == "__main__":
-    for check in (skewed, noise, decoys, large):
+    for check in (skewed, noise, decoys, large, classes):
         if check.__name__ in (sys.argv[1:] or [check.__name__]):
             check()

@@ -88,3 +88,14 @@ def test_hundreds_of_classes_each_earn_a_leaf_although_none_adds_much_skill():
     model = TreeClassifier().fit(X, y)
     assert model.get_n_leaves() > 400
     assert model.model_.record["cross_validated"]["accuracy"] > 0.4
+
+
+def test_a_tree_of_very_many_classes_is_scored_on_two_folds_wherever_its_score_appears(monkeypatch):
+    monkeypatch.setattr("bocage.learn.tree.cart.MOST_CLASSES_ALL_FOLDS", 35)
+    random, y = np.random.default_rng(0), np.arange(1_000) % 40
+    X = random.normal(size=(40, 4))[y] + random.normal(scale=0.3, size=(len(y), 4))
+    model = TreeClassifier().fit(X, y)
+    score, evaluation = model.model_.record["cross_validated"], bocage.evaluate(model, X, y)
+    assert (model.model_.folds["count"], score["n_units"]) == (2, 400)
+    assert evaluation.scores["skill"].value == pytest.approx(score["skill"])
+    assert "2 folds" in str(evaluation)
