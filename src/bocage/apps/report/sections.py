@@ -18,7 +18,7 @@ from bocage.views.language.score_names import group_name, measure_name
 from bocage.views.language.wording import capital
 from bocage.views.table import Cell, figure
 from bocage.views.text.description import constraint_lines
-from bocage.views.text.evaluation import groups_table
+from bocage.views.text.evaluation import groups_table, reversal_terms
 from bocage.views.text.findings import finding_sentences
 from bocage.views.text.importance import importance_table
 from bocage.views.text.policy import policy_sentence, policy_table
@@ -141,18 +141,11 @@ def _group_sentences(by: Breakdown, model: str, answers: ColourScale) -> list[st
         right=words.count(by.n_in_order),
         pairs=words.count(by.n_pairs),
     )
-    for higher, lower in (
-        (by.groups[one], by.groups[other]) for one, other in by.reversals[:_MOST_REVERSALS]
-    ):
+    for terms in reversal_terms(by, show, words)[:_MOST_REVERSALS]:
         text += " " + words.say(
             "It wrongly ranks {lower} ({said_lower}) above {higher} ({said_higher}): their actual figures "
             "are {true_lower} and {true_higher}.",
-            lower=group_name(by, lower, words),
-            higher=group_name(by, higher, words),
-            said_lower=show(lower.predicted),
-            said_higher=show(higher.predicted),
-            true_lower=show(lower.actual.value),
-            true_higher=show(higher.actual.value),
+            **terms,
         )
     return [text]
 

@@ -154,13 +154,23 @@ def reversal_lines(by: Breakdown, show: Format, words: Wording) -> list[str]:
         words.say(
             "Ranks {lower} ({said_lower}) over {higher} ({said_higher}); in fact {true_lower} and "
             "{true_higher}.",
-            lower=group_name(by, lower, words),
-            higher=group_name(by, higher, words),
-            said_lower=show(lower.predicted),
-            said_higher=show(higher.predicted),
-            true_lower=show(lower.actual.value),
-            true_higher=show(higher.actual.value),
+            **terms,
         )
+        for terms in reversal_terms(by, show, words)
+    ]
+
+
+def reversal_terms(by: Breakdown, show: Format, words: Wording) -> list[dict[str, str]]:
+    """For each pair of groups that a model ranks wrongly, what a sentence needs of them."""
+    return [
+        {
+            "lower": group_name(by, lower, words),
+            "higher": group_name(by, higher, words),
+            "said_lower": show(lower.predicted),
+            "said_higher": show(higher.predicted),
+            "true_lower": show(lower.actual.value),
+            "true_higher": show(higher.actual.value),
+        }
         for higher, lower in ((by.groups[one], by.groups[other]) for one, other in by.reversals)
     ]
 
