@@ -370,3 +370,17 @@ def test_bands_are_those_of_the_training_rows_whenever_they_are_measured(estimat
         copy = getattr(copy, "model_", copy)
         assert copy.pending_bands is None
         assert copy.record["bands"] == expected
+
+
+def test_a_model_can_still_be_saved_after_ctrl_c_while_its_bands_are_measured(monkeypatch, tmp_path):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    forest = bocage.ForestRegressor(5, n_jobs=2).fit(X, X.sum(axis=1))
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("bocage.learn.out_of_bag.pack_routes", interrupt)
+        forest.save(tmp_path / "model.bocage")
+    forest.save(tmp_path / "model.bocage")
+    assert bocage.load(tmp_path / "model.bocage").model_.bands["rows"][0] == 300

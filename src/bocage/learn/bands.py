@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from bocage.data.dataset import Dataset
 from bocage.data.schema import Kind
 from bocage.engine.runtime.draws import counts_of_units
+from bocage.engine.runtime.threads import ThreadBudget
 from bocage.learn.folds import units_of
 from bocage.learn.out_of_bag import Votes, out_of_bag_votes
 from bocage.learn.settings import resample_rate
@@ -55,13 +56,17 @@ def with_bands(model: Model, data: Dataset) -> Model:
     rows = np.arange(data.n_rows)
     if data.n_rows > SAMPLED_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(data.n_rows, SAMPLED_ROWS, replace=False))
-    sample = data.take(rows)
-    measure = partial(bands_of_sample, model, sample)
+    sample, bands_of = data.take(rows), partial(bands_of_sample, model)
     if model.family == "forest" and model.settings["bootstrap"]:
         units, rate = units_of(data, None)[0], resample_rate(model.settings["max_samples"], data.n_rows)
         drawn = rows if units is None else units[rows]
         counts_of = partial(counts_of_units, drawn, model.settings["random_state"], rate=rate)
-        measure = partial(_bands_of_forest, model, sample, counts_of)
+        bands_of = partial(_bands_of_forest, model, counts_of=counts_of)
+
+    def measure() -> BandsRecord | None:
+        # A budget that Ctrl-C has cancelled stays so, and would stop every later attempt to save.
+        return bands_of(replace(sample, threads=ThreadBudget(sample.threads.size)))
+
     if sample.n_rows * sample.matrix.n_columns > _MOST_KEPT_CELLS:
         return model.with_facts(bands=measure())
     return replace(model, pending_bands=PendingBands(measure))
